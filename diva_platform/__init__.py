@@ -1,0 +1,1 @@
+"""Turns a Docker image into a REST endpoint and a leaderboard entry."""
