@@ -1,0 +1,261 @@
+"""What a manifest says, once checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import ClassVar
+
+Value = str | int | float | bool
+
+
+class PortType(StrEnum):
+    FILE = "file"
+    FOLDER = "folder"
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    CHOICE = "choice"
+    TEXT = "text"
+
+
+class Mode(StrEnum):
+    ITEM = "item"
+    SET = "set"
+
+
+class Publish(StrEnum):
+    OPEN_SOURCE = "open-source"
+    CLOSED_SOURCE = "closed-source"
+    PRIVATE = "private"
+
+
+class Way(StrEnum):
+    """A way of taking part."""
+
+    IMAGE = "image"
+    PROGRAM = "program"
+    RESULTS = "results"
+    ONLINE = "online"
+
+
+@dataclass(frozen=True)
+class Port:
+    type: PortType = PortType.FILE
+    # The name that stands for a file or folder in the command; its extension is the file's format.
+    file: str | None = None
+    # More extensions that a file port accepts, without the dot; "*" accepts anything.
+    formats: tuple[str, ...] = ()
+    default: Value | None = None
+    min: float | None = None
+    max: float | None = None
+    choices: tuple[str, ...] = ()
+    # An optional file or folder may be absent, as an input or as an output.
+    optional: bool = False
+    description: str = ""
+
+    @property
+    def is_path(self) -> bool:
+        return self.type in (PortType.FILE, PortType.FOLDER)
+
+
+@dataclass(frozen=True)
+class Limits:
+    cpus: float = 1
+    memory_bytes: int = 2 * 2**30
+    timeout_seconds: float = 600
+    output_bytes: int = 2**30
+    processes: int = 512
+
+
+@dataclass(frozen=True)
+class About:
+    """What the catalogue shows. In YAML these fields stand at the top level."""
+
+    description: str = ""
+    authors: tuple[str, ...] = ()
+    licence: str = ""
+    citation: str = ""
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class MethodManifest:
+    kind: ClassVar[str] = "method"
+    name: str
+    image: str
+    # Split into words. None until registration takes it from the image.
+    command: tuple[str, ...] | None = None
+    task: str | None = None
+    inputs: Mapping[str, Port] = field(default_factory=dict)
+    outputs: Mapping[str, Port] = field(default_factory=dict)
+    limits: Limits = Limits()
+    mode: Mode = Mode.ITEM
+    workdir: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    # More places for the output folder: a path in the container, and a folder within the outputs.
+    output_mounts: Mapping[str, str] = field(default_factory=dict)
+    publish: Publish = Publish.PRIVATE
+    about: About = About()
+
+
+@dataclass(frozen=True)
+class EvaluatorManifest(MethodManifest):
+    """Its outputs default to `report: report.json`."""
+
+    kind: ClassVar[str] = "evaluator"
+    # Required with `mode: item`: what a failed item scores.
+    worst: float | None = None
+    checks_results: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    # "owner/name" or "owner/name/version"; a bare name is the owner's own, else a bundled one.
+    method: str
+    # Port to "input.PORT" or "STEP.PORT".
+    wiring: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PipelineManifest:
+    kind: ClassVar[str] = "pipeline"
+    name: str
+    inputs: Mapping[str, Port]
+    steps: tuple[Step, ...]
+    # Port to "STEP.PORT".
+    outputs: Mapping[str, str]
+    publish: Publish = Publish.PRIVATE
+    about: About = About()
+
+
+@dataclass(frozen=True)
+class Table:
+    """How one file for a whole set is cut into items."""
+
+    # "csv": a header and a row for each item. "lines": each line starts with its item's name.
+    format: str
+    # For csv, the column that names the item (a header, or a number from 1). Without it, rows go by position.
+    key: str | int | None = None
+
+
+@dataclass(frozen=True)
+class SourceTable:
+    # A pattern, which may hold {split} and {group}.
+    path: str
+    table: Table
+
+
+@dataclass(frozen=True)
+class Source:
+    # File name to pattern.
+    files: Mapping[str, str] = field(default_factory=dict)
+    # File name to a table that holds it for many items.
+    tables: Mapping[str, SourceTable] = field(default_factory=dict)
+    split: str | None = None
+    group: str | None = None
+    items: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class DatasetManifest:
+    kind: ClassVar[str] = "dataset"
+    name: str
+    sources: tuple[Source, ...]
+    root: str | None = None
+    groups: Mapping[str, str] = field(default_factory=dict)
+    public: tuple[str, ...] = ()
+    inputs_public: tuple[str, ...] = ()
+    terms: str = ""
+    # Whether an organizer must approve each download of the public files.
+    approval: bool = False
+    about: About = About()
+
+
+@dataclass(frozen=True)
+class Ranking:
+    metric: str
+    better: str = "higher"
+    # "group" ranks each group on its own.
+    per: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskManifest:
+    kind: ClassVar[str] = "task"
+    name: str
+    arguments: tuple[str, ...]
+    # A file port gets the item's file of the same name.
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+    evaluator: str
+    # The evaluator's port to "dataset.FILE" or "method.PORT".
+    wiring: Mapping[str, str]
+    rank: Ranking
+    limits: Limits = Limits()
+    options: Mapping[str, Value] = field(default_factory=dict)
+    # A folder input to the public split that fills it for every entrant, as FILE/ITEM.EXTENSION.
+    mounts: Mapping[str, str] = field(default_factory=dict)
+    # Set where result files come as one table for the whole set.
+    results: Table | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    split: str
+    opens: datetime | None = None
+    closes: datetime | None = None
+    per_team: int | None = None
+    per_day: int | None = None
+    # How many of a team's submissions it may mark as final; None ranks them all.
+    final_entries: int | None = None
+    # "on-submit" or "by-organizer".
+    run: str = "on-submit"
+    # "at-once" or "on-release".
+    results: str = "at-once"
+    ways: tuple[Way, ...] = (Way.IMAGE,)
+    modes: tuple[Mode, ...] = (Mode.ITEM,)
+    # A standing phase shows, beside its own entries, those of this earlier phase.
+    compare_with: str | None = None
+
+
+@dataclass(frozen=True)
+class CompetitionTask:
+    name: str
+    dataset: str
+
+
+@dataclass(frozen=True)
+class PublishedResult:
+    """A figure from the literature, listed beside a leaderboard as not run here."""
+
+    task: str
+    phase: str
+    team: str
+    method: str
+    score: float
+    citation: str = ""
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class CompetitionManifest:
+    kind: ClassVar[str] = "competition"
+    name: str
+    # In YAML a task is its name, or {name, dataset}; the top-level `dataset` is the default.
+    tasks: tuple[CompetitionTask, ...]
+    phases: tuple[Phase, ...]
+    title: str = ""
+    description: str = ""
+    # "open", "approved" or "invitation".
+    signup: str = "open"
+    # The images on which a program in a ZIP may run, by the name that entrants choose; the first is the default.
+    base_images: Mapping[str, str] = field(default_factory=dict)
+    published_results: tuple[PublishedResult, ...] = ()
+
+
+Manifest = MethodManifest | PipelineManifest | DatasetManifest | TaskManifest | CompetitionManifest
