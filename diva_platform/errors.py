@@ -17,6 +17,10 @@ class DivaError(Exception):
     def __str__(self) -> str:
         return "\n  ".join([self.message, *self.details])
 
+    def as_json(self) -> dict[str, object]:
+        error: dict[str, object] = {"code": self.code, "message": self.message}
+        return error | {"details": self.details} if self.details else error
+
 
 class Invalid(DivaError):
     """The request itself is wrong."""

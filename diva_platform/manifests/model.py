@@ -93,8 +93,6 @@ class MethodManifest:
     mode: Mode = Mode.ITEM
     workdir: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    # More places for the output folder: a path in the container, and a folder within the outputs.
-    output_mounts: Mapping[str, str] = field(default_factory=dict)
     publish: Publish = Publish.PRIVATE
     about: About = About()
 
@@ -138,14 +136,13 @@ class Table:
     # "csv": a header and a row for each item. "lines": each line starts with its item's name.
     format: str
     # For csv, the column that names the item (a header, or a number from 1). Without it, rows go by position.
-    key: str | int | None = None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
-class SourceTable:
+class SourceTable(Table):
     # A pattern, which may hold {split} and {group}.
-    path: str
-    table: Table
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -211,35 +208,18 @@ class Phase:
     closes: datetime | None = None
     per_team: int | None = None
     per_day: int | None = None
-    # How many of a team's submissions it may mark as final; None ranks them all.
-    final_entries: int | None = None
     # "on-submit" or "by-organizer".
     run: str = "on-submit"
     # "at-once" or "on-release".
     results: str = "at-once"
     ways: tuple[Way, ...] = (Way.IMAGE,)
     modes: tuple[Mode, ...] = (Mode.ITEM,)
-    # A standing phase shows, beside its own entries, those of this earlier phase.
-    compare_with: str | None = None
 
 
 @dataclass(frozen=True)
 class CompetitionTask:
     name: str
     dataset: str
-
-
-@dataclass(frozen=True)
-class PublishedResult:
-    """A figure from the literature, listed beside a leaderboard as not run here."""
-
-    task: str
-    phase: str
-    team: str
-    method: str
-    score: float
-    citation: str = ""
-    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -251,11 +231,8 @@ class CompetitionManifest:
     phases: tuple[Phase, ...]
     title: str = ""
     description: str = ""
-    # "open", "approved" or "invitation".
-    signup: str = "open"
     # The images on which a program in a ZIP may run, by the name that entrants choose; the first is the default.
     base_images: Mapping[str, str] = field(default_factory=dict)
-    published_results: tuple[PublishedResult, ...] = ()
 
 
 Manifest = MethodManifest | PipelineManifest | DatasetManifest | TaskManifest | CompetitionManifest

@@ -42,8 +42,6 @@ class Program:
     processes: int
     workdir: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    # More places for the output folder: a path in the container, and a folder within the outputs ("" for all).
-    output_mounts: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Workspace(Protocol):
         """Give the program a read-only folder. The keys are relative paths."""
 
     def output_path(self, name: str, *, folder: bool = False) -> str:
-        """Where the program must write `name`; "" is the output folder itself. A folder is made for it."""
+        """Where the program must write `name`. A folder is made for it."""
 
     def run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
         """Run to the end, asking `cancelled` about once a second. Raises PlatformFault if the engine fails."""
@@ -77,7 +75,7 @@ class Workspace(Protocol):
         """A readable regular file. Raises RunFailed: missing-output, or invalid-output for a link or the like."""
 
     def collect_folder(self, name: str) -> dict[str, Path]:
-        """The regular files below an output folder ("" for all), by relative path. Links are never followed."""
+        """The regular files below an output folder, by relative path. Links are never followed."""
 
 
 class Runner(Protocol):

@@ -1,0 +1,3 @@
+from diva_platform.cli import main
+
+main()

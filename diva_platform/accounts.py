@@ -1,0 +1,86 @@
+"""Accounts and their tokens."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from diva_platform.errors import Conflict, Invalid, NotFound, Unauthorized
+from diva_platform.store import audit
+from diva_platform.store.database import Session
+from diva_platform.store.models import Account, Token
+
+# Owns the bundled methods and every evaluator. It has no token.
+BUNDLED = "diva"
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whoever is asking."""
+
+    id: int | None
+    name: str
+    organizer: bool = False
+
+    @classmethod
+    def of(cls, account: Account) -> "Viewer":
+        return cls(account.id, account.name, account.organizer)
+
+
+ANONYMOUS = Viewer(None, "(anonymous)")
+# Someone with a shell on the server's machine.
+OPERATOR = Viewer(None, "(operator)", organizer=True)
+
+
+def add(session: Session, actor: Viewer, name: str, *, organizer: bool = False) -> Account:
+    if not _NAME.fullmatch(name):
+        raise Invalid(
+            f"{name[:80]!r} cannot be an account's name, which becomes part of addresses. "
+            "Use up to 64 lower-case letters, digits, dots, hyphens and underscores."
+        )
+    if name == BUNDLED or find(session, name):
+        raise Conflict(f"The name {name!r} is taken. Choose another.")
+    account = Account(name=name, organizer=organizer)
+    session.add(account)
+    session.flush()
+    audit.record(session, actor, "add-account", name, organizer=organizer)
+    return account
+
+
+def find(session: Session, name: str) -> Account | None:
+    return session.scalar(sa.select(Account).where(Account.name == name))
+
+
+def get(session: Session, name: str) -> Account:
+    if account := find(session, name):
+        return account
+    raise NotFound(f"There is no account named {name!r}.")
+
+
+def bundled(session: Session) -> Account:
+    if not (account := find(session, BUNDLED)):
+        session.add(account := Account(name=BUNDLED))
+        session.flush()
+    return account
+
+
+def issue_token(session: Session, account: Account) -> str:
+    """Only its hash is stored, so this is the one time that the token is seen."""
+    token = f"diva_{secrets.token_urlsafe(32)}"
+    session.add(Token(sha256=_hash(token), account_id=account.id))
+    return token
+
+
+def authenticate(session: Session, token: str) -> Viewer:
+    account = session.scalar(sa.select(Account).join(Token).where(Token.sha256 == _hash(token)))
+    if account is None:
+        raise Unauthorized("This token is unknown, or has been replaced. Check DIVA_TOKEN, or run 'diva login'.")
+    return Viewer.of(account)
+
+
+def _hash(token: str) -> str:
+    # A token is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The REST API. A route parses, asks the policy, calls one function and renders a view."""

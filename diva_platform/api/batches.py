@@ -1,0 +1,62 @@
+import sqlalchemy as sa
+from flask_smorest import Blueprint
+from marshmallow import Schema
+
+from diva_platform import policy
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.api.schemas import text
+from diva_platform.competitions import batches, phases
+from diva_platform.store.models import Batch, Json
+from diva_platform.views import competitions as views
+
+routes = Blueprint("batches", __name__, url_prefix="/api/competitions/<name>/batches", description="Running what is owed.")
+
+
+class LaunchSchema(Schema):
+    phase = text(load_default=None, metadata={"description": "By default, every phase."})
+
+
+@routes.post("")
+@routes.arguments(LaunchSchema, required=False)
+@routes.response(202)
+def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
+    """Run and score whatever is still owed."""
+    policy.require_organizer(who := viewer(), "launch a batch")
+    with store().write() as session:
+        competition = phases.get_competition(session, name)
+        phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
+        view = views.batch(session, batches.launch(session, who, competition, phase))
+    return view, 202, {"Location": view["url"]}
+
+
+@routes.get("")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_batches(paging: Json, name: str) -> Json:
+    """The competition's batches, newest first."""
+    policy.require_organizer(viewer(), "watch batches")
+    with store().read() as session:
+        query = sa.select(Batch).where(Batch.competition == phases.get_competition(session, name))
+        page = replies.page_of_query(session, query.order_by(Batch.created_at.desc()), paging)
+        return replies.paged("batches", page, lambda batch: views.batch(session, batch))
+
+
+@routes.get("/<batch_id>")
+@routes.response(200)
+def get_batch(name: str, batch_id: str) -> Json:
+    """A batch's progress, by submission."""
+    policy.require_organizer(viewer(), "watch batches")
+    with store().read() as session:
+        return views.batch(session, batches.get(session, phases.get_competition(session, name), batch_id))
+
+
+@routes.post("/<batch_id>/cancel")
+@routes.response(200)
+def cancel_batch(name: str, batch_id: str) -> Json:
+    """Stop a batch. The next one takes up where it stopped."""
+    policy.require_organizer(who := viewer(), "cancel a batch")
+    with store().write() as session:
+        batch = batches.get(session, phases.get_competition(session, name), batch_id)
+        batches.cancel(session, who, batch)
+        return views.batch(session, batch)

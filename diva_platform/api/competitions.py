@@ -1,0 +1,44 @@
+import sqlalchemy as sa
+from flask_smorest import Blueprint
+
+from diva_platform import policy
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.api.manifests import read_manifest, takes_manifest
+from diva_platform.competitions import phases
+from diva_platform.manifests.model import CompetitionManifest
+from diva_platform.store.models import Competition, Json
+from diva_platform.views import competitions as views
+
+routes = Blueprint("competitions", __name__, url_prefix="/api/competitions", description="Tasks in phases.")
+
+
+@routes.get("")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_competitions(paging: Json) -> Json:
+    """All competitions, newest first."""
+    who = viewer()
+    with store().read() as session:
+        page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging)
+        return replies.paged("competitions", page, lambda one: views.competition(session, who, one))
+
+
+@routes.post("")
+@takes_manifest(routes)
+@routes.response(201)
+def add_competition() -> Json:
+    """Add a competition, or update it."""
+    policy.require_organizer(who := viewer(), "add a competition")
+    manifest, _ = read_manifest(CompetitionManifest)
+    with store().write() as session:
+        return views.competition(session, who, phases.add_competition(session, who, manifest))
+
+
+@routes.get("/<name>")
+@routes.response(200)
+def get_competition(name: str) -> Json:
+    """Its phases, the versions that they pin, and the caller's quota."""
+    who = viewer()
+    with store().read() as session:
+        return views.competition(session, who, phases.get_competition(session, name))

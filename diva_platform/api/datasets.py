@@ -1,0 +1,167 @@
+import flask
+import sqlalchemy as sa
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from diva_platform import accounts, datasets, policy
+from diva_platform.accounts import Viewer
+from diva_platform.api import replies
+from diva_platform.api.context import store, upload, viewer
+from diva_platform.api.manifests import manifest_of
+from diva_platform.api.schemas import text
+from diva_platform.errors import Forbidden
+from diva_platform.manifests.model import DatasetManifest
+from diva_platform.store.database import Session
+from diva_platform.store.models import DatasetAccess, Json, Split
+from diva_platform.views import datasets as views
+
+routes = Blueprint("datasets", __name__, url_prefix="/api", description="Items in splits.")
+MAX_LISTING_BYTES = 256 * 2**20
+_SHA256 = validate.Regexp(r"[0-9a-f]{64}\Z")
+_FILE_NAME = validate.Regexp(r"(?!\.\.?\Z)[^/\\\x00-\x1f\ud800-\udfff]{1,200}\Z", error="This cannot be a file's name.")
+
+
+class FileSchema(Schema):
+    name = fields.String(required=True, validate=_FILE_NAME)
+    sha256 = fields.String(required=True, validate=_SHA256)
+    size = fields.Integer(required=True, validate=validate.Range(min=0))
+
+
+class ItemSchema(Schema):
+    split = fields.String(required=True, validate=_FILE_NAME)
+    name = fields.String(required=True, validate=_FILE_NAME)
+    group = text(load_default=None)
+    files = fields.Dict(keys=fields.String(validate=_FILE_NAME), values=fields.Nested(FileSchema), required=True)
+
+
+class DatasetSchema(Schema):
+    manifest = fields.Dict(required=True)
+    items = fields.List(fields.Nested(ItemSchema), required=True, validate=validate.Length(1, datasets.MAX_ITEMS))
+
+
+class HashesSchema(Schema):
+    sha256 = fields.List(fields.String(validate=_SHA256), required=True, validate=validate.Length(max=10_000))
+
+
+@routes.post("/files/missing")
+@routes.arguments(HashesSchema)
+@routes.response(200)
+def missing_files(body: Json) -> Json:
+    """Which of a dataset's files are yet to be uploaded."""
+    policy.require_organizer(viewer(), "upload a dataset")
+    return {"sha256": [sha256 for sha256 in body["sha256"] if not store().blobs.has(sha256)]}
+
+
+@routes.post("/files")
+@routes.response(201)
+def upload_files() -> Json:
+    """Upload files of a dataset, each in a form field `file`."""
+    policy.require_organizer(viewer(), "upload a dataset")
+    uploads = map(upload, flask.request.files.getlist("file"))
+    return {"files": [store().blobs.put_file(one.name, one.path) for one in uploads]}
+
+
+@routes.post("/datasets")
+@routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": DatasetSchema}}})
+@routes.response(201)
+def add_dataset() -> Json:
+    """Add a dataset, or its next version, from files that have been uploaded."""
+    policy.require_organizer(who := viewer(), "add a dataset")
+    flask.request.max_content_length = MAX_LISTING_BYTES
+    body = routes.ARGUMENTS_PARSER.parse(DatasetSchema(), location="json")
+    manifest = manifest_of(DatasetManifest, body["manifest"])
+    items = [datasets.NewItem(**item) for item in body["items"]]
+    datasets.check(store().blobs, manifest, items)
+    with store().write() as session:
+        return views.dataset(session, who, datasets.add(session, who, manifest, items))
+
+
+@routes.get("/datasets")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_datasets(paging: Json) -> Json:
+    """The newest version of each dataset."""
+    who = viewer()
+    with store().read() as session:
+        page = replies.page_of_query(session, datasets.newest_of_each(), paging)
+        return replies.paged("datasets", page, lambda dataset: views.dataset(session, who, dataset))
+
+
+@routes.get("/datasets/<name>")
+@routes.get("/datasets/<name>/<int(max=1000000):version>")
+@routes.response(200)
+def get_dataset(name: str, version: int | None = None) -> Json:
+    """Its splits and terms."""
+    who = viewer()
+    with store().read() as session:
+        return views.dataset(session, who, datasets.get(session, name, version))
+
+
+@routes.get("/datasets/<name>/splits/<split>/items")
+@routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_items(paging: Json, name: str, split: str, version: int | None = None) -> Json:
+    """The items of a split that is not hidden, with the files that it hands out."""
+    who = viewer()
+    with store().read() as session:
+        found = _open_split(session, who, name, version, split)
+        visible = policy.visible_files(session, who, found)
+        page = replies.page_of_query(session, datasets.items_of(found), paging)
+        return replies.paged("items", page, lambda item: views.item(session, found, item, visible))
+
+
+@routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
+@routes.response(200)
+def get_item_file(name: str, version: int, split: str, item: str, file: str) -> flask.Response:
+    """One file of an item."""
+    who = viewer()
+    with store().read() as session:
+        found = _open_split(session, who, name, version, split)
+        visible = policy.visible_files(session, who, found)
+        files = datasets.item_of(session, found, item).files
+    return replies.send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
+
+
+@routes.post("/datasets/<name>/access")
+@routes.response(200)
+def accept_terms(name: str) -> Json:
+    """Accept a dataset's terms, and ask for approval where it needs that."""
+    policy.require_account(who := viewer())
+    with store().write() as session:
+        dataset = datasets.get(session, name)
+        datasets.accept_terms(session, who, dataset)
+        return views.dataset(session, who, dataset)
+
+
+@routes.get("/datasets/<name>/access")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_access(paging: Json, name: str) -> Json:
+    """Who has accepted the terms."""
+    policy.require_organizer(viewer(), "see who has accepted a dataset's terms")
+    query = sa.select(DatasetAccess).where(DatasetAccess.dataset == name).order_by(DatasetAccess.created_at)
+    with store().read() as session:
+        return replies.paged("accounts", replies.page_of_query(session, query, paging), _access)
+
+
+@routes.put("/datasets/<name>/access/<account>")
+@routes.response(200)
+def approve_access(name: str, account: str) -> Json:
+    """Approve an account that has accepted the terms."""
+    policy.require_organizer(who := viewer(), "approve access to a dataset")
+    with store().write() as session:
+        dataset = datasets.get(session, name)
+        return _access(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))
+
+
+def _access(access: DatasetAccess) -> Json:
+    return {"account": access.account.name, "approved": access.approved}
+
+
+def _open_split(session: Session, who: Viewer, name: str, version: int | None, split: str) -> Split:
+    found = datasets.split_of(datasets.get(session, name, version), split)
+    if not policy.sees_item_names(who, found):
+        raise Forbidden(f"The split {split} is hidden.")
+    policy.require_dataset_access(session, who, found.dataset)
+    return found

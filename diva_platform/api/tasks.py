@@ -1,0 +1,43 @@
+from flask_smorest import Blueprint
+
+from diva_platform import policy
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.api.manifests import read_manifest, takes_manifest
+from diva_platform.catalog import tasks
+from diva_platform.manifests.model import TaskManifest
+from diva_platform.store import audit
+from diva_platform.store.models import Json
+from diva_platform.views import methods as views
+
+routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What methods are asked to do.")
+
+
+@routes.get("")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_tasks(paging: Json) -> Json:
+    """The newest version of each task."""
+    with store().read() as session:
+        return replies.paged("tasks", replies.page_of_query(session, tasks.newest_of_each(), paging), views.task)
+
+
+@routes.post("")
+@takes_manifest(routes)
+@routes.response(201)
+def add_task() -> Json:
+    """Add a task, or its next version."""
+    policy.require_organizer(who := viewer(), "add a task")
+    manifest, _ = read_manifest(TaskManifest)
+    with store().write() as session:
+        version = tasks.add(session, manifest)
+        audit.record(session, who, "add-task", version.name, version=version.number)
+        return views.task(version)
+
+
+@routes.get("/<name>")
+@routes.response(200)
+def get_task(name: str) -> Json:
+    """A task's newest version."""
+    with store().read() as session:
+        return views.task(tasks.get(session, name))

@@ -1,0 +1,1 @@
+"""Methods, evaluators and tasks: registering, finding and calling them."""

@@ -1,0 +1,50 @@
+"""Registers the evaluators, tasks and methods that come with the platform."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import diva_manifests
+
+from diva_platform import accounts
+from diva_platform.catalog import pinning, registration, tasks
+from diva_platform.manifests.loading import parse
+from diva_platform.manifests.model import Manifest, MethodManifest, TaskManifest
+from diva_platform.runs.machine import PROCESS, Machine
+from diva_platform.sandbox import bundled as bundled_images
+from diva_platform.sandbox.interface import Image
+
+NO_ENGINE = (
+    "No Docker engine answers. The bundled methods and evaluators will run as plain processes, "
+    "with no sandbox; nobody else's code will run at all."
+)
+_IMAGES = ("evaluators", "methods")
+# Each may refer to those before it.
+_FOLDERS = ("evaluators", "tasks", "methods")
+
+
+def manifests(folder: str) -> Iterator[Manifest]:
+    for path in sorted(Path(next(iter(diva_manifests.__path__)), folder).glob("*.yaml")):
+        yield from parse(path.read_bytes(), path.name)
+
+
+def register(machine: Machine, say: Callable[[str], None]) -> None:
+    if machine.find_engine() is None:
+        say(NO_ENGINE)
+    pinned = {f"{accounts.BUNDLED}/{name}": _pin(machine, name, say) for name in _IMAGES}
+    with machine.store.write() as session:
+        owner = accounts.bundled(session)
+        for folder in _FOLDERS:
+            for manifest in manifests(folder):
+                if isinstance(manifest, TaskManifest):
+                    tasks.add(session, manifest, bundled=True)
+                elif isinstance(manifest, MethodManifest):
+                    registration.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
+
+
+def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:
+    settings = machine.store.settings
+    if client := machine.find_engine():
+        cache = settings.home / "wheels"
+        return pinning.keep(machine, bundled_images.build(client, name, base_image=settings.base_image, cache=cache, say=say))
+    fingerprint = f"source:{bundled_images.fingerprint(name)}"
+    return pinning.Pinned(Image(fingerprint, fingerprint, 0, (), (), ""), None, PROCESS)

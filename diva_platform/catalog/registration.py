@@ -1,0 +1,136 @@
+"""From a manifest to a version: checked at once, then pulled and pinned by a job."""
+
+import sqlalchemy as sa
+
+from diva_platform import accounts
+from diva_platform.catalog import methods, pinning, tasks
+from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
+from diva_platform.manifests import commands, fitting
+from diva_platform.manifests.loading import to_json
+from diva_platform.manifests.model import MethodManifest
+from diva_platform.runs import jobs
+from diva_platform.runs.machine import Machine
+from diva_platform.sandbox import images
+from diva_platform.store import audit
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import Account, Json, MethodVersion, Registration, RegistrationStatus
+
+REGISTER_JOB = "register"
+MAX_PREPARING = 50
+
+
+def request(
+    session: Session,
+    actor: accounts.Viewer,
+    owner: Account,
+    manifest: MethodManifest,
+    *,
+    pinned: pinning.Pinned | None = None,
+    archive: StoredFile | None = None,
+    waiter: str | None = None,
+) -> Registration:
+    """The image is the one that `pinned` or `archive` holds; with neither, a worker pulls it."""
+    _check_backlog(session, owner)
+    if manifest.task is None or manifest.command is not None:
+        # The image has no say in such a manifest, so a wrong one need not wait for the pull.
+        _resolve(session, manifest, ("entrypoint",), ())
+    else:
+        tasks.get(session, manifest.task)
+    if pinned is None and archive is None:
+        images.check_reference(manifest.image, session.store.settings.registries)
+    registration = Registration(owner=owner, document=to_json(manifest), archive=archive, waiter=waiter)
+    session.add(registration)
+    session.flush()
+    audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
+    if pinned:
+        _complete(session, registration, pinned)
+    else:
+        jobs.enqueue(session, f"{REGISTER_JOB}:{registration.id}", jobs.Queue.IMAGES)
+    return registration
+
+
+def get(session: Session, registration_id: str) -> Registration:
+    if registration := session.get(Registration, registration_id):
+        return registration
+    raise not_found(registration_id)
+
+
+def not_found(registration_id: str) -> NotFound:
+    return NotFound(f"There is no registration {registration_id!r} that you may see.")
+
+
+def prepare(machine: Machine, registration_id: str) -> None:
+    with machine.store.read() as session:
+        registration = get(session, registration_id)
+    if registration.status is not RegistrationStatus.PREPARING:
+        return
+    try:
+        if registration.archive:
+            pinned = pinning.load(machine, registration.archive)
+        else:
+            pinned = pinning.pull(machine, registration.document["image"])
+        with machine.store.write() as session:
+            _complete(session, get(session, registration_id), pinned)
+    except PlatformFault:
+        raise
+    except DivaError as error:
+        _refuse(machine.store, registration_id, error.as_json())
+
+
+def give_up(store: Store, registration_id: str, message: str) -> None:
+    _refuse(store, registration_id, PlatformFault(f"The image could not be fetched. {message}").as_json())
+
+
+def add_version(
+    session: Session, owner: Account, manifest: MethodManifest, pinned: pinning.Pinned, *, bundled: bool = False
+) -> MethodVersion:
+    image = pinned.image
+    resolved = _resolve(session, manifest, image.entrypoint, image.cmd, capped=not bundled)
+    pinning.record(session, pinned)
+    return methods.add_version(session, owner, resolved, image_id=image.id, digest=image.digest, bundled=bundled)
+
+
+def _resolve(
+    session: Session,
+    manifest: MethodManifest,
+    entrypoint: tuple[str, ...],
+    cmd: tuple[str, ...],
+    *,
+    capped: bool = True,
+) -> MethodManifest:
+    task = tasks.get(session, manifest.task).manifest if manifest.task else None
+    resolved = commands.resolve(manifest, task, entrypoint, cmd)
+    if capped and task is None:
+        fitting.check_limits(resolved.limits, session.store.settings.limit_cap)
+    return resolved
+
+
+def _check_backlog(session: Session, owner: Account) -> None:
+    preparing = sa.select(sa.func.count()).where(
+        Registration.owner_id == owner.id, Registration.status == RegistrationStatus.PREPARING
+    )
+    if session.execute(preparing).scalar_one() >= MAX_PREPARING:
+        raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
+
+
+def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
+    if registration.status is RegistrationStatus.PREPARING:
+        assert isinstance(registration.manifest, MethodManifest)
+        registration.version = add_version(session, registration.owner, registration.manifest, pinned)
+        _end(session, registration, RegistrationStatus.READY)
+
+
+def _refuse(store: Store, registration_id: str, error: Json) -> None:
+    with store.write() as session:
+        registration = get(session, registration_id)
+        if registration.status is RegistrationStatus.PREPARING:
+            registration.error = error
+            _end(session, registration, RegistrationStatus.REFUSED)
+
+
+def _end(session: Session, registration: Registration, status: RegistrationStatus) -> None:
+    # The pinned image refers to the archive from here on; a refused one is garbage.
+    registration.status, registration.archive = status, None
+    if registration.waiter:
+        jobs.enqueue(session, registration.waiter)

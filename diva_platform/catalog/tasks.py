@@ -1,0 +1,49 @@
+"""Tasks and their versions."""
+
+import sqlalchemy as sa
+
+from diva_platform.catalog import methods
+from diva_platform.errors import Invalid, NotFound
+from diva_platform.manifests import commands, fitting
+from diva_platform.manifests.loading import to_json
+from diva_platform.manifests.model import TaskManifest
+from diva_platform.store.database import Session
+from diva_platform.store.models import MethodVersion, TaskVersion
+
+
+def add(session: Session, manifest: TaskManifest, *, bundled: bool = False) -> TaskVersion:
+    """The next version, or the newest one if nothing has changed."""
+    versions = session.scalars(_newest_first(manifest.name)).all()
+    document = to_json(manifest)
+    newest = next((version for version in versions if version.bundled or not bundled), None)
+    if newest and newest.document == document:
+        return newest
+    # The operator's cap is for manifests that others write. A bundled task must not keep the server from starting.
+    if not bundled:
+        fitting.check_limits(manifest.limits, session.store.settings.limit_cap)
+        fitting.check_wiring(manifest, evaluator_of(session, manifest).manifest)
+    session.add(version := TaskVersion(name=manifest.name, number=len(versions) + 1, document=document, bundled=bundled))
+    session.flush()
+    return version
+
+
+def get(session: Session, name: str) -> TaskVersion:
+    if version := session.scalar(_newest_first(name).limit(1)):
+        return version
+    known = ", ".join(task.name for task in session.scalars(newest_of_each()))
+    raise NotFound(f"There is no task {name!r}. The tasks are: {known}.")
+
+
+def newest_of_each() -> sa.Select[TaskVersion]:
+    newest = sa.select(sa.func.max(TaskVersion.id)).group_by(TaskVersion.name)
+    return sa.select(TaskVersion).where(TaskVersion.id.in_(newest)).order_by(TaskVersion.name)
+
+
+def evaluator_of(session: Session, task: TaskManifest) -> MethodVersion:
+    if evaluator := methods.find_evaluator(session, task.evaluator):
+        return methods.version_of(evaluator)
+    raise Invalid(f"The task {task.name} names the evaluator {task.evaluator!r}, which is unknown. Add it first.")
+
+
+def _newest_first(name: str) -> sa.Select[TaskVersion]:
+    return sa.select(TaskVersion).where(TaskVersion.name == name).order_by(TaskVersion.number.desc())

@@ -1,0 +1,131 @@
+"""HTTP to one server."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import requests
+from requests_toolbelt import MultipartEncoder
+
+from diva_platform.client import login
+from diva_platform.errors import DivaError
+
+Json = dict[str, Any]
+# A field's name, and its text or its file.
+Form = Sequence[tuple[str, str | Path]]
+DEFAULT_URL = "http://127.0.0.1:8000"
+# No limit on the answer: the pull of a private image happens within its request.
+_TIMEOUT = (10, None)
+_OUTAGE_SECONDS = 120
+
+
+class ApiError(DivaError):
+    """The server's refusal, with its `status`, `code`, `message` and `details`. Status 0 means no answer."""
+
+    def __init__(self, status: int, code: str, message: str, details: Sequence[str] = ()) -> None:
+        super().__init__(message, details)
+        self.status, self.code = status, code
+
+
+def path(*parts: object) -> str:
+    return "/".join(quote(str(part), safe="") for part in parts)
+
+
+class Connection:
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        saved = login.load()
+        self.url = (url or os.environ.get("DIVA_URL") or saved.get("url") or DEFAULT_URL).rstrip("/").removesuffix("/api")
+        # A saved token is never sent to another server than its own.
+        token = token or os.environ.get("DIVA_TOKEN") or (saved.get("token") if saved.get("url") == self.url else None)
+        self.token = token.strip() if token else None
+        self._http = requests.Session()
+        if self.token:
+            self._http.auth = ("token", self.token)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, address: str, **options: Any) -> requests.Response:
+        """`address` is below /api, or a link from a reply."""
+        # Behind a proxy the server may not know its public name, and the token must go nowhere else.
+        below_api = address.partition("/api/")[2] if "://" in address else address
+        try:
+            response = self._http.request(method, f"{self.url}/api/{below_api}", timeout=_TIMEOUT, **options)
+        except requests.RequestException as error:
+            cause = f"No answer from {self.url} ({type(error).__name__}). Is the server running, and DIVA_URL right?"
+            raise ApiError(0, "no-answer", cause) from error
+        if not response.ok:
+            raise self._refusal(response)
+        return response
+
+    def get(self, address: str, **query: object) -> Json:
+        return self.send("GET", address, params=query)
+
+    def send(self, method: str, address: str, **options: Any) -> Json:
+        response = self.request(method, address, **options)
+        try:
+            reply: Json = response.json()
+        except ValueError:
+            raise self._refusal(response) from None
+        return reply
+
+    def post(self, address: str, body: Json | None = None) -> Json:
+        return self.send("POST", address, json={key: value for key, value in (body or {}).items() if value is not None})
+
+    def post_form(self, address: str, form: Form, headers: dict[str, str] | None = None) -> Json:
+        """Streams the files, whatever their size."""
+        with ExitStack() as files:
+            parts = [
+                (name, (value.name, files.enter_context(value.open("rb"))) if isinstance(value, Path) else value)
+                for name, value in form
+            ]
+            body = MultipartEncoder(parts)
+            return self.send("POST", address, data=body, headers={"Content-Type": body.content_type, **(headers or {})})
+
+    def each(self, address: str, key: str, **query: object) -> Iterator[Json]:
+        """Every row of a paged list."""
+        page = self.get(address, per_page=1000, **query)
+        yield from page[key]
+        while page["next"]:
+            page = self.get(page["next"])
+            yield from page[key]
+
+    def follow(self, state: Json, is_over: Callable[[Json], bool]) -> Iterator[Json]:
+        """Each state of a thing with a `url`, up to its last. Rides out a restart of the server."""
+        pause, answered = 0.05, time.monotonic()
+        yield state
+        while not is_over(state):
+            time.sleep(pause)
+            pause = min(pause * 1.3, 0.5)
+            try:
+                state = self.send("GET", state["url"], headers={"Prefer": "wait=30"})
+            except ApiError as error:
+                if error.status not in (0, 502, 503, 504) or time.monotonic() - answered > _OUTAGE_SECONDS:
+                    raise
+            else:
+                answered = time.monotonic()
+                yield state
+
+    def wait(self, state: Json, is_over: Callable[[Json], bool]) -> Json:
+        *_, last = self.follow(state, is_over)
+        return last
+
+    def download(self, address: str, target: Path) -> Path:
+        """The file appears whole or not at all."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.part")
+        with self.request("GET", address, stream=True) as response, partial.open("wb") as file:
+            file.writelines(response.iter_content(2**20))
+        return partial.replace(target)
+
+    def _refusal(self, response: requests.Response) -> ApiError:
+        try:
+            error = response.json()["error"]
+            return ApiError(response.status_code, error["code"], error["message"], error.get("details", ()))
+        except (ValueError, KeyError, TypeError):
+            cause = f"{self.url} answered {response.status_code} {response.reason}, and not as this platform does."
+            return ApiError(response.status_code, "unexpected-answer", cause)

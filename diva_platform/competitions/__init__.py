@@ -1,0 +1,1 @@
+"""Competitions: phases, submissions, batches, scores and rankings."""

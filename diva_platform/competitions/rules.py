@@ -1,0 +1,82 @@
+"""Who may submit, when, how and how often."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.errors import Forbidden, Invalid, TooMany
+from diva_platform.manifests.model import Mode, Way
+from diva_platform.store.database import Session
+from diva_platform.store.models import Account, Leaderboard, Phase, Submission, Team, TeamStatus
+
+
+@dataclass(frozen=True)
+class Quota:
+    """What a team has left for one task in one phase. None is no limit."""
+
+    total: int | None
+    today: int | None
+
+
+def quota_left(session: Session, leaderboard: Leaderboard, account_id: int) -> Quota:
+    rules = leaderboard.phase.rules
+    used = sa.select(sa.func.count()).where(
+        Submission.leaderboard_id == leaderboard.id, Submission.account_id == account_id, Submission.uses_quota
+    )
+    # A sliding day is the same in every time zone.
+    recent = used.where(Submission.created_at > clock.now() - timedelta(days=1))
+
+    def left(limit: int | None, query: sa.Select[int]) -> int | None:
+        return None if limit is None else max(0, limit - session.execute(query).scalar_one())
+
+    return Quota(left(rules.per_team, used), left(rules.per_day, recent))
+
+
+def check_entry(session: Session, leaderboard: Leaderboard, account: Account, way: Way, *, by_organizer: bool) -> None:
+    """An organizer may enter for a team outside the dates, and may always upload results for it."""
+    phase = leaderboard.phase
+    if not by_organizer:
+        _check_dates(phase)
+        _check_team(session, leaderboard, account)
+    if way not in phase.rules.ways and not (by_organizer and way is Way.RESULTS):
+        raise Invalid(f"The phase {phase.name} does not take '{way}' entries. It takes: {', '.join(phase.rules.ways)}.")
+    quota = quota_left(session, leaderboard, account.id)
+    where = f"for {leaderboard.task.name} in the phase {phase.name}"
+    if quota.total == 0:
+        raise TooMany(f"{account.name} has used its quota of {phase.rules.per_team} submissions {where}.")
+    if quota.today == 0:
+        raise TooMany(
+            f"{account.name} has used its daily quota of {phase.rules.per_day} submissions {where}. "
+            "One comes free 24 hours after it was made."
+        )
+
+
+def check_mode(phase: Phase, mode: Mode) -> None:
+    if mode not in phase.rules.modes:
+        raise Invalid(f"The phase {phase.name} does not take methods with 'mode: {mode}'.")
+
+
+def team_of(session: Session, competition_id: int, account_id: int | None) -> Team | None:
+    return session.scalar(sa.select(Team).where(Team.competition_id == competition_id, Team.account_id == account_id))
+
+
+def _check_dates(phase: Phase) -> None:
+    if phase.is_closed:
+        raise Forbidden(f"The phase {phase.name} closed at {phase.closes:%Y-%m-%d %H:%M %Z}.")
+    if not phase.is_open:
+        raise Forbidden(f"The phase {phase.name} opens at {phase.rules.opens:%Y-%m-%d %H:%M %z}.")
+
+
+def _check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:
+    competition = leaderboard.phase.competition
+    team = team_of(session, competition.id, account.id)
+    if team is None and competition.manifest.signup == "open":
+        return
+    if team is None or team.status is TeamStatus.INVITED:
+        raise Forbidden(f"{account.name} is not registered for {competition.name}. Run 'diva join {competition.name}'.")
+    if team.status is not TeamStatus.APPROVED:
+        raise Forbidden(f"The registration of {account.name} for {competition.name} is {team.status}.")
+    if team.tasks and leaderboard.task.name not in team.tasks:
+        raise Forbidden(f"{account.name} registered only for {', '.join(team.tasks)}. Run 'diva join' to change that.")

@@ -1,0 +1,1 @@
+"""Files from outside: their formats, datasets on disk, and uploaded results."""

@@ -1,0 +1,139 @@
+"""What a file really is, as an input and as an output."""
+
+import json
+import mimetypes
+import re
+import struct
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from lxml import etree
+from PIL import Image
+
+from diva_platform.errors import Invalid
+from diva_platform.manifests.fitting import accepts, format_of, formats_of
+from diva_platform.manifests.model import Port
+
+# Pillow's name for each picture format that is converted.
+_PICTURES = {"jpg": "JPEG", "png": "PNG", "tif": "TIFF", "jp2": "JPEG2000", "bmp": "BMP", "gif": "GIF", "webp": "WEBP"}
+_SIGNATURES = {
+    "jpg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "tif": rb"II[*+]\x00|MM\x00[*+]",
+    "jp2": rb"\x00\x00\x00\x0cjP  |\xff\x4f\xff\x51",
+    "bmp": rb"BM.{4}\x00{4}",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF.{4}WEBP",
+    "pdf": rb"%PDF-",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+}
+MAX_CONVERTED_PIXELS = 80_000_000
+MAX_CHECKED_JSON_BYTES = 256 * 2**20
+_CHUNK_BYTES = 2**20
+
+
+def media_type(name: str) -> str:
+    kind, packing = mimetypes.guess_type(f"file{PurePosixPath(name).suffix}")
+    return kind if kind and not packing else "application/octet-stream"
+
+
+def format_by_content(path: Path) -> str | None:
+    """None for text, and for whatever else has no known signature."""
+    with path.open("rb") as file:
+        head = file.read(16)
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
+
+
+def safe_name(name: str, fallback: str) -> str:
+    """The last part of a name that a client sent, short enough for any file system."""
+    path = PurePosixPath("".join(filter(str.isprintable, name)).replace("\\", "/"))
+    stem, suffix = (part.encode()[:size].decode(errors="ignore") for part, size in ((path.stem, 200), (path.suffix, 20)))
+    return stem + suffix if stem.strip(".") else fallback
+
+
+def admit(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> tuple[str, Path]:
+    """An input's name and content. A picture in another format is converted into `scratch`."""
+    name = safe_name(name, port.file or port_name)
+    if accepts(port, "*"):
+        return name, path
+    wanted, actual = formats_of(port), format_by_content(path)
+    stem = PurePosixPath(name).stem
+    if actual in wanted:
+        return name if format_of(name) == actual else f"{stem}.{actual}", path
+    if actual in _PICTURES and wanted[0] in _PICTURES:
+        return f"{stem}.{wanted[0]}", _convert(f"{port_name}: {name}", path, actual, scratch / f"converted.{wanted[0]}")
+    # A format without a signature cannot be told from another, so the program judges it. Office files are ZIPs.
+    unsigned = [one for one in wanted if one not in _SIGNATURES]
+    if unsigned and format_of(name) in unsigned and actual in (None, "zip"):
+        return name, path
+    if unsigned and actual is None and format_of(name) not in _SIGNATURES:
+        return f"{stem}.{unsigned[0]}", path
+    found = f"a {_PICTURES.get(actual, actual.upper())} file" if actual else "empty" if not path.stat().st_size else "not one"
+    raise Invalid(f"{port_name}: this input takes a {' or '.join(wanted)} file, and {name} is {found}.")
+
+
+def check_output(port: Port, path: Path) -> None:
+    """Checks the file's structure without decoding pixels, which is left to the evaluator in its sandbox."""
+    wanted, actual = format_of(port.file or ""), format_by_content(path)
+    try:
+        if wanted in _SIGNATURES and actual != wanted:
+            raise ValueError(f"it is a {actual} file" if actual else "it is empty" if not path.stat().st_size else "it starts wrongly")
+        with path.open("rb") as file:
+            if wanted == "png":
+                _check_png(file)
+            elif wanted == "xml":
+                _check_xml(file)
+            elif wanted == "json" and path.stat().st_size <= MAX_CHECKED_JSON_BYTES:
+                json.load(file)
+    except (ValueError, RecursionError, etree.XMLSyntaxError) as error:
+        raise Invalid(f"{port.file} is not a valid {wanted.upper()} file: {str(error)[:200]}.") from None
+
+
+def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
+    kind = _PICTURES[source_format]
+    try:
+        with Image.open(path, formats=[kind]) as image:
+            if image.width * image.height > MAX_CONVERTED_PIXELS:
+                raise ValueError(f"it has more than {MAX_CONVERTED_PIXELS} pixels")
+            if getattr(image, "is_animated", False):
+                raise ValueError("it holds several pages")
+            if image.mode.startswith(("I", "F")):
+                raise ValueError("it has more than 8 bits of grey")
+            converted = image.convert("L" if image.mode in ("1", "L") else "RGB")
+            options = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
+            converted.save(target, **options)  # type: ignore[arg-type]
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = str(error).replace(str(path), "").replace(str(target), "")
+        raise Invalid(f"{label} is a {kind} file that cannot be converted: {cause}. Send it as {target.suffix}.") from None
+    return target
+
+
+def _check_png(file: IO[bytes]) -> None:
+    file.seek(8)
+    seen = set()
+    while b"IEND" not in seen:
+        if len(header := file.read(8)) < 8:
+            raise ValueError("it is cut short")
+        length, kind = struct.unpack(">I4s", header)
+        checksum = zlib.crc32(kind)
+        while length and (data := file.read(min(length, _CHUNK_BYTES))):
+            checksum, length = zlib.crc32(data, checksum), length - len(data)
+        if file.read(4) != struct.pack(">I", checksum):
+            raise ValueError("it is cut short or damaged")
+        seen |= {kind} & {b"IHDR", b"IDAT", b"IEND"}
+    if len(seen) < 3:
+        raise ValueError("it holds no picture")
+
+
+def _check_xml(file: IO[bytes]) -> None:
+    class Discard:
+        def close(self) -> None:
+            pass
+
+    parser = etree.XMLParser(target=Discard(), resolve_entities=False, no_network=True, huge_tree=True)  # type: ignore[arg-type]
+    # Some producers put a blank line before the declaration.
+    parser.feed(file.read(_CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip())
+    while chunk := file.read(_CHUNK_BYTES):
+        parser.feed(chunk)
+    parser.close()

@@ -1,0 +1,102 @@
+"""A method's command line: settled at registration, and filled in for each run."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from diva_platform.errors import Invalid
+from diva_platform.manifests.fitting import check_fits
+from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
+
+# `${name}` belongs to a shell that the command itself starts.
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_SHELLS = ("sh", "bash", "dash", "ash")
+_INTERPRETER = re.compile(r"(ba|da|a|j)?sh|python[0-9.]*|node|irb|R|perl|julia")
+
+
+def resolve(
+    manifest: MethodManifest, task: TaskManifest | None, entrypoint: Sequence[str], cmd: Sequence[str]
+) -> MethodManifest:
+    """The manifest with its final command, ports and limits, given the image's ENTRYPOINT and CMD."""
+    if task:
+        manifest = replace(
+            manifest,
+            inputs={**task.inputs, **manifest.inputs},
+            outputs={**task.outputs, **manifest.outputs},
+            limits=task.limits,
+        )
+        check_fits(manifest, task)
+    paths = _path_ports(manifest)
+    command = tuple(manifest.command or entrypoint or cmd)
+    _check_program(manifest, command)
+    named = {name for name, port in paths.items() if any(_names(word, name, port) for word in command)}
+    arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
+    example = shlex.join([command[0], *arguments])
+    if not named and paths:
+        _check_no_stand_in(command, paths, example)
+        command = _append(command, arguments)
+    elif left_out := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
+        raise Invalid(
+            f"The command '{shlex.join(command)}' leaves out {', '.join(left_out)}. "
+            f"Name every file, as in '{example}', or none, to have them appended."
+        )
+    return replace(manifest, command=command)
+
+
+def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
+    """`values` has each port's path or text. A word that stands for an absent port alone is dropped."""
+    ports = {**manifest.inputs, **manifest.outputs}
+    by_file = {port.file: name for name, port in _path_ports(manifest).items()}
+    words = []
+    for word in manifest.command or ():
+        head, equals, tail = word.rpartition("=")
+        template = f"{head}{equals}{{{by_file[tail]}}}" if tail in by_file else word
+        alone = _PLACEHOLDER.fullmatch(template)
+        if not (alone and alone[1] in ports and alone[1] not in values):
+            # One pass, so that braces in a value stay text.
+            words.append(_PLACEHOLDER.sub(lambda m: values.get(m[1], "") if m[1] in ports else m[0], template))
+    return words
+
+
+def _path_ports(manifest: MethodManifest) -> dict[str, Port]:
+    return {name: port for name, port in {**manifest.inputs, **manifest.outputs}.items() if port.is_path}
+
+
+def _names(word: str, name: str, port: Port) -> bool:
+    return word.rpartition("=")[2] == port.file or name in _PLACEHOLDER.findall(word)
+
+
+def _check_program(manifest: MethodManifest, command: tuple[str, ...]) -> None:
+    is_inherited = manifest.command is None and len(command) == 1
+    if not command or (is_inherited and _INTERPRETER.fullmatch(PurePosixPath(command[0]).name)):
+        found = f"only starts {command[0]}, as its base image does" if command else "has no ENTRYPOINT or CMD"
+        raise Invalid(f"The image {manifest.image} {found}. Name your program with --command, or `command:`.")
+    ports = [*manifest.inputs, *manifest.outputs]
+    for word in manifest.command or ():
+        if (alone := _PLACEHOLDER.fullmatch(word.rpartition("=")[2])) and alone[1] not in ports:
+            raise Invalid(f"The command holds {alone[0]}, but the ports are: {', '.join(ports)}.")
+
+
+def _check_no_stand_in(command: tuple[str, ...], paths: Mapping[str, Port], example: str) -> None:
+    suffixes = {PurePosixPath(str(port.file)).suffix.lower() for port in paths.values()} - {""}
+    suffixes |= {".jpeg"} if ".jpg" in suffixes else set()
+    for part in re.findall(r"""[^\s"'=;]+""", " ".join(command[1:])):
+        if PurePosixPath(part).suffix.lower() in suffixes:
+            inside = ", ".join(f"{{{name}}}" for name in paths)
+            raise Invalid(
+                f"The command names {part!r}, which will not be this run's file. Name the files as words of their "
+                f"own, as in '{example}', or write {inside} within a word."
+            )
+
+
+def _append(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:
+    match command:
+        case (shell, "-c", script) if PurePosixPath(shell).name in _SHELLS:
+            # Docker's shell form drops arguments, unless the script asks for them.
+            if re.search(r"\$\{?0", script):
+                return (*command, *arguments)
+            asks = re.search(r"\$\{?[1-9@*]", script)
+            return (shell, "-c", script if asks else script.rstrip("; \n") + ' "$@"', shell, *arguments)
+    return (*command, *arguments)

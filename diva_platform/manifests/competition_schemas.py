@@ -1,0 +1,156 @@
+"""The schemas of datasets, tasks and competitions."""
+
+import re
+from typing import Any
+
+from marshmallow import fields, validate
+
+from diva_platform.manifests import model
+from diva_platform.manifests.fields import POSITIVE, Many, Record, Scalar, Short, Text, Words, identifier, mapping, matching, one_of, refuse, slug
+from diva_platform.manifests.method_schemas import DescribedSchema, LimitsSchema, check_ports, ports
+from diva_platform.manifests.model import Mode, PortType, Way
+
+_SOME = validate.Length(1, 1000, error="Give at least one.")
+
+
+class TableSchema(Record):
+    model = model.Table
+    format = one_of("csv", "lines", required=True)
+    key = Text()
+
+
+class SourceTableSchema(TableSchema):
+    model = model.SourceTable
+    path = Text(required=True)
+
+
+class SourceSchema(Record):
+    model = model.Source
+    files = mapping(identifier(), Text())
+    tables = mapping(identifier(), fields.Nested(SourceTableSchema))
+    split = Text(200)
+    group = Text(200)
+    items = Many(Text(200))
+
+    def build(self, data: dict[str, Any]) -> object:
+        patterns = [*data.get("files", {}).values(), *(table.path for table in data.get("tables", {}).values())]
+        if not patterns:
+            raise refuse("files", "A source needs `files` or `tables`.")
+        for pattern in data.get("files", {}).values():
+            if "{item}" not in pattern:
+                raise refuse("files", f"{pattern!r} needs {{item}} where the item's name stands.")
+        for pattern in patterns:
+            if "split" not in data and "{split}" not in pattern:
+                raise refuse("split", f"{pattern!r} has no {{split}}, so the source needs `split`.")
+            if re.match(r"/|(.*/)?\.\./", pattern):
+                raise refuse("files", f"{pattern!r} leads out of `root`. Set `root` to a folder that holds it.")
+        return super().build(data)
+
+
+class DatasetSchema(DescribedSchema):
+    model = model.DatasetManifest
+    sources = fields.List(fields.Nested(SourceSchema), required=True, validate=_SOME)
+    root = Text()
+    groups = mapping(Text(200), Text(200))
+    public = Many(Text(200))
+    inputs_public = Many(Text(200))
+    terms = Text(20_000)
+    approval = fields.Boolean()
+
+    def build(self, data: dict[str, Any]) -> object:
+        if both := set(data.get("public", ())) & set(data.get("inputs_public", ())):
+            raise refuse("inputs_public", f"{min(both)!r} is also under `public`, which hands out its truth. Choose one.")
+        return super().build(data)
+
+
+class RankingSchema(Record):
+    model = model.Ranking
+    metric = Text(200, required=True)
+    better = one_of("higher", "lower")
+    per = one_of("group")
+
+
+class TaskSchema(Record):
+    model = model.TaskManifest
+    name = slug(required=True)
+    description = Text(20_000)
+    arguments = Words(required=True)
+    inputs = ports(required=True)
+    outputs = ports(required=True)
+    limits = fields.Nested(LimitsSchema)
+    evaluator = slug(required=True)
+    options = mapping(identifier(), Scalar())
+    wiring = mapping(
+        identifier(), matching(r"(dataset|method)\.\w+", "Write dataset.FILE or method.PORT."), required=True
+    )
+    rank = Short(RankingSchema, "metric", required=True)
+    mounts = mapping(identifier(), Text(200))
+    results = fields.Nested(TableSchema)
+
+    def build(self, data: dict[str, Any]) -> object:
+        inputs, outputs = data["inputs"], data["outputs"]
+        check_ports(inputs, outputs)
+        wired = {source.removeprefix("method.") for source in data["wiring"].values() if source.startswith("method.")}
+        if not wired or wired - outputs.keys():
+            raise refuse("wiring", f"Wire the method's output to the evaluator. Its outputs are: {', '.join(outputs)}.")
+        folders = {name for name, port in inputs.items() if port.type is PortType.FOLDER}
+        if folders != data.get("mounts", {}).keys():
+            raise refuse("mounts", "Each folder input, and no other, needs the split that fills it.")
+        if any(not port.is_path and port.default is None for port in inputs.values()):
+            raise refuse("inputs", "A task's parameter needs a default, since no item supplies it.")
+        if "results" in data and len(outputs) != 1:
+            raise refuse("results", "Results can come as one table only where the task has one output.")
+        return super().build(data)
+
+
+def _time() -> fields.AwareDateTime:
+    wanted = 'Write a time with its zone, such as "2027-06-25T23:59:00+02:00".'
+    return fields.AwareDateTime(error_messages={"invalid": wanted, "invalid_awareness": wanted})
+
+
+class PhaseSchema(Record):
+    model = model.Phase
+    name = slug(required=True)
+    split = Text(200, required=True)
+    opens = _time()
+    closes = _time()
+    per_team = fields.Integer(validate=POSITIVE)
+    per_day = fields.Integer(validate=POSITIVE)
+    run = one_of("on-submit", "by-organizer")
+    results = one_of("at-once", "on-release")
+    ways = Many(fields.Enum(Way, by_value=True), validate=_SOME)
+    modes = Many(fields.Enum(Mode, by_value=True), validate=_SOME)
+
+    def build(self, data: dict[str, Any]) -> object:
+        if "opens" in data and "closes" in data and data["opens"] >= data["closes"]:
+            raise refuse("closes", "This is not after `opens`.")
+        return super().build(data)
+
+
+class CompetitionTaskSchema(Record):
+    model = model.CompetitionTask
+    name = slug(required=True)
+    dataset = slug(load_default="")
+
+
+class CompetitionSchema(Record):
+    model = model.CompetitionManifest
+    name = slug(required=True)
+    title = Text(200)
+    description = Text(20_000)
+    dataset = slug(load_only=True)
+    tasks = Many(Short(CompetitionTaskSchema, "name"), required=True, validate=_SOME)
+    phases = fields.List(fields.Nested(PhaseSchema), required=True, validate=_SOME)
+    base_images = mapping(slug(), Text(500))
+
+    def build(self, data: dict[str, Any]) -> object:
+        default = data.pop("dataset", "")
+        data["tasks"] = tuple(model.CompetitionTask(task.name, task.dataset or default) for task in data["tasks"])
+        if not all(task.dataset for task in data["tasks"]):
+            raise refuse("dataset", "Name the dataset, here or for each task.")
+        for key in ("tasks", "phases"):
+            if len({one.name for one in data[key]}) < len(data[key]):
+                raise refuse(key, "Two of these have the same name.")
+        if any(Way.PROGRAM in phase.ways for phase in data["phases"]) and not data.get("base_images"):
+            raise refuse("base_images", "A phase takes programs, so offer an image for them to run on.")
+        return super().build(data)

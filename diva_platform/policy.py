@@ -1,0 +1,179 @@
+"""Who sees what, and who may do what. Every route, page, export and protocol asks here.
+
+Organizers see everything. For anyone else, whatever is not granted here is denied.
+"""
+
+import sqlalchemy as sa
+
+from diva_platform.accounts import Viewer
+from diva_platform.competitions import inputs
+from diva_platform.errors import Forbidden, Unauthorized
+from diva_platform.manifests.model import Publish
+from diva_platform.settings import Settings
+from diva_platform.store.database import Session
+from diva_platform.store.models import (
+    DatasetAccess,
+    DatasetVersion,
+    Leaderboard,
+    Method,
+    Purpose,
+    Registration,
+    Run,
+    Score,
+    Split,
+    Submission,
+    SubmissionStatus,
+    Visibility,
+)
+
+# Acts
+
+
+def require_account(viewer: Viewer) -> int:
+    if viewer.id is None:
+        raise Unauthorized("This needs a token. Set DIVA_TOKEN, or send 'Authorization: Bearer TOKEN'.")
+    return viewer.id
+
+
+def require_organizer(viewer: Viewer, act: str) -> None:
+    require_account(viewer)
+    if not viewer.organizer:
+        raise Forbidden(f"Only an organizer may {act}.")
+
+
+def require_caller(viewer: Viewer, settings: Settings) -> None:
+    if not settings.anonymous_calls:
+        require_account(viewer)
+
+
+def acts_for(viewer: Viewer, account_id: int | None) -> bool:
+    return viewer.organizer or (viewer.id is not None and viewer.id == account_id)
+
+
+def may_enter(team_id: int, method: Method) -> bool:
+    """A team enters its own methods, or bundled ones."""
+    return not method.is_evaluator and (method.owner_id == team_id or method.versions[-1].bundled)
+
+
+# Methods
+
+
+def sees_method(viewer: Viewer, method: Method) -> bool:
+    """Its description and its endpoint."""
+    return method.publish is not Publish.PRIVATE or acts_for(viewer, method.owner_id)
+
+
+def visible_methods(viewer: Viewer) -> sa.ColumnElement[bool]:
+    """`sees_method`, for a query."""
+    return sa.true() if viewer.organizer else (Method.publish != Publish.PRIVATE) | (Method.owner_id == viewer.id)
+
+
+def sees_inside(viewer: Viewer, method: Method) -> bool:
+    """Its image, digest, command and environment, and whatever may quote them: logs and error messages."""
+    return method.publish is Publish.OPEN_SOURCE or acts_for(viewer, method.owner_id)
+
+
+def sees_registration(viewer: Viewer, registration: Registration) -> bool:
+    return acts_for(viewer, registration.owner_id)
+
+
+# Datasets
+
+
+def sees_item_names(viewer: Viewer, split: Split) -> bool:
+    return viewer.organizer or split.visibility is not Visibility.HIDDEN
+
+
+def has_dataset_access(session: Session, viewer: Viewer, dataset: DatasetVersion) -> bool:
+    manifest = dataset.manifest
+    if viewer.organizer or not (manifest.terms or manifest.approval):
+        return True
+    access = session.get(DatasetAccess, (dataset.name, viewer.id)) if viewer.id else None
+    return access is not None and (access.approved or not manifest.approval)
+
+
+def require_dataset_access(session: Session, viewer: Viewer, dataset: DatasetVersion) -> None:
+    if not has_dataset_access(session, viewer, dataset):
+        approval = ", and an organizer's approval" if dataset.manifest.approval else ""
+        raise Forbidden(
+            f"The files of {dataset.name} need your acceptance of its terms{approval}. "
+            f"Run 'diva download {dataset.name} --accept-terms'."
+        )
+
+
+def visible_files(session: Session, viewer: Viewer, split: Split) -> set[str] | None:
+    """The names of the files of each item that the split hands out; None for all."""
+    if viewer.organizer or split.visibility is Visibility.PUBLIC:
+        return None
+    if split.visibility is Visibility.HIDDEN:
+        return set()
+    leaderboards = session.scalars(sa.select(Leaderboard).where(Leaderboard.split_id == split.id))
+    return {name for leaderboard in leaderboards for name in inputs.input_names(leaderboard.task.manifest)}
+
+
+# Runs
+
+
+def sees_run(session: Session, viewer: Viewer, run: Run) -> bool:
+    """Its status, times, inputs' names, outputs and report."""
+    if viewer.organizer:
+        return True
+    if run.split is None:
+        # An anonymous call has no owner, and only its unguessable id protects it.
+        return run.account_id == viewer.id or (run.account_id is None and run.purpose is Purpose.CALL)
+    if run.account_id != viewer.id or run.split.visibility is not Visibility.PUBLIC:
+        return False
+    # A method can copy its inputs into its log and outputs, so those need the dataset's terms too.
+    return has_dataset_access(session, viewer, run.split.dataset)
+
+
+def sees_log(session: Session, viewer: Viewer, run: Run) -> bool:
+    return sees_run(session, viewer, run) and sees_inside(viewer, run.version.method)
+
+
+def may_cancel(viewer: Viewer, run: Run) -> bool:
+    """Given that the run is seen. Cancelling a submission's run would let a team leave out an item."""
+    return viewer.organizer or run.purpose is Purpose.CALL
+
+
+# Submissions and scores
+
+
+def sees_submission(viewer: Viewer, submission: Submission) -> bool:
+    """That it exists, with its name and status. Others learn of it with its score."""
+    if acts_for(viewer, submission.account_id):
+        return True
+    return submission.status is SubmissionStatus.SCORED and sees_scores(viewer, submission.leaderboard)
+
+
+def own_submissions(viewer: Viewer) -> sa.ColumnElement[bool]:
+    return sa.true() if viewer.organizer else Submission.account_id == viewer.id
+
+
+def sees_scores(viewer: Viewer, leaderboard: Leaderboard) -> bool:
+    """Overall metrics, and the count of failures by cause."""
+    return viewer.organizer or leaderboard.phase.is_released
+
+
+def sees_breakdown(viewer: Viewer, leaderboard: Leaderboard, score: Score) -> bool:
+    """Group and class scores, total time and peak memory, which a method can steer to signal what it saw."""
+    phase = leaderboard.phase
+    return viewer.organizer or (phase.is_released and (phase.is_closed or _is_public(score.split)))
+
+
+def sees_items(viewer: Viewer, score: Score) -> bool:
+    """Item names, item scores, pictures and the evaluator's messages."""
+    return viewer.organizer or (_is_public(score.split) and sees_scores(viewer, score.submission.leaderboard))
+
+
+def sees_outputs(session: Session, viewer: Viewer, score: Score) -> bool:
+    """A submission's outputs, uploaded result files, logs and progress."""
+    return viewer.organizer or (
+        acts_for(viewer, score.submission.account_id)
+        and _is_public(score.split)
+        and has_dataset_access(session, viewer, score.split.dataset)
+    )
+
+
+def _is_public(split: Split) -> bool:
+    return split.visibility is Visibility.PUBLIC

@@ -1,0 +1,1 @@
+"""Runs as durable jobs: queueing, admission and execution."""

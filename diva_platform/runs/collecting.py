@@ -1,0 +1,81 @@
+"""Checks what a program wrote, and stores it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from diva_platform.errors import DivaError
+from diva_platform.files.formats import check_output
+from diva_platform.manifests.model import MethodManifest, Port, PortType
+from diva_platform.runs import reports
+from diva_platform.runs.staging import output_name
+from diva_platform.sandbox.interface import Failure, RunFailed, Workspace
+from diva_platform.store.blobs import Blobs, StoredFile
+from diva_platform.store.models import Files, Json
+
+
+def collect(manifest: MethodManifest, workspace: Workspace, blobs: Blobs) -> Files:
+    """Raises RunFailed."""
+    outputs = {}
+    for name, port in manifest.outputs.items():
+        file = output_name(port, for_items=False)
+        try:
+            if port.type is PortType.FOLDER:
+                outputs[name] = _store_folder(port, workspace.collect_folder(file), blobs)
+            else:
+                outputs[name] = _store_file(port, workspace.collect_file(file), blobs)
+        except RunFailed as failure:
+            if not (port.optional and failure.code is Failure.MISSING_OUTPUT):
+                raise
+    if manifest.kind == "evaluator":
+        _check_report(outputs[reports.REPORT_PORT], blobs)
+    return outputs
+
+
+def collect_items(manifest: MethodManifest, items: Iterable[str], workspace: Workspace, blobs: Blobs) -> Json:
+    """For each item of a set, its `outputs` or its `error`."""
+    written = {
+        name: workspace.collect_folder(output_name(port, for_items=True)) for name, port in manifest.outputs.items()
+    }
+    results: Json = {}
+    for item in items:
+        try:
+            found = {name: _item_output(port, item, written[name], blobs) for name, port in manifest.outputs.items()}
+            results[item] = {"outputs": {name: stored for name, stored in found.items() if stored}}
+        except RunFailed as failure:
+            results[item] = {"error": {"code": failure.code, "message": failure.message}}
+    return results
+
+
+def _item_output(port: Port, item: str, written: Mapping[str, Path], blobs: Blobs) -> StoredFile | None:
+    expected = item + PurePosixPath(port.file or "").suffix
+    if port.type is PortType.FOLDER:
+        prefix = f"{item}/"
+        if files := {name.removeprefix(prefix): path for name, path in written.items() if name.startswith(prefix)}:
+            return _store_folder(port, files, blobs)
+    elif expected in written:
+        return _store_file(port, written[expected], blobs)
+    if port.optional:
+        return None
+    raise RunFailed(Failure.MISSING_OUTPUT, f"The method wrote no {expected} into its folder for {port.file}.")
+
+
+def _store_file(port: Port, path: Path, blobs: Blobs) -> StoredFile:
+    try:
+        check_output(port, path)
+    except DivaError as error:
+        raise RunFailed(Failure.INVALID_OUTPUT, str(error)) from None
+    return blobs.put_file(PurePosixPath(port.file or "").name, path)
+
+
+def _store_folder(port: Port, files: Mapping[str, Path], blobs: Blobs) -> StoredFile:
+    stored = {name: blobs.put_file(PurePosixPath(name).name, path) for name, path in files.items()}
+    return blobs.put_folder(PurePosixPath(port.file or "").name, stored)
+
+
+def _check_report(report: StoredFile, blobs: Blobs) -> None:
+    if report["size"] > reports.MAX_REPORT_BYTES:
+        raise RunFailed(Failure.OUTPUT_TOO_LARGE, f"A report may have {reports.MAX_REPORT_BYTES} bytes at most.")
+    try:
+        reports.read_report(blobs.read(report))
+    except DivaError as error:
+        raise RunFailed(Failure.INVALID_OUTPUT, str(error)) from None

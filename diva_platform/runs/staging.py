@@ -1,0 +1,105 @@
+"""Lays a run's inputs out in its workspace, and builds its command."""
+
+import json
+import os
+from pathlib import Path, PurePosixPath
+
+from diva_platform.manifests import commands
+from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
+from diva_platform.manifests.values import format_value
+from diva_platform.runs.resampling import resamples
+from diva_platform.sandbox.interface import Program, Workspace
+from diva_platform.store.blobs import Blobs, StoredFile
+from diva_platform.store.models import Json, Run
+
+# The hyphen keeps these apart from any port's name.
+_ITEMS_FOLDER = "item-list"
+_RESAMPLES_FOLDER = "item-resamples"
+
+
+def item_list_of(run: Run) -> Json | None:
+    """What a `mode: set` program is given. A single call to one becomes a set of one item."""
+    manifest = run.version.manifest
+    if manifest.mode is not Mode.SET or run.item_list is not None:
+        return run.item_list
+    files = {name: run.inputs[name] for name in _file_ports(manifest) if name in run.inputs}
+    name = next((PurePosixPath(file["name"]).stem for file in files.values()), "item")
+    return {"purpose": "call", "items": [{"id": name, "group": None, "files": files, "error": None}]}
+
+
+def gives_items(run: Run) -> bool:
+    """Whether each output is a folder with a file for each item."""
+    return run.version.manifest.mode is Mode.SET and not run.version.method.is_evaluator
+
+
+def output_name(port: Port, *, for_items: bool) -> str:
+    assert port.file is not None
+    return f"{port.file}.items" if for_items else port.file
+
+
+def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, image_id: str) -> Program:
+    manifest = run.version.manifest
+    words = {name: format_value(value) for name, value in run.values.items()}
+    env = dict(manifest.env)
+    if item_list:
+        words |= _stage_items(run, item_list, workspace, blobs, env)
+    for name, stored in run.inputs.items():
+        if stored.get("folder"):
+            is_program = name in run.version.fixed_inputs
+            words[name] = workspace.add_folder(name, _paths(blobs, stored), executable=is_program)
+        elif name not in words:
+            words[name] = workspace.add_file(name, stored["name"], blobs.path(stored["sha256"]))
+    for_items = gives_items(run)
+    for name, port in manifest.outputs.items():
+        is_folder = for_items or port.type is PortType.FOLDER
+        words[name] = workspace.output_path(output_name(port, for_items=for_items), folder=is_folder)
+    limits = Limits(**run.limits)
+    return Program(
+        image_id=image_id,
+        command=commands.build(manifest, words),
+        # The engine refuses a limit above the CPUs that exist.
+        cpus=min(limits.cpus, os.cpu_count() or 1),
+        memory_bytes=limits.memory_bytes,
+        timeout_seconds=limits.timeout_seconds,
+        output_bytes=limits.output_bytes,
+        processes=limits.processes,
+        workdir=manifest.workdir,
+        env=env,
+    )
+
+
+def _file_ports(manifest: MethodManifest) -> list[str]:
+    return [name for name, port in manifest.inputs.items() if port.type is PortType.FILE]
+
+
+def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "") -> dict[str, Path]:
+    return {prefix + name: blobs.path(file["sha256"]) for name, file in blobs.listing(folder).items()}
+
+
+def _stage_items(
+    run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, env: dict[str, str]
+) -> dict[str, str]:
+    manifest = run.version.manifest
+    # An evaluator's refusal should name the file as its caller knows it. All else pairs up by the item's name.
+    own_names = run.item_list is None and run.version.method.is_evaluator
+    folders: dict[str, dict[str, Path]] = {
+        name: {} for name in _file_ports(manifest) if not manifest.inputs[name].optional
+    }
+    listed = []
+    for item in item_list["items"]:
+        names = {}
+        for port, stored in item["files"].items():
+            name = stored["name"] if own_names else item["id"] + PurePosixPath(stored["name"]).suffix
+            files = _paths(blobs, stored, f"{name}/") if stored.get("folder") else None
+            folders.setdefault(port, {}).update(files or {name: blobs.path(stored["sha256"])})
+            names[port] = name
+        listed.append(item | {"files": names})
+
+    def add_text(folder: str, name: str, text: str) -> str:
+        return workspace.add_file(folder, name, blobs.path(blobs.put_bytes(name, text.encode())["sha256"]))
+
+    env["DIVA_ITEMS"] = add_text(_ITEMS_FOLDER, "items.json", json.dumps(item_list | {"items": listed}))
+    if item_list["purpose"] == "score":
+        lines = (" ".join(map(str, positions.tolist())) + "\n" for positions in resamples(len(listed)))
+        env["DIVA_RESAMPLES"] = add_text(_RESAMPLES_FOLDER, "resamples.txt", "".join(lines))
+    return {port: workspace.add_folder(port, files) for port, files in folders.items()}

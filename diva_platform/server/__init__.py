@@ -1,0 +1,1 @@
+"""The processes: the web server and the worker."""

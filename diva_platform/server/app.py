@@ -1,0 +1,84 @@
+"""Wires the web application together."""
+
+from importlib.metadata import version
+
+import flask
+from flask_smorest import Api
+
+from diva_platform.api import (
+    batches,
+    competitions,
+    context,
+    datasets,
+    entering,
+    errors,
+    leaderboards,
+    manifests,
+    methods,
+    runs,
+    submissions,
+    system,
+    tasks,
+)
+from diva_platform.errors import NotFound
+from diva_platform.runs.machine import Machine
+from diva_platform.runs.waiting import WaitingRoom
+from diva_platform.settings import MEGABYTE, Settings
+from diva_platform.store.database import Store
+
+_API = (
+    system,
+    methods,
+    runs,
+    manifests,
+    tasks,
+    datasets,
+    competitions,
+    entering,
+    submissions,
+    batches,
+    leaderboards,
+)
+MAX_JSON_BYTES = MEGABYTE
+
+
+class _Api(Api):  # type: ignore[misc]
+    def handle_http_exception(self, error: Exception) -> flask.Response:
+        return errors.respond(error)
+
+
+def create_app(settings: Settings) -> flask.Flask:
+    app = flask.Flask("diva_platform", static_folder=None)
+    app.request_class = context.Request
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.config.update(
+        API_TITLE="diva-platform",
+        API_VERSION=version("diva-platform"),
+        OPENAPI_VERSION="3.1.0",
+        OPENAPI_URL_PREFIX="/api",
+        MAX_CONTENT_LENGTH=int(settings.max_upload_mb * MEGABYTE),
+    )
+    store = Store(settings)
+    seats = settings.web_threads * 3 // 4
+    app.extensions[context.EXTENSION] = context.Services(store, Machine(store), WaitingRoom(store, seats))
+    api = _Api(app)
+    for module in _API:
+        api.register_blueprint(module.routes)
+    app.register_error_handler(Exception, errors.respond)
+    app.before_request(_check_request)
+    app.after_request(_add_headers)
+    return app
+
+
+def _check_request() -> None:
+    request = flask.request
+    if "\0" in request.path:
+        raise NotFound("No address holds a NUL character.")
+    if request.is_json:
+        # JSON is read into memory whole. A route that takes more raises the limit itself.
+        request.max_content_length = MAX_JSON_BYTES
+
+
+def _add_headers(response: flask.Response) -> flask.Response:
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

@@ -1,0 +1,94 @@
+"""Every setting of the server, declared once. `NAME` is read from the environment variable `DIVA_NAME`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import marshmallow
+
+from diva_platform.errors import Invalid
+from diva_platform.manifests.model import Limits
+
+MEGABYTE = 2**20
+GIGABYTE = 2**30
+
+T = TypeVar("T")
+
+
+def _setting(default: T, description: str) -> T:
+    return field(default=default, metadata={"help": description})
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path = _setting(Path("~/.diva"), "The folder that holds the database, files and scratch space.")
+    database_url: str = _setting("", "A PostgreSQL URL. Unset: SQLite under the home.")
+    blob_url: str = _setting("", "An S3 URL for files. Unset: a folder under the home.")
+
+    registries: tuple[str, ...] = _setting(
+        ("docker.io", "ghcr.io", "quay.io"), "The registries that images may come from, with commas."
+    )
+    base_image: str = _setting("python:3.12-slim", "The image on which the bundled images are built.")
+    keep_images: bool = _setting(True, "Keep a copy of each image in the store, for other workers and backups.")
+    runtime: str = _setting("", "The engine's runtime for runs, such as `runsc`. Unset: its default.")
+
+    worker_cpus: float = _setting(0.0, "The CPUs that a worker shares out to runs. Unset: all.")
+    worker_memory_gb: float = _setting(0.0, "The memory that a worker shares out to runs. Unset: all.")
+    web_processes: int = _setting(1, "The web server's processes.")
+    web_threads: int = _setting(128, "The threads of each; three quarters of them may wait for runs.")
+
+    max_cpus: float = _setting(8.0, "The most CPUs that a manifest may ask for.")
+    max_memory_gb: float = _setting(32.0, "The most memory that a manifest may ask for.")
+    max_timeout_seconds: float = _setting(21600.0, "The longest that any run may take.")
+    max_output_gb: float = _setting(10.0, "The most that any run may write.")
+    max_processes: int = _setting(4096, "The most processes and threads that a manifest may ask for.")
+    max_image_gb: float = _setting(50.0, "The largest image, and the largest image archive.")
+    max_upload_mb: float = _setting(2048.0, "The largest request, other than an image archive.")
+    min_free_mb: float = _setting(1024.0, "The disk space that is kept free; below it, work is refused.")
+
+    anonymous_calls: bool = _setting(False, "Let published methods be called without a token.")
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+        values: dict[str, Any] = {}
+        for setting in fields(cls):
+            variable = f"DIVA_{setting.name.upper()}"
+            if text := environment.get(variable, "").strip():
+                try:
+                    values[setting.name] = _parse(setting.default, text)
+                except marshmallow.ValidationError as error:
+                    raise Invalid(f"{variable}={text!r}: {' '.join(map(str, error.messages))}") from None
+        values["home"] = values.get("home", cls.home).expanduser().resolve()
+        return cls(**values)
+
+    @property
+    def scratch(self) -> Path:
+        return self.home / "scratch"
+
+    @property
+    def limit_cap(self) -> Limits:
+        return Limits(
+            cpus=self.max_cpus,
+            memory_bytes=int(self.max_memory_gb * GIGABYTE),
+            timeout_seconds=self.max_timeout_seconds,
+            output_bytes=int(self.max_output_gb * GIGABYTE),
+            processes=self.max_processes,
+        )
+
+
+def _parse(default: object, text: str) -> object:
+    not_negative = marshmallow.validate.Range(min=0)
+    match default:
+        case bool():
+            return marshmallow.fields.Boolean().deserialize(text.lower())
+        case int():
+            return marshmallow.fields.Integer(validate=not_negative).deserialize(text)
+        case float():
+            return marshmallow.fields.Float(validate=not_negative).deserialize(text)
+        case tuple():
+            return tuple(word.strip() for word in text.split(",") if word.strip())
+        case Path():
+            return Path(text)
+    return text

@@ -1,0 +1,35 @@
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform.store.models.base import Base, Created, Json, Serial
+
+
+class Account(Base):
+    __tablename__ = "accounts"
+
+    id: Mapped[Serial]
+    name: Mapped[str] = mapped_column(unique=True)
+    organizer: Mapped[bool] = mapped_column(default=False)
+    password_hash: Mapped[str | None]
+    created_at: Mapped[Created]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    created_at: Mapped[Created]
+
+    account: Mapped[Account] = relationship()
+
+
+class AuditEntry(Base):
+    __tablename__ = "audit_entries"
+
+    id: Mapped[Serial]
+    at: Mapped[Created]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
+    details: Mapped[Json]

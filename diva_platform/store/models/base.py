@@ -1,0 +1,63 @@
+"""What the tables share."""
+
+import secrets
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+from diva_platform import clock
+from diva_platform.store.blobs import StoredFile
+
+Json = dict[str, Any]
+# By port, or by the name that a dataset gives to one of an item's files.
+Files = dict[str, StoredFile]
+
+
+class UtcDateTime(sa.TypeDecorator[datetime]):
+    """SQLite keeps no time zone, so both databases hold UTC without one."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+Serial = Annotated[int, mapped_column(primary_key=True)]
+# For ids that users see: they tell nothing of how many others there are.
+RandomId = Annotated[str, mapped_column(primary_key=True, default=new_id)]
+Created = Annotated[datetime, mapped_column(default=lambda: clock.now())]
+_JSON = sa.JSON(none_as_null=True)
+
+
+class Base(DeclarativeBase):
+    metadata = sa.MetaData(
+        # Migrations need a name for each constraint that they change.
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        datetime: UtcDateTime,
+        StrEnum: sa.Enum(
+            StrEnum, native_enum=False, length=32, values_callable=lambda kind: [m.value for m in kind]
+        ),
+        Json: _JSON,
+        Files: _JSON,
+        StoredFile: _JSON,
+        list[str]: _JSON,
+        list[float | None]: _JSON,
+    }

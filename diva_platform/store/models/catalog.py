@@ -1,0 +1,120 @@
+from enum import StrEnum
+from functools import cached_property
+from typing import cast
+
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform.manifests.model import MethodManifest, PipelineManifest, Publish, TaskManifest
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
+from diva_platform.store.models.documents import manifest_of
+
+
+class Method(Base):
+    """A name and how it is published. Evaluators are methods of the bundled account."""
+
+    __tablename__ = "methods"
+    __table_args__ = (UniqueConstraint("owner_id", "name", "is_evaluator"),)
+
+    id: Mapped[Serial]
+    owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    name: Mapped[str]
+    is_evaluator: Mapped[bool]
+    publish: Mapped[Publish]
+    # Where the source is, if it is open. Like `publish`, it may change.
+    source: Mapped[str] = mapped_column(default="")
+
+    owner: Mapped[Account] = relationship(lazy="joined")
+    versions: Mapped[list["MethodVersion"]] = relationship(
+        back_populates="method", order_by="MethodVersion.number"
+    )
+
+    @property
+    def full_name(self) -> str:
+        return self.name if self.is_evaluator else f"{self.owner.name}/{self.name}"
+
+
+class PinnedImage(Base):
+    __tablename__ = "images"
+
+    # The engine's id; for bundled code that runs with no engine, a hash of its source.
+    id: Mapped[str] = mapped_column(primary_key=True)
+    runner: Mapped[str]
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+    # What `docker save` wrote. It brings the image to other workers, and outlives the registry.
+    archive: Mapped[StoredFile | None]
+
+
+class MethodVersion(Base):
+    __tablename__ = "method_versions"
+    __table_args__ = (UniqueConstraint("method_id", "number"),)
+
+    id: Mapped[Serial]
+    method_id: Mapped[int] = mapped_column(ForeignKey("methods.id"))
+    number: Mapped[int]
+    # With its final command, ports and limits.
+    document: Mapped[Json]
+    # A pipeline has neither image nor digest.
+    image_id: Mapped[str | None] = mapped_column(ForeignKey("images.id"))
+    digest: Mapped[str | None]
+    # Inputs that the version itself supplies to each run, such as a program that came in a ZIP.
+    fixed_inputs: Mapped[Json] = mapped_column(default=dict)
+    bundled: Mapped[bool] = mapped_column(default=False)
+    withdrawn: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+    method: Mapped[Method] = relationship(back_populates="versions", lazy="joined")
+    image: Mapped[PinnedImage | None] = relationship(lazy="joined")
+
+    @cached_property
+    def manifest(self) -> MethodManifest:
+        return cast(MethodManifest, manifest_of(self.document))
+
+
+class RegistrationStatus(StrEnum):
+    PREPARING = "preparing"
+    READY = "ready"
+    REFUSED = "refused"
+
+
+class Registration(Base):
+    """A manifest on its way to a version. Only one that succeeds uses up a version number."""
+
+    __tablename__ = "registrations"
+
+    id: Mapped[RandomId]
+    owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    document: Mapped[Json]
+    archive: Mapped[StoredFile | None]
+    status: Mapped[RegistrationStatus] = mapped_column(default=RegistrationStatus.PREPARING)
+    error: Mapped[Json | None]
+    version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"))
+    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
+    # The job to queue once this has ended.
+    waiter: Mapped[str | None]
+    created_at: Mapped[Created]
+
+    owner: Mapped[Account] = relationship()
+    version: Mapped[MethodVersion | None] = relationship()
+
+    @cached_property
+    def manifest(self) -> MethodManifest | PipelineManifest:
+        return cast(MethodManifest | PipelineManifest, manifest_of(self.document))
+
+
+class TaskVersion(Base):
+    __tablename__ = "task_versions"
+    __table_args__ = (UniqueConstraint("name", "number"),)
+
+    id: Mapped[Serial]
+    name: Mapped[str]
+    number: Mapped[int]
+    document: Mapped[Json]
+    bundled: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+    @cached_property
+    def manifest(self) -> TaskManifest:
+        return cast(TaskManifest, manifest_of(self.document))

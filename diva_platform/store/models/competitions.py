@@ -1,0 +1,110 @@
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import cast
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform import clock
+from diva_platform.manifests import model as manifests
+from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.base import Base, Created, Json, Serial
+from diva_platform.store.models.catalog import MethodVersion, TaskVersion
+from diva_platform.store.models.datasets import Split
+from diva_platform.store.models.documents import manifest_of
+
+
+class Competition(Base):
+    __tablename__ = "competitions"
+
+    id: Mapped[Serial]
+    name: Mapped[str] = mapped_column(unique=True)
+    document: Mapped[Json]
+    created_at: Mapped[Created]
+
+    phases: Mapped[list["Phase"]] = relationship(
+        back_populates="competition", order_by="Phase.position", cascade="all, delete-orphan"
+    )
+
+    @property
+    def manifest(self) -> manifests.CompetitionManifest:
+        return cast(manifests.CompetitionManifest, manifest_of(self.document))
+
+
+class Phase(Base):
+    __tablename__ = "phases"
+    __table_args__ = (UniqueConstraint("competition_id", "name"),)
+
+    id: Mapped[Serial]
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
+    name: Mapped[str]
+    position: Mapped[int]
+    # The manifest's time, until an organizer moves it.
+    closes: Mapped[datetime | None]
+    released_at: Mapped[datetime | None]
+
+    competition: Mapped[Competition] = relationship(back_populates="phases", lazy="joined")
+    leaderboards: Mapped[list["Leaderboard"]] = relationship(
+        back_populates="phase", order_by="Leaderboard.id", cascade="all, delete-orphan"
+    )
+
+    @cached_property
+    def rules(self) -> manifests.Phase:
+        return next(phase for phase in self.competition.manifest.phases if phase.name == self.name)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.closes is not None and self.closes <= clock.now()
+
+    @property
+    def is_open(self) -> bool:
+        return not self.is_closed and (self.rules.opens is None or self.rules.opens <= clock.now())
+
+    @property
+    def is_released(self) -> bool:
+        return self.rules.results == "at-once" or self.released_at is not None
+
+
+class Leaderboard(Base):
+    """One task in one phase, with the versions that the phase pins."""
+
+    __tablename__ = "leaderboards"
+
+    id: Mapped[Serial]
+    phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"), index=True)
+    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"))
+    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"))
+    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
+
+    phase: Mapped[Phase] = relationship(back_populates="leaderboards")
+    task: Mapped[TaskVersion] = relationship(lazy="joined")
+    split: Mapped[Split] = relationship()
+    evaluator: Mapped[MethodVersion] = relationship()
+
+
+class TeamStatus(StrEnum):
+    INVITED = "invited"
+    PENDING = "pending"
+    APPROVED = "approved"
+    REFUSED = "refused"
+
+
+class Team(Base):
+    """An account's place in one competition."""
+
+    __tablename__ = "teams"
+    __table_args__ = (UniqueConstraint("competition_id", "account_id"),)
+
+    id: Mapped[Serial]
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    status: Mapped[TeamStatus]
+    members: Mapped[list[str]] = mapped_column(default=list)
+    affiliations: Mapped[list[str]] = mapped_column(default=list)
+    contact: Mapped[str] = mapped_column(default="")
+    # Empty for all of them.
+    tasks: Mapped[list[str]] = mapped_column(default=list)
+    created_at: Mapped[Created]
+
+    account: Mapped[Account] = relationship(lazy="joined")

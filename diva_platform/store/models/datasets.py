@@ -1,0 +1,75 @@
+from enum import StrEnum
+from functools import cached_property
+from typing import cast
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform.manifests.model import DatasetManifest
+from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.base import Base, Created, Files, Json, Serial
+from diva_platform.store.models.documents import manifest_of
+
+
+class Visibility(StrEnum):
+    HIDDEN = "hidden"
+    INPUTS_PUBLIC = "inputs-public"
+    PUBLIC = "public"
+
+
+class DatasetVersion(Base):
+    __tablename__ = "dataset_versions"
+    __table_args__ = (UniqueConstraint("name", "number"),)
+
+    id: Mapped[Serial]
+    name: Mapped[str]
+    number: Mapped[int]
+    document: Mapped[Json]
+    # Of the manifest and all items, so that adding the same again makes no new version.
+    fingerprint: Mapped[str]
+    created_at: Mapped[Created]
+
+    splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")
+
+    @cached_property
+    def manifest(self) -> DatasetManifest:
+        return cast(DatasetManifest, manifest_of(self.document))
+
+
+class Split(Base):
+    __tablename__ = "splits"
+    __table_args__ = (UniqueConstraint("dataset_id", "name"),)
+
+    id: Mapped[Serial]
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("dataset_versions.id"))
+    name: Mapped[str]
+    visibility: Mapped[Visibility]
+    item_count: Mapped[int]
+
+    dataset: Mapped[DatasetVersion] = relationship(back_populates="splits", lazy="joined")
+    items: Mapped[list["Item"]] = relationship(order_by="Item.position")
+
+
+class Item(Base):
+    __tablename__ = "items"
+    __table_args__ = (UniqueConstraint("split_id", "name"), Index(None, "split_id", "position"))
+
+    id: Mapped[Serial]
+    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"))
+    position: Mapped[int]
+    name: Mapped[str]
+    group: Mapped[str | None]
+    files: Mapped[Files]
+
+
+class DatasetAccess(Base):
+    """An account's acceptance of a dataset's terms."""
+
+    __tablename__ = "dataset_accesses"
+
+    dataset: Mapped[str] = mapped_column(primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), primary_key=True)
+    approved: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+    account: Mapped[Account] = relationship()

@@ -1,0 +1,104 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.models.base import Base, Created, Files, Json, RandomId
+from diva_platform.store.models.catalog import MethodVersion
+from diva_platform.store.models.datasets import Split
+
+
+class RunStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING)
+
+
+class Purpose(StrEnum):
+    CALL = "call"
+    # A first try on a public item, or a check of uploaded results.
+    TRIAL = "trial"
+    ITEM = "item"
+    EVALUATION = "evaluation"
+
+
+class Run(Base):
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index(None, "waiter", "status"),
+        Index(None, "status", "priority"),
+        Index(None, "account_id", "status", "priority"),
+        Index(None, "account_id", "purpose", "created_at"),
+        Index(None, "cache_key", "status"),
+    )
+
+    id: Mapped[RandomId]
+    version_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
+    purpose: Mapped[Purpose]
+    # The caller, or the team whose submission this is. None for an anonymous caller.
+    account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    # Where the inputs came from, unless a caller sent them.
+    split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"))
+    inputs: Mapped[Files]
+    values: Mapped[Json]
+    # For `mode: set`: the purpose, the metric and the items with their files.
+    item_list: Mapped[Json | None] = mapped_column(deferred=True)
+    limits: Mapped[Json]
+    cache_key: Mapped[str | None]
+    cached: Mapped[bool] = mapped_column(default=False)
+    # Lower goes first.
+    priority: Mapped[int]
+    # The job to queue once every run that names it has ended.
+    waiter: Mapped[str | None]
+
+    status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
+    # Rises whenever a worker takes the run, so that one which was only frozen cannot write a result.
+    attempt: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    outputs: Mapped[Files] = mapped_column(default=dict)
+    # For a method's set: by item, its `outputs` or its `error`.
+    item_outputs: Mapped[Json | None] = mapped_column(deferred=True)
+    error_code: Mapped[Failure | None]
+    error_message: Mapped[str | None]
+    exit_status: Mapped[int | None]
+    log: Mapped[StoredFile | None]
+    seconds: Mapped[float | None]
+    peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    created_at: Mapped[Created]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    version: Mapped[MethodVersion] = relationship()
+    split: Mapped[Split | None] = relationship()
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    cpus: Mapped[float]
+    memory_bytes: Mapped[int] = mapped_column(BigInteger)
+    started_at: Mapped[Created]
+    seen_at: Mapped[Created]
+
+
+class Signal(Base):
+    """A counter that rises when something happens, for other processes to watch."""
+
+    __tablename__ = "signals"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int] = mapped_column(BigInteger)

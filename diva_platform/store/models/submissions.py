@@ -1,0 +1,170 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from diva_platform.manifests.model import Way
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.base import Base, Created, Files, Json, RandomId, Serial
+from diva_platform.store.models.catalog import MethodVersion, Registration, TaskVersion
+from diva_platform.store.models.competitions import Competition, Leaderboard
+from diva_platform.store.models.datasets import Item, Split
+from diva_platform.store.models.runs import Run
+
+
+class SubmissionStatus(StrEnum):
+    # Its image is being pulled and tried, or its results checked.
+    PREPARING = "preparing"
+    # An online entrant is sending results, item by item.
+    RECEIVING = "receiving"
+    REJECTED = "rejected"
+    # Accepted, and owed a batch.
+    WAITING = "waiting"
+    RUNNING = "running"
+    SCORED = "scored"
+    # No score, through no fault of the team: the platform or the evaluator failed. A batch tries again.
+    FAILED = "failed"
+    WITHDRAWN = "withdrawn"
+    DISQUALIFIED = "disqualified"
+
+
+class Submission(Base):
+    __tablename__ = "submissions"
+    __table_args__ = (Index(None, "leaderboard_id", "account_id"),)
+
+    id: Mapped[RandomId]
+    leaderboard_id: Mapped[int] = mapped_column(ForeignKey("leaderboards.id"))
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    way: Mapped[Way]
+    name: Mapped[str]
+    description: Mapped[str] = mapped_column(default="")
+    registration_id: Mapped[str | None] = mapped_column(ForeignKey("registrations.id"))
+    version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"), index=True)
+    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+    status: Mapped[SubmissionStatus] = mapped_column(default=SubmissionStatus.PREPARING)
+    # Why it was rejected, failed or was disqualified, in words that its team may read.
+    error: Mapped[Json | None]
+    uses_quota: Mapped[bool] = mapped_column(default=True)
+    # Whether it is to be scored as soon as it is accepted.
+    launched: Mapped[bool] = mapped_column(default=False)
+    final: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+    leaderboard: Mapped[Leaderboard] = relationship()
+    account: Mapped[Account] = relationship(lazy="joined")
+    registration: Mapped[Registration | None] = relationship()
+    version: Mapped[MethodVersion | None] = relationship()
+    trial_run: Mapped[Run | None] = relationship()
+    scores: Mapped[list["Score"]] = relationship(back_populates="submission", order_by="Score.id")
+
+    @property
+    def current_score(self) -> "Score | None":
+        return next((score for score in self.scores if score.current), None)
+
+
+class UploadedResult(Base):
+    """One item's outputs, where the team ran its method itself."""
+
+    __tablename__ = "uploaded_results"
+
+    submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id"), primary_key=True)
+    item: Mapped[str] = mapped_column(primary_key=True)
+    outputs: Mapped[Files]
+
+
+class ScoreStatus(StrEnum):
+    RUNNING = "running"
+    EVALUATING = "evaluating"
+    SCORED = "scored"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Score(Base):
+    """One pass of a submission over a split. Earlier ones are kept."""
+
+    __tablename__ = "scores"
+
+    id: Mapped[Serial]
+    submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id"), index=True)
+    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"))
+    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"))
+    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
+    # The pass whose outputs and failures carry over, for items whose inputs are the same.
+    previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"))
+    # A verification runs everything afresh, and never becomes current.
+    verification: Mapped[bool] = mapped_column(default=False)
+    current: Mapped[bool] = mapped_column(default=False)
+    status: Mapped[ScoreStatus] = mapped_column(default=ScoreStatus.RUNNING)
+    # May quote the evaluator, and so hidden data.
+    error: Mapped[str | None]
+    # How many of the split's items have a result row.
+    planned: Mapped[int] = mapped_column(default=0)
+    failures: Mapped[Json] = mapped_column(default=dict)
+    seconds: Mapped[float | None]
+    peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    created_at: Mapped[Created]
+    finished_at: Mapped[datetime | None]
+
+    submission: Mapped[Submission] = relationship(back_populates="scores")
+    task: Mapped[TaskVersion] = relationship()
+    split: Mapped[Split] = relationship()
+    evaluator: Mapped[MethodVersion] = relationship()
+    standings: Mapped[list["Standing"]] = relationship(back_populates="score", order_by="Standing.id")
+
+
+class ItemResult(Base):
+    """An item's output or failure: all that scoring knows of how a team took part."""
+
+    __tablename__ = "item_results"
+    __table_args__ = (Index(None, "score_id", "settled"),)
+
+    score_id: Mapped[int] = mapped_column(ForeignKey("scores.id"), primary_key=True)
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True)
+    run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    settled: Mapped[bool] = mapped_column(default=False)
+    outputs: Mapped[Files] = mapped_column(default=dict)
+    error_code: Mapped[Failure | None]
+    # The run of a `mode: item` evaluator.
+    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+
+    item: Mapped[Item] = relationship(lazy="joined")
+    run: Mapped[Run | None] = relationship(foreign_keys=[run_id])
+    evaluation: Mapped[Run | None] = relationship(foreign_keys=[evaluation_id])
+
+
+class Standing(Base):
+    """A score's figures for one ranking: the whole split, or one group where groups are ranked apart."""
+
+    __tablename__ = "standings"
+
+    id: Mapped[Serial]
+    score_id: Mapped[int] = mapped_column(ForeignKey("scores.id"), index=True)
+    group: Mapped[str | None]
+    item_count: Mapped[int]
+    # The run of a `mode: set` evaluator.
+    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+    report: Mapped[StoredFile | None]
+    value: Mapped[float | None]
+    metrics: Mapped[Json] = mapped_column(default=dict)
+    groups: Mapped[Json] = mapped_column(default=dict)
+    classes: Mapped[Json] = mapped_column(default=dict)
+    resamples: Mapped[list[float | None] | None] = mapped_column(deferred=True)
+
+    score: Mapped[Score] = relationship(back_populates="standings")
+    evaluation: Mapped[Run | None] = relationship()
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+
+    id: Mapped[RandomId]
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"), index=True)
+    submission_ids: Mapped[list[str]]
+    cancelled: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+
+    competition: Mapped[Competition] = relationship()

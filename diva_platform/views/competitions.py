@@ -1,0 +1,82 @@
+from dataclasses import asdict
+
+from diva_platform.accounts import Viewer
+from diva_platform.competitions import batches, rules
+from diva_platform.store.database import Session
+from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase
+from diva_platform.views.common import link, moment
+
+
+def competition(session: Session, viewer: Viewer, shown: Competition) -> Json:
+    manifest = shown.manifest
+    return {
+        "kind": "competition",
+        "name": shown.name,
+        "url": link("competitions", shown.name),
+        "title": manifest.title or shown.name,
+        "description": manifest.description,
+        "tasks": [task.name for task in manifest.tasks],
+        "base_images": list(manifest.base_images),
+        "phases": [phase(session, viewer, one) for one in shown.phases],
+    }
+
+
+def phase(session: Session, viewer: Viewer, shown: Phase) -> Json:
+    its = shown.rules
+    return {
+        "name": shown.name,
+        "split": its.split,
+        "opens": moment(its.opens),
+        "closes": moment(shown.closes),
+        "open": shown.is_open,
+        "released": shown.is_released,
+        "run": its.run,
+        "results": its.results,
+        "ways": its.ways,
+        "modes": its.modes,
+        "per_team": its.per_team,
+        "per_day": its.per_day,
+        "tasks": [_pins(session, viewer, leaderboard) for leaderboard in shown.leaderboards],
+    }
+
+
+def batch(session: Session, shown: Batch) -> Json:
+    """For organizers only: progress tells how long hidden items take."""
+    members = batches.members_of(session, shown)
+    progress = batches.progress(session, members)
+    status = "running" if any(batches.is_busy(member) for member in members) else "finished"
+    return {
+        "id": shown.id,
+        "url": link("competitions", shown.competition.name, "batches", shown.id),
+        "status": "cancelled" if shown.cancelled else status,
+        "created_at": moment(shown.created_at),
+        "progress": {key: sum(getattr(one, key) for one in progress.values()) for key in ("done", "failed", "total")},
+        "submissions": [
+            {
+                "id": member.id,
+                "team": member.account.name,
+                "method": member.name,
+                "task": member.leaderboard.task.name,
+                "phase": member.leaderboard.phase.name,
+                "status": member.status,
+                "error": (member.scores and member.scores[-1].error) or (member.error or {}).get("message"),
+                "progress": asdict(progress[member.id]),
+            }
+            for member in members
+        ],
+    }
+
+
+def _pins(session: Session, viewer: Viewer, leaderboard: Leaderboard) -> Json:
+    split = leaderboard.split
+    return {
+        "name": leaderboard.task.name,
+        "version": leaderboard.task.number,
+        "dataset": split.dataset.name,
+        "dataset_version": split.dataset.number,
+        "visibility": split.visibility,
+        "items": split.item_count,
+        "evaluator": leaderboard.evaluator.method.name,
+        "evaluator_version": leaderboard.evaluator.number,
+        "quota_left": asdict(rules.quota_left(session, leaderboard, viewer.id)) if viewer.id else None,
+    }

@@ -1,0 +1,104 @@
+import json
+
+import sqlalchemy as sa
+
+from diva_platform import policy
+from diva_platform.accounts import Viewer
+from diva_platform.competitions import item_results
+from diva_platform.runs import queueing
+from diva_platform.store.database import Session
+from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score, Standing, Submission
+from diva_platform.views import methods, runs
+from diva_platform.views.common import link, moment
+
+
+def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
+    """For a viewer who may see the submission."""
+    leaderboard, version, current = shown.leaderboard, shown.version, shown.current_score
+    competition = leaderboard.phase.competition.name
+    view = {
+        "id": shown.id,
+        "url": link("competitions", competition, "submissions", shown.id),
+        "competition": competition,
+        "phase": leaderboard.phase.name,
+        "task": leaderboard.task.name,
+        "team": shown.account.name,
+        "way": shown.way,
+        "method": shown.name,
+        "version": version.number if version else None,
+        "description": shown.description,
+        "status": shown.status,
+        "final": shown.final,
+        "created_at": moment(shown.created_at),
+        "score": score(viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
+        **(methods.inside(viewer, version) if version else {}),
+    }
+    if policy.acts_for(viewer, shown.account_id):
+        trial = shown.trial_run
+        view["error"] = shown.error
+        view["trial"] = runs.run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None
+        view["queue_position"] = _queue_position(session, shown)
+    return view
+
+
+def score(viewer: Viewer, shown: Score) -> Json:
+    """For a viewer who may see its leaderboard's scores. Where groups are ranked apart, `rankings` has each."""
+    breakdown = policy.sees_breakdown(viewer, shown.submission.leaderboard, shown)
+    rankings = [figures(standing, breakdown=breakdown) for standing in shown.standings]
+    return {
+        "metric": shown.task.manifest.rank.metric,
+        **(rankings[0] if len(rankings) == 1 else {"score": None}),
+        "rankings": rankings,
+        **costs(shown, breakdown=breakdown),
+        "scored_at": moment(shown.finished_at),
+    }
+
+
+def figures(standing: Standing, *, breakdown: bool) -> Json:
+    overall = {"group": standing.group, "score": standing.value, "metrics": standing.metrics}
+    return overall | {"groups": standing.groups, "classes": standing.classes} if breakdown else overall
+
+
+def costs(shown: Score, *, breakdown: bool) -> Json:
+    spent = {"seconds": shown.seconds, "peak_memory_bytes": shown.peak_memory_bytes} if breakdown else {}
+    return {"failures": shown.failures, **spent}
+
+
+def reports(session: Session, shown: Score) -> list[Json]:
+    """For a viewer who may see the items."""
+    return [json.loads(session.store.blobs.read(standing.report)) for standing in shown.standings if standing.report]
+
+
+def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResult]) -> list[Json]:
+    """For a viewer who may see the items."""
+    reported = {item["id"]: item for report in reports(session, shown) for item in report["items"]}
+    with_outputs = policy.sees_outputs(session, viewer, shown)
+    address = ("competitions", shown.submission.leaderboard.phase.competition.name, "submissions", shown.submission_id)
+    views = []
+    for result in results:
+        name = result.item.name
+        own = reported.get(name, {})
+        view = {
+            "id": name,
+            "group": result.item.group,
+            "metrics": own.get("metrics", {}),
+            "details": own.get("details", {}),
+            "error": result.error_code or own.get("error"),
+        }
+        if with_outputs:
+            view["run_url"] = link("runs", result.run_id) if result.run_id else None
+            view["outputs"] = {
+                port: runs.stored_file(session.store.blobs, stored, *address, "items", name, "outputs", port)
+                for port, stored in result.outputs.items()
+            }
+        views.append(view)
+    return views
+
+
+def _queue_position(session: Session, shown: Submission) -> int | None:
+    """Only until its first run starts: after that, the position would tell how long hidden items take."""
+    if not shown.scores:
+        return None
+    first = session.scalar(item_results.of_score(shown.scores[-1]).with_only_columns(ItemResult.run_id).limit(1))
+    run = session.scalar(sa.select(Run).where(Run.id == first, Run.status == RunStatus.QUEUED))
+    return queueing.queue_position(session, run) if run else None
