@@ -64,7 +64,13 @@ def add(session: Session, actor: Viewer, manifest: DatasetManifest, items: Seque
         dataset.splits.append(split)
         session.flush()
         rows = [
-            {"split_id": split.id, "position": position, "name": item.name, "group": item.group, "files": item.files}
+            {
+                "split_id": split.id,
+                "position": position,
+                "name": item.name,
+                "group": item.group,
+                "files": item.files,
+            }
             for position, item in enumerate(members)
         ]
         session.execute(sa.insert(Item), rows)

@@ -23,7 +23,7 @@ def _setting(default: T, description: str) -> T:
 
 @dataclass(frozen=True)
 class Settings:
-    home: Path = _setting(Path("~/.diva"), "The folder that holds the database, files and scratch space.")
+    home: Path = _setting(Path("~/.diva"), "The folder for the database, files and scratch space.")  # noqa: RUF009
     database_url: str = _setting("", "A PostgreSQL URL. Unset: SQLite under the home.")
     blob_url: str = _setting("", "An S3 URL for files. Unset: a folder under the home.")
 

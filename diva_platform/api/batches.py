@@ -10,7 +10,9 @@ from diva_platform.competitions import batches, phases
 from diva_platform.store.models import Batch, Json
 from diva_platform.views import competitions as views
 
-routes = Blueprint("batches", __name__, url_prefix="/api/competitions/<name>/batches", description="Running what is owed.")
+routes = Blueprint(
+    "batches", __name__, url_prefix="/api/competitions/<name>/batches", description="Running what is owed."
+)
 
 
 class LaunchSchema(Schema):

@@ -51,7 +51,9 @@ def submit(name: str) -> tuple[Json, int, Json]:
         registered = _registered(session, entry, body)
         manifest = None if registered else _manifest(session, entry, body)
     credentials = credentials_of(body, who.name)
-    pinned = manifest and pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
+    pinned = None
+    if manifest:
+        pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
     with store().write() as session:
         entry = _entry(session, who, name, body, Way.IMAGE)
         if manifest:

@@ -7,7 +7,9 @@ from diva_platform.competitions import phases
 from diva_platform.store.models import Json
 from diva_platform.views import leaderboards as views
 
-routes = Blueprint("leaderboards", __name__, url_prefix="/api/competitions/<name>/leaderboards", description="Rankings.")
+routes = Blueprint(
+    "leaderboards", __name__, url_prefix="/api/competitions/<name>/leaderboards", description="Rankings."
+)
 
 
 class LeaderboardQuerySchema(replies.PageSchema):

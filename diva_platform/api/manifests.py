@@ -31,12 +31,15 @@ def manifest_of(kind: type[Kind], document: Json | bytes) -> Kind:
     found = [from_json({"kind": kind.kind} | document)] if isinstance(document, dict) else parse(document, "manifest")
     if len(found) != 1 or type(found[0]) is not kind:
         raise Invalid(f"This address takes one manifest, of kind '{kind.kind}'.")
-    return found[0]  # type: ignore[return-value]
+    return found[0]
 
 
 def takes_manifest(blueprint: Blueprint) -> Callable[[Callable[..., object]], Callable[..., object]]:
     """Documents a body that `read_manifest` reads."""
-    content = {"application/json": {"schema": ManifestSchema}, "application/yaml": {"schema": {"type": "object"}}}
+    content = {
+        "application/json": {"schema": ManifestSchema},
+        "application/yaml": {"schema": {"type": "object"}},
+    }
     return blueprint.doc(requestBody={"required": True, "content": content})  # type: ignore[no-any-return]
 
 

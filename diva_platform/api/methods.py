@@ -116,7 +116,9 @@ def _own_method(session: Session, who: Viewer, owner: str, name: str) -> Method:
 def _list(key: str, paging: Json, *, evaluators: bool) -> Json:
     who = viewer()
     query = sa.select(Method).where(
-        Method.is_evaluator == evaluators, policy.visible_methods(who), Method.versions.any(~MethodVersion.withdrawn)
+        Method.is_evaluator == evaluators,
+        policy.visible_methods(who),
+        Method.versions.any(~MethodVersion.withdrawn),
     )
     with store().read() as session:
         page = replies.page_of_query(session, query.order_by(Method.name, Method.id), paging)

@@ -14,7 +14,10 @@ from diva_platform.store.models import Item, Json, Score, Submission
 from diva_platform.views import submissions as views
 
 routes = Blueprint(
-    "submissions", __name__, url_prefix="/api/competitions/<name>/submissions", description="Following submissions."
+    "submissions",
+    __name__,
+    url_prefix="/api/competitions/<name>/submissions",
+    description="Following submissions.",
 )
 
 

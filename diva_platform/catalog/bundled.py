@@ -45,6 +45,8 @@ def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pin
     settings = machine.store.settings
     if client := machine.find_engine():
         cache = settings.home / "wheels"
-        return pinning.keep(machine, bundled_images.build(client, name, base_image=settings.base_image, cache=cache, say=say))
+        return pinning.keep(
+            machine, bundled_images.build(client, name, base_image=settings.base_image, cache=cache, say=say)
+        )
     fingerprint = f"source:{bundled_images.fingerprint(name)}"
     return pinning.Pinned(Image(fingerprint, fingerprint, 0, (), (), ""), None, PROCESS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from diva_evaluators import archives
-
+from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
 from diva_platform.errors import Invalid
 from diva_platform.files import formats
@@ -35,7 +35,10 @@ def open_ports(version: MethodVersion) -> dict[str, Port]:
 
 
 def admit(
-    store: Store, version: MethodVersion, uploads: Mapping[str, Sequence[Upload]], fields: Mapping[str, str | Value]
+    store: Store,
+    version: MethodVersion,
+    uploads: Mapping[str, Sequence[Upload]],
+    fields: Mapping[str, str | Value],
 ) -> Arguments:
     """Check what a caller sent against the ports, naming every wrong field, and store the files."""
     ports = open_ports(version)
@@ -86,8 +89,8 @@ def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path) -> dict[s
     if len(uploads) == 1 and uploads[0].name.lower().endswith(".zip"):
         try:
             return archives.extract(uploads[0].path, scratch)
-        except archives.ArchiveError as error:
-            raise Invalid(f"{name}: {error}") from None
+        except BadFile as error:
+            raise Invalid(f"{name}: {error.cause}") from None
     anything = Port(formats=("*",), file=name)
     files = dict(formats.admit(name, anything, upload.name, upload.path, scratch) for upload in uploads)
     if len(files) < len(uploads):

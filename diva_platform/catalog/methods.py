@@ -67,7 +67,11 @@ def add_version(
     content = (_without_publishing(to_json(manifest)), image_id, fixed_inputs or {})
     # A restart must not put a bundled evaluator back on top of an organizer's own version of it.
     newest = next((version for version in reversed(method.versions) if version.bundled == bundled), None)
-    unchanged = newest and content == (_without_publishing(newest.document), newest.image_id, newest.fixed_inputs)
+    unchanged = newest and content == (
+        _without_publishing(newest.document),
+        newest.image_id,
+        newest.fixed_inputs,
+    )
     if newest and unchanged and bundled:
         return newest
     set_publishing(session, method, manifest.publish, manifest.about.source)

@@ -83,7 +83,12 @@ def give_up(store: Store, registration_id: str, message: str) -> None:
 
 
 def add_version(
-    session: Session, owner: Account, manifest: MethodManifest, pinned: pinning.Pinned, *, bundled: bool = False
+    session: Session,
+    owner: Account,
+    manifest: MethodManifest,
+    pinned: pinning.Pinned,
+    *,
+    bundled: bool = False,
 ) -> MethodVersion:
     image = pinned.image
     resolved = _resolve(session, manifest, image.entrypoint, image.cmd, capped=not bundled)

@@ -17,7 +17,7 @@ class Client:
         self.connection.close()
 
     def method(self, name: str) -> Method:
-        """`owner/name` or `owner/name/version`. A bare name is your own method, else a bundled one, else an evaluator."""
+        """`owner/name` or `owner/name/version`. A bare name is your own, else a bundled method or an evaluator."""
         parts = name.split("/")
         if len(parts) == 1 or (len(parts) == 2 and parts[1].isdecimal()):
             owners = [self.connection.get("me")["name"], "diva"] if self.connection.token else ["diva"]

@@ -38,7 +38,9 @@ def path(*parts: object) -> str:
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         saved = login.load()
-        self.url = (url or os.environ.get("DIVA_URL") or saved.get("url") or DEFAULT_URL).rstrip("/").removesuffix("/api")
+        self.url = (
+            (url or os.environ.get("DIVA_URL") or saved.get("url") or DEFAULT_URL).rstrip("/").removesuffix("/api")
+        )
         # A saved token is never sent to another server than its own.
         token = token or os.environ.get("DIVA_TOKEN") or (saved.get("token") if saved.get("url") == self.url else None)
         self.token = token.strip() if token else None
@@ -80,7 +82,10 @@ class Connection:
         """Streams the files, whatever their size."""
         with ExitStack() as files:
             parts = [
-                (name, (value.name, files.enter_context(value.open("rb"))) if isinstance(value, Path) else value)
+                (
+                    name,
+                    (value.name, files.enter_context(value.open("rb"))) if isinstance(value, Path) else value,
+                )
                 for name, value in form
             ]
             body = MultipartEncoder(parts)

@@ -83,7 +83,12 @@ def order(
 
 def item_list(score: Score, results: Sequence[ItemResult]) -> Json:
     items = [
-        {"id": result.item.name, "group": result.item.group, "files": wired_files(score, result), "error": result.error_code}
+        {
+            "id": result.item.name,
+            "group": result.item.group,
+            "files": wired_files(score, result),
+            "error": result.error_code,
+        }
         for result in results
     ]
     return {"purpose": "score", "metric": score.task.manifest.rank.metric, "items": items}
@@ -116,10 +121,12 @@ def _mean_report(session: Session, score: Score, results: Sequence[ItemResult]) 
     assert isinstance(evaluator, EvaluatorManifest) and evaluator.worst is not None
     items = []
     for result in results:
-        report = {"error": result.error_code} if result.error_code else _report_of(session, result.evaluation)
+        report: Json = {"error": result.error_code} if result.error_code else _report_of(session, result.evaluation)
         if "error" not in report:
             _require_metric(report, metric)
-        items.append(means.ScoredItem(result.item.name, result.item.group, report.get("metrics", {}), report.get("error")))
+        items.append(
+            means.ScoredItem(result.item.name, result.item.group, report.get("metrics", {}), report.get("error"))
+        )
     return means.report(items, metric, evaluator.worst)
 
 
@@ -133,7 +140,11 @@ def _keep(session: Session, score: Score, standing: Standing, report: Json) -> N
     _require_metric(report, metric)
     resamples = report.pop("resamples", [])
     classes = report["details"].get("classes")
-    standing.value, standing.metrics, standing.groups = report["metrics"][metric], report["metrics"], report["groups"]
+    standing.value, standing.metrics, standing.groups = (
+        report["metrics"][metric],
+        report["metrics"],
+        report["groups"],
+    )
     standing.classes = classes if isinstance(classes, dict) else {}
     standing.resamples = resamples if len(resamples) == RESAMPLES else None
     standing.report = session.store.blobs.put_bytes("report.json", json.dumps(report).encode())

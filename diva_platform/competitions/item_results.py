@@ -79,7 +79,11 @@ def _carry_over(session: Session, score: Score, results: Sequence[ItemResult]) -
         return
     previous = session.get_one(Score, score.previous_id)
     task, earlier_task = score.task.manifest, previous.task.manifest
-    if (task.inputs, task.outputs, task.limits) != (earlier_task.inputs, earlier_task.outputs, earlier_task.limits):
+    if (task.inputs, task.outputs, task.limits) != (
+        earlier_task.inputs,
+        earlier_task.outputs,
+        earlier_task.limits,
+    ):
         return
     if inputs.mounted_inputs(session, task, score.split.dataset) != inputs.mounted_inputs(
         session, earlier_task, previous.split.dataset

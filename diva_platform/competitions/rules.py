@@ -23,7 +23,9 @@ class Quota:
 def quota_left(session: Session, leaderboard: Leaderboard, account_id: int) -> Quota:
     rules = leaderboard.phase.rules
     used = sa.select(sa.func.count()).where(
-        Submission.leaderboard_id == leaderboard.id, Submission.account_id == account_id, Submission.uses_quota
+        Submission.leaderboard_id == leaderboard.id,
+        Submission.account_id == account_id,
+        Submission.uses_quota,
     )
     # A sliding day is the same in every time zone.
     recent = used.where(Submission.created_at > clock.now() - timedelta(days=1))

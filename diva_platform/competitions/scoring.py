@@ -108,5 +108,7 @@ def _fail(store: Store, score_id: str, message: str, *, platform: bool) -> None:
             submission.status = SubmissionStatus.FAILED
             submission.uses_quota = not platform or submission.current_score is not None
             submission.error = (
-                PlatformFault(_PLATFORM_FAILED).as_json() if platform else {"code": "evaluator", "message": _EVALUATOR_FAILED}
+                PlatformFault(_PLATFORM_FAILED).as_json()
+                if platform
+                else {"code": "evaluator", "message": _EVALUATOR_FAILED}
             )

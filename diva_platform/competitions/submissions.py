@@ -8,7 +8,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.catalog import pinning, registration
 from diva_platform.competitions import inputs, rules, scoring
 from diva_platform.errors import DivaError, Invalid, NotFound, PlatformFault
-from diva_platform.manifests import commands, fitting
+from diva_platform.manifests import fitting
 from diva_platform.manifests.model import MethodManifest, Way
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -174,6 +174,12 @@ def _start_trial(session: Session, submission: Submission, version: MethodVersio
     if sample := inputs.public_sample(session, task, leaderboard.split.dataset):
         split, files = sample
         order = queueing.Order(
-            version, Purpose.TRIAL, submission.account_id, files, split=split, limits=task.limits, waiter=waiter(submission)
+            version,
+            Purpose.TRIAL,
+            submission.account_id,
+            files,
+            split=split,
+            limits=task.limits,
+            waiter=waiter(submission),
         )
         submission.trial_run = queueing.start(session, order)

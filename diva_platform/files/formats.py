@@ -16,7 +16,15 @@ from diva_platform.manifests.fitting import accepts, format_of, formats_of
 from diva_platform.manifests.model import Port
 
 # Pillow's name for each picture format that is converted.
-_PICTURES = {"jpg": "JPEG", "png": "PNG", "tif": "TIFF", "jp2": "JPEG2000", "bmp": "BMP", "gif": "GIF", "webp": "WEBP"}
+_PICTURES = {
+    "jpg": "JPEG",
+    "png": "PNG",
+    "tif": "TIFF",
+    "jp2": "JPEG2000",
+    "bmp": "BMP",
+    "gif": "GIF",
+    "webp": "WEBP",
+}
 _SIGNATURES = {
     "jpg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -48,7 +56,9 @@ def format_by_content(path: Path) -> str | None:
 def safe_name(name: str, fallback: str) -> str:
     """The last part of a name that a client sent, short enough for any file system."""
     path = PurePosixPath("".join(filter(str.isprintable, name)).replace("\\", "/"))
-    stem, suffix = (part.encode()[:size].decode(errors="ignore") for part, size in ((path.stem, 200), (path.suffix, 20)))
+    stem, suffix = (
+        part.encode()[:size].decode(errors="ignore") for part, size in ((path.stem, 200), (path.suffix, 20))
+    )
     return stem + suffix if stem.strip(".") else fallback
 
 
@@ -69,7 +79,13 @@ def admit(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> t
         return name, path
     if unsigned and actual is None and format_of(name) not in _SIGNATURES:
         return f"{stem}.{unsigned[0]}", path
-    found = f"a {_PICTURES.get(actual, actual.upper())} file" if actual else "empty" if not path.stat().st_size else "not one"
+    found = (
+        f"a {_PICTURES.get(actual, actual.upper())} file"
+        if actual
+        else "empty"
+        if not path.stat().st_size
+        else "not one"
+    )
     raise Invalid(f"{port_name}: this input takes a {' or '.join(wanted)} file, and {name} is {found}.")
 
 
@@ -78,7 +94,13 @@ def check_output(port: Port, path: Path) -> None:
     wanted, actual = format_of(port.file or ""), format_by_content(path)
     try:
         if wanted in _SIGNATURES and actual != wanted:
-            raise ValueError(f"it is a {actual} file" if actual else "it is empty" if not path.stat().st_size else "it starts wrongly")
+            raise ValueError(
+                f"it is a {actual} file"
+                if actual
+                else "it is empty"
+                if not path.stat().st_size
+                else "it starts wrongly"
+            )
         with path.open("rb") as file:
             if wanted == "png":
                 _check_png(file)
@@ -105,7 +127,9 @@ def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
             converted.save(target, **options)  # type: ignore[arg-type]
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = str(error).replace(str(path), "").replace(str(target), "")
-        raise Invalid(f"{label} is a {kind} file that cannot be converted: {cause}. Send it as {target.suffix}.") from None
+        raise Invalid(
+            f"{label} is a {kind} file that cannot be converted: {cause}. Send it as {target.suffix}."
+        ) from None
     return target
 
 

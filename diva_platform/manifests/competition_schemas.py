@@ -6,7 +6,21 @@ from typing import Any
 from marshmallow import fields, validate
 
 from diva_platform.manifests import model
-from diva_platform.manifests.fields import POSITIVE, Many, Record, Scalar, Short, Text, Words, identifier, mapping, matching, one_of, refuse, slug
+from diva_platform.manifests.fields import (
+    POSITIVE,
+    Many,
+    Record,
+    Scalar,
+    Short,
+    Text,
+    Words,
+    identifier,
+    mapping,
+    matching,
+    one_of,
+    refuse,
+    slug,
+)
 from diva_platform.manifests.method_schemas import DescribedSchema, LimitsSchema, check_ports, ports
 from diva_platform.manifests.model import Mode, PortType, Way
 
@@ -33,7 +47,10 @@ class SourceSchema(Record):
     items = Many(Text(200))
 
     def build(self, data: dict[str, Any]) -> object:
-        patterns = [*data.get("files", {}).values(), *(table.path for table in data.get("tables", {}).values())]
+        patterns = [
+            *data.get("files", {}).values(),
+            *(table.path for table in data.get("tables", {}).values()),
+        ]
         if not patterns:
             raise refuse("files", "A source needs `files` or `tables`.")
         for pattern in data.get("files", {}).values():
@@ -59,7 +76,10 @@ class DatasetSchema(DescribedSchema):
 
     def build(self, data: dict[str, Any]) -> object:
         if both := set(data.get("public", ())) & set(data.get("inputs_public", ())):
-            raise refuse("inputs_public", f"{min(both)!r} is also under `public`, which hands out its truth. Choose one.")
+            raise refuse(
+                "inputs_public",
+                f"{min(both)!r} is also under `public`, which hands out its truth. Choose one.",
+            )
         return super().build(data)
 
 
@@ -137,6 +157,7 @@ class CompetitionSchema(Record):
     model = model.CompetitionManifest
     name = slug(required=True)
     title = Text(200)
+    signup = one_of("open", "approved", "by-invitation")
     description = Text(20_000)
     dataset = slug(load_only=True)
     tasks = Many(Short(CompetitionTaskSchema, "name"), required=True, validate=_SOME)

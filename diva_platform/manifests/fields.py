@@ -40,7 +40,11 @@ class Record(Schema):
 
     @post_dump
     def _drop_unset(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        return {key: value for key, value in data.items() if value not in (None, [], {}) and (value != "" or key == "default")}
+        return {
+            key: value
+            for key, value in data.items()
+            if value not in (None, [], {}) and (value != "" or key == "default")
+        }
 
     def build(self, data: dict[str, Any]) -> object:
         return type(self).model(**data)
@@ -115,7 +119,9 @@ class Words(fields.List[str]):
                 words, as_written = shlex.split(value), shlex.split(value, posix=False)
             except ValueError as error:
                 raise ValidationError(f"This cannot be split into words: {error}.") from None
-            if operator := next((word for word in as_written if word in ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")), None):
+            if operator := next(
+                (word for word in as_written if word in ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")), None
+            ):
                 raise ValidationError(f"No shell runs the command, so {operator!r} has no meaning. Put it in a script.")
             value = words
         return super()._deserialize(value, *args, **kwargs)

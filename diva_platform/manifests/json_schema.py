@@ -17,7 +17,11 @@ def json_schema() -> dict[str, Any]:
         record["properties"]["kind"] = {"const": kind}
         record["required"] += [] if kind == "method" else ["kind"]
         kinds.append(record | {"title": kind})
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "diva-platform manifest", "oneOf": kinds}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "diva-platform manifest",
+        "oneOf": kinds,
+    }
 
 
 def _record(schema: Schema) -> dict[str, Any]:

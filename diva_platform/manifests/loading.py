@@ -64,4 +64,15 @@ def problems(messages: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, st
 
 
 def _is_mapping(name: str | int) -> bool:
-    return name in ("inputs", "outputs", "env", "files", "tables", "groups", "options", "wiring", "mounts", "base_images")
+    return name in (
+        "inputs",
+        "outputs",
+        "env",
+        "files",
+        "tables",
+        "groups",
+        "options",
+        "wiring",
+        "mounts",
+        "base_images",
+    )

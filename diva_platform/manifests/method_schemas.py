@@ -7,7 +7,21 @@ from marshmallow import fields, validate
 
 from diva_platform.errors import Invalid
 from diva_platform.manifests import model
-from diva_platform.manifests.fields import POSITIVE, Many, Record, Scalar, Short, Size, Text, Words, identifier, mapping, matching, refuse, slug
+from diva_platform.manifests.fields import (
+    POSITIVE,
+    Many,
+    Record,
+    Scalar,
+    Short,
+    Size,
+    Text,
+    Words,
+    identifier,
+    mapping,
+    matching,
+    refuse,
+    slug,
+)
 from diva_platform.manifests.model import Mode, Port, PortType, Publish
 from diva_platform.manifests.values import parse_value
 

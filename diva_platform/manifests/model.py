@@ -229,6 +229,8 @@ class CompetitionManifest:
     # In YAML a task is its name, or {name, dataset}; the top-level `dataset` is the default.
     tasks: tuple[CompetitionTask, ...]
     phases: tuple[Phase, ...]
+    # "open", "approved" or "by-invitation".
+    signup: str = "open"
     title: str = ""
     description: str = ""
     # The images on which a program in a ZIP may run, by the name that entrants choose; the first is the default.

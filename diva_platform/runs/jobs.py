@@ -40,7 +40,12 @@ def enqueue(
     """Queue a job if, and only if, the session commits. A lower priority goes first."""
     _client(session.store).enqueue_in_transaction(
         session.connection(),
-        {"workflow_name": _WORKFLOW, "queue_name": queue.value, "app_version": _VERSION, "priority": priority},
+        {
+            "workflow_name": _WORKFLOW,
+            "queue_name": queue.value,
+            "app_version": _VERSION,
+            "priority": priority,
+        },
         job,
         queue.value,
         faults,
@@ -84,9 +89,7 @@ def start(
         step(job, queue, faults)
 
     for queue, jobs_at_once in concurrency.items():
-        _client(store).register_queue(
-            queue.value, worker_concurrency=jobs_at_once, polling_interval_sec=_POLL_SECONDS
-        )
+        _client(store).register_queue(queue.value, worker_concurrency=jobs_at_once, polling_interval_sec=_POLL_SECONDS)
     DBOS.launch()
 
 

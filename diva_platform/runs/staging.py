@@ -76,9 +76,7 @@ def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "") -> dict[str, Path
     return {prefix + name: blobs.path(file["sha256"]) for name, file in blobs.listing(folder).items()}
 
 
-def _stage_items(
-    run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, env: dict[str, str]
-) -> dict[str, str]:
+def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, env: dict[str, str]) -> dict[str, str]:
     manifest = run.version.manifest
     # An evaluator's refusal should name the file as its caller knows it. All else pairs up by the item's name.
     own_names = run.item_list is None and run.version.method.is_evaluator

@@ -1,44 +1,20 @@
 """Wires the web application together."""
 
+import importlib
+import pkgutil
 from importlib.metadata import version
 
 import flask
 from flask_smorest import Api
 
-from diva_platform.api import (
-    batches,
-    competitions,
-    context,
-    datasets,
-    entering,
-    errors,
-    leaderboards,
-    manifests,
-    methods,
-    runs,
-    submissions,
-    system,
-    tasks,
-)
+from diva_platform import api
+from diva_platform.api import context, errors
 from diva_platform.errors import NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.store.database import Store
 
-_API = (
-    system,
-    methods,
-    runs,
-    manifests,
-    tasks,
-    datasets,
-    competitions,
-    entering,
-    submissions,
-    batches,
-    leaderboards,
-)
 MAX_JSON_BYTES = MEGABYTE
 
 
@@ -61,13 +37,18 @@ def create_app(settings: Settings) -> flask.Flask:
     store = Store(settings)
     seats = settings.web_threads * 3 // 4
     app.extensions[context.EXTENSION] = context.Services(store, Machine(store), WaitingRoom(store, seats))
-    api = _Api(app)
-    for module in _API:
-        api.register_blueprint(module.routes)
+    _add_api(app)
     app.register_error_handler(Exception, errors.respond)
     app.before_request(_check_request)
     app.after_request(_add_headers)
     return app
+
+
+def _add_api(app: flask.Flask) -> None:
+    described = _Api(app)
+    for module in pkgutil.iter_modules(api.__path__):
+        if routes := getattr(importlib.import_module(f"{api.__name__}.{module.name}"), "routes", None):
+            described.register_blueprint(routes)
 
 
 def _check_request() -> None:

@@ -81,7 +81,13 @@ def _beat(machine: Machine) -> None:
     room = machine.admission
     with machine.store.write() as session:
         session.merge(
-            Worker(id=machine.id, host=machine.host, cpus=room.cpus, memory_bytes=room.memory_bytes, seen_at=clock.now())
+            Worker(
+                id=machine.id,
+                host=machine.host,
+                cpus=room.cpus,
+                memory_bytes=room.memory_bytes,
+                seen_at=clock.now(),
+            )
         )
 
 

@@ -11,8 +11,7 @@ from diva_platform.store.models import Signal
 RANKINGS = "rankings"
 
 _RAISE = sa.text(
-    "INSERT INTO signals (name, count) VALUES (:name, 1) "
-    "ON CONFLICT (name) DO UPDATE SET count = signals.count + 1"
+    "INSERT INTO signals (name, count) VALUES (:name, 1) ON CONFLICT (name) DO UPDATE SET count = signals.count + 1"
 )
 
 

@@ -30,7 +30,15 @@ def dataset(session: Session, viewer: Viewer, version: DatasetVersion) -> Json:
 
 def item(session: Session, split: Split, shown: Item, visible: set[str] | None) -> Json:
     """`visible` is the policy's answer for this split."""
-    address = ("datasets", split.dataset.name, split.dataset.number, "splits", split.name, "items", shown.name)
+    address = (
+        "datasets",
+        split.dataset.name,
+        split.dataset.number,
+        "splits",
+        split.name,
+        "items",
+        shown.name,
+    )
     files = {
         name: stored_file(session.store.blobs, stored, *address, name)
         for name, stored in shown.files.items()

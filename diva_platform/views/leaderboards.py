@@ -12,7 +12,9 @@ def choose(session: Session, viewer: Viewer, competition: Competition, task: str
     if phase:
         return phases.get_leaderboard(phases.get_phase(competition, phase), task)
     candidates = [phases.get_leaderboard(one, task) for one in competition.phases]
-    shown = (one for one in reversed(candidates) if policy.sees_scores(viewer, one) and leaderboards.placings(session, one))
+    shown = (
+        one for one in reversed(candidates) if policy.sees_scores(viewer, one) and leaderboards.placings(session, one)
+    )
     return next(shown, candidates[0])
 
 

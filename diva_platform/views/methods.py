@@ -20,7 +20,9 @@ def method(viewer: Viewer, version: MethodVersion) -> Json:
         "url": method_link(named),
         "publish": named.publish,
         **asdict(manifest.about),
-        "source": named.source if named.publish is Publish.OPEN_SOURCE or policy.acts_for(viewer, named.owner_id) else "",
+        "source": named.source
+        if named.publish is Publish.OPEN_SOURCE or policy.acts_for(viewer, named.owner_id)
+        else "",
         "task": manifest.task,
         "mode": manifest.mode,
         "inputs": {name: _port(port) for name, port in calls.open_ports(version).items()},

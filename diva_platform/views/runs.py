@@ -31,7 +31,8 @@ def run(session: Session, viewer: Viewer, shown: Run) -> Json:
         "status": shown.status,
         "queue_position": queueing.queue_position(session, shown),
         "outputs": {
-            port: stored_file(blobs, stored, "runs", shown.id, "outputs", port) for port, stored in shown.outputs.items()
+            port: stored_file(blobs, stored, "runs", shown.id, "outputs", port)
+            for port, stored in shown.outputs.items()
         },
         "error": _error(viewer, shown),
         "cached": shown.cached,

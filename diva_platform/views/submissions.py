@@ -73,7 +73,12 @@ def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResu
     """For a viewer who may see the items."""
     reported = {item["id"]: item for report in reports(session, shown) for item in report["items"]}
     with_outputs = policy.sees_outputs(session, viewer, shown)
-    address = ("competitions", shown.submission.leaderboard.phase.competition.name, "submissions", shown.submission_id)
+    address = (
+        "competitions",
+        shown.submission.leaderboard.phase.competition.name,
+        "submissions",
+        shown.submission_id,
+    )
     views = []
     for result in results:
         name = result.item.name

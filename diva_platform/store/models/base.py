@@ -52,9 +52,7 @@ class Base(DeclarativeBase):
     )
     type_annotation_map: ClassVar = {
         datetime: UtcDateTime,
-        StrEnum: sa.Enum(
-            StrEnum, native_enum=False, length=32, values_callable=lambda kind: [m.value for m in kind]
-        ),
+        StrEnum: sa.Enum(StrEnum, native_enum=False, length=32, values_callable=lambda kind: [m.value for m in kind]),
         Json: _JSON,
         Files: _JSON,
         StoredFile: _JSON,

@@ -27,9 +27,7 @@ class Method(Base):
     source: Mapped[str] = mapped_column(default="")
 
     owner: Mapped[Account] = relationship(lazy="joined")
-    versions: Mapped[list["MethodVersion"]] = relationship(
-        back_populates="method", order_by="MethodVersion.number"
-    )
+    versions: Mapped[list["MethodVersion"]] = relationship(back_populates="method", order_by="MethodVersion.number")
 
     @property
     def full_name(self) -> str:

@@ -1,0 +1,21 @@
+"""The command `diva`."""
+
+import sys
+
+# These work on local files with no server, and are timed as whole processes, so nothing else is imported for them.
+LOCAL_COMMANDS = {
+    "evaluate": "Score local files with a bundled evaluator.",
+    "compat": "Run an evaluator with its official tool's flags and output.",
+    "truth": "Make ground truth from PAGE polygons.",
+}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in LOCAL_COMMANDS:
+        from diva_evaluators import cli
+
+        sys.exit(cli.main(arguments))
+    from diva_platform.cli.group import diva
+
+    diva(arguments, prog_name="diva")

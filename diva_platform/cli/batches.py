@@ -1,0 +1,35 @@
+"""Follows a batch to its end."""
+
+from diva_platform.cli import output
+from diva_platform.client.connection import Connection, Json
+from diva_platform.errors import Invalid
+
+
+def follow(connection: Connection, batch: Json) -> Json:
+    """Its last state, after a progress bar."""
+    try:
+        with output.progress("Running") as advance:
+            for state in connection.follow(batch, lambda state: state["status"] != "running"):
+                advance(state["progress"]["done"], state["progress"]["total"])
+    except KeyboardInterrupt:
+        output.say("Detached. The batch goes on; 'diva batch' follows it again.")
+        raise SystemExit(130) from None
+    return state
+
+
+def watch(connection: Connection, batch: Json) -> None:
+    """Follow it, report it, and fail if a submission got no score."""
+    batch = follow(connection, batch)
+    output.report(batch, _show)
+    if failed := [one for one in batch["submissions"] if one["status"] == "failed"]:
+        causes = [f"{one['method']}: {one['error']}" for one in failed]
+        raise Invalid(f"{len(failed)} submissions got no score. Mend the cause, and run 'diva batch' again.", causes)
+
+
+def _show(batch: Json) -> None:
+    if not batch["submissions"]:
+        output.line("Nothing is owed: every accepted submission has been scored.")
+        return
+    columns = ["team", "method", "task", "phase", "status"]
+    rows = [[*(one[key] for key in columns), one["progress"]["failed"]] for one in batch["submissions"]]
+    output.table([*columns, "failed items"], rows)

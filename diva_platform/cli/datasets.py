@@ -1,0 +1,82 @@
+"""Takes a dataset from the organizer's disk to the server."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from diva_platform.cli import output
+from diva_platform.client.connection import Connection, Json
+from diva_platform.files.scanning import scan
+from diva_platform.manifests.loading import to_json
+from diva_platform.manifests.model import DatasetManifest
+
+_HASHES_PER_REQUEST = 5000
+_FILES_PER_REQUEST = 200
+_BYTES_PER_REQUEST = 32 * 2**20
+
+
+def count(manifest: DatasetManifest, folder: Path) -> Json:
+    with TemporaryDirectory() as scratch:
+        found = scan(manifest, folder, Path(scratch))
+    counts = Counter((item.split, item.group) for item in found.items)
+    return {
+        "counts": [{"split": split, "group": group, "items": items} for (split, group), items in counts.items()],
+        "unmatched": found.unmatched,
+    }
+
+
+def upload(connection: Connection, manifest: DatasetManifest, folder: Path) -> Json:
+    """Sends only the files that the server lacks, so an upload that was cut off resumes."""
+    with TemporaryDirectory() as scratch:
+        found = scan(manifest, folder, Path(scratch))
+        described = {path: _describe(path) for item in found.items for path in item.files.values()}
+        _send_missing(connection, {file["sha256"]: path for path, file in described.items()}, manifest.name)
+    if found.unmatched:
+        output.say(f"{len(found.unmatched)} files match no pattern of {manifest.name}; --dry-run lists them.")
+    items = [
+        {
+            "split": item.split,
+            "name": item.name,
+            "group": item.group,
+            "files": {name: described[path] for name, path in item.files.items()},
+        }
+        for item in found.items
+    ]
+    return connection.post("datasets", {"manifest": to_json(manifest), "items": items})
+
+
+def _describe(path: Path) -> Json:
+    with path.open("rb") as file:
+        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+
+
+def _send_missing(connection: Connection, by_hash: dict[str, Path], name: str) -> None:
+    hashes = list(by_hash)
+    missing = [
+        by_hash[sha256]
+        for start in range(0, len(hashes), _HASHES_PER_REQUEST)
+        for sha256 in connection.post("files/missing", {"sha256": hashes[start : start + _HASHES_PER_REQUEST]})[
+            "sha256"
+        ]
+    ]
+    if not missing:
+        return
+    with output.progress(f"Uploading {name}") as advance:
+        advance(sent := 0, len(missing))
+        for parcel in _parcels(missing):
+            connection.post_form("files", [("file", path) for path in parcel])
+            advance(sent := sent + len(parcel), len(missing))
+
+
+def _parcels(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    parcel: list[Path] = []
+    size = 0
+    for path in paths:
+        size += path.stat().st_size
+        if parcel and (len(parcel) == _FILES_PER_REQUEST or size > _BYTES_PER_REQUEST):
+            yield parcel
+            parcel, size = [], path.stat().st_size
+        parcel.append(path)
+    yield parcel

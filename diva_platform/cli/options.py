@@ -1,0 +1,30 @@
+"""What several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from diva_platform.client import Client
+from diva_platform.client.connection import Connection
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def client() -> Client:
+    return click.get_current_context().with_resource(Client())
+
+
+def connection() -> Connection:
+    return client().connection
+
+
+def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
+    user = click.option("--pull-user", help="The user name at a private image's registry. By default, your account's.")
+    token = click.option(
+        "--pull-token", envvar="DIVA_PULL_TOKEN", show_envvar=True, help="For a private image. Used once, and not kept."
+    )
+    return user(token(command))

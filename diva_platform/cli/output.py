@@ -1,0 +1,79 @@
+"""What commands print. Results go to standard output, and remarks and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+Result = TypeVar("Result")
+_JSON, _REPORTED = "diva.json", "diva.reported"
+
+
+def _remember(context: click.Context, _option: click.Parameter, value: bool) -> None:
+    context.meta[_JSON] = value
+
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print the API's JSON and nothing else."
+)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(_JSON))
+
+
+def has_reported() -> bool:
+    return _REPORTED in click.get_current_context().meta
+
+
+def report(result: Result, show: Callable[[Result], object]) -> None:
+    """A command's one result: as JSON under --json, else as `show` prints it."""
+    click.get_current_context().meta[_REPORTED] = True
+    if wants_json():
+        click.echo(json.dumps(result, indent=2))
+    else:
+        show(result)
+
+
+def printable(text: str) -> str:
+    """Logs and names come from strangers, and must not steer the terminal."""
+    return "".join(character for character in text if character.isprintable() or character in "\n\t")
+
+
+def line(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    grid = Table(*(Column(Text(printable(title)), overflow="fold") for title in header), box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
+    # In a pipe, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 1000).print(grid)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar, and the function that takes how much is done and the total."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(title), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,67 @@
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diva_platform.errors import Invalid
+from diva_platform.manifests import commands
+from diva_platform.manifests.loading import from_json
+
+TASK = from_json(
+    {
+        "kind": "task",
+        "name": "layout",
+        "arguments": "in.jpg out.png",
+        "inputs": {"image": "in.jpg"},
+        "outputs": {"layout": "out.png"},
+        "limits": {"memory": "8g"},
+        "evaluator": "layout",
+        "wiring": {"prediction": "method.layout"},
+        "rank": "mean_iu",
+    }
+)
+
+
+def resolve(command=None, entrypoint=(), cmd=(), **fields):
+    manifest = from_json({"name": "m", "image": "team/m", "task": "layout", "command": command, **fields})
+    return commands.resolve(manifest, TASK, entrypoint, cmd)
+
+
+@pytest.mark.parametrize(
+    ("command", "entrypoint", "cmd", "final"),
+    [
+        ("run.sh", ["/other"], [], "run.sh in.jpg out.png"),
+        ("run.sh -o out.png --in=in.jpg", [], [], "run.sh -o out.png --in=in.jpg"),
+        ("run.sh {image} {layout}", [], [], "run.sh {image} {layout}"),
+        (None, ["python3", "run.py"], ["--help"], "python3 run.py in.jpg out.png"),
+        (None, [], ["run.sh"], "run.sh in.jpg out.png"),
+        (None, ["/bin/sh", "-c", "python3 run.py"], [], """/bin/sh -c 'python3 run.py "$@"' /bin/sh in.jpg out.png"""),
+    ],
+)
+def test_the_final_command(command, entrypoint, cmd, final):
+    resolved = resolve(command, entrypoint, cmd)
+    assert list(resolved.command) == shlex.split(final)
+    assert resolved.limits == TASK.limits
+
+
+@pytest.mark.parametrize(
+    ("command", "cmd", "remedy"),
+    [
+        ("run.sh in.jpg", [], "leaves out out.png"),
+        ("run.sh /data/input.jpg /data/result.png", [], "'/data/input.jpg', which will not be this run's file"),
+        ("run.sh {picture} out.png", [], "the ports are: image, layout"),
+        (None, [], "has no ENTRYPOINT or CMD"),
+        (None, ["python3"], "Name your program with --command"),
+    ],
+)
+def test_a_command_that_cannot_work_is_refused(command, cmd, remedy):
+    with pytest.raises(Invalid, match=remedy):
+        resolve(command, cmd=cmd)
+
+
+@given(st.text() | st.sampled_from(["{image}", "$(reboot)", "in.jpg", "-rf", "a 'b' \"c\""]))
+def test_a_value_stays_one_word_of_plain_text(text):
+    manifest = resolve("run in.jpg --out=out.png {note} -n={note}", inputs={"note": {"type": "text", "default": "x"}})
+    words = commands.build(manifest, {"image": "/i", "layout": "/o", "note": text})
+    assert words == ["run", "/i", "--out=/o", text, f"-n={text}"]
