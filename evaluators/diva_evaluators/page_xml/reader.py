@@ -1,0 +1,127 @@
+"""Reads PAGE XML as producers write it. Many real files break the schema, so nothing is validated against it."""
+
+from pathlib import Path
+
+from lxml import etree
+
+from diva_evaluators.errors import BadFile
+from diva_evaluators.page_xml.document import local_name, parse_document, read_bytes
+from diva_evaluators.page_xml.model import Page, Points, Region, TextLine, as_points, describe
+from diva_evaluators.page_xml.points import parse_points
+
+MAX_VERTICES = 500_000
+MAX_LINES_AND_REGIONS = 40_000
+MAX_DEPTH = 50
+
+
+def read_page(path: Path | str) -> Page:
+    """Reads a file, or raises `BadFile` with the cause."""
+    return parse_page(read_bytes(Path(path)), path)
+
+
+def parse_page(data: bytes, path: Path | str) -> Page:
+    """Reads a file's content. `path` only names it in messages."""
+    return _Reader(Path(path)).page(parse_document(data, Path(path)))
+
+
+class _Reader:
+    """Walks one document and keeps count of its size."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.vertices = 0
+        self.parts = 0
+
+    def page(self, root: etree._Element) -> Page:
+        pages = list(root.iterchildren("{*}Page"))
+        if not pages:
+            raise BadFile(self.path, "<PcGts> holds no <Page> element")
+        page = pages[0]
+        return Page(
+            image_name=page.get("imageFilename"),
+            width=_size(page.get("imageWidth")),
+            height=_size(page.get("imageHeight")),
+            # A line outside any region breaks the schema, and must not get lost for that.
+            regions=tuple(
+                child if isinstance(child, Region) else Region(None, children=(child,), kind="Page")
+                for child in self.children(page, depth=1)
+            ),
+            reading_order=tuple(
+                reference
+                for order in page.iterchildren("{*}ReadingOrder")
+                for element in order.iter("{*}RegionRef", "{*}RegionRefIndexed")
+                if (reference := element.get("regionRef"))
+            ),
+            further_pages=len(pages) - 1,
+        )
+
+    def children(self, parent: etree._Element, depth: int) -> tuple[Region | TextLine, ...]:
+        if depth > MAX_DEPTH:
+            raise BadFile(self.path, f"regions are nested deeper than the limit of {MAX_DEPTH}")
+        children: list[Region | TextLine] = []
+        for element in parent.iterchildren("{*}*"):
+            name = local_name(element)
+            holds_lines = next(element.iter("{*}TextLine"), None) is not None
+            if not holds_lines and not name.endswith("Region"):
+                continue
+            self.parts += 1
+            if self.parts > MAX_LINES_AND_REGIONS:
+                raise BadFile(self.path, f"more than the limit of {MAX_LINES_AND_REGIONS:,} lines and regions")
+            if name == "TextLine":
+                children.append(self.line(element))
+            else:
+                children.append(self.region(element, depth, is_text=holds_lines or name == "TextRegion"))
+        return tuple(children)
+
+    def region(self, element: etree._Element, depth: int, *, is_text: bool) -> Region:
+        polygon = self.points(element, "Coords", "region", strict=is_text)
+        return Region(
+            id=element.get("id"),
+            polygon=as_points() if polygon is None else polygon,
+            children=self.children(element, depth + 1),
+            kind=local_name(element),
+            type=element.get("type"),
+        )
+
+    def line(self, element: etree._Element) -> TextLine:
+        polygon = self.points(element, "Coords", "line")
+        baseline = self.points(element, "Baseline", "line")
+        return TextLine(element.get("id"), as_points() if polygon is None else polygon, baseline)
+
+    def points(self, owner: etree._Element, name: str, noun: str, *, strict: bool = True) -> Points | None:
+        """The points of the owner's first child of that name. Unless `strict`, garbled ones count as absent."""
+        element = next(owner.iterchildren("{*}" + name), None)
+        if element is None:
+            return None
+        label = describe(noun, owner.get("id"))
+        text = element.get("points")
+        if text is None:
+            self.check_room(len(element), label)
+            text = " ".join(f"{p.get('x', 'none')},{p.get('y', 'none')}" for p in element.iterchildren("{*}Point"))
+        # Counting is far cheaper than parsing, and a vertex has at most two commas.
+        self.check_room(text.count(",") // 2, label)
+        try:
+            points = parse_points(text)
+        except ValueError as error:
+            if strict:
+                raise BadFile(self.path, f"the {name} of {label} (row {element.sourceline}) holds {error}") from None
+            return None
+        self.check_room(len(points), label)
+        self.vertices += len(points)
+        return points
+
+    def check_room(self, vertices: int, label: str) -> None:
+        if self.vertices + vertices > MAX_VERTICES:
+            raise BadFile(
+                self.path,
+                f"too many vertices: {label} takes the page past the limit of {MAX_VERTICES:,}; simplify the outlines",
+            )
+
+
+def _size(text: str | None) -> int | None:
+    """No score rests on the stated size, so one that makes no sense counts as absent."""
+    try:
+        size = round(float(text or ""))
+    except (ValueError, OverflowError):
+        return None
+    return size if size > 0 else None
