@@ -1,7 +1,8 @@
 """Uploaded result files, cut and paired into each item's outputs."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -10,10 +11,11 @@ from diva_evaluators.errors import BadFile
 from diva_platform.errors import Invalid
 from diva_platform.files import formats, tables
 from diva_platform.manifests.fitting import accepts, format_of
-from diva_platform.manifests.model import Table, TaskManifest
+from diva_platform.manifests.model import Port, Table, TaskManifest
 
 # Each item's group, in the dataset's order.
 Items = Mapping[str, str | None]
+_ItemRows = Iterator[tuple[str, tables.Row]]
 
 
 @dataclass
@@ -52,55 +54,98 @@ def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, sc
 
 
 def _are_item_files(files: Mapping[str, Path], items: Items) -> bool:
-    return all(PurePosixPath(name).stem in items for name in files)
+    # It takes two, since a table may well be called run_1.txt where an item is called 1.
+    return len(pairing.pair(files, items).files) >= min(2, len(items))
 
 
 def _pair_files(results: Results, files: Mapping[str, Path], task: TaskManifest, items: Items) -> None:
     left = dict(files)
     for port_name, port in task.outputs.items():
-        own = [name for name in left if accepts(port, format_of(name))]
-        # Outputs of one format are told apart by a folder named after the port.
-        own = [name for name in own if port_name in PurePosixPath(name).parts[:-1]] or own
+        own = [name for name in left if port_name in _ports_of(name, task.outputs)]
         paired = pairing.pair(own, items)
         results.malformed += paired.ambiguous
         for item, name in paired.files.items():
-            results.outputs[item][port_name] = path = left.pop(name)
+            results.outputs[item][port_name] = files[name]
             try:
-                formats.check_output(port, path)
+                formats.check_output(port, files[name])
             except Invalid as error:
-                results.malformed.append(f"{name}: {error.message.replace(str(port.file), 'it', 1)}")
-    results.unknown += left
+                results.malformed.append(f"{name}: {error.message.replace(str(port.file), 'It', 1)}")
+        for name in set(own).difference(paired.unknown):
+            del left[name]
+    wanted = " or ".join(dict.fromkeys(format_of(port.file or "") for port in task.outputs.values()))
+    results.unknown += [name if _ports_of(name, task.outputs) else f"{name} (not a {wanted} file)" for name in left]
+
+
+def _ports_of(name: str, outputs: Mapping[str, Port]) -> list[str]:
+    """Outputs of one format are told apart by the port's name, as a folder or at the end of the stem."""
+    path = PurePosixPath(name.casefold())
+    fitting = [port for port in outputs if accepts(outputs[port], format_of(name))]
+    return [port for port in fitting if port in path.parts[:-1] or path.stem.endswith(port)] or fitting
 
 
 def _cut_tables(
     results: Results, files: Mapping[str, Path], task: TaskManifest, table: Table, items: Items, scratch: Path
 ) -> None:
     [port] = task.outputs
-    for name, expected in _tables_and_items(results, list(files), table, items):
-        rows = tables.cut(files[name], name, table)
-        if table.format == "csv" and table.key is None and len(rows) != len(expected):
-            results.malformed.append(
-                f"{name} has {len(rows)} rows for {len(expected)} items. Rows go by position, and a line of commas is a row."
-            )
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    by_position = table.format == "csv" and table.key is None
+    rows = _rows_by_position if by_position else _rows_by_key
+    for item, row in rows(results, files, table, items):
+        if item not in items:
+            results.unknown.append(f"{item[:80]} ({row.place})")
             continue
-        for position, row in enumerate(rows):
-            item = expected[position] if row.key is None else row.key
-            if item not in items:
-                results.unknown.append(f"{item[:80]} ({row.place})")
-            elif item in results.outputs:
-                results.malformed.append(f"{row.place}: {item} appears a second time.")
-            else:
-                results.outputs[item][port] = path = scratch / f"{len(results.outputs)}{tables.suffix_of(table)}"
-                path.write_bytes(row.content)
+        if item in results.outputs:
+            results.malformed.append(f"{row.place}: {item} appears a second time.")
+        path = results.outputs[item].setdefault(port, folder / f"{len(results.outputs)}{tables.suffix_of(table)}")
+        # A repeat is kept too, so that the evaluator sees all that the whole table says of the item.
+        with path.open("ab") as file:
+            file.write(row.content)
 
 
-def _tables_and_items(results: Results, names: list[str], table: Table, items: Items) -> Sequence[tuple[str, list[str]]]:
-    """Tables that go by position come one for each group, named after it, or as one for the whole split."""
-    if table.format != "csv" or table.key is not None:
-        return [(name, []) for name in names]
-    paired = pairing.pair(names, {group for group in items.values() if group})
-    if len(names) == 1 and not paired.files:
-        return [(names[0], list(items))]
-    results.unknown += [f"{name} (name each table after its group)" for name in paired.unknown]
+def _rows_by_key(results: Results, files: Mapping[str, Path], table: Table, items: Items) -> _ItemRows:
+    for name, path in files.items():
+        rows = _cut(results, path, name, table) or []
+        if len(files) > 1 and rows and not any(row.key in items for row in rows):
+            results.unknown.append(f"{name} (it names no item)")
+        else:
+            yield from ((row.key or "", row) for row in rows)
+
+
+def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table, items: Items) -> _ItemRows:
+    for name, expected in _items_of_tables(results, list(files), items).items():
+        rows = _cut(results, files[name], name, table)
+        if rows is not None and len(rows) == len(expected):
+            yield from zip(expected, rows, strict=True)
+        elif rows is not None:
+            results.malformed.append(
+                f"{name} has {len(rows)} rows for {len(expected)} items. "
+                "Rows go by position, and a line of commas is a row."
+            )
+
+
+def _cut(results: Results, path: Path, name: str, table: Table) -> list[tables.Row] | None:
+    try:
+        return tables.cut(path, name, table)
+    except Invalid as error:
+        results.malformed.append(error.message)
+        return None
+
+
+def _items_of_tables(results: Results, names: list[str], items: Items) -> dict[str, list[str]]:
+    """There is one table for each group, in a file or folder named after it, or one for the whole split."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for item, group in items.items():
+        if group:
+            members[group].append(item)
+    candidates = [name for name in names if len(names) == 1 or format_of(name) == "csv"]
+    paired = pairing.pair(candidates, members)
+    for name in paired.unknown:
+        for group in pairing.pair([f"{PurePosixPath(name).parent.name}.csv"], members).files:
+            paired.files.setdefault(group, name)
+    chosen = {name: members[group] for group, name in paired.files.items()}
+    if len(candidates) == 1 and not chosen:
+        chosen = {candidates[0]: list(items)}
+    remedy = f"send one CSV file for each of {', '.join(members)}, named after it" if members else "send one CSV file"
+    results.unknown += [f"{name} ({remedy})" for name in names if name not in chosen]
     results.malformed += paired.ambiguous
-    return [(name, [item for item in items if items[item] == group]) for group, name in paired.files.items()]
+    return chosen

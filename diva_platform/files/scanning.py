@@ -1,8 +1,8 @@
 """Finds a dataset's items on the organizer's disk."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +13,12 @@ from diva_platform.files.formats import safe_name
 from diva_platform.manifests.model import DatasetManifest, Source
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Any other placeholder gives the item a file of that name, which holds the text that it matched.
 _KEYS = ("split", "group", "item")
+_SPELLINGS = {"jpg": "jpe?g", "jpeg": "jpe?g", "tif": "tiff?", "tiff": "tiff?"}
+
+# What the placeholders of a pattern stood for.
+_Captured = dict[str, str]
 
 
 @dataclass
@@ -21,8 +26,6 @@ class ScannedItem:
     split: str
     name: str
     group: str | None
-    # What the placeholders of its patterns stood for.
-    captured: dict[str, str]
     files: dict[str, Path] = field(default_factory=dict)
 
 
@@ -32,116 +35,151 @@ class Scan:
     unmatched: list[str]
 
 
+@dataclass(frozen=True)
+class _Find:
+    """One file of one item."""
+
+    name: str
+    path: Path
+    place: str
+    captured: _Captured
+
+
 def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     """`folder` holds the manifest. Files cut from tables are written to `scratch`."""
     root = folder / Path(manifest.root or ".").expanduser()
     if not root.is_dir():
         raise Invalid(f"The dataset {manifest.name} has the root {root}, which is not a folder.")
     scanner = _Scanner(manifest, files_below(root), scratch)
-    for source in manifest.sources:
-        scanner.add(source)
-    items = list(scanner.items.values())
-    scanner.problems += [
-        f"Two items of the split {split} are named {name}. An item's name must be unique in its split."
-        for (split, name), count in Counter((item.split, item.name) for item in items).items()
-        if count > 1
-    ]
+    scanner.run()
+    if problems := list(dict.fromkeys(scanner.problems)):
+        count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
+        raise Invalid(f"The dataset {manifest.name} in {root} has {count}:", problems)
     unmatched = [name for name in scanner.on_disk if name not in scanner.used and not name.endswith((".yaml", ".yml"))]
-    if scanner.problems:
-        raise Invalid(f"The dataset {manifest.name} in {root} has {len(scanner.problems)} problems:", scanner.problems)
-    if not items:
-        raise Invalid(f"No file in {root} matches a pattern of {manifest.name}. It holds, for example:", unmatched[:5])
-    return Scan(items, unmatched)
+    if not scanner.items:
+        holds = "It holds, for example:" if unmatched else "It holds no data."
+        raise Invalid(f"No file in {root} matches a pattern of {manifest.name}. {holds}", unmatched[:5])
+    return Scan(list(scanner.items.values()), unmatched)
 
 
 class _Scanner:
     def __init__(self, manifest: DatasetManifest, on_disk: dict[str, Path], scratch: Path) -> None:
         self.manifest = manifest
-        self.on_disk = dict(sorted(on_disk.items(), key=lambda pair: natural_order(pair[0])))
+        self.on_disk = {name: on_disk[name] for name in sorted(on_disk, key=natural_order)}
         self.scratch = scratch
-        self.items: dict[tuple[str, str | None, str], ScannedItem] = {}
+        self.items: dict[tuple[str, str], ScannedItem] = {}
         self.used: set[str] = set()
         self.problems: list[str] = []
-        self._named: dict[tuple[str, str], ScannedItem] = {}
-        self._written = 0
+        self._places: dict[tuple[str, str, str], str] = {}
 
-    def add(self, source: Source) -> None:
-        found: dict[int, ScannedItem] = {}
-        # Tables come first, because their order is the items' order.
-        for name, captured, path in (*self._table_rows(source), *self._files(source)):
-            if source.items is None or captured["item"] in source.items:
-                item = self._item(source, captured)
-                found[id(item)] = item
-                self._attach(item, name, path)
-                for key in captured.keys() - {*_KEYS, *item.files}:
-                    self._attach(item, key, self._write(f"{item.name}.txt", captured[key].encode()))
-        wanted = {**source.files, **{name: table.path for name, table in source.tables.items()}}
-        for item in found.values():
-            for name in sorted(wanted.keys() - item.files.keys()):
-                expected = _PLACEHOLDER.sub(lambda m, item=item: item.captured.get(m[1], m[0]), wanted[name])  # type: ignore[misc]
-                self.problems.append(f"{item.split}/{item.name} lacks its {name}: {expected}")
-        names = {item.name for item in found.values()}
-        self.problems += [f"No file matches the listed item {name}." for name in source.items or () if name not in names]
+    def run(self) -> None:
+        sources = self.manifest.sources
+        found: list[dict[tuple[str, str], _Captured]] = [{} for _ in sources]
+        # All tables come first: results that go by position follow the order of their rows.
+        for finds in (self._table_rows, self._files):
+            for source, own in zip(sources, found, strict=True):
+                for find in finds(source):
+                    item = self._item(source, find)
+                    self._attach(item, find.name, find.path, find.place)
+                    self._merge(item, own.setdefault((item.split, item.name), {}), find)
+        for source, own in zip(sources, found, strict=True):
+            for key, captured in own.items():
+                self._complete(source, self.items[key], captured)
+            names = {name for _, name in own}
+            self.problems += [
+                f"No file matches the listed item {name}." for name in source.items or () if name not in names
+            ]
 
-    def _files(self, source: Source) -> Iterator[tuple[str, dict[str, str], Path]]:
+    def _files(self, source: Source) -> Iterator[_Find]:
+        is_picked = _picker(source)
         # Where `{item}.png` and `{item}_gt.png` both match a file, the longer pattern has it.
         taken: dict[str, str] = {}
         for name, pattern in sorted(source.files.items(), key=lambda pair: -len(_PLACEHOLDER.sub("", pair[1]))):
             for relative, captured in self._matches(source, pattern):
-                if taken.setdefault(relative, pattern) == pattern:
-                    yield name, captured, self.on_disk[relative]
+                if taken.setdefault(relative, pattern) == pattern and is_picked(captured["item"]):
+                    self.used.add(relative)
+                    yield _Find(name, self.on_disk[relative], relative, captured)
 
-    def _table_rows(self, source: Source) -> Iterator[tuple[str, dict[str, str], Path]]:
+    def _table_rows(self, source: Source) -> Iterator[_Find]:
+        is_picked = _picker(source)
         for name, table in source.tables.items():
             for relative, captured in self._matches(source, table.path):
-                for number, row in enumerate(tables.cut(self.on_disk[relative], relative, table), 1):
+                self.used.add(relative)
+                rows = tables.cut(self.on_disk[relative], relative, table)
+                if not rows:
+                    self.problems.append(f"{relative} has no rows.")
+                for number, row in enumerate(rows, 1):
                     item = f"{PurePosixPath(relative).stem}-{number}" if row.key is None else row.key
-                    if safe_name(item, "") != item or not item:
+                    if not item or safe_name(item, "") != item:
                         self.problems.append(f"{row.place}: {item[:80]!r} cannot be an item's name.")
-                    else:
-                        yield name, captured | {"item": item}, self._write(item + tables.suffix_of(table), row.content)
+                    elif is_picked(item):
+                        path = self._write(item + tables.suffix_of(table), row.content)
+                        yield _Find(name, path, row.place, captured | {"item": item})
 
-    def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, dict[str, str]]]:
-        expression = _compile(pattern)
+    def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:
+        expression, names = _compile(pattern)
         for relative in self.on_disk:
-            if (match := expression.fullmatch(relative)) and source.split in (None, match.groupdict().get("split", source.split)):
-                if source.items is None or match.groupdict().get("item") in (None, *source.items):
-                    self.used.add(relative)
-                yield relative, match.groupdict()
+            if match := expression.fullmatch(relative):
+                captured = dict(zip(names, match.groups(), strict=True))
+                if source.split is None or source.split == captured.get("split", source.split):
+                    yield relative, captured
 
-    def _item(self, source: Source, captured: dict[str, str]) -> ScannedItem:
-        split, name = source.split or captured["split"], captured["item"]
-        group = source.group or captured.get("group")
+    def _item(self, source: Source, find: _Find) -> ScannedItem:
+        split, name = source.split or find.captured["split"], find.captured["item"]
+        group = source.group or find.captured.get("group")
         group = group and self.manifest.groups.get(group, group)
+        item = self.items.setdefault((split, name), ScannedItem(split, name, group))
         # A pattern without {group} adds its file to the item of that name.
-        twin = self._named.get((split, name))
-        if twin and (group == twin.group or None in (group, twin.group)):
-            twin.group = twin.group or group
-            return twin
-        item = self.items.setdefault((split, group, name), ScannedItem(split, name, group, captured))
-        self._named[split, name] = item
+        item.group = item.group or group
+        if group not in (None, item.group):
+            self.problems.append(
+                f"{split}/{name} is in the groups {item.group} and {group}. An item's name must be unique in its "
+                "split; if these are one group, say so under `groups`."
+            )
         return item
 
-    def _attach(self, item: ScannedItem, name: str, path: Path) -> None:
-        if (earlier := item.files.setdefault(name, path)) != path:
-            places = "" if path.is_relative_to(self.scratch) else f": {earlier} and {path}"
-            self.problems.append(f"{item.split}/{item.name} has its {name} twice{places}")
+    def _merge(self, item: ScannedItem, captured: _Captured, find: _Find) -> None:
+        for key, text in find.captured.items():
+            if captured.setdefault(key, text) != text and key not in _KEYS:
+                self.problems.append(f"{item.split}/{item.name} has both {captured[key]} and {text} as its {key}.")
+
+    def _complete(self, source: Source, item: ScannedItem, captured: _Captured) -> None:
+        wanted = {**source.files, **{name: table.path for name, table in source.tables.items()}}
+        for name in sorted(captured.keys() - {*_KEYS, *wanted, *item.files}):
+            item.files[name] = self._write(f"{item.name}.txt", captured[name].encode())
+        for name in sorted(wanted.keys() - item.files.keys()):
+            expected = _PLACEHOLDER.sub(lambda match: captured.get(match[1], match[0]), wanted[name])
+            where = "a row in " if name in source.tables else ""
+            self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{expected}")
+
+    def _attach(self, item: ScannedItem, name: str, path: Path, place: str) -> None:
+        item.files.setdefault(name, path)
+        if (earlier := self._places.setdefault((item.split, item.name, name), place)) != place:
+            self.problems.append(f"{item.split}/{item.name} has its {name} twice: {earlier} and {place}")
 
     def _write(self, name: str, content: bytes) -> Path:
-        self._written += 1
-        (folder := self.scratch / str(self._written)).mkdir()
-        (folder / name).write_bytes(content)
-        return folder / name
+        path = Path(tempfile.mkdtemp(dir=self.scratch), name)
+        path.write_bytes(content)
+        return path
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
+def _picker(source: Source) -> Callable[[str], bool]:
+    picked = set(source.items or ())
+    return lambda item: source.items is None or item in picked
+
+
+def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
     """A placeholder matches within one part of a path, and the same text each time. `*` matches and keeps nothing."""
-    seen: set[str] = set()
+    names: list[str] = []
     parts = []
     for index, part in enumerate(_PLACEHOLDER.split(pattern.removeprefix("./"))):
         if index % 2 == 0:
-            parts.append(re.escape(part).replace(r"\*", "[^/]*").replace(r"\.jpg", r"\.jpe?g"))
+            parts.append(re.escape(part).replace(r"\*", "[^/]*"))
+        elif part in names:
+            parts.append(f"(?P=p{names.index(part)})")
         else:
-            parts.append(f"(?P={part})" if part in seen else f"(?P<{part}>[^/]+)")
-            seen.add(part)
-    return re.compile("".join(parts), re.IGNORECASE)
+            # In `{group}_{item}`, a further underscore belongs to the item.
+            parts.append(f"(?P<p{len(names)}>[^/]+{'' if part == 'item' else '?'})")
+            names.append(part)
+    expression = re.sub(r"(?<=\\\.)\w+$", lambda match: _SPELLINGS.get(match[0].lower(), match[0]), "".join(parts))
+    return re.compile(expression, re.IGNORECASE), names

@@ -2,14 +2,22 @@
 
 import csv
 import io
+import itertools
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from pathlib import Path
+from urllib.parse import unquote
 
 from diva_evaluators import text_files
 from diva_evaluators.errors import BadFile
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import Table
+
+MAX_ROWS = 200_000
+# Each item's file repeats the header.
+MAX_HEADER_BYTES_IN_ALL = 128 * 2**20
+_PAGE_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp2|bmp|gif|webp|pdf)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,44 +34,54 @@ def suffix_of(table: Table) -> str:
 
 
 def cut(path: Path, name: str, table: Table) -> list[Row]:
+    """`name` is the table's name in messages."""
     try:
-        return _cut_csv(path, name, table.key) if table.format == "csv" else _cut_lines(path, name)
+        rows = _cut_csv(path, name, table.key) if table.format == "csv" else _cut_lines(path, name)
+        kept = list(itertools.islice(rows, MAX_ROWS + 1))
     except BadFile as error:
         raise Invalid(f"{name}: {error.cause}") from None
+    if len(kept) > MAX_ROWS:
+        raise Invalid(f"{name} has more than the limit of {MAX_ROWS} rows.")
+    return kept
 
 
-def _cut_lines(path: Path, name: str) -> list[Row]:
+def _cut_lines(path: Path, name: str) -> Iterator[Row]:
     # Comments hold entrants' contact details, and go no further.
-    return [
-        Row(words[0], f"{name}, line {number}", (" ".join(words[1:]) + "\n").encode())
-        for number, words in text_files.word_lines(path)
-    ]
+    for number, (key, *words) in text_files.word_lines(path):
+        yield Row(key, f"{name}, line {number}", (" ".join(words) + "\n").encode())
 
 
-def _cut_csv(path: Path, name: str, key: str | None) -> list[Row]:
+def _cut_csv(path: Path, name: str, key: str | None) -> Iterator[Row]:
     header, rows = text_files.read_csv(path)
     column = None if key is None else _column(name, header, key)
-    cut_rows = []
+    head = _csv_line(header)
+    if len(head) * len(rows) > MAX_HEADER_BYTES_IN_ALL:
+        raise Invalid(f"{name} has too long a header for its {len(rows)} rows. Leave out the columns not needed.")
     for number, row in enumerate(rows, 1):
-        if column is not None and not any(cell.strip() for cell in row):
-            continue
-        text = io.StringIO()
-        csv.writer(text).writerows([header, row])
-        item = None if column is None else _item_name(row[column])
-        cut_rows.append(Row(item, f"{name}, row {number}", text.getvalue().encode()))
-    return cut_rows
+        # Where rows go by position, an empty one still stands for an item.
+        if column is None or any(cell.strip() for cell in row):
+            item = None if column is None else _item_name(row[column])
+            yield Row(item, f"{name}, row {number}", head + _csv_line(row))
+
+
+def _csv_line(cells: list[str]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue().encode()
 
 
 def _column(name: str, header: list[str], key: str) -> int:
     titles = [title.strip().casefold() for title in header]
     if key.casefold() in titles:
         return titles.index(key.casefold())
-    if key.isdecimal() and 1 <= int(key) <= len(header):
-        return int(key) - 1
-    raise Invalid(f"{name} has no column {key!r} to name its items. Its columns are: {', '.join(header)}.")
+    if key in (numbers := [str(number) for number in range(1, len(header) + 1)]):
+        return numbers.index(key)
+    raise Invalid(f"{name} has no column {key!r} to name its items. Its columns are: {', '.join(header)[:500]}.")
 
 
 def _item_name(cell: str) -> str:
-    """A URL names its item by the stem of its last part."""
-    cell = cell.strip()
-    return PurePosixPath(unquote(urlsplit(cell).path)).stem if "://" in cell else cell
+    """A URL or a file's name stands for the item that the downloaded file would be."""
+    name = cell.strip()
+    if "://" in name:
+        name = unquote(re.split("[?#]", name)[0].rstrip("/").rpartition("/")[2])
+    return _PAGE_SUFFIX.sub("", name)

@@ -1,16 +1,19 @@
 """Text files and tables, as people save them."""
 
 import csv
-import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 from diva_evaluators.errors import BadFile
 
-MAX_TEXT_BYTES = 256 * 2**20
+MAX_TEXT_BYTES = 64 * 2**20
+MAX_LINES = 1_000_000
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_CELLS = 3_000_000
 _DELIMITERS = ",;\t"
-_MAX_TITLE_ROWS = 5
+# The header and the delimiter are sought in this many rows.
+_FIRST_ROWS = 10
 
 
 def read_text(path: Path) -> str:
@@ -28,36 +31,57 @@ def read_text(path: Path) -> str:
 
 def word_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each line's number, from 1, and its words. Blank lines and those that start with # are skipped."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(_lines(path), 1):
         if (words := line.split()) and not words[0].startswith("#"):
             yield number, words
 
 
 def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
     """The header, and the rows padded to its length. A blank line is skipped, but a line of commas is a row."""
-    text = read_text(path)
+    lines = _lines(path)
     try:
-        delimiter = max(_DELIMITERS, key=lambda one: _header_width(text, one))
-        rows = list(_rows(text, delimiter))
+        rows = _rows(lines, max(_DELIMITERS, key=lambda delimiter: _fit(lines, delimiter)))
+        first = list(itertools.islice(rows, _FIRST_ROWS))
+        if not first:
+            raise BadFile(path, "It is empty.")
+        header, *below = first[_header_position(first) :]
+        padded, cells = [], 0
+        for row in itertools.chain(below, rows):
+            padded.append(row + [""] * (len(header) - len(row)))
+            if (cells := cells + len(padded[-1])) > MAX_CELLS:
+                raise BadFile(path, f"It has more than the limit of {MAX_CELLS} cells.")
     except csv.Error as error:
-        raise BadFile(path, f"It is not a valid CSV file: {error}.") from None
-    if not rows:
-        raise BadFile(path, "It is empty.")
-    start = _header_position(rows[: _MAX_TITLE_ROWS + 1])
-    header = rows[start]
-    return header, [row + [""] * (len(header) - len(row)) for row in rows[start + 1 :]]
+        raise BadFile(path, f"It is not a valid CSV file: {error}. Is a quotation mark left open?") from None
+    return header, padded
 
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter)
+def _lines(path: Path) -> list[str]:
+    text = read_text(path)
+    if text.count("\n") > MAX_LINES:
+        raise BadFile(path, f"It has more than the limit of {MAX_LINES} lines.")
+    lines = text.removesuffix("\n").split("\n")
+    if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
+        raise BadFile(path, f"Line {lines.index(longest) + 1} has more than {MAX_LINE_CHARACTERS} characters.")
+    return lines
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    rows = csv.reader((line + "\n" for line in lines), delimiter=delimiter)
     return (row for row in rows if len(row) > 1 or "".join(row).strip())
 
 
 def _header_position(rows: list[list[str]]) -> int:
-    """A title row fills at most one cell."""
-    return next((index for index, row in enumerate(rows) if sum(bool(cell.strip()) for cell in row) > 1), 0)
+    """A title above the header fills half as many cells at most."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    return next((index for index, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
-def _header_width(text: str, delimiter: str) -> int:
-    rows = list(itertools.islice(_rows(text, delimiter), _MAX_TITLE_ROWS + 1))
-    return len(rows[_header_position(rows)]) if rows else 0
+def _fit(lines: list[str], delimiter: str) -> int:
+    """How many delimiters stand in the first rows that are as wide as the header."""
+    try:
+        rows = list(itertools.islice(_rows(lines, delimiter), _FIRST_ROWS))
+    except csv.Error:
+        # A quotation mark within a cell may open a cell under the wrong delimiter.
+        return 0
+    width = len(rows[_header_position(rows)]) if rows else 0
+    return sum(width - 1 for row in rows if len(row) == width)

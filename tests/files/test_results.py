@@ -1,0 +1,116 @@
+import zipfile
+
+import pytest
+
+from diva_platform.errors import Invalid
+from diva_platform.files.results import read_results, unpack
+from diva_platform.manifests.loading import parse
+
+TASK = """
+kind: task
+name: task
+arguments: in.png
+inputs: {image: in.png}
+evaluator: any
+wiring: {prediction: method.out}
+rank: score
+"""
+FILES = "outputs: {out: out.json}"
+LINES = "outputs: {out: out.txt}\nresults: {format: lines}"
+ROWS = "outputs: {out: out.csv}\nresults: {format: csv}"
+SHEETS = {"z": "MELU-T", "y": "MELU-T", "x": "DILLEN"}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(ports, texts, items):
+        files = {name: tmp_path / f"upload-{number}" for number, name in enumerate(texts)}
+        for name, path in files.items():
+            path.write_text(texts[name])
+        [task] = parse(TASK + ports, "task.yaml")
+        results = read_results(files, task, items if isinstance(items, dict) else dict.fromkeys(items), tmp_path)
+        outputs = {item: [path.read_text() for path in ports.values()] for item, ports in results.outputs.items()}
+        return outputs, results.problems()
+
+    return read
+
+
+def test_files_pair_with_items_under_any_folder(read):
+    texts = {"My Results/p1_output.json": "1", "My Results/P2.JSON": "2"}
+    assert read(FILES, texts, ["p1", "p2"]) == ({"p1": ["1"], "p2": ["2"]}, [])
+
+
+def test_all_problems_are_listed_at_once(read):
+    texts = {"p1.json": "{", "p2.txt": "", "a/p3.json": "1", "b/p3.json": "1", "p9.json": "1"}
+    _, problems = read(FILES, texts, ["p1", "p2", "p3"])
+    assert problems[:5] == [
+        "missing: p2",
+        "missing: p3",
+        "unknown: p2.txt (not a json file)",
+        "unknown: p9.json",
+        "malformed: Several files fit p3: a/p3.json, b/p3.json.",
+    ]
+    assert [problem[:47] for problem in problems[5:]] == ["malformed: p1.json: It is not a valid JSON file"]
+
+
+def test_outputs_of_one_format_are_told_apart_by_name(read):
+    ports = "outputs: {extra: {file: extra.json, optional: true}, out: out.json}"
+    texts = {"out/p1.json": "1", "p2_out.json": "2", "extra/p2.json": "3"}
+    assert read(ports, texts, ["p1", "p2"]) == ({"p1": ["1"], "p2": ["3", "2"]}, [])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [{"run_1.txt": "# me\n2 b\n1 a\n"}, {"first.conf": "1 a", "second.conf": "2 b"}, {"1.txt": "a\n", "2.txt": "b\n"}],
+)
+def test_lines_come_as_a_table_or_as_item_files(read, texts):
+    assert read(LINES, texts, ["1", "2"]) == ({"1": ["a\n"], "2": ["b\n"]}, [])
+
+
+def test_problems_in_lines(read):
+    _, problems = read(LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "README": "Our\nmethod\n"}, ["1", "2"])
+    assert problems == [
+        "missing: 2",
+        "unknown: 2.png (run.txt, line 3)",
+        "unknown: README (it names no item)",
+        "malformed: run.txt, line 2: 1 appears a second time.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"dillen.csv": "a,b\n3,3\n", "MELU-T-predictions.csv": "a;b\n;\n2;2\n"},
+        {"DILLEN/hespi-results.csv": "a,b\n3,3\n", "MELU-T/hespi-results.csv": "a,b\n,\n2,2\n"},
+        {"all.csv": "a,b\n,\n2,2\n3,3\n"},
+    ],
+)
+def test_rows_go_by_position_within_their_group(read, texts):
+    assert read(ROWS, texts, SHEETS) == ({"z": ["a,b\n,\n"], "y": ["a,b\n2,2\n"], "x": ["a,b\n3,3\n"]}, [])
+
+
+def test_a_short_table_shifts_no_row_and_spoils_no_other_table(read):
+    outputs, problems = read(ROWS, {"MELU-T.csv": "a,b\n2,2\n", "DILLEN.csv": "a,b\n3,3\n", "other.csv": ""}, SHEETS)
+    assert list(outputs) == ["x"]
+    assert problems == [
+        "missing: z",
+        "missing: y",
+        "unknown: other.csv (send one CSV file for each of MELU-T, DILLEN, named after it)",
+        "malformed: MELU-T.csv has 1 rows for 2 items. Rows go by position, and a line of commas is a row.",
+    ]
+
+
+def test_an_unreadable_table_is_listed_with_the_rest(read):
+    outputs, problems = read(ROWS, {"MELU-T.csv": "a,b\n1,1\n2,2\n", "DILLEN.csv": ""}, SHEETS)
+    assert (list(outputs), problems) == (["z", "y"], ["missing: x", "malformed: DILLEN.csv: It is empty."])
+
+
+def test_a_zip_is_unpacked_and_another_file_is_kept(tmp_path):
+    with zipfile.ZipFile(upload := tmp_path / "upload", "w") as archive:
+        archive.writestr("top/p1.json", "1")
+        archive.writestr("__MACOSX/top/._p1.json", "")
+    assert list(unpack(upload, "results", tmp_path)) == ["top/p1.json"]
+    upload.write_text("1 a\n")
+    assert unpack(upload, "../run.txt", tmp_path) == {"run.txt": upload}
+    with pytest.raises(Invalid, match=r"run\.zip: It cannot be read as a ZIP"):
+        unpack(upload, "run.zip", tmp_path)
