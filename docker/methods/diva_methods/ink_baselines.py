@@ -1,0 +1,21 @@
+"""Finds the baseline of each line of the main text within a region of a manuscript page."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diva_methods.manuscript import line_task
+from diva_methods.manuscript.images import Raster
+from diva_methods.manuscript.lines import find_lines_within
+
+
+def baselines(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
+    lines, scale = find_lines_within(scan, region)
+    for line in lines:
+        # PAGE XML demands an outline of every line, and a box will do here.
+        left, right, top, bottom = line.xs.min(), line.xs.max() + 1, line.ys.min(), line.ys.max() + 1
+        yield np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) * scale, line.baseline * scale
+
+
+if __name__ == "__main__":
+    line_task.run(baselines, __doc__)

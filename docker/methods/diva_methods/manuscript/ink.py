@@ -1,0 +1,72 @@
+"""Separates ink from parchment."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from diva_methods.manuscript.images import Raster
+
+# Every page is analysed with its longer side at this length, so that sizes in pixels suit any resolution.
+WORKING_SIZE = 2400
+DEFAULT_WINDOW = 51
+_FAINTEST_INK = 0.16
+_LEAST_REDNESS = 0.3
+_SPECK_AREA = 8
+
+
+@dataclass(frozen=True)
+class Ink:
+    """Maps of a page at working size."""
+
+    mask: Raster
+    red: Raster
+    # Half the width of the stroke that a pixel belongs to, and 0 on parchment.
+    thickness: Raster
+
+
+def to_working_size(image: Raster) -> Raster:
+    height, width = image.shape[:2]
+    scale = WORKING_SIZE / max(height, width)
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+
+
+def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
+    """Ink is what is darker than the parchment around it. `window` must be wider than any stroke."""
+    page = to_working_size(scan)
+    green, red = (cv2.GaussianBlur(page[..., channel], (0, 0), 0.7) for channel in (1, 2))
+    bare_green, bare_red = _parchment(green, window), _parchment(red, window)
+    # Red ink is as dark as brown ink in the green channel, and nearly as light as parchment in the red one.
+    darkness = 1 - green / bare_green
+    redness = red / bare_red - green / bare_green
+    darkness[~_leaf(bare_green)] = 0
+    mask = _without_specks(darkness > _threshold(darkness))
+    # A stroke ends where it is half as dark as at its middle, however pale its ink is.
+    strokes = mask & (darkness > 0.5 * cv2.dilate(darkness, np.ones((7, 7), np.uint8)))
+    depth = cv2.distanceTransform(strokes.astype(np.uint8), cv2.DIST_L2, 5)
+    thickness = cv2.dilate(depth, np.ones((3, 3), np.uint8)) * strokes
+    return Ink(mask, mask & (redness > _LEAST_REDNESS * darkness) & (redness > 0.15), thickness)
+
+
+def _parchment(channel: Raster, window: int) -> Raster:
+    """The page with its writing wiped off."""
+    closed = cv2.morphologyEx(channel, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8))
+    return np.maximum(closed, 1).astype(np.float32)
+
+
+def _leaf(parchment: Raster) -> Raster:
+    """Leaves out the dark cloth that a book is photographed on, and the leaf's edges."""
+    lit = (parchment > 0.45 * np.percentile(parchment[::8, ::8], 90)).astype(np.uint8)
+    return cv2.erode(lit, np.ones((61, 61), np.uint8)) > 0
+
+
+def _threshold(darkness: Raster) -> float:
+    levels = np.clip(darkness[::2, ::2] * 255, 0, 255).astype(np.uint8)
+    otsu, _ = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)
+    return max(otsu / 255, _FAINTEST_INK)
+
+
+def _without_specks(mask: Raster) -> Raster:
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= _SPECK_AREA)[pieces])

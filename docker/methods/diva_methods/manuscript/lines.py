@@ -1,0 +1,99 @@
+"""Finds the main text's lines, and the ink that belongs to each."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from diva_methods.manuscript.images import Raster
+from diva_methods.manuscript.ink import Ink, find_ink
+from diva_methods.manuscript.ornaments import find_ornaments
+from diva_methods.manuscript.ruling import Rule, Ruling, find_ruling
+
+
+@dataclass(frozen=True)
+class Line:
+    """In working pixels."""
+
+    baseline: Raster
+    # The coordinates of the line's ink.
+    xs: Raster
+    ys: Raster
+
+
+def find_lines(ink: Ink, area: Raster) -> list[Line]:
+    """From top to bottom. `area` marks where to look."""
+    mask, thickness = ink.mask & area, ink.thickness * area
+    if not thickness.any():
+        return []
+    broad = _broad(thickness)
+    ruling = find_ruling(broad)
+    lines = [_line(mask, thickness, broad, rule, ruling) for rule in ruling.rules]
+    return [line for line in lines if line]
+
+
+def find_lines_within(scan: Raster, region: Raster) -> tuple[list[Line], Raster]:
+    """The lines inside an outline, and the factors that take their x and y back to the scan's pixels."""
+    ink = find_ink(scan)
+    scale = np.divide(scan.shape[1::-1], ink.mask.shape[::-1])
+    inside = cv2.fillPoly(np.zeros(ink.mask.shape, np.uint8), [np.rint(region / scale).astype(np.int32)], (1,))
+    return find_lines(ink, (inside > 0) & ~find_ornaments(ink)), scale
+
+
+def find_column(ink: Ink, area: Raster) -> Raster:
+    """The upright band of `area` in which the ink keeps to the main text's lines, as glosses beside it do not."""
+    thickness = ink.thickness * area
+    column = np.zeros_like(area)
+    if thickness.any():
+        broad = _broad(thickness)
+        ruling = find_ruling(broad)
+        half = ruling.x_height // 2
+        agreement = np.zeros(area.shape[1])
+        for rule in ruling.rules:
+            between = Rule(rule.offset + ruling.spacing / 2, rule.slope)
+            agreement += _along(broad, rule, half).sum(axis=0) - _along(broad, between, half).sum(axis=0)
+        agreement = cv2.blur(agreement[None], (ruling.x_height, 1))[0]
+        left, right = _best_stretch(agreement - 0.25 * np.percentile(agreement, 90))
+        column[:, max(0, left - ruling.spacing // 2) : right + ruling.spacing * 2] = True
+    return np.asarray(column & area)
+
+
+def _broad(thickness: Raster) -> Raster:
+    return np.asarray(thickness >= np.percentile(thickness[thickness > 0], 60))
+
+
+def _line(mask: Raster, thickness: Raster, broad: Raster, rule: Rule, ruling: Ruling) -> Line | None:
+    half, reach = ruling.x_height // 2, int(ruling.spacing * 0.6)
+    core = np.s_[reach - half : reach + half + 1]
+    band = _along(mask, rule, reach)
+    weight = _along(broad, rule, half).mean(axis=0)
+    usual = np.percentile(cv2.blur(weight[None], (ruling.spacing * 2, 1)), 90)
+    left, right = _best_stretch(weight - 0.25 * usual)
+    if right - left < ruling.x_height:
+        return None
+    _, pieces = cv2.connectedComponents(band.astype(np.uint8))
+    seeds = np.zeros_like(band)
+    seeds[core, left:right] = True
+    own = np.isin(pieces, pieces[seeds & band])
+    own[:, : max(0, left - ruling.x_height)] = own[:, right + ruling.x_height :] = False
+    rows, xs = np.nonzero(own)
+    if not xs.size:
+        return None
+    ends = np.array([xs.min(), xs.max()])
+    baseline = np.column_stack([ends, rule.y(ends) + ruling.x_height / 2])
+    return Line(baseline, xs, np.rint(rule.y(xs)).astype(int) + rows - reach)
+
+
+def _along(page: Raster, rule: Rule, reach: int) -> Raster:
+    """The rows from `reach` above a rule to `reach` below it, straightened. Beyond the page they are blank."""
+    xs = np.arange(page.shape[1])
+    ys = np.rint(rule.y(xs)).astype(int) + np.arange(-reach, reach + 1)[:, None]
+    inside = np.clip(ys, 0, page.shape[0] - 1)
+    return np.asarray(page[inside, xs] * (ys == inside))
+
+
+def _best_stretch(gains: Raster) -> tuple[int, int]:
+    """The start and end of the slice with the greatest sum."""
+    totals = np.concatenate([[0], np.cumsum(gains)])
+    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    return int(totals[: end + 1].argmin()), end
