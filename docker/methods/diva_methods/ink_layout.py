@@ -12,19 +12,46 @@ from diva_methods.manuscript.ink import DEFAULT_WINDOW, find_ink
 from diva_methods.manuscript.lines import find_column, find_lines
 from diva_methods.manuscript.ornaments import find_ornaments
 
+# In pixels at working size.
+_LETTER_GAP, _SHORTEST_GLOSS = 21, 60
+_ACCENT_REACH = 25
+_SHORTEST_FOLD = 121
+
 
 def label(scan: Raster, window: int) -> Raster:
     """One `Label` for each pixel of the scan."""
     ink = find_ink(scan, window)
     ornaments = find_ornaments(ink)
-    labels = np.full(ink.mask.shape, Label.BACKGROUND, np.uint8)
-    labels[ink.mask] = Label.COMMENT
+    main_text = np.zeros_like(ink.mask)
     for line in find_lines(ink, find_column(ink, ~ornaments)):
-        labels[line.ys, line.xs] = Label.MAIN_TEXT
-    labels[ink.red] |= np.uint8(Label.DECORATION)
-    labels[ink.mask & ornaments] = Label.DECORATION
+        main_text[line.ys, line.xs] = True
+    rest = ink.mask & ~main_text & ~ornaments
+    comments = _words(rest)
+    main_text |= rest & ~comments & _widen(main_text, _ACCENT_REACH, _ACCENT_REACH)
+    decoration = ink.mask & ornaments | ink.red & (main_text | comments)
+
+    labels = np.zeros(ink.mask.shape, np.uint8)
+    for kind, mask in (Label.COMMENT, comments), (Label.DECORATION, decoration), (Label.MAIN_TEXT, main_text):
+        # A stroke's pale rim belongs to it, though it is too light to pass for ink.
+        labels[_widen(mask, 3, 3)] |= np.uint8(kind)
+    labels[labels == 0] = Label.BACKGROUND
     height, width = scan.shape[:2]
     return cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _words(marks: Raster) -> Raster:
+    """The marks that stand side by side as writing does, unlike accents, blots and the shadow of the fold."""
+    fold = cv2.erode(_widen(marks, 3, 3).astype(np.uint8), np.ones((_SHORTEST_FOLD, 1), np.uint8))
+    marks = marks & ~_widen(fold, _LETTER_GAP, _SHORTEST_FOLD)
+    count, groups, stats, _ = cv2.connectedComponentsWithStats(_widen(marks, _LETTER_GAP, 3).astype(np.uint8))
+    width, height = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
+    stroke_starts = marks & ~np.roll(marks, 1, axis=1)
+    strokes_in_a_row = np.bincount(groups[stroke_starts], minlength=count) / height
+    return np.asarray(marks & ((width > _SHORTEST_GLOSS) & (strokes_in_a_row > 2.5))[groups])
+
+
+def _widen(mask: Raster, width: int, height: int) -> Raster:
+    return cv2.dilate(mask.astype(np.uint8), np.ones((height, width), np.uint8)) > 0
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ def to_working_size(image: Raster) -> Raster:
 def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     """Ink is what is darker than the parchment around it. `window` must be wider than any stroke."""
     page = to_working_size(scan)
-    green, red = (cv2.GaussianBlur(page[..., channel], (0, 0), 0.7) for channel in (1, 2))
+    green, red = (np.maximum(cv2.GaussianBlur(page[..., channel], (0, 0), 0.7), 1) for channel in (1, 2))
     bare_green, bare_red = _parchment(green, window), _parchment(red, window)
     # Red ink is as dark as brown ink in the green channel, and nearly as light as parchment in the red one.
     darkness = 1 - green / bare_green
@@ -46,13 +46,15 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     strokes = mask & (darkness > 0.5 * cv2.dilate(darkness, np.ones((7, 7), np.uint8)))
     depth = cv2.distanceTransform(strokes.astype(np.uint8), cv2.DIST_L2, 5)
     thickness = cv2.dilate(depth, np.ones((3, 3), np.uint8)) * strokes
-    return Ink(mask, mask & (redness > _LEAST_REDNESS * darkness) & (redness > 0.15), thickness)
+    is_red = mask & (redness > _LEAST_REDNESS * darkness) & (redness > _FAINTEST_INK)
+    # Brown ink has reddish spots where it is thin.
+    mostly_red = cv2.blur(is_red.astype(np.float32), (9, 9)) > 0.6 * cv2.blur(mask.astype(np.float32), (9, 9))
+    return Ink(mask, mask & mostly_red, thickness)
 
 
 def _parchment(channel: Raster, window: int) -> Raster:
     """The page with its writing wiped off."""
-    closed = cv2.morphologyEx(channel, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8))
-    return np.maximum(closed, 1).astype(np.float32)
+    return cv2.morphologyEx(channel, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8)).astype(np.float32)
 
 
 def _leaf(parchment: Raster) -> Raster:

@@ -28,7 +28,8 @@ def find_lines(ink: Ink, area: Raster) -> list[Line]:
         return []
     broad = _broad(thickness)
     ruling = find_ruling(broad)
-    lines = [_line(mask, thickness, broad, rule, ruling) for rule in ruling.rules]
+    fine = (thickness > 0) & (thickness < np.percentile(thickness[thickness > 0], 30))
+    lines = [_line(mask, fine, broad, rule, ruling) for rule in ruling.rules]
     return [line for line in lines if line]
 
 
@@ -62,26 +63,33 @@ def _broad(thickness: Raster) -> Raster:
     return np.asarray(thickness >= np.percentile(thickness[thickness > 0], 60))
 
 
-def _line(mask: Raster, thickness: Raster, broad: Raster, rule: Rule, ruling: Ruling) -> Line | None:
-    half, reach = ruling.x_height // 2, int(ruling.spacing * 0.6)
-    core = np.s_[reach - half : reach + half + 1]
-    band = _along(mask, rule, reach)
+def _line(mask: Raster, fine: Raster, broad: Raster, rule: Rule, ruling: Ruling) -> Line | None:
+    half = ruling.x_height // 2
     weight = _along(broad, rule, half).mean(axis=0)
     usual = np.percentile(cv2.blur(weight[None], (ruling.spacing * 2, 1)), 90)
-    left, right = _best_stretch(weight - 0.25 * usual)
+    left, right = _best_stretch(weight - 0.5 * _along(fine, rule, half).mean(axis=0) - 0.15 * usual)
     if right - left < ruling.x_height:
         return None
-    _, pieces = cv2.connectedComponents(band.astype(np.uint8))
-    seeds = np.zeros_like(band)
-    seeds[core, left:right] = True
-    own = np.isin(pieces, pieces[seeds & band])
-    own[:, : max(0, left - ruling.x_height)] = own[:, right + ruling.x_height :] = False
-    rows, xs = np.nonzero(own)
-    if not xs.size:
-        return None
+    reach = max(half, int(ruling.spacing * 0.6))
+    band = _along(mask, rule, reach)
+    bodies = np.zeros_like(band)
+    bodies[reach - half : reach + half + 1, max(0, left - half) : right + half] = True
+    rows, xs = np.nonzero(_letters(band, bodies & band, reach, ruling.x_height))
     ends = np.array([xs.min(), xs.max()])
-    baseline = np.column_stack([ends, rule.y(ends) + ruling.x_height / 2])
+    baseline = np.column_stack([ends, rule.y(ends) + ruling.x_height * 0.6])
     return Line(baseline, xs, np.rint(rule.y(xs)).astype(int) + rows - reach)
+
+
+def _letters(band: Raster, bodies: Raster, middle: int, x_height: int) -> Raster:
+    """Adds ascenders and descenders to the letters' bodies, without running on into a gloss that touches them."""
+    grown = bodies.copy()
+    for distance in range(1, min(middle, int(1.3 * x_height)) + 1):
+        for side in (-1, 1):
+            row = middle + side * distance
+            grown[row] |= band[row] & (np.convolve(grown[row - side], [1, 1, 1])[1:-1] > 0)
+    count, pieces = cv2.connectedComponents(band.astype(np.uint8))
+    mostly_ours = np.bincount(pieces[grown], minlength=count) > 0.7 * np.bincount(pieces.ravel())
+    return np.asarray(grown | mostly_ours[pieces])
 
 
 def _along(page: Raster, rule: Rule, reach: int) -> Raster:
