@@ -21,18 +21,18 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
     except OSError as error:
-        raise BadFile(path, f"cannot be read: {error.strerror}") from None
+        raise BadFile(path, f"It cannot be read: {error.strerror}.") from None
 
 
 def parse_document(data: bytes, path: Path) -> etree._Element:
     if len(data) > MAX_BYTES:
-        raise BadFile(path, f"the file is larger than the limit of {MAX_BYTES >> 20} MB for PAGE XML")
+        raise BadFile(path, f"It is larger than the limit of {MAX_BYTES >> 20} MB for PAGE XML.")
     if data.count(b"<") > MAX_TAGS:
-        raise BadFile(path, f"the file has more than the limit of {MAX_TAGS:,} XML tags")
+        raise BadFile(path, f"It has more than the limit of {MAX_TAGS:,} XML tags.")
     start = _MARK_AND_BLANKS.match(data)
     assert start
     if start.end() == len(data):
-        raise BadFile(path, "the file is empty")
+        raise BadFile(path, "The file is empty.")
     # `huge_tree` lets an overlong `points` reach the vertex limit, whose message is the helpful one.
     parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True, collect_ids=False)
     try:
@@ -42,7 +42,7 @@ def parse_document(data: bytes, path: Path) -> etree._Element:
     name = local_name(root)
     if name != "PcGts":
         other = _OTHER_FORMATS.get(name.lower(), "another format")
-        raise BadFile(path, f"this is {other}, not PAGE XML: the root element is <{name[:60]}> instead of <PcGts>")
+        raise BadFile(path, f"It is {other}, not PAGE XML: the root element is <{name[:60]}> instead of <PcGts>.")
     if root.getroottree().docinfo.internalDTD is not None:
         raise BadFile(path, _DOCTYPE)
     return root
@@ -52,7 +52,7 @@ def local_name(element: etree._Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-_DOCTYPE = "a DOCTYPE is not allowed, and PAGE XML needs none; remove it"
+_DOCTYPE = "A DOCTYPE is not allowed, and PAGE XML needs none. Remove it."
 
 
 def _syntax_cause(error: etree.XMLSyntaxError, data: bytes, dropped_rows: int) -> str:
@@ -62,6 +62,6 @@ def _syntax_cause(error: etree.XMLSyntaxError, data: bytes, dropped_rows: int) -
     place = f"row {row + dropped_rows}, column {column}"
     reason = re.sub(r"\s*, line \d+, column \d+$", "", error.msg)[:200]
     if error.code == etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE:
-        return f"undeclared namespace prefix at {place}: {reason}"
-    hint = "" if b"PcGts" in data[-200:].replace(b"\0", b"") or b"PcGts" not in data else "; it looks truncated"
-    return f"not well-formed XML at {place}: {reason}{hint}"
+        return f"It has an undeclared namespace prefix at {place}: {reason}."
+    hint = " It looks truncated." if b"PcGts" in data and not data.rstrip().endswith(b"PcGts>") else ""
+    return f"It is not well-formed XML at {place}: {reason}.{hint}"

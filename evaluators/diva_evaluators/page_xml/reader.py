@@ -35,7 +35,7 @@ class _Reader:
     def page(self, root: etree._Element) -> Page:
         pages = list(root.iterchildren("{*}Page"))
         if not pages:
-            raise BadFile(self.path, "<PcGts> holds no <Page> element")
+            raise BadFile(self.path, "<PcGts> holds no <Page> element.")
         page = pages[0]
         return Page(
             image_name=page.get("imageFilename"),
@@ -57,7 +57,7 @@ class _Reader:
 
     def children(self, parent: etree._Element, depth: int) -> tuple[Region | TextLine, ...]:
         if depth > MAX_DEPTH:
-            raise BadFile(self.path, f"regions are nested deeper than the limit of {MAX_DEPTH}")
+            raise BadFile(self.path, f"Its regions are nested deeper than the limit of {MAX_DEPTH}.")
         children: list[Region | TextLine] = []
         for element in parent.iterchildren("{*}*"):
             name = local_name(element)
@@ -66,7 +66,7 @@ class _Reader:
                 continue
             self.parts += 1
             if self.parts > MAX_LINES_AND_REGIONS:
-                raise BadFile(self.path, f"more than the limit of {MAX_LINES_AND_REGIONS:,} lines and regions")
+                raise BadFile(self.path, f"It has more than the limit of {MAX_LINES_AND_REGIONS:,} lines and regions.")
             if name == "TextLine":
                 children.append(self.line(element))
             else:
@@ -104,7 +104,7 @@ class _Reader:
             points = parse_points(text)
         except ValueError as error:
             if strict:
-                raise BadFile(self.path, f"the {name} of {label} (row {element.sourceline}) holds {error}") from None
+                raise BadFile(self.path, f"The {name} of {label} (row {element.sourceline}) holds {error}.") from None
             return None
         self.check_room(len(points), label)
         self.vertices += len(points)
@@ -114,7 +114,7 @@ class _Reader:
         if self.vertices + vertices > MAX_VERTICES:
             raise BadFile(
                 self.path,
-                f"too many vertices: {label} takes the page past the limit of {MAX_VERTICES:,}; simplify the outlines",
+                f"Too many vertices: {label} takes the page past the limit of {MAX_VERTICES:,}. Simplify the outlines.",
             )
 
 

@@ -1,0 +1,79 @@
+"""Compares the baselines of two files, and says what a reader of the score should know."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from diva_evaluators.errors import BadFile, BadUsage
+from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, TooComplex, to_chains
+from diva_evaluators.hisdoc_baselines.reading import Baselines, read_baselines
+from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
+from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, score_page
+
+_NO_CHAIN = f"fewer than two points, or a side of over {MAX_SIDE:,} pixels"
+
+
+@dataclass(frozen=True)
+class Truth:
+    baselines: Baselines
+    chains: Chains
+
+
+@dataclass(frozen=True)
+class Comparison:
+    truth: Truth
+    predicted: Chains
+    """The lines that the region filter has kept."""
+    score: PageScore
+    warnings: list[str]
+
+
+def fixed_tolerances(smallest: int | None, largest: int | None) -> range | None:
+    """None stands for each line's own tolerance, as does the official tool's −1."""
+    if smallest in (None, -1) and largest in (None, -1):
+        return None
+    if smallest is None or largest is None or -1 in (smallest, largest):
+        raise BadUsage("Give both the minimum and the maximum tolerance, or neither.")
+    if not 0 <= smallest <= largest <= MAX_TOLERANCE:
+        raise BadUsage(
+            f"The tolerances are {smallest} and {largest}, but need 0 <= minimum <= maximum <= {MAX_TOLERANCE}."
+        )
+    return range(smallest, largest + 1)
+
+
+def read_truth(path: Path, region_id: str | None = None) -> Truth:
+    baselines = read_baselines(path, region_id)
+    try:
+        chains = to_chains(baselines.lines)
+    except TooComplex as error:
+        raise BadFile(path, str(error)) from None
+    if not chains.sizes.all():
+        label = baselines.labels[chains.sizes.argmin()]
+        raise BadFile(path, f"The baseline of {label} has {_NO_CHAIN}, which a true line must not.")
+    return Truth(baselines, chains)
+
+
+def compare(truth: Truth, path: Path, *, region_filter: bool = False, fixed: range | None = None) -> Comparison:
+    """Scores the prediction in `path`. A `BadFile` is always about that file."""
+    true, prediction = truth.baselines, read_baselines(path)
+    warnings = [f"Truth {true.path.name}: {text}" for text in true.warnings]
+    notes = list(prediction.warnings)
+    kept = list(range(len(prediction.lines)))
+    try:
+        if region_filter and true.regions is None:
+            warnings.append(f"Truth {true.path.name}: A text file has no regions, so the region filter is off.")
+        elif region_filter and true.regions is not None:
+            kept = lines_in_regions(prediction.lines, true.regions)
+            if prediction.lines and not kept:
+                notes.append(f"NO LINE LEFT: none of its {len(prediction.lines)} lines touches a region of the truth.")
+        predicted = to_chains([prediction.lines[line] for line in kept])
+        score = score_page(truth.chains, predicted, fixed)
+    except TooComplex as error:
+        raise BadFile(path, str(error)) from None
+
+    if empty := [prediction.labels[line] for line, size in zip(kept, predicted.sizes, strict=True) if not size]:
+        notes.append(f"Baselines with {_NO_CHAIN} count with precision 0: {len(empty)}, first {empty[0]}.")
+    if true.size and prediction.size and true.size != prediction.size:
+        sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *true.size)
+        notes.append(f"WRONG PAGE SIZE: it is for a page of {sizes}. Its coordinates are scored as they stand.")
+    warnings += [f"Prediction {path.name}: {text}" for text in notes]
+    return Comparison(truth, predicted, score, warnings)

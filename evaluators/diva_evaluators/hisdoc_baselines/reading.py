@@ -1,0 +1,113 @@
+"""The baselines of a PAGE XML or text file, in the official tool's order, on which scores depend."""
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diva_evaluators.errors import BadFile
+from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_page
+from diva_evaluators.page_xml.points import parse_points
+from diva_evaluators.page_xml.reader import MAX_VERTICES
+from diva_evaluators.text_files import read_text
+
+MAX_LINES = 10_000
+
+_ROW = re.compile(r"[+-]?[0-9]++,[+-]?[0-9]++(?:;[+-]?[0-9]++,[+-]?[0-9]++)++;*+")
+_FILLED_ROW = re.compile(r"\S[^\n]*")
+
+
+@dataclass(frozen=True)
+class Baselines:
+    path: Path
+    lines: list[Points]
+    labels: list[str]
+    """How a message names each line."""
+    regions: list[Points] | None = None
+    """The outlines that the region filter uses. A text file has none."""
+    size: tuple[int, int] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_baselines(path: Path, region_id: str | None = None) -> Baselines:
+    """With `region_id`, only the lines and the outline of that region."""
+    baselines = _read_rows(path, region_id) if path.suffix.lower() == ".txt" else _read_xml(path, region_id)
+    _check_count(path, len(baselines.lines))
+    return baselines
+
+
+def _check_count(path: Path, count: int) -> None:
+    if count > MAX_LINES:
+        raise BadFile(path, f"It has more than the limit of {MAX_LINES:,} baselines.")
+
+
+def _read_rows(path: Path, region_id: str | None) -> Baselines:
+    text = read_text(path)
+    if text.count(",") > MAX_VERTICES:
+        raise BadFile(path, f"It has more than the limit of {MAX_VERTICES:,} vertices. Simplify the lines.")
+    lines: list[Points] = []
+    labels = []
+    number, position = 1, 0
+    for match in _FILLED_ROW.finditer(text):
+        _check_count(path, len(lines))
+        number, position = number + text.count("\n", position, match.start()), match.start()
+        row = match[0].strip()
+        if not _ROW.fullmatch(row):
+            form = "two or more points x1,y1;x2,y2 in whole numbers, without spaces"
+            raise BadFile(path, f"Row {number} is {row[:60]!r}, but a row must hold {form}.")
+        try:
+            lines.append(parse_points(row.replace(";", " ")))
+        except ValueError as error:
+            raise BadFile(path, f"Row {number} holds {error}.") from None
+        labels.append(f"row {number}")
+    warnings = [f"A text file has no regions, so all its lines count, not only {region_id!r}."] if region_id else []
+    return Baselines(path, lines, labels, warnings=warnings)
+
+
+def _read_xml(path: Path, region_id: str | None) -> Baselines:
+    page = read_page(path)
+    if page.further_pages:
+        raise BadFile(path, f"It holds {page.further_pages + 1} <Page> elements. Write one file for each page.")
+    warnings = []
+    lines = [line for region in _in_reading_order(page) for line in sorted(region.lines, key=_top)]
+    regions = [region for region in page.regions if region.kind == "TextRegion" or region.lines]
+    if region_id:
+        if not (named := page.regions_named(region_id)):
+            ids = ", ".join(region.label for region in regions[:3])
+            others = f" It has {ids}{' and more' if len(regions) > 3 else ''}." if regions else ""
+            warnings.append(f"NO REGION has the id {region_id!r}, so none of its {len(lines)} lines count.{others}")
+        wanted = set(page.lines_of(region_id))
+        lines, regions = [line for line in lines if line in wanted], named
+
+    found = [(line, line.baseline) for line in lines if line.baseline is not None]
+    if lines and not found:
+        warnings.append(f"NO BASELINES: none of its {len(lines)} lines has a <Baseline>, so it counts as empty.")
+    elif len(found) < len(lines):
+        warnings.append(f"{len(lines) - len(found)} of its {len(lines)} lines have no <Baseline>, and are left out.")
+    direct = {line for region in page.regions if region.kind == "TextRegion" for line in region.own_lines}
+    if nested := sum(line not in direct for line, _ in found):
+        warnings.append(
+            f"{nested} lines lie in nested regions, in tables or in no region. They count here, "
+            "but the official tool loses them."
+        )
+    return Baselines(
+        path,
+        lines=[baseline for _, baseline in found],
+        labels=[line.label for line, _ in found],
+        regions=[region.polygon for region in regions],
+        size=(page.width, page.height) if page.width and page.height else None,
+        warnings=warnings,
+    )
+
+
+def _in_reading_order(page: Page) -> list[Region]:
+    by_id: dict[str | None, list[Region]] = defaultdict(list)
+    for region in page.regions:
+        by_id[region.id].append(region)
+    named = [region for region_id in page.reading_order for region in by_id.pop(region_id, [])]
+    return named + sorted((region for region in page.regions if region.id in by_id), key=_top)
+
+
+def _top(part: Region | TextLine) -> float:
+    return int(part.polygon[:, 1].min()) if len(part.polygon) else math.inf

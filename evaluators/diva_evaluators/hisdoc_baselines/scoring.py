@@ -1,0 +1,129 @@
+"""Precision and recall of one page.
+
+Last-bit differences decide ties, so sums run from first to last (`bincount`, `cumsum`) as the official tool's do.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from diva_evaluators.hisdoc_baselines.chains import Chains, Floats, Ints, TooComplex, batches, ranges
+from diva_evaluators.hisdoc_baselines.nearest import NearestPoints
+from diva_evaluators.hisdoc_baselines.tolerances import tolerances
+
+MAX_TOLERANCE = 250
+MAX_CLOSE_PAIRS = 200_000
+MAX_CLOSE_POINTS = 100_000_000
+
+_POINTS_AT_ONCE = 16_000
+
+
+@dataclass(frozen=True)
+class PageScore:
+    precision: float
+    recall: float
+    line_precisions: Floats
+    line_recalls: Floats
+    tolerances: Floats
+    """Of each truth line; in fixed mode the mean of the range."""
+    point_recalls: Floats
+    """The credit of each point of the truth's chains."""
+
+    @property
+    def f_measure(self) -> float:
+        return f_measure(self.precision, self.recall)
+
+
+def f_measure(precision: float, recall: float) -> float:
+    return 2 * recall * precision / (recall + precision) if precision or recall else 0.0
+
+
+def mean(values: Sequence[float] | Floats) -> float:
+    return float(np.cumsum(values)[-1] / len(values))
+
+
+def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) -> PageScore:
+    """`fixed` lists tolerances to average over, in place of each line's own. No truth chain may be empty."""
+    if not len(truth) or not len(prediction):
+        nothing = np.zeros(len(truth))
+        return PageScore(
+            float(not len(prediction)), float(not len(truth)), np.zeros(len(prediction)), nothing, nothing,
+            np.zeros(len(truth.x)),
+        )  # fmt: skip
+
+    # One row of tolerances for each round of scoring.
+    rounds = tolerances(truth)[None] if fixed is None else np.outer(fixed, np.ones(len(truth)))
+    enough, reach = np.floor(rounds[0]).astype(np.int64), np.floor(3 * rounds[-1]).astype(np.int64) + 1
+    h, g = _close_pairs(truth, prediction, reach)
+
+    covers = np.zeros((len(rounds), len(h)))
+    for batch, pairs, _, distances in _distances(prediction, h, truth, g, enough[g], reach[g]):
+        sizes, lines = prediction.sizes[h[batch]], g[batch][pairs]
+        for cover, tolerance in zip(covers, rounds, strict=True):
+            cover[batch] = np.bincount(pairs, _credit(distances, tolerance[lines]), len(sizes)) / sizes
+    precisions = [_match(h, g, cover, len(prediction)) for cover in covers]
+
+    owners = truth.owners()
+    nearest = reach[owners]
+    for _, _, points, distances in _distances(truth, g, prediction, h, enough[g], reach[g]):
+        np.minimum.at(nearest, points, distances)
+    recalls, point_recalls = [], np.zeros(len(owners))
+    for tolerance in rounds:
+        credit = _credit(nearest, tolerance[owners])
+        recalls.append(np.bincount(owners, credit) / truth.sizes)
+        point_recalls += credit / len(rounds)
+
+    return PageScore(
+        precision=mean([mean(lines) for lines in precisions]),
+        recall=mean([mean(lines) for lines in recalls]),
+        line_precisions=np.cumsum(np.array(precisions) / len(rounds), axis=0)[-1],
+        line_recalls=np.cumsum(np.array(recalls) / len(rounds), axis=0)[-1],
+        tolerances=rounds.mean(axis=0),
+        point_recalls=point_recalls,
+    )
+
+
+def _close_pairs(truth: Chains, prediction: Chains, reach: Ints) -> tuple[Ints, Ints]:
+    """The predicted and true lines whose boxes are near enough to earn any credit."""
+    close, count = [], 0
+    for line in range(len(truth)):
+        close.append(((prediction.box_gaps(truth, line) < reach[line]) & (prediction.sizes > 0)).nonzero()[0])
+        count += len(close[-1])
+        if count > MAX_CLOSE_PAIRS:
+            raise TooComplex(f"More than the limit of {MAX_CLOSE_PAIRS:,} pairs of baselines lie close together.")
+    h, g = np.concatenate(close), np.repeat(np.arange(len(truth)), [len(lines) for lines in close])
+    if (prediction.sizes[h] + truth.sizes[g]).sum() > MAX_CLOSE_POINTS:
+        raise TooComplex(f"Its overlapping baselines need more than the limit of {MAX_CLOSE_POINTS:,} comparisons.")
+    return h, g
+
+
+def _distances(
+    source: Chains, sources: Ints, target: Chains, targets: Ints, enough: Ints, reach: Ints
+) -> Iterator[tuple[slice, Ints, Ints, Ints]]:
+    """For pairs of chains, a batch at a time: each source point in reach, with its pair in the batch and distance."""
+    index = NearestPoints(target)
+    for batch in batches(source.sizes[sources], _POINTS_AT_ONCE):
+        sizes = source.sizes[sources[batch]]
+        pairs, points = np.arange(len(sizes)).repeat(sizes), ranges(source.starts[sources[batch]], sizes)
+        near = target.box_distance(targets[batch][pairs], source.x[points], source.y[points]) < reach[batch][pairs]
+        pairs, points = pairs[near], points[near]
+        chains, x, y = targets[batch][pairs], source.x[points], source.y[points]
+        yield batch, pairs, points, index.distances(chains, x, y, enough[batch][pairs], reach[batch][pairs])
+
+
+def _credit(distances: Ints, tolerance: Floats) -> Floats:
+    credit = (distances <= tolerance).astype(np.float64)
+    partly = (distances > tolerance) & (distances < 3 * tolerance)
+    return np.divide(3 * tolerance - distances, 2 * tolerance, out=credit, where=partly)
+
+
+def _match(h: Ints, g: Ints, cover: Floats, count: int) -> Floats:
+    """The precision of each predicted line: best pairs first, and of equal ones the earliest."""
+    order = np.lexsort((g, h, -cover))[: np.count_nonzero(cover)]
+    precisions, taken = [0.0] * count, set()
+    for line, true_line, value in zip(h[order].tolist(), g[order].tolist(), cover[order].tolist(), strict=True):
+        if not precisions[line] and true_line not in taken:
+            precisions[line] = value
+            taken.add(true_line)
+    return np.array(precisions)
