@@ -15,7 +15,7 @@ _BASELINE_DEPTH = 0.65
 def bands(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
     (left, top), (right, bottom) = region.min(axis=0), region.max(axis=0)
     block = scan[top:bottom, left:right]
-    if min(block.shape[:2]) < 2 * _FEWEST_LINES or block.min() == block.max():
+    if min(block.shape[:2]) < 2 * _FEWEST_LINES or (block == block[0]).all():
         return
     waves = np.abs(np.fft.rfft(block.mean(axis=(1, 2))))
     count = _FEWEST_LINES + int(waves[_FEWEST_LINES:].argmax())

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript import layout_task
+from diva_methods.manuscript.column import find_column
 from diva_methods.manuscript.images import Label, Raster, read_image, write_labels
 from diva_methods.manuscript.ink import DEFAULT_WINDOW, find_ink
-from diva_methods.manuscript.lines import find_column, find_lines
+from diva_methods.manuscript.lines import find_lines
 from diva_methods.manuscript.ornaments import find_ornaments
 
 # In pixels at working size.
@@ -47,7 +48,7 @@ def _words(marks: Raster) -> Raster:
     width, height = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
     stroke_starts = marks & ~np.roll(marks, 1, axis=1)
     strokes_in_a_row = np.bincount(groups[stroke_starts], minlength=count) / height
-    return np.asarray(marks & ((width > _SHORTEST_GLOSS) & (strokes_in_a_row > 2.5))[groups])
+    return np.asarray(marks & ((width > _SHORTEST_GLOSS) & (strokes_in_a_row > 2.5))[groups.astype(np.intp)])
 
 
 def _widen(mask: Raster, width: int, height: int) -> Raster:

@@ -52,6 +52,20 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     return Ink(mask, mask & mostly_red, thickness)
 
 
+def broad_strokes(thickness: Raster) -> Raster:
+    """The thickest two fifths of the ink."""
+    return np.asarray((thickness > 0) & (thickness >= thickness_percentile(thickness, 60)))
+
+
+def fine_strokes(thickness: Raster) -> Raster:
+    return np.asarray((thickness > 0) & (thickness < thickness_percentile(thickness, 30)))
+
+
+def thickness_percentile(thickness: Raster, percent: int) -> float:
+    strokes = thickness[thickness > 0]
+    return float(np.percentile(strokes, percent)) if strokes.size else 0
+
+
 def _parchment(channel: Raster, window: int) -> Raster:
     """The page with its writing wiped off."""
     return cv2.morphologyEx(channel, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8)).astype(np.float32)
@@ -71,4 +85,4 @@ def _threshold(darkness: Raster) -> float:
 
 def _without_specks(mask: Raster) -> Raster:
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= _SPECK_AREA)[pieces])
+    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= _SPECK_AREA)[pieces.astype(np.intp)])

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript.images import Raster
-from diva_methods.manuscript.ink import Ink, find_ink
+from diva_methods.manuscript.ink import Ink, broad_strokes, find_ink, fine_strokes
 from diva_methods.manuscript.ornaments import find_ornaments
+from diva_methods.manuscript.profiles import best_stretch
 from diva_methods.manuscript.ruling import Rule, Ruling, find_ruling
 
 
@@ -24,11 +25,8 @@ class Line:
 def find_lines(ink: Ink, area: Raster) -> list[Line]:
     """From top to bottom. `area` marks where to look."""
     mask, thickness = ink.mask & area, ink.thickness * area
-    if not thickness.any():
-        return []
-    broad = _broad(thickness)
+    broad, fine = broad_strokes(thickness), fine_strokes(thickness)
     ruling = find_ruling(broad)
-    fine = (thickness > 0) & (thickness < np.percentile(thickness[thickness > 0], 30))
     lines = [_line(mask, fine, broad, rule, ruling) for rule in ruling.rules]
     return [line for line in lines if line]
 
@@ -41,33 +39,11 @@ def find_lines_within(scan: Raster, region: Raster) -> tuple[list[Line], Raster]
     return find_lines(ink, (inside > 0) & ~find_ornaments(ink)), scale
 
 
-def find_column(ink: Ink, area: Raster) -> Raster:
-    """The upright band of `area` in which the ink keeps to the main text's lines, as glosses beside it do not."""
-    thickness = ink.thickness * area
-    column = np.zeros_like(area)
-    if thickness.any():
-        broad = _broad(thickness)
-        ruling = find_ruling(broad)
-        half = ruling.x_height // 2
-        agreement = np.zeros(area.shape[1])
-        for rule in ruling.rules:
-            between = Rule(rule.offset + ruling.spacing / 2, rule.slope)
-            agreement += _along(broad, rule, half).sum(axis=0) - _along(broad, between, half).sum(axis=0)
-        agreement = cv2.blur(agreement[None], (ruling.x_height, 1))[0]
-        left, right = _best_stretch(agreement - 0.25 * np.percentile(agreement, 90))
-        column[:, max(0, left - ruling.spacing // 2) : right + ruling.spacing * 2] = True
-    return np.asarray(column & area)
-
-
-def _broad(thickness: Raster) -> Raster:
-    return np.asarray(thickness >= np.percentile(thickness[thickness > 0], 60))
-
-
 def _line(mask: Raster, fine: Raster, broad: Raster, rule: Rule, ruling: Ruling) -> Line | None:
     half = ruling.x_height // 2
     weight = _along(broad, rule, half).mean(axis=0)
     usual = np.percentile(cv2.blur(weight[None], (ruling.spacing * 2, 1)), 90)
-    left, right = _best_stretch(weight - 0.5 * _along(fine, rule, half).mean(axis=0) - 0.15 * usual)
+    left, right = best_stretch(weight - 0.5 * _along(fine, rule, half).mean(axis=0) - 0.15 * usual)
     if right - left < ruling.x_height:
         return None
     reach = max(half, int(ruling.spacing * 0.6))
@@ -89,7 +65,7 @@ def _letters(band: Raster, bodies: Raster, middle: int, x_height: int) -> Raster
             grown[row] |= band[row] & (np.convolve(grown[row - side], [1, 1, 1])[1:-1] > 0)
     count, pieces = cv2.connectedComponents(band.astype(np.uint8))
     mostly_ours = np.bincount(pieces[grown], minlength=count) > 0.7 * np.bincount(pieces.ravel())
-    return np.asarray(grown | mostly_ours[pieces])
+    return np.asarray(grown | mostly_ours[pieces.astype(np.intp)])
 
 
 def _along(page: Raster, rule: Rule, reach: int) -> Raster:
@@ -98,10 +74,3 @@ def _along(page: Raster, rule: Rule, reach: int) -> Raster:
     ys = np.rint(rule.y(xs)).astype(int) + np.arange(-reach, reach + 1)[:, None]
     inside = np.clip(ys, 0, page.shape[0] - 1)
     return np.asarray(page[inside, xs] * (ys == inside))
-
-
-def _best_stretch(gains: Raster) -> tuple[int, int]:
-    """The start and end of the slice with the greatest sum."""
-    totals = np.concatenate([[0], np.cumsum(gains)])
-    end = int((totals - np.minimum.accumulate(totals)).argmax())
-    return int(totals[: end + 1].argmin()), end

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript.images import Raster
-from diva_methods.manuscript.ink import WORKING_SIZE, Ink
+from diva_methods.manuscript.ink import WORKING_SIZE, Ink, thickness_percentile
 
 _LEAST_INITIAL = WORKING_SIZE // 32
 _LEAST_PICTURE, _LARGEST_PICTURE = WORKING_SIZE // 10, WORKING_SIZE // 2
@@ -17,12 +17,11 @@ def find_ornaments(ink: Ink) -> Raster:
     ornaments = np.zeros(ink.mask.shape, bool)
     for box, piece in _tall_pieces(ink.red):
         ornaments[box] |= _hull(piece)
-    strokes = ink.thickness[ink.thickness > 0]
-    usual_thickness = np.median(strokes) if strokes.size else 0
+    usual_thickness = thickness_percentile(ink.thickness, 50)
     for box, piece in _tall_pieces(ink.mask):
         hull = _hull(piece)
         is_large = min(piece.shape) > _LEAST_PICTURE and max(piece.shape) < _LARGEST_PICTURE
-        is_bold = np.percentile(ink.thickness[box][piece], 75) > 1.8 * usual_thickness
+        is_bold = thickness_percentile(ink.thickness[box][piece], 75) > 1.8 * usual_thickness
         is_blot = piece.sum() > 0.8 * hull.sum()
         # Letters that touch across lines, and frames around text, share their hull with much other ink.
         stands_alone = piece.sum() > max(0.6 * ink.mask[box][hull].sum(), 0.15 * hull.sum())

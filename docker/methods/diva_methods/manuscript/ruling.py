@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from diva_methods.manuscript.images import Raster
+from diva_methods.manuscript.profiles import smooth
 
 _STEEPEST_PAGE = 0.06
 _STEEPEST_LINE = 0.012
@@ -38,11 +38,11 @@ def find_ruling(broad: Raster) -> Ruling:
     slope = max(sorted(slopes, key=abs), key=lambda slope: np.square(strips.profile(slope)).sum())
     profile = strips.profile(slope)
     spacing = _spacing(profile)
-    rows = _rows(_smooth(profile, spacing / 12), spacing)
+    rows = _rows(smooth(profile, spacing / 12), spacing)
     x_height = _x_height(profile, rows, spacing)
     # A leaf does not lie flat, so each line may lean a little differently.
     slopes = slope + np.linspace(-_STEEPEST_LINE, _STEEPEST_LINE, 13)
-    profiles = np.array([_smooth(strips.profile(slope), x_height / 3) for slope in slopes])
+    profiles = np.array([smooth(strips.profile(slope), x_height / 3) for slope in slopes])
     rules = []
     for row in rows:
         top = max(0, row - x_height // 3)
@@ -70,14 +70,10 @@ class _Strips:
         return np.asarray(np.sum(shifted, axis=0))
 
 
-def _smooth(profile: Raster, sigma: float) -> Raster:
-    return cv2.GaussianBlur(profile[None], (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)[0]
-
-
 def _spacing(profile: Raster) -> int:
     """The shortest shift at which the profile resembles itself nearly as well as at any."""
     shortest, longest = _SPACINGS
-    ripple = np.pad(_smooth(profile, 2) - _smooth(profile, 40), (0, longest))
+    ripple = np.pad(smooth(profile, 2) - smooth(profile, 40), (0, longest))
     likeness = np.correlate(ripple, ripple[:-longest])
     peaks = [lag for lag in range(shortest, longest) if likeness[lag - 1] < likeness[lag] >= likeness[lag + 1]]
     best = max(likeness[peaks], default=0)
