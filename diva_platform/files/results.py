@@ -113,10 +113,14 @@ def _rows_by_key(results: Results, files: Mapping[str, Path], table: Table, item
 
 def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table, items: Items) -> _ItemRows:
     for name, expected in _items_of_tables(results, list(files), items).items():
-        rows = _cut(results, files[name], name, table)
-        if rows is not None and len(rows) == len(expected):
+        if (rows := _cut(results, files[name], name, table)) is None:
+            continue
+        # Spreadsheets leave empty rows behind. They stand for no item if every item has a filled one.
+        if len(filled := [row for row in rows if not row.is_blank]) == len(expected):
+            rows = filled
+        if len(rows) == len(expected):
             yield from zip(expected, rows, strict=True)
-        elif rows is not None:
+        else:
             results.malformed.append(
                 f"{name} has {len(rows)} rows for {len(expected)} items. "
                 "Rows go by position, and a line of commas is a row."

@@ -27,6 +27,8 @@ class Row:
     # Where it stands in the table, for messages.
     place: str
     content: bytes
+    # Whether it is a line of commas.
+    is_blank: bool = False
 
 
 def suffix_of(table: Table) -> str:
@@ -59,9 +61,9 @@ def _cut_csv(path: Path, name: str, key: str | None) -> Iterator[Row]:
         raise Invalid(f"{name} has too long a header for its {len(rows)} rows. Leave out the columns not needed.")
     for number, row in enumerate(rows, 1):
         # Where rows go by position, an empty one still stands for an item.
-        if column is None or any(cell.strip() for cell in row):
+        if not (is_blank := text_files.is_blank(row)) or column is None:
             item = None if column is None else _item_name(row[column])
-            yield Row(item, f"{name}, row {number}", head + _csv_line(row))
+            yield Row(item, f"{name}, row {number}", head + _csv_line(row), is_blank)
 
 
 def _csv_line(cells: list[str]) -> bytes:

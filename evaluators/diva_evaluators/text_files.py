@@ -55,6 +55,10 @@ def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
     return header, padded
 
 
+def is_blank(cells: list[str]) -> bool:
+    return not any(cell.strip() for cell in cells)
+
+
 def _lines(path: Path) -> list[str]:
     text = read_text(path)
     if text.count("\n") > MAX_LINES:
@@ -67,7 +71,7 @@ def _lines(path: Path) -> list[str]:
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
     rows = csv.reader((line + "\n" for line in lines), delimiter=delimiter)
-    return (row for row in rows if len(row) > 1 or "".join(row).strip())
+    return (row for row in rows if len(row) > 1 or not is_blank(row))
 
 
 def _header_position(rows: list[list[str]]) -> int:

@@ -82,6 +82,7 @@ def test_problems_in_lines(read):
     [
         {"dillen.csv": "a,b\n3,3\n", "MELU-T-predictions.csv": "a;b\n;\n2;2\n"},
         {"DILLEN/hespi-results.csv": "a,b\n3,3\n", "MELU-T/hespi-results.csv": "a,b\n,\n2,2\n"},
+        {"DILLEN.csv": "a,b\n,\n3,3\n,\n", "MELU-T.csv": "a,b\n,\n2,2\n"},
         {"all.csv": "a,b\n,\n2,2\n3,3\n"},
     ],
 )

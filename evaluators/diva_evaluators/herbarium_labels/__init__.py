@@ -1,0 +1,1 @@
+"""Transcription of herbarium labels (the Hespi test datasets)."""

@@ -1,0 +1,1 @@
+"""Automatic annotation of radiographs (ImageCLEF 2005)."""
