@@ -6,9 +6,10 @@ Organizers see everything. For anyone else, whatever is not granted here is deni
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
+from diva_platform.catalog import pipelines
 from diva_platform.competitions import inputs
-from diva_platform.errors import Forbidden, Unauthorized
-from diva_platform.manifests.model import Publish
+from diva_platform.errors import Forbidden, Gone, Unauthorized
+from diva_platform.manifests.model import Publish, Way
 from diva_platform.settings import Settings
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
@@ -16,6 +17,7 @@ from diva_platform.store.models import (
     DatasetVersion,
     Leaderboard,
     Method,
+    MethodVersion,
     Purpose,
     Registration,
     Run,
@@ -50,9 +52,17 @@ def acts_for(viewer: Viewer, account_id: int | None) -> bool:
     return viewer.organizer or (viewer.id is not None and viewer.id == account_id)
 
 
-def may_enter(team_id: int, method: Method) -> bool:
-    """A team enters its own methods, or bundled ones."""
-    return not method.is_evaluator and (method.owner_id == team_id or method.versions[-1].bundled)
+def may_enter(session: Session, team_id: int, version: MethodVersion) -> bool:
+    """A team enters its own methods or bundled ones, and pipelines of those."""
+    parts = [version, *(step for _, step in pipelines.steps_of(session, version))]
+    return not version.method.is_evaluator and all(part.method.owner_id == team_id or part.bundled for part in parts)
+
+
+def require_online_entrant(session: Session, viewer: Viewer, submission: Submission) -> None:
+    """To be shown its items' inputs, one by one."""
+    if submission.way is not Way.ONLINE or not acts_for(viewer, submission.account_id):
+        raise Forbidden("This is not an online submission of yours.")
+    require_dataset_access(session, viewer, submission.leaderboard.split.dataset)
 
 
 # Methods
@@ -71,6 +81,18 @@ def visible_methods(viewer: Viewer) -> sa.ColumnElement[bool]:
 def sees_inside(viewer: Viewer, method: Method) -> bool:
     """Its image, digest, command and environment, and whatever may quote them: logs and error messages."""
     return method.publish is Publish.OPEN_SOURCE or acts_for(viewer, method.owner_id)
+
+
+def may_be_step(owner_id: int, method: Method) -> bool:
+    """Even an organizer's pipeline must not open a team's private method to callers."""
+    return method.publish is not Publish.PRIVATE or method.owner_id == owner_id
+
+
+def require_steps_callable(session: Session, version: MethodVersion) -> None:
+    """A step's owner can change its mind after a pipeline was added."""
+    for _, step in pipelines.steps_of(session, version):
+        if step.withdrawn or not may_be_step(version.method.owner_id, step.method):
+            raise Gone(f"A step of the pipeline {version.method.full_name} is no longer published.")
 
 
 def sees_registration(viewer: Viewer, registration: Registration) -> bool:
@@ -118,6 +140,8 @@ def sees_run(session: Session, viewer: Viewer, run: Run) -> bool:
     """Its status, times, inputs' names, outputs and report."""
     if viewer.organizer:
         return True
+    if run.parent_id and not sees_method(viewer, run.version.method):
+        return False
     if run.split is None:
         # An anonymous call has no owner, and only its unguessable id protects it.
         return run.account_id == viewer.id or (run.account_id is None and run.purpose is Purpose.CALL)
@@ -144,6 +168,11 @@ def sees_submission(viewer: Viewer, submission: Submission) -> bool:
     if acts_for(viewer, submission.account_id):
         return True
     return submission.status is SubmissionStatus.SCORED and sees_scores(viewer, submission.leaderboard)
+
+
+def sees_error_details(viewer: Viewer, submission: Submission) -> bool:
+    """Given that its error is seen. The problems of uploaded results name items."""
+    return submission.way is not Way.RESULTS or sees_item_names(viewer, submission.leaderboard.split)
 
 
 def own_submissions(viewer: Viewer) -> sa.ColumnElement[bool]:

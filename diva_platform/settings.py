@@ -49,6 +49,12 @@ class Settings:
     min_free_mb: float = _setting(1024.0, "The disk space that is kept free; below it, work is refused.")
 
     anonymous_calls: bool = _setting(False, "Let published methods be called without a token.")
+    max_calls_per_minute: int = _setting(1200, "The most calls that one account may make in a minute.")
+    max_unfinished_calls: int = _setting(500, "The most calls that one account may have queued or running.")
+    max_call_storage_gb: float = _setting(20.0, "The most that the files of one account's calls may take.")
+    call_retention_days: float = _setting(7.0, "How long a call and its files are kept.")
+    fetch_hosts: tuple[str, ...] = _setting((), "Private hosts from which URLs may be imported, with commas.")
+    open_signup: bool = _setting(True, "Let anyone make an account.")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

@@ -1,9 +1,10 @@
 """What a request works with: the store, the viewer and the uploads."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import flask
 from werkzeug.datastructures import FileStorage
@@ -11,9 +12,10 @@ from werkzeug.datastructures import FileStorage
 from diva_platform import accounts
 from diva_platform.accounts import Viewer
 from diva_platform.catalog.calls import Upload
-from diva_platform.errors import Unauthorized
+from diva_platform.errors import TooLarge, Unauthorized
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
+from diva_platform.settings import GIGABYTE
 from diva_platform.store.database import Store
 
 EXTENSION = "diva"
@@ -24,6 +26,8 @@ class Services:
     store: Store
     machine: Machine
     waiting_room: WaitingRoom
+    # The OpenAPI document of the routes that every server has.
+    fixed_routes: Callable[[], dict[str, Any]]
 
 
 class Request(flask.Request):
@@ -40,11 +44,26 @@ def store() -> Store:
     return services().store
 
 
-def viewer() -> Viewer:
+def viewer(*, key_in_url: bool = False) -> Viewer:
     """The token's account. Call it before opening a transaction."""
     if "viewer" not in flask.g:
-        flask.g.viewer = _authenticate()
+        flask.g.viewer = _authenticate(flask.request.args.get("api_key") if key_in_url else None)
     return cast(Viewer, flask.g.viewer)
+
+
+def allow_image_archive() -> None:
+    """Parse the form, in which only a file `archive` may exceed the usual limit."""
+    request, settings = flask.request, store().settings
+    if request.mimetype == "multipart/form-data":
+        usual = request.max_content_length or 0
+        request.max_content_length = max(usual, int(settings.max_image_gb * GIGABYTE))
+        if sum(one.path.stat().st_size for key in request.files if key != "archive" for one in uploads_of(key)) > usual:
+            raise TooLarge(f"An upload may have {settings.max_upload_mb:g} MB at most.")
+
+
+def uploads_of(field: str) -> list[Upload]:
+    # A browser sends an empty part with no name for a file that was not chosen.
+    return [upload(file) for file in flask.request.files.getlist(field) if file.filename]
 
 
 def upload(file: FileStorage) -> Upload:
@@ -52,11 +71,11 @@ def upload(file: FileStorage) -> Upload:
     return Upload(file.filename or "", Path(file.stream.name))
 
 
-def _authenticate() -> Viewer:
+def _authenticate(key: str | None) -> Viewer:
     credentials = flask.request.authorization
-    if credentials is None and "Authorization" not in flask.request.headers:
+    if key is None and "Authorization" not in flask.request.headers:
         return accounts.ANONYMOUS
-    token = credentials and (credentials.password if credentials.type == "basic" else credentials.token)
+    token = key or (credentials and (credentials.password if credentials.type == "basic" else credentials.token))
     if not token:
         raise Unauthorized("Send 'Authorization: Bearer TOKEN', or Basic with the token as the password.")
     with store().read() as session:

@@ -1,25 +1,32 @@
 """Each method's and evaluator's own endpoint."""
 
 import flask
-import sqlalchemy as sa
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
-from diva_platform.api.context import store, upload, viewer
-from diva_platform.api.runs import answer_run
+from diva_platform.api.context import store, uploads_of, viewer
+from diva_platform.api.runs import answer_run, output_at
 from diva_platform.api.schemas import text
-from diva_platform.catalog import calls, methods
-from diva_platform.errors import Forbidden
+from diva_platform.catalog import allowance, calls, methods, usage
+from diva_platform.errors import Forbidden, Invalid
 from diva_platform.manifests.model import Publish
 from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Method, MethodVersion
+from diva_platform.views import catalogue
 from diva_platform.views import methods as views
 
 routes = Blueprint("methods", __name__, url_prefix="/api", description="Describing and calling methods.")
+
+
+MAX_KEY_CHARACTERS = 255
+
+
+class SearchSchema(replies.PageSchema):
+    q = text(load_default="", metadata={"description": "Words to find in names, tasks, authors and descriptions."})
 
 
 class PublishingSchema(Schema):
@@ -35,20 +42,26 @@ def visible_method(session: Session, who: Viewer, owner: str | None, name: str) 
     return method
 
 
+def callable_version(session: Session, who: Viewer, owner: str | None, name: str, number: int | None) -> MethodVersion:
+    version = methods.version_of(visible_method(session, who, owner, name), number)
+    policy.require_steps_callable(session, version)
+    return version
+
+
 @routes.get("/methods")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(SearchSchema, location="query")
 @routes.response(200)
-def list_methods(paging: Json) -> Json:
+def list_methods(query: Json) -> Json:
     """The methods that the caller may see."""
-    return _list("methods", paging, evaluators=False)
+    return _list("methods", query, evaluators=False)
 
 
 @routes.get("/evaluators")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(SearchSchema, location="query")
 @routes.response(200)
-def list_evaluators(paging: Json) -> Json:
+def list_evaluators(query: Json) -> Json:
     """All evaluators."""
-    return _list("evaluators", paging, evaluators=True)
+    return _list("evaluators", query, evaluators=True)
 
 
 @routes.get("/methods/<owner>/<name>")
@@ -60,7 +73,7 @@ def describe(name: str, owner: str | None = None, version: int | None = None) ->
     """Its inputs, outputs and limits."""
     who = viewer()
     with store().read() as session:
-        return views.method(who, methods.version_of(visible_method(session, who, owner, name), version))
+        return catalogue.entry(session, who, methods.version_of(visible_method(session, who, owner, name), version))
 
 
 @routes.post("/methods/<owner>/<name>")
@@ -72,12 +85,24 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
     """Run it on a form with a field for each input. With `Prefer: wait=N`, wait up to N seconds for the result."""
     who, request = viewer(), flask.request
     policy.require_caller(who, store().settings)
+    key = request.headers.get("Idempotency-Key")
+    if key and not (len(key) <= MAX_KEY_CHARACTERS and key.isprintable()):
+        raise Invalid(f"An Idempotency-Key is text of at most {MAX_KEY_CHARACTERS} characters.")
     with store().read() as session:
-        called = methods.version_of(visible_method(session, who, owner, name), version)
-    uploads = {field: [upload(file) for file in files] for field, files in request.files.lists()}
-    arguments = calls.admit(store(), called, uploads, request.form.to_dict())
+        called = callable_version(session, who, owner, name, version)
+        # Asked before the upload is read, so that a refusal is quick and stores nothing.
+        allowance.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
+    ports = called.manifest.inputs
+    uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
+    texts = request.form.to_dict()
+    stored = {
+        field: output
+        for field, text in texts.items()
+        if field in ports and ports[field].is_path and (output := output_at(who, text))
+    }
+    arguments = calls.admit(store(), ports, uploads, texts, stored)
     with store().write() as session:
-        run = calls.start(session, who, session.get_one(MethodVersion, called.id), arguments)
+        run = calls.start(session, who, session.get_one(MethodVersion, called.id), arguments, key=key)
     return answer_run(who, run, unfinished_status=202)
 
 
@@ -113,13 +138,9 @@ def _own_method(session: Session, who: Viewer, owner: str, name: str) -> Method:
     return method
 
 
-def _list(key: str, paging: Json, *, evaluators: bool) -> Json:
+def _list(key: str, query: Json, *, evaluators: bool) -> Json:
     who = viewer()
-    query = sa.select(Method).where(
-        Method.is_evaluator == evaluators,
-        policy.visible_methods(who),
-        Method.versions.any(~MethodVersion.withdrawn),
-    )
+    found = usage.search(query["q"], evaluators=evaluators).where(policy.visible_methods(who))
     with store().read() as session:
-        page = replies.page_of_query(session, query.order_by(Method.name, Method.id), paging)
-        return replies.paged(key, page, lambda method: views.method(who, methods.version_of(method)))
+        page = replies.page_of_query(session, found, query)
+        return replies.paged(key, page, lambda method: catalogue.entry(session, who, methods.version_of(method)))

@@ -1,4 +1,8 @@
+import re
+from urllib.parse import unquote
+
 import flask
+import sqlalchemy as sa
 from flask_smorest import Blueprint
 from werkzeug.http import parse_dict_header
 
@@ -6,14 +10,17 @@ from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import services, store, viewer
-from diva_platform.errors import Forbidden
+from diva_platform.catalog import calls
+from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, Run
+from diva_platform.store.models import Json, Purpose, Run
 from diva_platform.views import runs as views
 
 routes = Blueprint("runs", __name__, url_prefix="/api/runs", description="Following runs.")
 MAX_WAIT_SECONDS = 600
+_OUTPUT_URL = re.compile(r"\S{0,500}/api/runs/(?P<run>[0-9a-f]{32})/outputs/(?P<port>\w+)(/(?P<path>\S+))?")
 
 
 def visible_run(session: Session, who: Viewer, run_id: str) -> Run:
@@ -34,6 +41,43 @@ def answer_run(who: Viewer, run: Run, *, unfinished_status: int) -> tuple[Json, 
         run = queueing.get(session, run.id)
         view = views.run(session, who, run)
     return view, 200 if run.finished and seconds is not None else unfinished_status, {"Location": view["url"]}
+
+
+def output_at(who: Viewer, url: str) -> StoredFile | None:
+    """The output that a URL of this API names, or None for any other text. Nothing is fetched."""
+    if not (found := _OUTPUT_URL.fullmatch(url)):
+        return None
+    with store().read() as session:
+        stored = visible_run(session, who, found["run"]).outputs.get(found["port"])
+    if stored and found["path"]:
+        stored = store().blobs.listing(stored).get(unquote(found["path"])) if stored.get("folder") else None
+    if stored is None:
+        raise NotFound(f"The run {found['run']} has no such output, or has not ended.")
+    return stored
+
+
+@routes.get("")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_runs(paging: Json) -> Json:
+    """The caller's own calls, newest first."""
+    account_id = policy.require_account(who := viewer())
+    query = sa.select(Run).where(Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None))
+    with store().read() as session:
+        page = replies.page_of_query(session, query.order_by(Run.created_at.desc()), paging)
+        return replies.paged("runs", page, lambda run: views.run(session, who, run))
+
+
+@routes.delete("/<run_id>")
+@routes.response(204)
+def delete_run(run_id: str) -> None:
+    """Delete a call before it expires, which frees its storage."""
+    who = viewer()
+    with store().write() as session:
+        run = visible_run(session, who, run_id)
+        if run.purpose is not Purpose.CALL or run.parent_id:
+            raise Forbidden("Only a call can be deleted.")
+        calls.delete(session, run)
 
 
 @routes.get("/<run_id>")
@@ -68,7 +112,7 @@ def get_log(run_id: str) -> flask.Response:
         run = visible_run(session, who, run_id)
         if not policy.sees_log(session, who, run):
             raise Forbidden("The log of a closed-source method is shown only to its owner.")
-    return replies.send_stored(store().blobs, run.log) if run.log else flask.Response("", mimetype="text/plain")
+        return flask.Response(views.log(session, who, run), mimetype="text/plain")
 
 
 @routes.get("/<run_id>/outputs/<port>")

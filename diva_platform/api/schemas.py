@@ -14,6 +14,11 @@ def text(longest: int = 200, **options: Any) -> fields.String:
     return fields.String(validate=[validate.Length(max=longest), storable], **options)
 
 
+def binary(description: str) -> fields.Raw:
+    """Documents a file in a form."""
+    return fields.Raw(metadata={"type": "string", "format": "binary", "description": description})
+
+
 class PullTokenSchema(Schema):
     pull_user = text(metadata={"description": "The user name for a private image's registry."})
     pull_token = text(10_000, metadata={"description": "Used for one pull, and not kept."})

@@ -6,9 +6,9 @@ from pathlib import Path
 import diva_manifests
 
 from diva_platform import accounts
-from diva_platform.catalog import pinning, registration, tasks
+from diva_platform.catalog import pinning, pipelines, registration, tasks
 from diva_platform.manifests.loading import parse
-from diva_platform.manifests.model import Manifest, MethodManifest, TaskManifest
+from diva_platform.manifests.model import Manifest, MethodManifest, PipelineManifest, TaskManifest
 from diva_platform.runs.machine import PROCESS, Machine
 from diva_platform.sandbox import bundled as bundled_images
 from diva_platform.sandbox.interface import Image
@@ -19,7 +19,7 @@ NO_ENGINE = (
 )
 _IMAGES = ("evaluators", "methods")
 # Each may refer to those before it.
-_FOLDERS = ("evaluators", "tasks", "methods")
+_FOLDERS = ("evaluators", "tasks", "methods", "pipelines")
 
 
 def manifests(folder: str) -> Iterator[Manifest]:
@@ -37,6 +37,8 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
             for manifest in manifests(folder):
                 if isinstance(manifest, TaskManifest):
                     tasks.add(session, manifest, bundled=True)
+                elif isinstance(manifest, PipelineManifest):
+                    pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
                 elif isinstance(manifest, MethodManifest):
                     registration.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
 

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import sqlalchemy as sa
+
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
-from diva_platform.errors import Invalid
+from diva_platform.catalog import allowance
+from diva_platform.errors import Conflict, Invalid
 from diva_platform.files import formats
 from diva_platform.manifests.model import Port, PortType, Value
 from diva_platform.manifests.values import parse_value
@@ -29,19 +32,18 @@ class Arguments:
     values: dict[str, Value]
 
 
-def open_ports(version: MethodVersion) -> dict[str, Port]:
-    """The inputs that a caller supplies."""
-    return {name: port for name, port in version.manifest.inputs.items() if name not in version.fixed_inputs}
-
-
 def admit(
     store: Store,
-    version: MethodVersion,
+    ports: Mapping[str, Port],
     uploads: Mapping[str, Sequence[Upload]],
-    fields: Mapping[str, str | Value],
+    fields: Mapping[str, Value],
+    stored: Mapping[str, StoredFile] | None = None,
 ) -> Arguments:
-    """Check what a caller sent against the ports, naming every wrong field, and store the files."""
-    ports = open_ports(version)
+    """Check what a caller sent against the ports, naming every wrong field, and store the files.
+
+    `stored` holds files that are on the server already, and that the caller may see.
+    """
+    stored = stored or {}
     problems = [
         f"{name}: there is no such input. The inputs are: {', '.join(ports)}."
         for name in {**uploads, **fields}
@@ -50,12 +52,16 @@ def admit(
     arguments = Arguments({}, {})
     for name, port in ports.items():
         try:
-            if name in uploads and port.is_path:
+            if name in stored:
+                arguments.inputs[name] = _admit_stored(store, name, port, stored[name])
+            elif name in uploads and port.is_path:
                 arguments.inputs[name] = _admit_uploads(store, name, port, uploads[name])
             elif name in uploads:
                 raise Invalid(f"{name}: this input takes a value of type {port.type}, not a file.")
             elif name in fields and port.is_path:
-                raise Invalid(f"{name}: this input takes a file, not text. With curl, write -F {name}=@FILE.")
+                raise Invalid(
+                    f"{name}: this input takes a file or an output's URL, not text. With curl, write -F {name}=@FILE."
+                )
             elif name in fields:
                 arguments.values[name] = parse_value(name, port, fields[name])
             elif port.default is None and not port.optional:
@@ -69,8 +75,35 @@ def admit(
     return arguments
 
 
-def start(session: Session, caller: Viewer, version: MethodVersion, arguments: Arguments) -> Run:
-    return queueing.start(session, queueing.Order(version, Purpose.CALL, caller.id, arguments.inputs, arguments.values))
+def start(
+    session: Session, caller: Viewer, version: MethodVersion, arguments: Arguments, *, key: str | None = None
+) -> Run:
+    """A repeat with the same idempotency key gives the same run. Anonymous callers' keys cannot be told apart."""
+    order = queueing.Order(version, Purpose.CALL, caller.id, arguments.inputs, arguments.values)
+    same_key = sa.select(Run).where(Run.idempotency_key == key, Run.account_id == caller.id)
+    if key and caller.id and (earlier := session.scalar(same_key)):
+        if (earlier.version.id, earlier.inputs, earlier.values) != (version.id, order.all_inputs, order.all_values):
+            raise Conflict("This Idempotency-Key was used for a different call. Send a new key with each.")
+        return earlier
+    size = sum(stored["size"] for stored in arguments.inputs.values())
+    allowance.check(session, caller.id, incoming_bytes=size)
+    run = queueing.start(session, order)
+    run.idempotency_key, run.stored_bytes = key, 0 if run.cached else size
+    return run
+
+
+def delete(session: Session, run: Run) -> None:
+    """Its files are collected later, unless something else refers to them."""
+    queueing.cancel(session, run)
+    session.delete(run)
+
+
+def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile) -> StoredFile:
+    if not stored.get("folder"):
+        return _admit_uploads(store, name, port, [Upload(stored["name"], store.blobs.path(stored["sha256"]))])
+    if port.type is not PortType.FOLDER:
+        raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
+    return stored
 
 
 def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload]) -> StoredFile:

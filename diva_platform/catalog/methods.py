@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from diva_platform import accounts
 from diva_platform.errors import Gone, Invalid, NotFound
 from diva_platform.manifests.loading import to_json
-from diva_platform.manifests.model import MethodManifest, PipelineManifest, Publish
+from diva_platform.manifests.model import MethodManifest, Publish
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Files, Method, MethodVersion
@@ -49,7 +49,7 @@ def version_of(method: Method, number: int | None = None) -> MethodVersion:
 def add_version(
     session: Session,
     owner: Account,
-    manifest: MethodManifest | PipelineManifest,
+    manifest: MethodManifest,
     *,
     image_id: str | None = None,
     digest: str | None = None,

@@ -1,23 +1,40 @@
 """From a manifest to a version: checked at once, then pulled and pinned by a job."""
 
+from dataclasses import asdict, dataclass
+
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import methods, pinning, tasks
+from diva_platform.catalog import calls, methods, pinning, tasks
 from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
-from diva_platform.runs import jobs
+from diva_platform.runs import jobs, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
 from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Account, Json, MethodVersion, Registration, RegistrationStatus
+from diva_platform.store.models import Account, Json, MethodVersion, Purpose, Registration, RegistrationStatus, Split
 
 REGISTER_JOB = "register"
 MAX_PREPARING = 50
+# Stands for the name of an image that came as an archive.
+ARCHIVE_IMAGE = "archive"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What comes with a manifest. With neither `pinned` nor `archive`, a worker pulls its image."""
+
+    pinned: pinning.Pinned | None = None
+    archive: StoredFile | None = None
+    # The files of a program that runs on the image.
+    program: StoredFile | None = None
+    # Inputs on which to try the method once, and the public split that they are from.
+    sample: calls.Arguments | None = None
+    sample_split_id: int | None = None
 
 
 def request(
@@ -25,26 +42,32 @@ def request(
     actor: accounts.Viewer,
     owner: Account,
     manifest: MethodManifest,
+    parts: Parts,
     *,
-    pinned: pinning.Pinned | None = None,
-    archive: StoredFile | None = None,
     waiter: str | None = None,
 ) -> Registration:
-    """The image is the one that `pinned` or `archive` holds; with neither, a worker pulls it."""
     _check_backlog(session, owner)
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.
         _resolve(session, manifest, ("entrypoint",), ())
     else:
         tasks.get(session, manifest.task)
-    if pinned is None and archive is None:
+    if parts.pinned is None and parts.archive is None:
         images.check_reference(manifest.image, session.store.settings.registries)
-    registration = Registration(owner=owner, document=to_json(manifest), archive=archive, waiter=waiter)
+    registration = Registration(
+        owner=owner,
+        document=to_json(manifest),
+        archive=parts.archive,
+        program=parts.program,
+        sample=asdict(parts.sample) if parts.sample else None,
+        sample_split_id=parts.sample_split_id,
+        waiter=waiter,
+    )
     session.add(registration)
     session.flush()
     audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
-    if pinned:
-        _complete(session, registration, pinned)
+    if parts.pinned:
+        _complete(session, registration, parts.pinned)
     else:
         jobs.enqueue(session, f"{REGISTER_JOB}:{registration.id}", jobs.Queue.IMAGES)
     return registration
@@ -88,12 +111,16 @@ def add_version(
     manifest: MethodManifest,
     pinned: pinning.Pinned,
     *,
+    program: StoredFile | None = None,
     bundled: bool = False,
 ) -> MethodVersion:
     image = pinned.image
     resolved = _resolve(session, manifest, image.entrypoint, image.cmd, capped=not bundled)
     pinning.record(session, pinned)
-    return methods.add_version(session, owner, resolved, image_id=image.id, digest=image.digest, bundled=bundled)
+    fixed = {staging.PROGRAM_FOLDER: program} if program else {}
+    return methods.add_version(
+        session, owner, resolved, image_id=image.id, digest=image.digest, fixed_inputs=fixed, bundled=bundled
+    )
 
 
 def _resolve(
@@ -121,8 +148,13 @@ def _check_backlog(session: Session, owner: Account) -> None:
 
 def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
     if registration.status is RegistrationStatus.PREPARING:
-        assert isinstance(registration.manifest, MethodManifest)
-        registration.version = add_version(session, registration.owner, registration.manifest, pinned)
+        owner, sample = registration.owner, registration.sample
+        version = add_version(session, owner, registration.manifest, pinned, program=registration.program)
+        registration.version = version
+        if sample:
+            split = session.get(Split, registration.sample_split_id) if registration.sample_split_id else None
+            order = queueing.Order(version, Purpose.TRIAL, owner.id, sample["inputs"], sample["values"], split=split)
+            registration.trial_run_id = queueing.start(session, order).id
         _end(session, registration, RegistrationStatus.READY)
 
 
@@ -135,7 +167,8 @@ def _refuse(store: Store, registration_id: str, error: Json) -> None:
 
 
 def _end(session: Session, registration: Registration, status: RegistrationStatus) -> None:
-    # The pinned image refers to the archive from here on; a refused one is garbage.
-    registration.status, registration.archive = status, None
+    # The version and the trial refer to these files from here on; those of a refused one are garbage.
+    registration.status = status
+    registration.archive = registration.program = registration.sample = None
     if registration.waiter:
         jobs.enqueue(session, registration.waiter)

@@ -3,11 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from diva_platform.cli import output
 from diva_platform.client.connection import Connection, Json
+from diva_platform.client.connection import path as api_path
+from diva_platform.client.methods import inside
 from diva_platform.files.scanning import scan
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
@@ -45,6 +47,22 @@ def upload(connection: Connection, manifest: DatasetManifest, folder: Path) -> J
         for item in found.items
     ]
     return connection.post("datasets", {"manifest": to_json(manifest), "items": items})
+
+
+def download(connection: Connection, dataset: Json, splits: Sequence[str], folder: Path) -> int:
+    """Saves the files that the splits hand out, as SPLIT/FILE/ITEM.EXTENSION, and counts them."""
+    address = api_path("datasets", dataset["name"], dataset["version"], "splits")
+    urls = {
+        inside(folder, f"{split}/{name}/{item['name']}{PurePosixPath(file['name']).suffix}"): file["url"]
+        for split in splits
+        for item in connection.each(f"{address}/{api_path(split, 'items')}", "items")
+        for name, file in item["files"].items()
+    }
+    with output.progress(f"Downloading {dataset['name']}") as advance:
+        for done, (target, url) in enumerate(urls.items(), 1):
+            connection.download(url, target)
+            advance(done, len(urls))
+    return len(urls)
 
 
 def _describe(path: Path) -> Json:

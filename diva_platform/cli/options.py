@@ -28,3 +28,10 @@ def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
         "--pull-token", envvar="DIVA_PULL_TOKEN", show_envvar=True, help="For a private image. Used once, and not kept."
     )
     return user(token(command))
+
+
+def assignments(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    """A callback for PORT=VALUE words."""
+    if stray := next((word for word in words if "=" not in word), None):
+        raise click.BadParameter(f"{stray!r} names no port. Write PORT=VALUE, such as image=page.jpg.")
+    return dict(word.split("=", 1) for word in words)

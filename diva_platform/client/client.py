@@ -38,6 +38,10 @@ class Client:
         """`name` or `name/version`."""
         return Method(self.connection, self.connection.get(path("evaluators", *name.split("/"))))
 
+    def catalogue(self, words: str = "") -> list[Json]:
+        """The descriptions of the methods and evaluators that hold all the words."""
+        return [one for kind in ("methods", "evaluators") for one in self.connection.each(kind, kind, q=words)]
+
     def run(self, run_id: str) -> Run:
         return Run(self.connection, self.connection.get(path("runs", run_id)))
 

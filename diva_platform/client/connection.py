@@ -1,16 +1,19 @@
 """HTTP to one server."""
 
 import os
+import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 import requests
 from requests_toolbelt import MultipartEncoder
 
+from diva_evaluators.pairing import files_below
 from diva_platform.client import login
 from diva_platform.errors import DivaError
 
@@ -35,6 +38,17 @@ def path(*parts: object) -> str:
     return "/".join(quote(str(part), safe="") for part in parts)
 
 
+def _part(source: Path, files: ExitStack) -> tuple[str, IO[bytes]]:
+    if not source.is_dir():
+        return source.name, files.enter_context(source.open("rb"))
+    packed = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+        for name, file in files_below(source).items():
+            archive.write(file, name)
+    packed.seek(0)
+    return f"{source.resolve().name}.zip", packed
+
+
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         saved = login.load()
@@ -45,6 +59,8 @@ class Connection:
         token = token or os.environ.get("DIVA_TOKEN") or (saved.get("token") if saved.get("url") == self.url else None)
         self.token = token.strip() if token else None
         self._http = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._http.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=64))
         if self.token:
             self._http.auth = ("token", self.token)
 
@@ -79,15 +95,11 @@ class Connection:
         return self.send("POST", address, json={key: value for key, value in (body or {}).items() if value is not None})
 
     def post_form(self, address: str, form: Form, headers: dict[str, str] | None = None) -> Json:
-        """Streams the files, whatever their size."""
+        """Streams the files, whatever their size. A folder goes as a ZIP."""
+        if not form:
+            return self.send("POST", address, headers=headers)
         with ExitStack() as files:
-            parts = [
-                (
-                    name,
-                    (value.name, files.enter_context(value.open("rb"))) if isinstance(value, Path) else value,
-                )
-                for name, value in form
-            ]
+            parts = [(name, _part(value, files) if isinstance(value, Path) else value) for name, value in form]
             body = MultipartEncoder(parts)
             return self.send("POST", address, data=body, headers={"Content-Type": body.content_type, **(headers or {})})
 

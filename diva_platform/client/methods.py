@@ -68,6 +68,10 @@ class Run:
     def cancel(self) -> None:
         self.json = self._connection.post(f"{self.json['url']}/cancel")
 
+    def delete(self) -> None:
+        """Remove it and its files from the server, before they expire."""
+        self._connection.request("DELETE", self.json["url"])
+
     def log(self) -> str:
         return self._connection.request("GET", f"{self.json['url']}/log").content.decode(errors="replace")
 
@@ -95,6 +99,15 @@ class Method:
         self._connection = connection
         self.json = json
 
+    @property
+    def takes_sets(self) -> bool:
+        """Whether it is an evaluator that scores a whole folder in one run."""
+        return self.json["kind"] == "evaluator" and all(
+            "zip" in port.get("formats", ()) or "*" in port.get("formats", ())
+            for port in self.json["inputs"].values()
+            if port["type"] == "file" and not port["optional"]
+        )
+
     def __call__(self, /, **inputs: Argument) -> Run:
         """Run it and wait. A file or folder input takes a path, or an earlier run's Output."""
         return self._post(inputs, {"Prefer": "wait=30"}).wait()
@@ -114,6 +127,8 @@ class Method:
         kind = self.json["inputs"].get(name, {}).get("type")
         if kind not in ("file", "folder"):
             return [str(value).lower() if isinstance(value, bool) else str(value)]
+        if isinstance(value, str) and value.startswith(("http://", "https://")):
+            return [value]
         path = Path(str(value)).expanduser()
         if not path.exists():
             raise Invalid(f"{name}: there is no file {path}.")

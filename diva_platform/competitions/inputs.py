@@ -2,11 +2,13 @@
 
 from pathlib import PurePosixPath
 
+import sqlalchemy as sa
+
 from diva_platform import datasets
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session
-from diva_platform.store.models import DatasetVersion, Files, Item, Split, Visibility
+from diva_platform.store.models import DatasetVersion, Files, Item, Leaderboard, Split, TaskVersion, Visibility
 
 
 def input_names(task: TaskManifest) -> list[str]:
@@ -51,3 +53,10 @@ def public_sample(session: Session, task: TaskManifest, dataset: DatasetVersion)
             if has_inputs(task, item):
                 return split, item_inputs(task, item) | mounted_inputs(session, task, dataset)
     return None
+
+
+def sample_of_task(session: Session, name: str) -> tuple[Split, Files] | None:
+    """A public item from any competition that sets the task."""
+    query = sa.select(Leaderboard).join(TaskVersion).where(TaskVersion.name == name).order_by(Leaderboard.id.desc())
+    samples = (public_sample(session, one.task.manifest, one.split.dataset) for one in session.scalars(query).all())
+    return next(filter(None, samples), None)

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import pinning, registration
-from diva_platform.competitions import inputs, rules, scoring
+from diva_platform.catalog import registration
+from diva_platform.competitions import inputs, rules, scoring, uploads
 from diva_platform.errors import DivaError, Invalid, NotFound, PlatformFault
 from diva_platform.manifests import fitting
 from diva_platform.manifests.model import MethodManifest, Way
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.store import audit
-from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
@@ -48,18 +47,11 @@ class Entry:
         rules.check_entry(session, self.leaderboard, self.team, self.way, by_organizer=self.actor.organizer)
 
 
-def submit_image(
-    session: Session,
-    entry: Entry,
-    manifest: MethodManifest,
-    *,
-    pinned: pinning.Pinned | None = None,
-    archive: StoredFile | None = None,
-) -> Submission:
+def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registration.Parts) -> Submission:
     rules.check_mode(entry.leaderboard.phase, manifest.mode)
     submission = create(session, entry, f"{entry.team.name}/{manifest.name}")
     submission.registration = registration.request(
-        session, entry.actor, entry.team, manifest, pinned=pinned, archive=archive, waiter=waiter(submission)
+        session, entry.actor, entry.team, manifest, parts, waiter=waiter(submission)
     )
     return submission
 
@@ -68,6 +60,18 @@ def submit_version(session: Session, entry: Entry, version: MethodVersion) -> Su
     """For a method that is registered already: the team's own, or a bundled one."""
     submission = create(session, entry, version.method.full_name)
     submission.version = version
+    _advance(session, submission)
+    return submission
+
+
+def submit_results(session: Session, entry: Entry, name: str, received: uploads.Received) -> Submission:
+    submission = create(session, entry, name)
+    if received.problems:
+        # The evaluator's findings are added to these, so that the team hears of everything at once.
+        submission.error, submission.uses_quota = uploads.refusal(received.problems).as_json(), False
+    else:
+        uploads.keep(session, submission, received.outputs)
+    submission.trial_run = uploads.start_check(session, submission, received.outputs, waiter(submission))
     _advance(session, submission)
     return submission
 
@@ -148,6 +152,9 @@ def _reject_now(store: Store, submission_id: str, error: DivaError) -> None:
 
 
 def _advance(session: Session, submission: Submission) -> None:
+    if submission.way is Way.RESULTS:
+        _judge_results(session, submission)
+        return
     if pending := submission.registration:
         if pending.status is RegistrationStatus.PREPARING:
             return
@@ -164,6 +171,22 @@ def _advance(session: Session, submission: Submission) -> None:
         cause = trial.error_message or "It was cancelled."
         error = Invalid(f"The trial on a public item failed, and no quota was used. {cause}").as_json()
         reject(submission, error | {"code": trial.error_code or trial.status})
+
+
+def _judge_results(session: Session, submission: Submission) -> None:
+    check = submission.trial_run
+    if check and not check.finished:
+        return
+    problems = (submission.error or {}).get("details", [])
+    try:
+        problems = problems + (uploads.malformed(session, check) if check else [])
+    except PlatformFault as fault:
+        reject(submission, fault.as_json())
+        return
+    if problems:
+        reject(submission, uploads.refusal(problems).as_json())
+    else:
+        accept(session, submission)
 
 
 def _start_trial(session: Session, submission: Submission, version: MethodVersion) -> None:

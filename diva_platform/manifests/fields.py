@@ -78,8 +78,10 @@ def slug(**options: Any) -> Text:
     return matching(r"[a-z0-9][a-z0-9._-]{0,99}", error, **options)
 
 
-def identifier() -> Text:
-    return matching(r"[A-Za-z][A-Za-z0-9_]{0,63}", "Use letters, digits and underscores, starting with a letter.")
+def identifier(**options: Any) -> Text:
+    return matching(
+        r"[A-Za-z][A-Za-z0-9_]{0,63}", "Use letters, digits and underscores, starting with a letter.", **options
+    )
 
 
 def one_of(*choices: str, **options: Any) -> Text:

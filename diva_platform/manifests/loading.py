@@ -11,11 +11,13 @@ from diva_platform.manifests.competition_schemas import CompetitionSchema, Datas
 from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.method_schemas import EvaluatorSchema, MethodSchema
 from diva_platform.manifests.model import Manifest
+from diva_platform.manifests.pipelines import PipelineSchema
 from diva_platform.manifests.yaml_text import KeyPath
 
 SCHEMAS: dict[str, Schema] = {
     "method": MethodSchema(),
     "evaluator": EvaluatorSchema(),
+    "pipeline": PipelineSchema(),
     "dataset": DatasetSchema(),
     "task": TaskSchema(),
     "competition": CompetitionSchema(),

@@ -34,6 +34,7 @@ class Way(StrEnum):
     """A way of taking part."""
 
     IMAGE = "image"
+    ARCHIVE = "archive"
     PROGRAM = "program"
     RESULTS = "results"
     ONLINE = "online"
@@ -118,15 +119,19 @@ class Step:
 
 
 @dataclass(frozen=True)
-class PipelineManifest:
+class PipelineOutput(Port):
+    # "STEP.PORT".
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class PipelineManifest(MethodManifest):
+    """It has steps in place of an image and a command."""
+
     kind: ClassVar[str] = "pipeline"
-    name: str
-    inputs: Mapping[str, Port]
-    steps: tuple[Step, ...]
-    # Port to "STEP.PORT".
-    outputs: Mapping[str, str]
-    publish: Publish = Publish.PRIVATE
-    about: About = About()
+    image: str = ""
+    outputs: Mapping[str, PipelineOutput] = field(default_factory=dict)
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -212,7 +217,7 @@ class Phase:
     run: str = "on-submit"
     # "at-once" or "on-release".
     results: str = "at-once"
-    ways: tuple[Way, ...] = (Way.IMAGE,)
+    ways: tuple[Way, ...] = (Way.IMAGE, Way.ARCHIVE)
     modes: tuple[Mode, ...] = (Mode.ITEM,)
 
 
@@ -237,4 +242,4 @@ class CompetitionManifest:
     base_images: Mapping[str, str] = field(default_factory=dict)
 
 
-Manifest = MethodManifest | PipelineManifest | DatasetManifest | TaskManifest | CompetitionManifest
+Manifest = MethodManifest | DatasetManifest | TaskManifest | CompetitionManifest

@@ -15,6 +15,7 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Files, Json, MethodVersion, Purpose, Run, RunStatus, Split
 
 RUN_JOB = "run"
+PIPELINE_JOB = "pipeline"
 URGENT_PRIORITY = 1
 
 
@@ -32,24 +33,34 @@ class Order:
     limits: Limits | None = None
     waiter: str | None = None
     use_cache: bool = True
+    # The run of the pipeline that this is a step of, and the step's name.
+    step_of: tuple[str, str] | None = None
+
+    @property
+    def all_inputs(self) -> Files:
+        return self.inputs | self.version.fixed_inputs
+
+    @property
+    def all_values(self) -> dict[str, Value]:
+        ports = self.version.manifest.inputs
+        return {name: port.default for name, port in ports.items() if port.default is not None} | self.values
 
 
 def start(session: Session, order: Order) -> Run:
     """A queued run, or a finished one if the cache knows the answer. The waiter hears only of queued ones."""
-    manifest = order.version.manifest
-    defaults = {name: port.default for name, port in manifest.inputs.items() if port.default is not None}
     run = Run(
         version=order.version,
         purpose=order.purpose,
         account_id=order.account_id,
         split=order.split,
-        inputs=order.inputs | order.version.fixed_inputs,
-        values=defaults | order.values,
+        inputs=order.all_inputs,
+        values=order.all_values,
         item_list=order.item_list,
         limits=asdict(_limits(order, session.store.settings.limit_cap)),
         waiter=order.waiter,
         priority=URGENT_PRIORITY,
     )
+    run.parent_id, run.step = order.step_of or (None, None)
     # Anonymous callers cannot be told apart, so a cache would tell each what the others have sent.
     if order.use_cache and order.account_id is not None:
         run.cache_key = _cache_key(run)
@@ -60,9 +71,12 @@ def start(session: Session, order: Order) -> Run:
     session.add(run)
     session.flush()
     if not run.cached:
-        queue = jobs.Queue.CALLS if order.purpose in (Purpose.CALL, Purpose.TRIAL) else jobs.Queue.BATCHES
-        jobs.enqueue(session, f"{RUN_JOB}:{run.id}", queue, priority=run.priority)
+        jobs.enqueue(session, job_of(run), _queue(run), priority=run.priority)
     return run
+
+
+def job_of(run: Run) -> str:
+    return f"{PIPELINE_JOB if run.version.is_pipeline else RUN_JOB}:{run.id}"
 
 
 def get(session: Session, run_id: str) -> Run:
@@ -81,6 +95,8 @@ def end(session: Session, run: Run, status: RunStatus, code: Failure | None = No
         return
     run.status, run.finished_at = status, clock.now()
     run.error_code, run.error_message = code, message or None
+    if run.purpose is Purpose.CALL and not run.version.is_pipeline:
+        run.stored_bytes += sum(output["size"] for output in run.outputs.values())
     if run.waiter and not is_awaited(session, run.waiter):
         jobs.enqueue(session, run.waiter)
 
@@ -93,6 +109,8 @@ def is_awaited(session: Session, waiter: str) -> bool:
 def cancel(session: Session, run: Run) -> None:
     """Its worker notices within about a second, and kills the container."""
     end(session, run, RunStatus.CANCELLED)
+    if run.version.is_pipeline:
+        cancel_awaited(session, job_of(run))
 
 
 def cancel_awaited(session: Session, waiter: str) -> None:
@@ -107,6 +125,12 @@ def queue_position(session: Session, run: Run) -> int | None:
     ahead = sa.tuple_(Run.priority, Run.created_at) < (run.priority, run.created_at)
     query = sa.select(sa.func.count()).where(Run.status == RunStatus.QUEUED, ahead)
     return session.execute(query).scalar_one() + 1
+
+
+def _queue(run: Run) -> jobs.Queue:
+    if run.version.is_pipeline:
+        return jobs.Queue.BOOKKEEPING
+    return jobs.Queue.CALLS if run.purpose in (Purpose.CALL, Purpose.TRIAL) else jobs.Queue.BATCHES
 
 
 def _awaited(waiter: str) -> sa.Select[Run]:

@@ -15,6 +15,7 @@ from diva_platform.store.models import Json, Run
 # The hyphen keeps these apart from any port's name.
 _ITEMS_FOLDER = "item-list"
 _RESAMPLES_FOLDER = "item-resamples"
+PROGRAM_FOLDER = "program-files"
 
 
 def item_list_of(run: Run) -> Json | None:
@@ -45,10 +46,11 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         words |= _stage_items(run, item_list, workspace, blobs, env)
     for name, stored in run.inputs.items():
         if stored.get("folder"):
-            is_program = name in run.version.fixed_inputs
-            words[name] = workspace.add_folder(name, _paths(blobs, stored), executable=is_program)
+            words[name] = workspace.add_folder(name, _paths(blobs, stored), executable=name == PROGRAM_FOLDER)
         elif name not in words:
             words[name] = workspace.add_file(name, stored["name"], blobs.path(stored["sha256"]))
+    if program := words.get(PROGRAM_FOLDER):
+        env.setdefault("LD_LIBRARY_PATH", f"{program}:{program}/lib")
     for_items = gives_items(run)
     for name, port in manifest.outputs.items():
         is_folder = for_items or port.type is PortType.FOLDER
@@ -63,7 +65,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         timeout_seconds=limits.timeout_seconds,
         output_bytes=limits.output_bytes,
         processes=limits.processes,
-        workdir=manifest.workdir,
+        workdir=program or manifest.workdir,
         env=env,
     )
 

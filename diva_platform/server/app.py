@@ -19,6 +19,8 @@ MAX_JSON_BYTES = MEGABYTE
 
 
 class _Api(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = errors.ErrorSchema
+
     def handle_http_exception(self, error: Exception) -> flask.Response:
         return errors.respond(error)
 
@@ -31,24 +33,27 @@ def create_app(settings: Settings) -> flask.Flask:
         API_TITLE="diva-platform",
         API_VERSION=version("diva-platform"),
         OPENAPI_VERSION="3.1.0",
-        OPENAPI_URL_PREFIX="/api",
         MAX_CONTENT_LENGTH=int(settings.max_upload_mb * MEGABYTE),
     )
     store = Store(settings)
     seats = settings.web_threads * 3 // 4
-    app.extensions[context.EXTENSION] = context.Services(store, Machine(store), WaitingRoom(store, seats))
-    _add_api(app)
+    described = _add_api(app)
+    app.extensions[context.EXTENSION] = context.Services(
+        store, Machine(store), WaitingRoom(store, seats), described.spec.to_dict
+    )
     app.register_error_handler(Exception, errors.respond)
     app.before_request(_check_request)
     app.after_request(_add_headers)
     return app
 
 
-def _add_api(app: flask.Flask) -> None:
-    described = _Api(app)
+def _add_api(app: flask.Flask) -> _Api:
+    described = _Api(app, spec_kwargs={"security": [{"token": []}, {}]})
+    described.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for module in pkgutil.iter_modules(api.__path__):
         if routes := getattr(importlib.import_module(f"{api.__name__}.{module.name}"), "routes", None):
             described.register_blueprint(routes)
+    return described
 
 
 def _check_request() -> None:

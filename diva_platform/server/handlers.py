@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from diva_platform.catalog import registration
+from diva_platform.catalog import pipelines, registration
 from diva_platform.competitions import scoring, submissions
 from diva_platform.errors import PlatformFault
 from diva_platform.runs import execution, jobs, queueing
@@ -27,6 +27,7 @@ class Handler:
 
 HANDLERS = {
     queueing.RUN_JOB: Handler(execution.execute, execution.give_up),
+    queueing.PIPELINE_JOB: Handler(pipelines.advance, execution.give_up),
     # Someone is waiting, and an unreachable registry is most often a misspelt one.
     registration.REGISTER_JOB: Handler(registration.prepare, registration.give_up, tries=6),
     submissions.PREPARE_JOB: Handler(submissions.prepare, submissions.give_up),

@@ -2,9 +2,8 @@ from dataclasses import asdict
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import calls
-from diva_platform.manifests.model import Port, Publish
-from diva_platform.store.models import Json, MethodVersion, Registration, TaskVersion
+from diva_platform.manifests.model import PipelineManifest, Port, Publish
+from diva_platform.store.models import Json, MethodVersion, TaskVersion
 from diva_platform.views.common import link, method_link, moment
 
 
@@ -25,9 +24,9 @@ def method(viewer: Viewer, version: MethodVersion) -> Json:
         else "",
         "task": manifest.task,
         "mode": manifest.mode,
-        "inputs": {name: _port(port) for name, port in calls.open_ports(version).items()},
+        "inputs": {name: _port(port) for name, port in manifest.inputs.items()},
         "outputs": {name: _port(port) for name, port in manifest.outputs.items()},
-        "limits": asdict(manifest.limits),
+        "limits": None if version.is_pipeline else asdict(manifest.limits),
         "created_at": moment(version.created_at),
         **inside(viewer, version),
     }
@@ -38,19 +37,9 @@ def inside(viewer: Viewer, version: MethodVersion) -> Json:
     if not policy.sees_inside(viewer, version.method):
         return {}
     manifest = version.manifest
+    if isinstance(manifest, PipelineManifest):
+        return {"steps": version.document["steps"]}
     return {"image": manifest.image, "digest": version.digest, "command": manifest.command}
-
-
-def registration(viewer: Viewer, pending: Registration) -> Json:
-    return {
-        "id": pending.id,
-        "url": link("registrations", pending.id),
-        "kind": pending.manifest.kind,
-        "name": pending.manifest.name,
-        "status": pending.status,
-        "error": pending.error,
-        "method": method(viewer, pending.version) if pending.version else None,
-    }
 
 
 def task(version: TaskVersion) -> Json:
@@ -58,4 +47,4 @@ def task(version: TaskVersion) -> Json:
 
 
 def _port(port: Port) -> Json:
-    return {key: value for key, value in asdict(port).items() if value not in (None, (), "")}
+    return {key: value for key, value in asdict(port).items() if value not in (None, (), "") and key != "source"}

@@ -1,5 +1,6 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.catalog import allowance, pipelines
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
 from diva_platform.sandbox.interface import Failure
@@ -41,6 +42,7 @@ def run(session: Session, viewer: Viewer, shown: Run) -> Json:
         "peak_memory_bytes": shown.peak_memory_bytes,
         "created_at": moment(shown.created_at),
         "finished_at": moment(shown.finished_at),
+        "expires_at": moment(allowance.expiry(shown, session.store.settings)),
         "provenance": {
             "method": version.method.full_name,
             "version": version.number,
@@ -51,10 +53,26 @@ def run(session: Session, viewer: Viewer, shown: Run) -> Json:
             **methods.inside(viewer, version),
         },
     }
+    if version.is_pipeline and policy.sees_inside(viewer, version.method):
+        steps = pipelines.step_runs(session, shown).items()
+        view["steps"] = {
+            name: run(session, viewer, own) for name, own in steps if policy.sees_run(session, viewer, own)
+        }
     if version.method.is_evaluator:
         report = shown.outputs.get(reports.REPORT_PORT)
         view["report"] = reports.read_report(blobs.read(report)) if report else None
     return view
+
+
+def log(session: Session, viewer: Viewer, shown: Run) -> bytes:
+    """For a viewer who may see the run's log. A pipeline's holds those of its steps that the viewer may see."""
+    steps = pipelines.step_runs(session, shown).items() if shown.version.is_pipeline else ()
+    parts = [
+        f"--- {name}\n".encode() + log(session, viewer, own)
+        for name, own in steps
+        if policy.sees_log(session, viewer, own)
+    ]
+    return session.store.blobs.read(shown.log) if shown.log else b"".join(parts)
 
 
 def stored_file(blobs: Blobs, stored: StoredFile, *address: object) -> Json:

@@ -35,7 +35,8 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
     }
     if policy.acts_for(viewer, shown.account_id):
         trial = shown.trial_run
-        view["error"] = shown.error
+        hidden = () if policy.sees_error_details(viewer, shown) else ("details",)
+        view["error"] = shown.error and {key: value for key, value in shown.error.items() if key not in hidden}
         view["trial"] = runs.run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None
         view["queue_position"] = _queue_position(session, shown)
     return view

@@ -1,9 +1,12 @@
+import json
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 from diva_platform.cli import datasets, options, output
+from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import parse, to_json
@@ -23,38 +26,53 @@ _KINDS = {
 @click.command("add")
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @click.option("--dry-run", is_flag=True, help="Only check the manifests, and count each dataset's items.")
+@click.option("--archive", type=options.EXISTING_FILE, help="What 'docker save' wrote, in place of a method's image.")
+@click.option(
+    "--sample", multiple=True, metavar="PORT=VALUE", callback=options.assignments, help="Try a method on this."
+)
 @options.pull_token
 @output.json_option
-def command(files: tuple[Path, ...], dry_run: bool, pull_user: str | None, pull_token: str | None) -> None:
+def command(files: tuple[Path, ...], dry_run: bool, **extras: Any) -> None:
     """Register manifests of any kind, and wait until they are usable.
 
     A dataset's files are uploaded. With --json, several manifests give a list.
     """
     manifests = [(manifest, file.parent) for file in files for manifest in parse(file.read_bytes(), str(file))]
     manifests.sort(key=lambda pair: list(_KINDS).index(pair[0].kind))
-    credentials = {"pull_user": pull_user, "pull_token": pull_token}
     connection = None if dry_run else options.connection()
     results = []
     for manifest, folder in manifests:
-        results.append(
-            result := _add(connection, manifest, folder, credentials) if connection else _try(manifest, folder)
-        )
+        results.append(result := _add(connection, manifest, folder, extras) if connection else _try(manifest, folder))
         if not output.wants_json():
             (_show_added if connection else _show_tried)(result)
     output.report(results if len(results) > 1 else results[0], lambda _: None)
 
 
-def _add(connection: Connection, manifest: Manifest, folder: Path, credentials: Json) -> Json:
+def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json) -> Json:
     if isinstance(manifest, DatasetManifest):
         return datasets.upload(connection, manifest, folder)
-    reply = connection.post(_KINDS[manifest.kind], {"manifest": to_json(manifest), **credentials})
-    if "status" not in reply:
-        return reply
-    registration = connection.wait(reply, lambda state: state["status"] != "preparing")
+    if manifest.kind not in ("method", "evaluator"):
+        return connection.post(_KINDS[manifest.kind], {"manifest": to_json(manifest)})
+    form = [("manifest", json.dumps(to_json(manifest), ensure_ascii=False))]
+    form += [(key, value) for key, value in extras.items() if value and key != "sample"]
+    sample = [
+        (f"sample.{port}", Path(text) if Path(text).exists() else text) for port, text in extras["sample"].items()
+    ]
+    registration = connection.wait(connection.post_form(_KINDS[manifest.kind], [*form, *sample]), _is_over)
     if error := registration["error"]:
         raise Invalid(f"{manifest.name} was refused. {error['message']}", error.get("details", ()))
+    if trial := registration["trial"]:
+        run = Run(connection, trial)
+        output.say(f"{run.log()}The trial of {manifest.name} on a sample {run.status}.")
+        if trial["error"]:
+            output.say(f"warning: {trial['error']['code']}: {trial['error']['message']}")
     method: Json = registration["method"]
-    return method
+    return method | {"trial": trial}
+
+
+def _is_over(registration: Json) -> bool:
+    trial = registration["trial"] or {}
+    return registration["status"] != "preparing" and trial.get("status") not in ("queued", "running")
 
 
 def _try(manifest: Manifest, folder: Path) -> Json:

@@ -2,37 +2,66 @@ from pathlib import Path
 
 import click
 
-from diva_platform.cli import options, output
-from diva_platform.client import Run, RunError
+from diva_platform.cli import calling, options, output
+from diva_platform.client import Method, RunError
+from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
 
 
 @click.command("call")
-@click.argument("method")
-@click.argument("inputs", nargs=-1, metavar="PORT=VALUE...")
+@click.argument("name", metavar="METHOD")
+@click.argument("inputs", nargs=-1, metavar="PORT=VALUE...", callback=options.assignments)
 @click.option("-o", "--output", "folder", default=".", type=options.FOLDER, help="The folder for the outputs.")
+@click.option("--preview", is_flag=True, help="Also save label images in visible colours, as NAME.preview.png.")
+@click.option("--jobs", default=4, show_default=True, type=click.IntRange(1, 64), help="Calls at once, for a folder.")
 @output.json_option
-def command(method: str, inputs: tuple[str, ...], folder: Path) -> None:
+def command(name: str, inputs: dict[str, str], folder: Path, preview: bool, jobs: int) -> None:
     """Run a method or evaluator on the server, and save its outputs.
 
-    A bare name is your own method, else a bundled one.
+    A bare name is your own method, else a bundled one. A folder in place of a file gives a call for each of its
+    files; the same command again does only what is left.
     """
-    if stray := next((word for word in inputs if "=" not in word), None):
-        raise Invalid(f"{stray!r} names no port. Write PORT=VALUE, such as image=page.jpg.")
+    method = options.client().method(name)
+    if calling.folders_among(method, inputs) and not method.takes_sets:
+        results = calling.call_each(method, inputs, folder, jobs=jobs)
+        saved = [Path(file) for result in results for file in result.get("files", ())]
+    else:
+        results, saved = [], _call_once(method, inputs, folder)
+    if preview:
+        _save_previews(saved)
+    if results:
+        failures = [f"{result['item']}: {result['error']}" for result in results if result["error"]]
+        summary = f"{len(results) - len(failures)} of {len(results)} are done, in {folder}"
+        output.report(results, lambda _: output.line(summary))
+        if failures:
+            raise Invalid(f"{len(failures)} of {len(results)} failed:", failures)
+
+
+def _call_once(method: Method, inputs: dict[str, str], folder: Path) -> list[Path]:
     try:
-        run = options.client().method(method)(**dict(word.split("=", 1) for word in inputs))
+        run = method(**inputs)
     except RunError as error:
         run = error.run
         output.report(run.json, lambda _: output.say(run.log() if run.json["log_url"] else ""))
         raise
     saved = run.save(folder)
-    output.report(run.json, lambda _: _show(run, saved))
+    output.report(run.json, lambda _: _show(run.report, saved))
+    return saved
 
 
-def _show(run: Run, saved: list[Path]) -> None:
-    if report := run.report:
+def _show(report: Json | None, saved: list[Path]) -> None:
+    if report:
         output.table(["metric", "value"], [(name, output.figure(value)) for name, value in report["metrics"].items()])
-        for warning in report["warnings"]:
+        failed = [f"{item['id']}: {item['error']}" for item in report["items"] if item.get("error")]
+        for warning in (*report["warnings"], *failed):
             output.say(f"warning: {warning}")
     for path in saved:
         output.line(f"Saved {path}")
+
+
+def _save_previews(saved: list[Path]) -> None:
+    from diva_platform.files import previews
+
+    for path in saved:
+        if picture := previews.preview(path):
+            picture.save(path.with_suffix(".preview.png"))

@@ -1,10 +1,9 @@
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import click
 
-from diva_platform.cli import options, output
-from diva_platform.client.connection import Json, path
-from diva_platform.client.methods import inside
+from diva_platform.cli import datasets, options, output
+from diva_platform.client.connection import path
 from diva_platform.errors import Forbidden
 
 
@@ -24,14 +23,5 @@ def command(dataset: str, splits: tuple[str, ...], accept_terms: bool, folder: P
             raise Forbidden("You have accepted the terms. Run this again once an organizer has approved you.")
         raise Forbidden(f"{dataset} has terms of use. To accept them, add --accept-terms.", [described["terms"]])
     names = splits or [split["name"] for split in described["splits"] if split["visibility"] != "hidden"]
-    files: dict[Path, Json] = {
-        inside(folder, f"{split}/{name}/{item['name']}{PurePosixPath(file['name']).suffix}"): file
-        for split in names
-        for item in connection.each(path("datasets", dataset, described["version"], "splits", split, "items"), "items")
-        for name, file in item["files"].items()
-    }
-    with output.progress(f"Downloading {dataset}") as advance:
-        for done, (target, file) in enumerate(files.items(), 1):
-            connection.download(file["url"], target)
-            advance(done, len(files))
-    output.report(described, lambda _: output.line(f"Saved {len(files)} files in {folder}"))
+    count = datasets.download(connection, described, names, folder)
+    output.report(described, lambda _: output.line(f"Saved {count} files in {folder}"))

@@ -1,19 +1,29 @@
 import shlex
+from pathlib import Path
+from typing import Any
 
 import click
 
-from diva_platform.cli import options, output
+from diva_platform.cli import online, options, output
 from diva_platform.client.connection import Connection, Json, path
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import Mode, Publish
+
+_ARCHIVES = (".tar", ".tar.gz", ".tgz")
 
 
 @click.command("submit")
 @click.argument("competition")
 @click.argument("task")
-@click.argument("image")
-@click.option("--command", help="What to run in the image. By default, its ENTRYPOINT or CMD.")
-@click.option("--name", help="The entry's name. By default, the image's.")
+@click.argument("image", required=False)
+@click.option("--archive", type=options.EXISTING_FILE, help="In place of IMAGE: what 'docker save' wrote.")
+@click.option("--program", type=options.EXISTING, help="In place of IMAGE: a ZIP or folder with a program.")
+@click.option("--results", type=options.EXISTING, help="In place of IMAGE: a result file, or a folder or ZIP of them.")
+@click.option("--online", "own_command", metavar="COMMAND", help="In place of IMAGE: run this here, item by item.")
+@click.option("--command", help="What to run in the image or program. By default, the image's ENTRYPOINT or CMD.")
+@click.option("--base-image", help="For --program: one of those that the competition offers.")
+@click.option("--allow-missing", is_flag=True, help="For --results and --online: count a missing item as the worst.")
+@click.option("--name", help="The entry's name. By default, the image's or the file's.")
 @click.option("--description", help="A few words on the method.")
 @click.option("--phase", help="By default, the first that is open.")
 @click.option("--mode", type=click.Choice([mode.value for mode in Mode]), help="'set' takes many items in one run.")
@@ -23,13 +33,24 @@ from diva_platform.manifests.model import Mode, Publish
 @options.pull_token
 @click.option("--wait", is_flag=True, help="Wait for the score too.")
 @output.json_option
-def command(competition: str, wait: bool, **entry: str | None) -> None:
-    """Enter a competition with an image, or with a method that is registered already.
+def command(competition: str, wait: bool, own_command: str | None, **entry: Any) -> None:
+    """Enter a competition, and wait until the submission is accepted or rejected.
 
-    Waits until the submission is accepted or rejected.
+    IMAGE is an image's name, an image archive, or a method that is registered already.
     """
-    connection = options.connection()
-    submission = connection.post(path("competitions", competition, "submissions"), entry)
+    if sum(map(bool, [own_command, *(entry[key] for key in ("image", "archive", "program", "results"))])) != 1:
+        raise click.UsageError("Give one of IMAGE, --archive, --program, --results and --online.")
+    if (entry["image"] or "").endswith(_ARCHIVES):
+        entry |= {"archive": Path(entry["image"]), "image": None}
+    connection, address = options.connection(), path("competitions", competition, "submissions")
+    if own_command:
+        task, method = online.resolve(connection, entry["task"], own_command)
+        submission = connection.post(address, entry | {"online": True})
+        online.answer_all(connection, submission, task, method, allow_missing=entry["allow_missing"])
+        submission = connection.get(submission["url"])
+    else:
+        form = [(key, value if isinstance(value, Path) else str(value)) for key, value in entry.items() if value]
+        submission = connection.post_form(address, form)
     pending = ("preparing", "running") if wait else ("preparing",)
     submission = connection.wait(submission, lambda state: state["status"] not in pending)
     output.report(submission, _show)
@@ -57,5 +78,5 @@ def _show(submission: Json) -> None:
 
 
 def _show_trial(connection: Connection, submission: Json) -> None:
-    if log_url := (submission["trial"] or {}).get("log_url"):
+    if submission["way"] != "results" and (log_url := (submission["trial"] or {}).get("log_url")):
         output.say(connection.request("GET", log_url).content.decode(errors="replace"))

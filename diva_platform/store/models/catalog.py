@@ -5,7 +5,7 @@ from typing import cast
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from diva_platform.manifests.model import MethodManifest, PipelineManifest, Publish, TaskManifest
+from diva_platform.manifests.model import MethodManifest, Publish, TaskManifest
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
@@ -70,6 +70,14 @@ class MethodVersion(Base):
     def manifest(self) -> MethodManifest:
         return cast(MethodManifest, manifest_of(self.document))
 
+    @property
+    def reference(self) -> str:
+        return f"{self.method.full_name}/{self.number}"
+
+    @property
+    def is_pipeline(self) -> bool:
+        return self.image_id is None
+
 
 class RegistrationStatus(StrEnum):
     PREPARING = "preparing"
@@ -86,6 +94,10 @@ class Registration(Base):
     owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
     document: Mapped[Json]
     archive: Mapped[StoredFile | None]
+    program: Mapped[StoredFile | None]
+    # The inputs of its trial, and the public split that they are from, unless the owner sent them.
+    sample: Mapped[Json | None]
+    sample_split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"))
     status: Mapped[RegistrationStatus] = mapped_column(default=RegistrationStatus.PREPARING)
     error: Mapped[Json | None]
     version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"))
@@ -98,8 +110,8 @@ class Registration(Base):
     version: Mapped[MethodVersion | None] = relationship()
 
     @cached_property
-    def manifest(self) -> MethodManifest | PipelineManifest:
-        return cast(MethodManifest | PipelineManifest, manifest_of(self.document))
+    def manifest(self) -> MethodManifest:
+        return cast(MethodManifest, manifest_of(self.document))
 
 
 class TaskVersion(Base):

@@ -38,10 +38,11 @@ class Run(Base):
         Index(None, "account_id", "status", "priority"),
         Index(None, "account_id", "purpose", "created_at"),
         Index(None, "cache_key", "status"),
+        Index(None, "version_id", "purpose", "created_at"),
     )
 
     id: Mapped[RandomId]
-    version_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
     purpose: Mapped[Purpose]
     # The caller, or the team whose submission this is. None for an anonymous caller.
     account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -58,6 +59,12 @@ class Run(Base):
     priority: Mapped[int]
     # The job to queue once every run that names it has ended.
     waiter: Mapped[str | None]
+    # For a pipeline's step: the pipeline's run, and the step's name.
+    parent_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    step: Mapped[str | None]
+    idempotency_key: Mapped[str | None] = mapped_column(index=True)
+    # What it adds to its caller's storage.
+    stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
 
     status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
     # Rises whenever a worker takes the run, so that one which was only frozen cannot write a result.

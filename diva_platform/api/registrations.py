@@ -1,0 +1,107 @@
+"""Registering methods, evaluators and pipelines."""
+
+from dataclasses import replace
+from functools import partial
+
+import flask
+from flask_smorest import Blueprint
+from marshmallow import EXCLUDE
+
+from diva_platform import accounts, policy
+from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
+from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
+from diva_platform.api.schemas import PullTokenSchema, credentials_of
+from diva_platform.catalog import calls, pinning, pipelines, registration, tasks
+from diva_platform.competitions import inputs
+from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
+from diva_platform.store import audit
+from diva_platform.store.models import Json
+from diva_platform.views import catalogue
+from diva_platform.views import registrations as views
+
+routes = Blueprint("registrations", __name__, url_prefix="/api", description=__doc__)
+_SAMPLE = "sample."
+
+
+@routes.post("/methods")
+@takes_manifest(routes)
+@routes.response(202)
+def register_method() -> tuple[Json, int, Json]:
+    """Register a method, or its next version. Follow `url` until the status is `ready` or `refused`.
+
+    As a multipart form it takes the `manifest` as text, an image `archive`, and `sample.PORT` for a trial.
+    """
+    policy.require_account(viewer())
+    return _register(MethodManifest)
+
+
+@routes.post("/evaluators")
+@takes_manifest(routes)
+@routes.response(202)
+def register_evaluator() -> tuple[Json, int, Json]:
+    """Register an evaluator, or its next version, in the same way as a method."""
+    policy.require_organizer(viewer(), "add an evaluator")
+    return _register(EvaluatorManifest)
+
+
+@routes.post("/pipelines")
+@takes_manifest(routes)
+@routes.response(201)
+def add_pipeline() -> Json:
+    """Add a pipeline, or its next version. It then answers among the methods."""
+    owner_id = policy.require_account(who := viewer())
+    manifest, _ = read_manifest(PipelineManifest)
+    with store().write() as session:
+        version = pipelines.add(
+            session, accounts.get(session, who.name), manifest, partial(policy.may_be_step, owner_id)
+        )
+        audit.record(session, who, "register-pipeline", version.method.full_name)
+        return catalogue.entry(session, who, version)
+
+
+@routes.get("/registrations/<registration_id>")
+@routes.response(200)
+def get_registration(registration_id: str) -> Json:
+    """How a registration is going, and its trial."""
+    policy.require_account(who := viewer())
+    with store().read() as session:
+        found = registration.get(session, registration_id)
+        if not policy.sees_registration(who, found):
+            raise registration.not_found(registration_id)
+        return views.registration(session, who, found)
+
+
+def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
+    who, request = viewer(), flask.request
+    if request.mimetype == "multipart/form-data":
+        allow_image_archive()
+        manifest = manifest_of(kind, request.form.get("manifest", "").encode())
+        body = routes.ARGUMENTS_PARSER.parse(PullTokenSchema(), location="form", unknown=EXCLUDE)
+    else:
+        manifest, body = read_manifest(kind)
+    parts = _with_sample(manifest)
+    if archives := uploads_of("archive"):
+        parts = replace(parts, archive=store().blobs.put_file("image.tar", archives[0].path))
+    else:
+        credentials = credentials_of(body, who.name)
+        pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
+        parts = replace(parts, pinned=pinned)
+    with store().write() as session:
+        pending = registration.request(session, who, accounts.get(session, who.name), manifest, parts)
+        view = views.registration(session, who, pending)
+    return view, 202, {"Location": view["url"]}
+
+
+def _with_sample(manifest: MethodManifest) -> registration.Parts:
+    """The owner's own sample, else a public item of the method's task, else none."""
+    request = flask.request
+    files = {key.removeprefix(_SAMPLE): uploads_of(key) for key in request.files if key.startswith(_SAMPLE)}
+    values = {key.removeprefix(_SAMPLE): text for key, text in request.form.items() if key.startswith(_SAMPLE)}
+    with store().read() as session:
+        ports = {**(tasks.get(session, manifest.task).manifest.inputs if manifest.task else {}), **manifest.inputs}
+        public = inputs.sample_of_task(session, manifest.task) if manifest.task else None
+    if files or values:
+        return registration.Parts(sample=calls.admit(store(), ports, files, values))
+    if public:
+        return registration.Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id)
+    return registration.Parts()

@@ -1,0 +1,67 @@
+"""Takes part online: runs the team's own command on this machine, one item at a time."""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from diva_platform.cli import datasets, output
+from diva_platform.client import ApiError
+from diva_platform.client.connection import Connection, Json, path
+from diva_platform.client.methods import inside
+from diva_platform.errors import Invalid
+from diva_platform.manifests import commands
+from diva_platform.manifests.loading import from_json
+from diva_platform.manifests.model import MethodManifest, PortType, TaskManifest
+from diva_platform.manifests.values import format_value
+
+
+def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskManifest, MethodManifest]:
+    """Called before the submission begins, so that a wrong command costs nothing."""
+    described = connection.get(path("tasks", task_name))
+    task = from_json({key: value for key, value in described.items() if key not in ("version", "url")})
+    method = from_json({"name": "online", "image": "online", "task": task_name, "command": command})
+    assert isinstance(task, TaskManifest) and isinstance(method, MethodManifest)
+    return task, commands.resolve(method, task, (), ())
+
+
+def answer_all(
+    connection: Connection, submission: Json, task: TaskManifest, method: MethodManifest, *, allow_missing: bool
+) -> None:
+    state = connection.get(f"{submission['url']}/next")
+    with TemporaryDirectory() as mounts, output.progress("Answering") as advance:
+        words = {name: format_value(port.default) for name, port in task.inputs.items() if port.default is not None}
+        for port, split in task.mounts.items():
+            datasets.download(connection, connection.get(state["dataset_url"]), [split], Path(mounts))
+            words[port] = str(inside(Path(mounts), split))
+        while state["item"] is not None:
+            advance(state["done"], state["total"])
+            try:
+                state = _answer(connection, state, method, words)
+            except (Invalid, ApiError) as error:
+                if error.status != 422:
+                    raise
+                if not allow_missing:
+                    remedy = "Mend it and run this again to resume, or add --allow-missing to give the item up."
+                    raise Invalid(f"{state['item']}: {error.message} {remedy}", error.details) from None
+                output.say(f"{state['item']} counts as the worst: {error}")
+                state = connection.post_form(state["url"], [("item", state["item"]), ("failed", "true")])
+        advance(state["done"], state["total"])
+
+
+def _answer(connection: Connection, state: Json, method: MethodManifest, words: dict[str, str]) -> Json:
+    with TemporaryDirectory() as folder:
+        inputs = {
+            port: connection.download(file["url"], inside(Path(folder), f"{port}/{file['name']}"))
+            for port, file in state["inputs"].items()
+        }
+        outputs = {name: Path(folder, str(port.file)) for name, port in method.outputs.items()}
+        if any(port.type is PortType.FOLDER for port in method.outputs.values()):
+            raise ApiError(0, "invalid", "A task with a folder as its output cannot be entered online.")
+        command = commands.build(method, words | {name: str(file) for name, file in (inputs | outputs).items()})
+        if Path(command[0]).is_file():
+            command[0] = str(Path(command[0]).absolute())
+        if status := subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+            raise Invalid(f"The command exited with status {status}.")
+        written = [(name, file) for name, file in outputs.items() if file.exists()]
+        return connection.post_form(state["url"], [("item", state["item"]), *written])

@@ -1,0 +1,100 @@
+"""A method's endpoint, in the terms of OpenAPI."""
+
+from diva_platform.files.formats import media_type
+from diva_platform.manifests.fitting import formats_of
+from diva_platform.manifests.model import Port, PortType
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store.models import Json, MethodVersion, RunStatus
+
+_TEXT = {"type": "string"}
+_JSON_TYPES = {PortType.CHOICE: "string", PortType.TEXT: "string"}
+_HEADERS = {
+    "Prefer": "`wait=N` waits up to N seconds for the result.",
+    "Idempotency-Key": "A repeat with the same key gives the same run.",
+}
+
+
+def _record(properties: Json, *required: str) -> Json:
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def _named(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+SCHEMAS = {
+    "Output": _record(
+        {"url": _TEXT, "name": _TEXT, "sha256": _TEXT, "size": {"type": "integer"}, "media_type": _TEXT}
+        | {"files": {"type": "object", "additionalProperties": _named("Output")}},
+        *("url", "name", "sha256", "size"),
+    ),
+    "Run": _record(
+        {
+            "id": _TEXT,
+            "url": _TEXT,
+            "status": {"enum": list(RunStatus)},
+            "queue_position": {"type": ["integer", "null"]},
+            "outputs": {"type": "object", "additionalProperties": _named("Output")},
+            "error": _record({"code": {"enum": list(Failure)}, "message": _TEXT}, "code", "message")
+            | {"type": ["object", "null"]},
+            "cached": {"type": "boolean"},
+            "provenance": {"type": "object"},
+            "report": {"type": ["object", "null"], "description": "An evaluator's score report."},
+        },
+        *("id", "url", "status", "outputs", "error", "cached", "provenance"),
+    ),
+}
+
+
+def paths(version: MethodVersion) -> Json:
+    """The newest version's own address, and the address of each version that still answers."""
+    method = version.method
+    address = f"/api/{'evaluators' if method.is_evaluator else 'methods'}/{method.full_name}"
+    numbered = {f"{address}/{one.number}": one for one in method.versions if not one.withdrawn}
+    return {path: {"post": _operation(path, one)} for path, one in ({address: version} | numbered).items()}
+
+
+def _operation(path: str, version: MethodVersion) -> Json:
+    manifest = version.manifest
+    required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
+    form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
+    outputs = {name: _named("Output") | {"description": port.description} for name, port in manifest.outputs.items()}
+    run = {"application/json": {"schema": {"allOf": [_named("Run"), _record({"outputs": _record(outputs)})]}}}
+    return {
+        "operationId": path.removeprefix("/api/"),
+        "tags": [version.method.full_name],
+        "summary": f"Run {version.method.full_name}, version {version.number}",
+        "description": manifest.about.description,
+        "parameters": [
+            {"in": "header", "name": name, "schema": _TEXT, "description": text} for name, text in _HEADERS.items()
+        ],
+        "requestBody": {
+            "required": bool(required),
+            "content": {"multipart/form-data": {"schema": form | {"additionalProperties": False}}},
+        },
+        "responses": {
+            "200": {"description": "The run has ended.", "content": run},
+            "202": {"description": "The run is accepted. Follow its `url`.", "content": run},
+            "default": {"$ref": "#/components/responses/DEFAULT_ERROR"},
+        },
+    }
+
+
+def _field(port: Port) -> Json:
+    if port.is_path:
+        kinds = "a ZIP of the folder" if port.type is PortType.FOLDER else " or ".join(filter(None, formats_of(port)))
+        return {
+            "type": "string",
+            "format": "binary",
+            "contentMediaType": media_type(port.file or ""),
+            "description": f"{port.description} A file ({kinds or '*'}), or an earlier output's URL.".strip(),
+        }
+    field = {
+        "type": _JSON_TYPES.get(port.type, port.type.value),
+        "description": port.description,
+        "default": port.default,
+        "minimum": port.min,
+        "maximum": port.max,
+        "enum": list(port.choices) or None,
+    }
+    return {key: value for key, value in field.items() if value is not None}
