@@ -1,0 +1,1 @@
+"""A whole competition on synthetic manuscript pages."""

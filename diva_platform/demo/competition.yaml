@@ -1,0 +1,22 @@
+kind: dataset
+name: synthetic-manuscripts
+description: Synthetic manuscript pages in three styles, with exact ground truth.
+sources:
+  - files:
+      image: "{split}/{group}/image/{item}.jpg"
+      pixel_truth: "{split}/{group}/pixel_truth/{item}.png"
+      page_truth: "{split}/{group}/page_truth/{item}.xml"
+      region: "{split}/{group}/region/{item}.xml"
+public: [practice]
+---
+kind: competition
+name: demo
+title: Layout analysis of synthetic manuscripts
+description: >-
+  Find the main text, the glosses and the decorations on a manuscript page, and then the main text's baselines and
+  lines. The pages are synthetic, and the entrants are the methods that come with the platform.
+dataset: synthetic-manuscripts
+tasks: [hisdoc-layout, hisdoc-baselines, hisdoc-lines]
+phases:
+  - {name: practice, split: practice, ways: [image, archive, results, online]}
+  - {name: final, split: test, run: by-organizer}
