@@ -1,0 +1,150 @@
+"""Builds the images of the bundled evaluators and methods. Each is tagged with a digest of all that went into it."""
+
+import hashlib
+import importlib.util
+import io
+import re
+import tarfile
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from docker import DockerClient
+from docker.errors import APIError, ContainerError
+
+from diva_platform.errors import PlatformFault
+from diva_platform.sandbox import engine, folders, images, wheels
+from diva_platform.sandbox.interface import Image
+
+REPOSITORY = "diva-bundled"
+_DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
+
+Context = Mapping[str, bytes | Path]
+
+
+def folder(name: str) -> Path:
+    """Where an image's Dockerfile lies, in a checkout or an installed wheel."""
+    return _package("diva_docker") / name
+
+
+def fingerprint(name: str) -> str:
+    """Changes with the sources of `evaluators` or `methods`, and with the versions of their libraries."""
+    below = fingerprint("evaluators") if name == "methods" else repr(wheels.versions())
+    return _digest(below, _context(name))
+
+
+def build(client: DockerClient, name: str, *, base_image: str, cache: Path, say: Callable[[str], None]) -> Image:
+    with engine.faults(f"build the bundled {name}"):
+        if name == "methods":
+            parent = build(client, "evaluators", base_image=base_image, cache=cache, say=say)
+        else:
+            parent = _libraries(client, _base(client, base_image, say), cache, say)
+        context = _context(name)
+        return _ensure(client, name, parent, _digest(parent.id, context), lambda: context, say)
+
+
+def _package(name: str) -> Path:
+    spec = importlib.util.find_spec(name)
+    assert spec and spec.submodule_search_locations
+    return Path(next(iter(spec.submodule_search_locations)))
+
+
+def _context(name: str) -> dict[str, bytes]:
+    package = folder(name) / "diva_methods" if name == "methods" else _package("diva_evaluators")
+    sources = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    context = {f"{package.name}/{path.relative_to(package)}": path.read_bytes() for path in sources}
+    return context | {"Dockerfile": (folder(name) / "Dockerfile").read_bytes()}
+
+
+def _digest(below: str, context: Mapping[str, bytes]) -> str:
+    listing = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in context.items())
+    return hashlib.sha256(repr((below, listing)).encode()).hexdigest()
+
+
+def _base(client: DockerClient, name: str, say: Callable[[str], None]) -> Image:
+    if not images.has(client, name):
+        say(f"Pulling the base image {name}.")
+        try:
+            client.images.pull(name)
+        except APIError as error:
+            raise PlatformFault(
+                f"The base image {name} could not be pulled: {engine.explain(error)}. "
+                "Set DIVA_BASE_IMAGE to an image on this engine that has Python 3.11 or later, with venv."
+            ) from None
+    return _existing(client, name)
+
+
+def _libraries(client: DockerClient, base: Image, cache: Path, say: Callable[[str], None]) -> Image:
+    dockerfile = {"Dockerfile": (folder("libraries") / "Dockerfile").read_bytes()}
+    versions = repr((wheels.LIBRARIES, wheels.versions()))
+
+    def context() -> Context:
+        say("Fetching the libraries of the bundled images. This takes a minute, once.")
+        target = _describe(client, base)
+        fetched = wheels.fetch(target, cache / _digest(f"{target} {versions}", {})[:16], say)
+        copied = {f"copied/{name}": path for name, path in wheels.copied_files().items()}
+        return {**dockerfile, **copied, **{f"wheels/{wheel.name}": wheel for wheel in fetched}}
+
+    return _ensure(client, "libraries", base, _digest(base.id + versions, dockerfile), context, say)
+
+
+def _describe(client: DockerClient, base: Image) -> wheels.Target:
+    try:
+        said = client.containers.run(
+            base.id, entrypoint=["python3", "-c", _DESCRIBE], network_mode="none", remove=True
+        ).decode()
+    except (APIError, ContainerError) as error:
+        said = engine.explain(error)
+    if not (found := re.fullmatch(r"(3\.(\d+)\.\d+)\S* (\w+) glibc (\S+)\s*", said)) or int(found[2]) < 11:
+        raise PlatformFault(f"DIVA_BASE_IMAGE needs python3, 3.11 or later, and glibc. It said: {said.strip()}")
+    return wheels.Target(python=found[1], machine=found[3], glibc=found[4])
+
+
+def _ensure(
+    client: DockerClient,
+    name: str,
+    parent: Image,
+    digest: str,
+    context: Callable[[], Context],
+    say: Callable[[str], None],
+) -> Image:
+    tag = f"{REPOSITORY}/{name}:{digest[:32]}"
+    if not images.has(client, tag):
+        # Servers that start together take turns, so that the second finds the first one's image.
+        with folders.locked(folder(name)):
+            if not images.has(client, tag):
+                files = context()
+                say(f"Building the bundled image '{name}'.")
+                _build(client, tag, parent, files)
+    return _existing(client, tag)
+
+
+def _build(client: DockerClient, tag: str, parent: Image, context: Context) -> None:
+    with tempfile.TemporaryFile() as stream:
+        with tarfile.open(fileobj=stream, mode="w") as archive:
+            for name, source in sorted(context.items()):
+                content = source if isinstance(source, bytes) else source.read_bytes()
+                member = tarfile.TarInfo(name)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        stream.seek(0)
+        said = ""
+        for message in client.api.build(
+            fileobj=stream,
+            custom_context=True,
+            tag=tag,
+            buildargs={"BASE_IMAGE": parent.id},
+            network_mode="none",
+            forcerm=True,
+            decode=True,
+            use_config_proxy=False,
+        ):
+            said += message.get("stream", "")
+            if "error" in message:
+                raise PlatformFault(f"{tag} could not be built: {message['error']}", said.splitlines()[-15:])
+
+
+def _existing(client: DockerClient, name: str) -> Image:
+    if image := images.inspect(client, name):
+        return image
+    raise PlatformFault(f"The image {name} has vanished from the engine.")

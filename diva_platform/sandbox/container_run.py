@@ -1,0 +1,151 @@
+"""Starts a container, watches it to its end, and tells whose fault a failure is."""
+
+import re
+import signal
+import struct
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import APIError
+
+from diva_platform.errors import PlatformFault
+from diva_platform.sandbox import engine, folders, watching
+from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed
+
+_MAX_LOG_LINES = 10_000
+_FRAME = struct.Struct(">4xI")
+_KILL_SECONDS = 60
+# The kill or the lack of memory may be reported just after the exit.
+_LATE_EVENT_SECONDS = 0.3
+# What Docker's and Podman's init programs say when they cannot start the command.
+_EXEC_FAILED = re.compile(rb"(?:\[FATAL tini \(\d+\)\] exec .* failed|ERROR \(catatonit.*exec pid1): (.*)\n?")
+_REMEDIES = {
+    "No such file or directory": "It must lie in WORKDIR or on PATH. If it does, its #! line names an interpreter "
+    "that the image lacks, or ends in a Windows line break (CRLF).",
+    "Permission denied": "Make it executable for the image's USER, with 'chmod a+rx'.",
+    "Exec format error": "A script needs a first line such as #!/bin/sh, and a binary must suit this processor.",
+}
+
+
+class ContainerRun:
+    """`reclaim` makes all of `writable` visible, once the program has ended."""
+
+    def __init__(
+        self,
+        client: DockerClient,
+        container: str,
+        program: Program,
+        writable: Path,
+        *,
+        check_disks: Callable[[], None],
+        reclaim: Callable[[], None],
+    ) -> None:
+        self._client, self._container, self._program, self._writable = client, container, program, writable
+        self._check_disks, self._reclaim = check_disks, reclaim
+        self._peak_memory_bytes: int | None = None
+        # The engine has already copied the content of the image's volumes here.
+        self._given_bytes = folders.size_of(writable)
+
+    def to_the_end(self, cancelled: Callable[[], bool]) -> Outcome:
+        self._call("POST", "/start")
+        started = time.monotonic()
+        # One unbroken request: if the engine goes away at any time, this fails.
+        ended = watching.in_background(lambda: self._call("POST", "/wait", timeout=None).json())
+        failure, was_cancelled = None, False
+        try:
+            was_cancelled = not watching.watch(ended, self._program, self._check, cancelled)
+        except RunFailed as stopped:
+            failure = stopped
+        seconds = time.monotonic() - started
+        if failure or was_cancelled:
+            # It may just have ended by itself.
+            with suppress(APIError):
+                self._call("POST", "/kill")
+        reply = ended.result(_KILL_SECONDS)
+        if trouble := (reply.get("Error") or {}).get("Message"):
+            raise PlatformFault(f"The engine lost the run's container: {trouble}")
+        status, log = reply["StatusCode"], self._log()
+        self._reclaim()
+        if not was_cancelled:
+            failure = self._verdict(status, log, failure)
+        return Outcome(failure, was_cancelled, status, log, seconds, self._peak_memory_bytes)
+
+    def _call(self, method: str, action: str, **options: Any) -> Any:
+        return engine.request(self._client, method, f"/containers/{self._container}{action}", **options)
+
+    def _inspect(self) -> dict[str, Any]:
+        details: dict[str, Any] = self._call("GET", "/json", params={"size": 1}).json()
+        return details
+
+    def _check(self) -> None:
+        details = self._inspect()
+        self._peak_memory_bytes = _peak_memory(details["State"]["Pid"], self._container) or self._peak_memory_bytes
+        self._check_written(details)
+        self._check_disks()
+
+    def _check_written(self, details: dict[str, Any]) -> None:
+        written = max(details.get("SizeRw") or 0, 0) + folders.size_of(self._writable) - self._given_bytes
+        if written > self._program.output_bytes:
+            raise watching.wrote_too_much(self._program)
+
+    def _verdict(self, status: int, log: bytes, stopped: RunFailed | None) -> RunFailed | None:
+        details = self._inspect()
+        if stopped and stopped.code is Failure.OUTPUT_TOO_LARGE:
+            return stopped
+        # A wrapper script can exit with 0, or hang, after its child was killed.
+        if details["State"]["OOMKilled"]:
+            return watching.out_of_memory(self._program)
+        if stopped:
+            return stopped
+        try:
+            self._check_written(details)
+        except RunFailed as failure:
+            return failure
+        if status == 128 + signal.SIGXFSZ:
+            return watching.wrote_too_much(self._program)
+        # Even a program that exits with 0 may have lost its output to a full disk.
+        self._check_disks()
+        if status == 128 + signal.SIGKILL:
+            events = self._last_events(details["State"]["FinishedAt"])
+            if "oom" in events:
+                return watching.out_of_memory(self._program)
+            if "kill" in events or "die" not in events:
+                raise PlatformFault("The engine stopped the run's container.")
+        if status and (refused := _EXEC_FAILED.fullmatch(log)):
+            cause = refused[1].decode(errors="replace")
+            message = f"{self._program.command[0]!r} could not be started: {cause}. {_REMEDIES.get(cause, '')}"
+            return RunFailed(Failure.CANNOT_START, message.strip())
+        return watching.exited(status) if status else None
+
+    def _last_events(self, finished_at: str) -> set[str]:
+        finished = datetime.fromisoformat(finished_at).timestamp()
+        query = {"since": f"{finished - _KILL_SECONDS:.9f}", "until": f"{finished + _LATE_EVENT_SECONDS:.9f}"}
+        filters = f'{{"container": ["{self._container}"]}}'
+        with closing(engine.request(self._client, "GET", "/events", params=query | {"filters": filters})) as response:
+            return set(re.findall(r'"Action":\s*"(\w+)"', response.text))
+
+    def _log(self) -> bytes:
+        frames = self._call("GET", "/logs", params={"stdout": 1, "stderr": 1, "tail": _MAX_LOG_LINES}).content
+        lines, position = [], 0
+        while position + _FRAME.size <= len(frames):
+            start = position + _FRAME.size
+            position = start + _FRAME.unpack_from(frames, position)[0]
+            lines.append(frames[start:position])
+        return watching.end_of(b"".join(lines), is_cut=len(lines) >= _MAX_LOG_LINES)
+
+
+def _peak_memory(pid: int, container: str) -> int | None:
+    """From the kernel, if the engine is on this machine. The figure goes with the container's last process."""
+    with suppress(OSError):
+        for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if container in group and controllers in ("memory", ""):
+                file = f"memory{group}/memory.max_usage_in_bytes" if controllers else f".{group}/memory.peak"
+                with suppress(FileNotFoundError):
+                    return int(Path("/sys/fs/cgroup", file).read_text())
+    return None

@@ -1,0 +1,126 @@
+"""What a run's container is given and denied."""
+
+import posixpath
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from docker import DockerClient
+
+from diva_platform.sandbox import container_files, watching
+from diva_platform.sandbox.interface import Program
+
+HOSTNAME = "sandbox"
+HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n"
+HOME = "/diva/home"
+_MAX_PASSWD_BYTES = 2**20
+# The engine refuses less.
+_MIN_MEMORY_BYTES = 6 * 2**20
+_MIN_CPUS = 0.01
+_SHARED_FILE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What an image lacks or has. It never changes, so it is looked up once."""
+
+    workdir: str
+    executable: str
+    has_tmp: bool
+    has_home: bool
+    volumes: tuple[str, ...]
+
+
+def survey(client: DockerClient, program: Program, labels: Mapping[str, str]) -> Survey:
+    config = client.api.inspect_image(program.image_id).get("Config") or {}
+    workdir = posixpath.join("/", config.get("WorkingDir") or "", program.workdir or "")
+    executable = program.command[0]
+    with container_files.of_image(client, program.image_id, labels) as files:
+        beside = posixpath.join(workdir, executable)
+        if "/" not in executable and stat.S_ISREG(files.mode(beside) or 0):
+            executable = beside
+        tmp = files.mode("/tmp") or 0
+        home = _home(config, files)
+        return Survey(
+            workdir=posixpath.normpath(workdir),
+            executable=executable,
+            has_tmp=stat.S_ISDIR(tmp) and (_is_root(config) or bool(tmp & stat.S_IWOTH)),
+            has_home=home != "/" and stat.S_ISDIR(files.mode(home) or 0),
+            volumes=tuple(posixpath.normpath(posixpath.join("/", path)) for path in config.get("Volumes") or ()),
+        )
+
+
+def bind(source: Path, target: str, *, read_only: bool = False) -> dict[str, Any]:
+    return {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": read_only}
+
+
+def volume(source: Path, target: str) -> dict[str, Any]:
+    """Unlike a bind mount, the engine fills it with what the image has there. Unlike a plain one, we can measure it."""
+    driver = {"Name": "local", "Options": {"type": "none", "o": "bind", "device": str(source)}}
+    return {"Type": "volume", "Target": target, "VolumeOptions": {"DriverConfig": driver}}
+
+
+def configuration(
+    program: Program, image: Survey, mounts: list[dict[str, Any]], labels: Mapping[str, str], runtime: str | None
+) -> dict[str, Any]:
+    env = ({} if image.has_home else {"HOME": HOME}) | watching.environment(program)
+    # This holds even where NVIDIA's runtime is the engine's default.
+    env["NVIDIA_VISIBLE_DEVICES"] = "void"
+    memory = max(program.memory_bytes, _MIN_MEMORY_BYTES)
+    # The limit on one file also binds shared memory, where PyTorch's loaders keep whole batches.
+    file_bytes = max(program.output_bytes, min(memory, _SHARED_FILE_BYTES)) + 1
+    return {
+        "Image": program.image_id,
+        "Entrypoint": [image.executable, *program.command[1:]],
+        "WorkingDir": image.workdir,
+        "Env": [f"{name}={value}" for name, value in env.items()],
+        "Labels": labels,
+        "Hostname": HOSTNAME,
+        # This spares the engine's network set-up, nearly half the cost of a short run. Loopback remains.
+        "NetworkDisabled": True,
+        "Healthcheck": {"Test": ["NONE"]},
+        # When the engine shuts down, the program gets no chance to make that look like an exit of its own.
+        "StopSignal": "SIGKILL",
+        "HostConfig": {
+            "NetworkMode": "none",
+            "Mounts": mounts,
+            "Runtime": runtime or "",
+            # As process 1, a program would ignore signals and gather zombies.
+            "Init": True,
+            "CapDrop": ["ALL"],
+            "CapAdd": ["DAC_OVERRIDE"],
+            "SecurityOpt": ["no-new-privileges"],
+            "NanoCpus": int(max(program.cpus, _MIN_CPUS) * 1e9),
+            "Memory": memory,
+            "MemorySwap": memory,
+            "ShmSize": memory,
+            "PidsLimit": program.processes + 1,
+            "Ulimits": [
+                {"Name": "fsize", "Soft": file_bytes, "Hard": file_bytes},
+                {"Name": "core", "Soft": 0, "Hard": 0},
+            ],
+            "LogConfig": {"Type": "json-file", "Config": {"max-size": "3m", "max-file": "2"}},
+        },
+    }
+
+
+def _user(config: Mapping[str, Any]) -> str:
+    return str(config.get("User") or "").partition(":")[0] or "0"
+
+
+def _is_root(config: Mapping[str, Any]) -> bool:
+    return _user(config) in ("0", "root")
+
+
+def _home(config: Mapping[str, Any], files: container_files.ContainerFiles) -> str:
+    """As the engine finds it."""
+    for variable in config.get("Env") or ():
+        if variable.startswith("HOME=/"):
+            return str(variable.removeprefix("HOME="))
+    for line in files.read("/etc/passwd", _MAX_PASSWD_BYTES).decode(errors="replace").splitlines():
+        fields = line.split(":")
+        if len(fields) > 5 and _user(config) in (fields[0], fields[2]):
+            return fields[5] or "/"
+    return "/"

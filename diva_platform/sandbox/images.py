@@ -1,0 +1,122 @@
+"""Gets images onto the engine and off it. None arrives with a tag, so none can replace another."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import APIError, NotFound
+
+from diva_platform.errors import Invalid, PlatformFault, TooLarge
+from diva_platform.sandbox import archives, engine, image_checks, references
+from diva_platform.sandbox.interface import Credentials, Image
+from diva_platform.sandbox.registries import vet
+
+_CHUNK_BYTES = 2**20
+# The engine's complaints that stem from an image's content. All others are the platform's fault.
+_BROKEN_IMAGE = re.compile(
+    r"invalid tar header|invalid diffID|layers from manifest don't match|max depth exceeded|unsupported media type"
+    r"|cannot unmarshal|invalid image|parsing time|verification failed|Error processing tar file.*unexpected EOF",
+    re.IGNORECASE,
+)
+
+
+def check_reference(reference: str, registries: Sequence[str]) -> None:
+    """Raises Invalid unless it names an image on one of these registries."""
+    references.parse_allowed(reference, registries)
+
+
+def pull(
+    client: DockerClient, reference: str, *, credentials: Credentials | None, registries: Sequence[str], max_bytes: int
+) -> Image:
+    parsed = references.parse_allowed(reference, registries)
+    # Given no login at all, the SDK would send the server's own.
+    login = {"username": credentials.username, "password": credentials.token} if credentials else {}
+    with engine.faults(f"pull {reference}"):
+        vetted = vet(parsed, credentials, platform=_platform(client), max_bytes=max_bytes)
+        pinned = f"{parsed.name}@{vetted.platform_digest}"
+        known = set(client.api.images(quiet=True))
+        _follow(reference, client.api.pull(pinned, auth_config=login, stream=True, decode=True))
+        image = _image(client.api.inspect_image(pinned))
+        try:
+            image_checks.check_size(reference, image.size_bytes, max_bytes)
+        except TooLarge:
+            if image.id not in known:
+                with suppress(APIError):
+                    client.api.remove_image(pinned)
+            raise
+    return replace(image, digest=vetted.digest)
+
+
+def inspect(client: DockerClient, reference: str) -> Image | None:
+    """The image of that name or id on the engine. Finding it there proves nobody's right to it."""
+    references.parse(reference)
+    with engine.faults(f"look up {reference}"):
+        if (details := _details(client, reference)) is None:
+            return None
+        found = image_checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
+        image_checks.check_platform(reference, [found], _platform(client))
+    return _image(details)
+
+
+def has(client: DockerClient, image_id: str) -> bool:
+    with engine.faults("look up an image"):
+        return _details(client, image_id) is not None
+
+
+def load_archive(client: DockerClient, path: Path, *, max_bytes: int) -> Image:
+    with engine.faults("load an image archive"):
+        with archives.untagged(path, platform=_platform(client), max_bytes=max_bytes) as pieces:
+            reply = engine.request(client, "POST", "/images/load", params={"quiet": 1}, data=pieces, timeout=None)
+        said = _follow("The archive", map(json.loads, reply.text.splitlines()))
+        if not (loaded := re.search(r"sha256:[0-9a-f]{64}", said)):
+            raise PlatformFault(f"The engine loaded no image from the archive: {said}")
+        return _image(client.api.inspect_image(loaded[0]))
+
+
+def save_archive(client: DockerClient, image_id: str, path: Path) -> None:
+    with (
+        engine.faults("save an image"),
+        engine.request(client, "GET", f"/images/{image_id}/get", stream=True, timeout=None) as response,
+        path.open("wb") as archive,
+    ):
+        archive.writelines(response.iter_content(_CHUNK_BYTES))
+
+
+def _platform(client: DockerClient) -> str:
+    return f"linux/{engine.architecture(client)}"
+
+
+def _details(client: DockerClient, reference: str) -> dict[str, Any] | None:
+    try:
+        return client.api.inspect_image(reference)
+    except NotFound:
+        return None
+
+
+def _image(details: dict[str, Any]) -> Image:
+    config = details.get("Config") or {}
+    return Image(
+        id=details["Id"],
+        digest=details["Id"],
+        size_bytes=details["Size"],
+        entrypoint=tuple(config.get("Entrypoint") or ()),
+        cmd=tuple(config.get("Cmd") or ()),
+        workdir=config.get("WorkingDir") or "",
+    )
+
+
+def _follow(name: str, messages: Iterable[dict[str, Any]]) -> str:
+    """What the engine said on the way. It reports a late failure as one more message."""
+    said = ""
+    for message in messages:
+        if error := message.get("error") or message.get("errorDetail", {}).get("message"):
+            if _BROKEN_IMAGE.search(error):
+                raise Invalid(f"{name} is damaged: {error}. Build the image again.")
+            raise PlatformFault(f"{name} did not reach the engine: {error}")
+        said += message.get("stream", "")
+    return said

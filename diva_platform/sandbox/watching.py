@@ -1,0 +1,89 @@
+"""Holds a running program to its limits, and words the ways in which it can fail."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from diva_platform.sandbox.interface import Failure, Program, RunFailed
+
+MAX_LOG_BYTES = 256 * 1024
+_CUT = b"[The log is cut: this is its end.]\n"
+_CHECK_SECONDS = 0.25
+_CANCEL_SECONDS = 1.0
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+    "VIPS_CONCURRENCY",
+    "PYTHON_CPU_COUNT",
+)
+
+T = TypeVar("T")
+
+
+def environment(program: Program) -> dict[str, str]:
+    threads = dict.fromkeys(_THREAD_VARIABLES, str(max(1, round(program.cpus))))
+    # A program that is killed would lose what it had printed into a buffer.
+    return {**threads, "PYTHONUNBUFFERED": "1", **program.env}
+
+
+def in_background(function: Callable[[], T]) -> Future[T]:
+    result: Future[T] = Future()
+
+    def call() -> None:
+        try:
+            result.set_result(function())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return result
+
+
+def watch(ended: Future[T], program: Program, check: Callable[[], object], cancelled: Callable[[], bool]) -> bool:
+    """True as soon as the program ends, False if it is cancelled. Raises RunFailed on timeout, as `check` may."""
+    asked = time.monotonic()
+    deadline, pause = asked + program.timeout_seconds, _CHECK_SECONDS
+    while not wait([ended], max(0, min(pause, deadline - time.monotonic()))).done:
+        now = time.monotonic()
+        check()
+        # Measuring many files is slow, and must not take a CPU from the runs.
+        pause = min(max(_CHECK_SECONDS, 4 * (time.monotonic() - now)), _CANCEL_SECONDS)
+        if now >= deadline:
+            raise RunFailed(Failure.TIMEOUT, f"The program was stopped at its limit of {program.timeout_seconds:g} s.")
+        if now - asked >= _CANCEL_SECONDS:
+            asked = now
+            if cancelled():
+                return False
+    return True
+
+
+def end_of(log: bytes, *, is_cut: bool = False) -> bytes:
+    return _CUT + log[len(_CUT) - MAX_LOG_BYTES :] if is_cut or len(log) > MAX_LOG_BYTES else log
+
+
+def wrote_too_much(program: Program) -> RunFailed:
+    return RunFailed(
+        Failure.OUTPUT_TOO_LARGE,
+        f"The program wrote more than its limit of {_megabytes(program.output_bytes)}. Temporary files count too.",
+    )
+
+
+def out_of_memory(program: Program) -> RunFailed:
+    return RunFailed(
+        Failure.OUT_OF_MEMORY, f"The program needed more than its {_megabytes(program.memory_bytes)} of memory."
+    )
+
+
+def exited(status: int) -> RunFailed:
+    cause = f" ({signal.Signals(status - 128).name})" if 128 < status < 160 else ""
+    return RunFailed(Failure.EXIT_STATUS, f"The program exited with status {status}{cause}. Its log may say why.")
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 2**20:g} MB"
