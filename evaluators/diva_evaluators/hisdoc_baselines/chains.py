@@ -98,12 +98,13 @@ def to_chains(polylines: Sequence[Points], spacing: int = SPACING) -> Chains:
 
 def gap(low: Ints, high: Ints, other_low: Ints, other_high: Ints) -> Ints:
     """The distance between intervals, 0 where they meet."""
-    return np.maximum(np.maximum(low - other_high, other_low - high), 0)
+    distance: Ints = np.maximum(np.maximum(low - other_high, other_low - high), 0)
+    return distance
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`arange(start, start + size)` for each start and size, joined."""
-    shifts = (starts - sizes.cumsum() + sizes).repeat(sizes)
+    shifts: Ints = (starts - sizes.cumsum() + sizes).repeat(sizes)
     return shifts + np.arange(len(shifts))
 
 

@@ -34,7 +34,7 @@ class NearestPoints:
         middle = self._sorted_keys.searchsorted(self._keys(chains, major))
         aside = gap(self._minor_low[chains], self._minor_high[chains], minor, minor)
         start = np.minimum(middle, last)
-        best = np.minimum(reach, np.abs(self._major[start] - major) + np.abs(self._minor[start] - minor))
+        best: Ints = np.minimum(reach, np.abs(self._major[start] - major) + np.abs(self._minor[start] - minor))
 
         for direction, end in ((-1, first), (1, last)):
             active = ((best > enough) & (start != end)).nonzero()[0]

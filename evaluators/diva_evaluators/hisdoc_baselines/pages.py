@@ -1,11 +1,10 @@
 """Compares the baselines of two files, and says what a reader of the score should know."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, TooComplex, to_chains
-from diva_evaluators.hisdoc_baselines.reading import Baselines, read_baselines
+from diva_evaluators.hisdoc_baselines.reading import Baselines
 from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, score_page
 
@@ -40,8 +39,8 @@ def fixed_tolerances(smallest: int | None, largest: int | None) -> range | None:
     return range(smallest, largest + 1)
 
 
-def read_truth(path: Path, region_id: str | None = None) -> Truth:
-    baselines = read_baselines(path, region_id)
+def as_truth(baselines: Baselines) -> Truth:
+    path = baselines.path
     try:
         chains = to_chains(baselines.lines)
     except TooComplex as error:
@@ -52,9 +51,11 @@ def read_truth(path: Path, region_id: str | None = None) -> Truth:
     return Truth(baselines, chains)
 
 
-def compare(truth: Truth, path: Path, *, region_filter: bool = False, fixed: range | None = None) -> Comparison:
-    """Scores the prediction in `path`. A `BadFile` is always about that file."""
-    true, prediction = truth.baselines, read_baselines(path)
+def compare(
+    truth: Truth, prediction: Baselines, *, region_filter: bool = False, fixed: range | None = None
+) -> Comparison:
+    """A `BadFile` is always about the prediction."""
+    true, path = truth.baselines, prediction.path
     warnings = [f"Truth {true.path.name}: {text}" for text in true.warnings]
     notes = list(prediction.warnings)
     kept = list(range(len(prediction.lines)))

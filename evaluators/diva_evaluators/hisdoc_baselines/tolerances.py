@@ -88,7 +88,8 @@ def _chains_alongside(truth: Chains, chain: int, cos: float, sin: float) -> Ints
     ends = np.array([first, first + truth.sizes[others] - 1])
     own_ends = np.array([own.start, own.stop - 1]).reshape(2, 1, 1)
     along = (truth.x[own_ends] - truth.x[ends]) * cos + (truth.y[ends] - truth.y[own_ends]) * sin
-    return others[np.abs(np.sign(along).sum(axis=(0, 1))) < 4]
+    alongside: Ints = others[np.abs(np.sign(along).sum(axis=(0, 1))) < 4]
+    return alongside
 
 
 def _angle(x: Ints, y: Ints) -> float:

@@ -61,7 +61,7 @@ def _syntax_cause(error: etree.XMLSyntaxError, data: bytes, dropped_rows: int) -
     row, column = error.position
     place = f"row {row + dropped_rows}, column {column}"
     reason = re.sub(r"\s*, line \d+, column \d+$", "", error.msg)[:200]
-    if error.code == etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE:
+    if reason.startswith("Namespace prefix"):
         return f"It has an undeclared namespace prefix at {place}: {reason}."
     hint = " It looks truncated." if b"PcGts" in data and not data.rstrip().endswith(b"PcGts>") else ""
     return f"It is not well-formed XML at {place}: {reason}.{hint}"

@@ -91,7 +91,8 @@ def test_keeps_order_and_nesting():
     page = parse(
         '<!-- note --><ReadingOrder><OrderedGroup><RegionRefIndexed index="7" regionRef="b"/>'
         '<UnorderedGroup><RegionRef regionRef="a"/></UnorderedGroup></OrderedGroup></ReadingOrder>'
-        '<TableRegion id="a"><TextLine id="1"/><TableCell><TextLine id="2"/></TableCell><TextLine id="3"/></TableRegion>'
+        '<TableRegion id="a"><TextLine id="1"/><TableCell><TextLine id="2"/></TableCell><TextLine id="3"/>'
+        "</TableRegion>"
         '<GraphicRegion id="b"><Coords points="garbled"/></GraphicRegion><TextLine id="4"/>'
     )
     assert page.reading_order == ("b", "a")

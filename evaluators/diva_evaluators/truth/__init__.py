@@ -1,0 +1,1 @@
+"""Ground truth for organizers who only have polygons: pixel labels, baselines and region files."""
