@@ -22,6 +22,8 @@ class Pairing:
     unknown: list[str] = field(default_factory=list)
     # A message for each item that several files fit, and for each file that fits several items.
     ambiguous: list[str] = field(default_factory=list)
+    # The items that several files fit.
+    contested: set[str] = field(default_factory=set)
 
 
 def is_junk(part: str) -> bool:
@@ -77,13 +79,14 @@ def pair(names: Iterable[str], items: Iterable[str]) -> Pairing:
             case [item]:
                 claims[item].append(name)
             case several:
-                pairing.ambiguous.append(f"{name} fits several items: {_some(several)}.")
+                pairing.ambiguous.append(f"{name} fits several items: {some(several)}.")
     for item in filter(claims.__contains__, items):
         if plainest := _plainest(claims[item]):
             pairing.files[item] = plainest
             pairing.unknown += [name for name in claims[item] if name != plainest]
         else:
-            pairing.ambiguous.append(f"Several files fit {item}: {_some(claims[item])}.")
+            pairing.contested.add(item)
+            pairing.ambiguous.append(f"Several files fit {item}: {some(claims[item])}.")
     return pairing
 
 
@@ -122,5 +125,6 @@ def _plainest(names: list[str]) -> str | None:
     return best if all(stems[best] in stem and stems[best] != stem for stem in others) else None
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
+    """The first few, for a message."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,0 +1,5 @@
+import sys
+
+from diva_evaluators.cli import main
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,63 @@
+"""Scores files, folders and ZIPs on this machine."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from diva_evaluators import registry
+from diva_evaluators.errors import BadFile, BadUsage
+from diva_evaluators.file_sets import FileSet, open_set
+from diva_evaluators.items import line_up
+from diva_evaluators.measure import PREDICTION, Measure
+from diva_evaluators.report import Report
+from diva_evaluators.scoring import build_report, score_items
+
+
+def evaluate(name: str, /, *, pictures: str | os.PathLike[str] | None = None, **inputs_and_options: Any) -> Report:
+    """The score report. Each input is a file, a folder or a ZIP. Error pictures go into the folder `pictures`.
+
+    Raises `BadUsage` for a wrong name or value, and `BadFile` for broken truth or a single pair's bad prediction.
+    """
+    measure, paths = prepare(name, inputs_and_options)
+    if pictures is not None and not measure.legend:
+        raise BadUsage(f"{name} draws no pictures.")
+    return evaluate_paths(measure, paths, None if pictures is None else Path(pictures))
+
+
+def prepare(name: str, values: Mapping[str, Any]) -> tuple[Measure[Any], dict[str, Path]]:
+    """The measure with its options set, and its inputs' paths."""
+    kind = registry.measure_class(name)
+    measure = kind(**{key: value for key, value in values.items() if key not in kind.inputs})
+    return measure, {port: Path(values[port]).expanduser() for port in kind.inputs if values.get(port)}
+
+
+def evaluate_paths(measure: Measure[Any], paths: Mapping[str, Path], pictures: Path | None = None) -> Report:
+    if lacking := [name for name, port in measure.inputs.items() if name not in paths and not port.optional]:
+        raise BadUsage(f"An input is missing. Add {' '.join(f'{name}=PATH' for name in lacking)}.")
+    with tempfile.TemporaryDirectory(prefix="diva-") as scratch:
+        sets = {port: open_set(path, Path(scratch, port)) for port, path in paths.items()}
+        try:
+            return measure.score_sets(sets) or _score_by_name(measure, sets, pictures)
+        except BadFile as error:
+            raise BadFile(_as_given(error.path, sets), error.cause) from None
+
+
+def _score_by_name(measure: Measure[Any], sets: Mapping[str, FileSet], pictures: Path | None) -> Report:
+    items, strays = line_up(measure.inputs, sets)
+    predictions = sets[PREDICTION]
+    refuses = measure.refuses_faulty_zip and predictions.kind == "zip"
+    if strays and refuses:
+        raise BadFile(predictions.origin, " ".join(strays[:5]))
+    is_single_pair = predictions.kind == "file" and len(items) == 1
+    return build_report(measure, score_items(measure, items, pictures, strict=refuses or is_single_pair), strays)
+
+
+def _as_given(path: Path | str, sets: Mapping[str, FileSet]) -> Path | str:
+    """A member of a ZIP is named as in results.zip/p1.png, and not by the place it was unpacked to."""
+    for file_set in sets.values():
+        for name, file in file_set.files.items() if file_set.kind == "zip" else ():
+            if file == Path(path):
+                return file_set.origin / name
+    return path

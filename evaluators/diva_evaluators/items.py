@@ -1,0 +1,83 @@
+"""Lines the inputs' files up as items."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from diva_evaluators import pairing
+from diva_evaluators.errors import BadFile
+from diva_evaluators.file_sets import FileSet
+from diva_evaluators.measure import PREDICTION, TRUTH, Input
+from diva_evaluators.scoring import Item
+
+_LAST_WORD = re.compile(r"(?<=.)[-_. ][^\W\d_]+$")
+
+
+def line_up(inputs: Mapping[str, Input], sets: Mapping[str, FileSet]) -> tuple[list[Item], list[str]]:
+    """The truth's items, and a message for each prediction that none of them took."""
+    names = {port: _readable(inputs[port], file_set) for port, file_set in sets.items()}
+    if not names[TRUTH]:
+        raise BadFile(sets[TRUTH].origin, f"It holds no {' or '.join(inputs[TRUTH].suffixes)} file.")
+    truth = _name_items(names[TRUTH], names[PREDICTION])
+    paired = {port: _pair(sets[port], names[port], truth, sets[TRUTH]) for port in sets if port != TRUTH}
+    for port, found in paired.items():
+        lacking = [item for item in truth if item not in found.files]
+        if lacking and port != PREDICTION and not inputs[port].optional:
+            causes = [f"It has no {port} for {pairing.some(lacking)}.", *found.ambiguous[:5]]
+            raise BadFile(sets[port].origin, " ".join(causes))
+    chosen = {port: found.files for port, found in paired.items()} | {TRUTH: truth}
+    groups = _groups(truth)
+    contested = paired[PREDICTION].contested
+    items = [
+        Item(
+            item,
+            {port: sets[port].files[files[item]] for port, files in chosen.items() if item in files},
+            groups[item],
+            "Several predictions fit it." if item in contested else None,
+        )
+        for item in truth
+    ]
+    others = sets[PREDICTION].files.keys() - set(names[PREDICTION])
+    suffixes = " or ".join(inputs[PREDICTION].suffixes)
+    strays = [f"{name} belongs to no item of the truth." for name in paired[PREDICTION].unknown]
+    strays += [f"{name} is not a {suffixes} file." for name in sorted(others, key=pairing.natural_order)]
+    return items, strays + paired[PREDICTION].ambiguous
+
+
+def _readable(port: Input, file_set: FileSet) -> list[str]:
+    return [name for name in file_set.files if file_set.kind == "file" or name.lower().endswith(port.suffixes)]
+
+
+def _pair(file_set: FileSet, names: list[str], truth: Mapping[str, str], truth_set: FileSet) -> pairing.Pairing:
+    if file_set.kind == truth_set.kind == "file":
+        return pairing.Pairing(dict(zip(truth, names, strict=True)))
+    return pairing.pair(names, truth)
+
+
+def _name_items(truth: list[str], predictions: list[str]) -> dict[str, str]:
+    """Each item's truth file. Folders enter an item's name only where they are needed to tell it from another."""
+    stems = [pairing.item_name(name) for name in truth]
+    if not pairing.pair(predictions, stems).files:
+        # The truth may carry a mark of its own, as in p1_labels.png.
+        shorter = [_LAST_WORD.sub("", stem) for stem in stems]
+        if len(set(shorter)) == len(set(stems)) and pairing.pair(predictions, shorter).files:
+            stems = shorter
+    counts = Counter(stems)
+    items: dict[str, str] = {}
+    for name, stem, folder in zip(truth, stems, _own_folders(truth), strict=True):
+        item = f"{folder}/{stem}" if folder and counts[stem] > 1 else stem
+        if items.setdefault(item, name) != name:
+            raise BadFile(name, f"It is the truth of {item}, and so is {items[item]}. Keep one of them.")
+    return items
+
+
+def _groups(truth: Mapping[str, str]) -> dict[str, str | None]:
+    return {item: folder or None for item, folder in zip(truth, _own_folders(list(truth.values())), strict=True)}
+
+
+def _own_folders(names: list[str]) -> list[str]:
+    """Each name's folders, without those that all have: CB55/truth/p1.png beside CSG18/truth/p2.png gives CB55."""
+    folders = [PurePosixPath(name).parts[:-1] for name in names]
+    common = set(folders[0]).intersection(*folders)
+    return ["/".join(part for part in parts if part not in common) for parts in folders]

@@ -1,0 +1,116 @@
+"""What every evaluator is made of: score one item, and aggregate the items."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from diva_evaluators.errors import BadUsage
+from diva_evaluators.file_sets import FileSet
+from diva_evaluators.options import Option
+from diva_evaluators.report import Details, Metrics, Report
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+TRUTH = "truth"
+PREDICTION = "prediction"
+
+# What a measure keeps of one item. It is sent between processes, so it is small and can be pickled.
+Score = TypeVar("Score")
+# One item's files, by input.
+Files = Mapping[str, Path]
+# Gives the ranking metric for the items at these positions, which may repeat.
+Resampler = Callable[["NDArray[np.int64]"], float | None]
+
+
+@dataclass(frozen=True)
+class Input:
+    # Which files of a folder or ZIP are read, in lower case. The first is the usual one.
+    suffixes: tuple[str, ...]
+    optional: bool = False
+
+
+class Measure(ABC, Generic[Score]):
+    """Options are class attributes of the type `Option`. A reader blames a file by raising `BadFile` with its path."""
+
+    # Among them are `truth`, whose files name the items, and `prediction`.
+    inputs: ClassVar[Mapping[str, Input]]
+    ranking_metric: ClassVar[str]
+    # The meaning of each "#rrggbb" in the pictures. A measure that has one implements `draw`.
+    legend: ClassVar[Mapping[str, str]] = {}
+    # Whether a ZIP of predictions is refused whole for a malformed file, or for one of an unknown item.
+    refuses_faulty_zip: ClassVar[bool] = False
+
+    def __init__(self, **values: object) -> None:
+        options = self.options()
+        if unknown := values.keys() - options.keys():
+            known = ", ".join([*self.inputs, *options])
+            raise BadUsage(f"There is no input or option {min(unknown)!r}. This evaluator takes: {known}.")
+        for name, option in options.items():
+            setattr(self, name, option.parse(name, values.get(name)))
+
+    @classmethod
+    def options(cls) -> dict[str, Option[Any]]:
+        attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+        return {name: value for name, value in attributes.items() if isinstance(value, Option)}
+
+    @abstractmethod
+    def score(self, files: Files) -> Score:
+        """Scores one item."""
+
+    @abstractmethod
+    def worst(self, files: Files) -> Score:
+        """Scores an item whose prediction failed. It reads the truth, so that broken truth is never passed over."""
+
+    def absent(self, files: Files) -> Score | None:
+        """Scores an item that has no prediction file, where that is a valid answer and no failure."""
+        return None
+
+    @abstractmethod
+    def check(self, prediction: Path) -> None:
+        """Raises `BadFile` for whatever can be seen to be wrong without the truth."""
+
+    @abstractmethod
+    def aggregate(self, scores: Sequence[Score]) -> Metrics:
+        """The metrics of one or more items."""
+
+    def item_metrics(self, score: Score) -> Metrics:
+        return self.aggregate([score])
+
+    def item_details(self, score: Score) -> Details:
+        return {}
+
+    def item_warnings(self, score: Score) -> Sequence[str]:
+        return ()
+
+    def details(self, scores: Sequence[Score]) -> Details:
+        return {}
+
+    def resampler(self, scores: Sequence[Score], metric: str) -> Resampler:
+        """It is called 1000 times, so a measure prepares arrays here for the metrics that tasks rank by."""
+        return lambda positions: self.aggregate([scores[position] for position in positions.tolist()])[metric]
+
+    def draw(self, files: Files, stem: Path) -> list[Path]:
+        """Writes an item's error pictures, whose paths start with `stem`. The first has the page's size."""
+        return []
+
+    def score_sets(self, sets: Mapping[str, FileSet]) -> Report | None:
+        """Scores inputs in which one file holds many items. None leaves them to be paired by name, file by file."""
+        return None
+
+
+def mean_resampler(values: Sequence[float | None]) -> Resampler:
+    """For a metric that is the mean of the items' defined values."""
+    import numpy as np
+
+    numbers = np.array(values, dtype=float)
+    defined, numbers = ~np.isnan(numbers), np.nan_to_num(numbers)
+
+    def resample(positions: "NDArray[np.int64]") -> float | None:
+        count = np.count_nonzero(defined[positions])
+        return float(numbers[positions].sum() / count) if count else None
+
+    return resample

@@ -1,0 +1,82 @@
+"""An evaluator as the platform runs it in a container. See docs/evaluator-protocol.md."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from diva_evaluators.cores import map_on_cores
+from diva_evaluators.errors import BadFile, BadUsage
+from diva_evaluators.evaluation import evaluate_paths, prepare
+from diva_evaluators.measure import PREDICTION, Measure
+from diva_evaluators.options import Option
+from diva_evaluators.report import ItemReport, Report
+from diva_evaluators.scoring import Item, build_report, score_items
+
+DRAW = Option("boolean", False, "Whether to draw the error pictures.")
+
+
+def run(name: str, values: Mapping[str, str]) -> None:
+    """`values` holds the measure's inputs and options, and `report`, `draw` and `pictures`."""
+    values = dict(values)
+    report_path, pictures_path = values.pop("report", ""), values.pop("pictures", "")
+    pictures = Path(pictures_path) if DRAW.parse("draw", values.pop("draw", None)) and pictures_path else None
+    if not report_path or "DIVA_ITEMS" not in os.environ:
+        raise BadUsage("`run` is for the platform, which gives report=PATH and DIVA_ITEMS. Use `evaluate`.")
+    measure, folders = prepare(name, values)
+    listing = json.loads(Path(os.environ["DIVA_ITEMS"]).read_bytes())
+    items = [_item(listed, folders) for listed in listing["items"]]
+    try:
+        match listing["purpose"]:
+            case "call":
+                report = evaluate_paths(measure, items[0].files, pictures)
+            case "check":
+                checked = map_on_cores(partial(_check, measure), items)
+                report = {"metrics": {}, "items": checked, "groups": {}, "details": {}, "warnings": []}
+            case _:
+                report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
+    except BadFile as error:
+        raise BadFile(_without_folder(Path(error.path), folders), error.cause) from None
+    Path(report_path).write_text(json.dumps(report, allow_nan=False))
+
+
+def _item(listed: Mapping[str, Any], folders: Mapping[str, Path]) -> Item:
+    files = {port: folders[port] / name for port, name in listed["files"].items()}
+    return Item(listed["id"], files, listed.get("group"), listed.get("error"))
+
+
+def _check(measure: Measure[Any], item: Item) -> ItemReport:
+    try:
+        if PREDICTION in item.files:
+            measure.check(item.files[PREDICTION])
+    except BadFile as error:
+        return {"id": item.id, "metrics": {}, "error": error.cause}
+    return {"id": item.id, "metrics": {}}
+
+
+def _score(measure: Measure[Any], items: Sequence[Item], metric: str, pictures: Path | None) -> Report:
+    import numpy as np
+
+    required = [name for name, port in measure.inputs.items() if name != PREDICTION and not port.optional]
+    for item in items:
+        if lacking := [name for name in required if name not in item.files]:
+            raise BadUsage(f"The item {item.id} has no {lacking[0]}. Check the dataset and the task's wiring.")
+    outcomes = score_items(measure, items, pictures)
+    report = build_report(measure, outcomes)
+    if metric not in report["metrics"]:
+        raise BadUsage(f"The task ranks by {metric!r}, but the metrics are: {', '.join(report['metrics'])}.")
+    if path := os.environ.get("DIVA_RESAMPLES"):
+        resample = measure.resampler([outcome.score for outcome in outcomes], metric)
+        with Path(path).open() as lines:
+            report["resamples"] = [resample(np.fromstring(line, dtype=np.int64, sep=" ")) for line in lines]
+    return report
+
+
+def _without_folder(path: Path, folders: Mapping[str, Path]) -> Path:
+    """The caller knows a file by its input and its name, and not by its place in the container."""
+    for port, folder in folders.items():
+        if path.is_relative_to(folder):
+            return port / path.relative_to(folder)
+    return path

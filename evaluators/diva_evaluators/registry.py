@@ -1,0 +1,35 @@
+"""Finds an evaluator by its name, importing no other."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from diva_evaluators.errors import BadUsage
+from diva_evaluators.measure import Measure
+
+# The evaluator x-y is the sub-package x_y. Its module `measure` has MEASURE, and its module `compat` has `main`.
+EVALUATORS = (
+    "hisdoc-layout",
+    "hisdoc-baselines",
+    "hisdoc-lines",
+    "table-structure",
+    "text-localization",
+    "image-annotation",
+    "herbarium-labels",
+)
+
+
+def measure_class(name: str) -> type[Measure[Any]]:
+    found: type[Measure[Any]] = importlib.import_module(f"{_package(name)}.measure").MEASURE
+    return found
+
+
+def compat_command(name: str) -> Callable[[list[str]], int]:
+    found: Callable[[list[str]], int] = importlib.import_module(f"{_package(name)}.compat").main
+    return found
+
+
+def _package(name: str) -> str:
+    if name not in EVALUATORS:
+        raise BadUsage(f"There is no evaluator {name!r}. The evaluators are: {', '.join(EVALUATORS)}.")
+    return f"diva_evaluators.{name.replace('-', '_')}"

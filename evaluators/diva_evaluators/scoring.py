@@ -1,0 +1,93 @@
+"""From items to their outcomes, and from those to the score report."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Generic
+
+from diva_evaluators.cores import map_on_cores
+from diva_evaluators.errors import BadFile
+from diva_evaluators.measure import PREDICTION, Files, Measure, Score
+from diva_evaluators.report import ItemReport, Report
+
+NO_PREDICTION = "There is no prediction."
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    files: Files
+    group: str | None = None
+    # Why it has failed already.
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Score]):
+    id: str
+    score: Score
+    group: str | None = None
+    error: str | None = None
+    pictures: Sequence[str] = ()
+
+
+def score_items(
+    measure: Measure[Score], items: Sequence[Item], pictures: Path | None = None, *, strict: bool = False
+) -> list[Outcome[Score]]:
+    """A bad prediction fails its item alone, unless `strict`. Any other bad file raises `BadFile`."""
+    return map_on_cores(partial(_score_item, measure, pictures, strict), items)
+
+
+def build_report(measure: Measure[Score], outcomes: Sequence[Outcome[Score]], warnings: Iterable[str] = ()) -> Report:
+    scores = [outcome.score for outcome in outcomes]
+    groups = defaultdict(list)
+    notes = list(warnings)
+    for outcome in outcomes:
+        if outcome.group is not None:
+            groups[outcome.group].append(outcome.score)
+        if outcome.error:
+            notes.append(f"{outcome.id} scores the worst: {outcome.error}")
+        notes += [f"{outcome.id}: {warning}" for warning in measure.item_warnings(outcome.score)]
+    details = measure.details(scores)
+    if any(outcome.pictures for outcome in outcomes):
+        details["legend"] = [{"colour": colour, "meaning": meaning} for colour, meaning in measure.legend.items()]
+    return {
+        "metrics": measure.aggregate(scores),
+        "items": [_item_report(measure, outcome) for outcome in outcomes],
+        "groups": {group: measure.aggregate(members) for group, members in groups.items()},
+        "details": details,
+        "warnings": notes,
+    }
+
+
+def _score_item(measure: Measure[Score], pictures: Path | None, strict: bool, item: Item) -> Outcome[Score]:
+    if item.error or PREDICTION not in item.files:
+        truth = {name: path for name, path in item.files.items() if name != PREDICTION}
+        if not item.error and (score := measure.absent(truth)) is not None:
+            return Outcome(item.id, score, item.group)
+        return Outcome(item.id, measure.worst(truth), item.group, item.error or NO_PREDICTION)
+    prediction = item.files[PREDICTION]
+    try:
+        outcome = Outcome(item.id, measure.score(item.files), item.group)
+    except BadFile as error:
+        if strict or Path(error.path) != prediction:
+            raise
+        return _score_item(measure, None, strict, replace(item, error=f"{prediction.name}: {error.cause}"))
+    if pictures is None:
+        return outcome
+    (stem := pictures / item.id).parent.mkdir(parents=True, exist_ok=True)
+    drawn = measure.draw(item.files, stem)
+    return replace(outcome, pictures=[path.relative_to(pictures).as_posix() for path in drawn])
+
+
+def _item_report(measure: Measure[Score], outcome: Outcome[Score]) -> ItemReport:
+    report: ItemReport = {"id": outcome.id, "metrics": measure.item_metrics(outcome.score)}
+    if outcome.error:
+        report["error"] = outcome.error
+    if details := measure.item_details(outcome.score):
+        report["details"] = details
+    if outcome.pictures:
+        report["pictures"] = list(outcome.pictures)
+    return report

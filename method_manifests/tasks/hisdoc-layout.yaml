@@ -1,0 +1,13 @@
+kind: task
+name: hisdoc-layout
+description: >-
+  Label every pixel of a manuscript page (ICDAR2017 HisDoc, Task 1). Write a PNG of the page's size whose blue value is
+  1 for background, or the sum of 2 for comment, 4 for decoration and 8 for main text.
+arguments: in.jpg out.png
+inputs: {image: in.jpg}
+outputs: {layout: out.png}
+limits: {cpus: 1, memory: 8g, timeout_seconds: 900}
+evaluator: hisdoc-layout
+options: {rules: 2017}
+wiring: {truth: dataset.pixel_truth, prediction: method.layout}
+rank: {metric: mean_iu, better: higher}
