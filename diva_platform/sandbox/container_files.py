@@ -71,18 +71,11 @@ class ContainerFiles:
             response = engine.request(self._client, "HEAD", self._archive, params={"path": path})
         except APIError:
             # A loop of links, or a file in a folder's place, is answered with status 500 and no cause.
-            if self._status_of_root_fails():
-                raise
+            # So the engine is at fault only if it cannot see the root either.
+            engine.request(self._client, "HEAD", self._archive, params={"path": "/"})
             return None
         status: dict[str, Any] = json.loads(base64.b64decode(response.headers["X-Docker-Container-Path-Stat"]))
         return self._status(status["linkTarget"], follow=False) if follow and status["linkTarget"] else status
-
-    def _status_of_root_fails(self) -> bool:
-        try:
-            engine.request(self._client, "HEAD", self._archive, params={"path": "/"})
-        except APIError:
-            return True
-        return False
 
 
 @contextmanager

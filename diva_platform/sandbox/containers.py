@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -127,6 +128,7 @@ class _Workspace:
         self._given, self._writable = folder / "given", folder / "writable"
         self._inputs, self._outputs = self._writable / "input", self._writable / "output"
         self._mounts: list[dict[str, Any]] = []
+        self._executables: set[str] = set()
         self._image_id = ""
         self.container: str | None = None
         self.met_fault = False
@@ -140,8 +142,12 @@ class _Workspace:
         return self._mount(given, _INPUTS / port / name)
 
     def add_folder(self, port: str, files: Mapping[str, Path], *, executable: bool = False) -> str:
+        if executable:
+            folders.share_all(files, folders.below(self._inputs, port), executable=True)
+            self._executables |= {str(_INPUTS / port / name) for name in files}
+            return str(_INPUTS / port)
         given = folders.below(self._given, port)
-        folders.share_all(files, given, executable=executable)
+        folders.share_all(files, given, executable=False)
         folders.make_open(self._inputs / port)
         return self._mount(given, _INPUTS / port)
 
@@ -181,6 +187,8 @@ class _Workspace:
         runner.check_disks()
         try:
             image = runner.survey(program, self._folder)
+            if (beside := f"{image.workdir}/{program.command[0]}") in self._executables:
+                image = replace(image, executable=beside)
             mounts = self._all_mounts(image)
             config = container_setup.configuration(program, image, mounts, self._labels, runner.runtime)
             self.container = container = self._client.api.create_container_from_config(config)["Id"]

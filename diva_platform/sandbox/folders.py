@@ -81,13 +81,13 @@ def below(folder: Path, *names: str) -> Path:
 
 
 def share(source: Path, target: Path, *, executable: bool = False) -> None:
-    """Makes `source` readable at `target`, without changing its mode."""
+    """Makes `source` readable at `target`, without changing its mode. Only an executable is sure to be a copy."""
     if not executable and source.stat().st_mode & stat.S_IROTH:
         # A link fails across file systems, and when the file has too many.
         with suppress(OSError):
             return target.hardlink_to(source.resolve() if source.is_symlink() else source)
     shutil.copyfile(source, target)
-    return target.chmod(0o555 if executable else 0o444)
+    return target.chmod(0o777 if executable else 0o444)
 
 
 def share_all(files: Mapping[str, Path], folder: Path, *, executable: bool) -> None:

@@ -63,7 +63,7 @@ class Workspace(Protocol):
         """Give the program a file that it cannot alter, in a folder that it may write to."""
 
     def add_folder(self, port: str, files: Mapping[str, Path], *, executable: bool = False) -> str:
-        """Give the program a read-only folder. The keys are relative paths."""
+        """Give the program a read-only folder, or if `executable`, a copy to work in. The keys are relative paths."""
 
     def output_path(self, name: str, *, folder: bool = False) -> str:
         """Where the program must write `name`. A folder is made for it."""
