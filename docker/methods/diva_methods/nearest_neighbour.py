@@ -27,7 +27,7 @@ class Classifier:
         self.labels = np.array([int((training / "class" / f"{path.stem}.txt").read_text()) for path in paths])
         if not set(self.labels) <= set(range(1, classes + 1)):
             raise ValueError(f"its classes run from {self.labels.min()} to {self.labels.max()}, not 1 to {classes}")
-        self.images = np.fromiter(map(thumbnail, paths), np.dtype((np.float64, SIDE * SIDE)), len(paths))
+        self.images = np.stack([thumbnail(path) for path in paths])
         self.squares = np.einsum("ij,ij->i", self.images, self.images)
 
     def confidences(self, image: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -22,10 +22,10 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--output-csv", metavar="FILE", type=Path, help="every compared pair, with its truth")
     arguments = parser.parse_args(argv)
     pairs = files.read_pairs(arguments.truth, arguments.predictions)
-    for number, pair in enumerate(pairs, 1):
-        if any(label.overflows for label in pair):
-            print(f"Row {number}: {files.OVERFLOW_WARNING}", file=sys.stderr)
     sheets = [scoring.compare(*pair, case_sensitive=arguments.case_sensitive) for pair in pairs]
+    for number, sheet in enumerate(sheets, 1):
+        if sheet.overflows:
+            print(f"Row {number}: {files.OVERFLOW_WARNING}", file=sys.stderr)
     figures = scoring.figures(sheets)
     for name in _PRINTED:
         print(f"{name.replace('_', ' ').capitalize()}:", "n/a" if figures[name] is None else f"{figures[name]:.1%}")

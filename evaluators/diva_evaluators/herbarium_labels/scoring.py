@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from diva_evaluators.herbarium_labels.files import FIELDS, Label
 from diva_evaluators.herbarium_labels.gestalt import similarity
+from diva_evaluators.report import Metrics
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Sheet:
     true_class: str
     # None where the prediction has no such column.
     predicted_class: str | None
+    # Whether either row has text beyond its last column.
+    overflows: bool = False
 
 
 def normalise(cell: str, *, case_sensitive: bool = False) -> str:
@@ -39,7 +42,9 @@ def compare(truth: Label, prediction: Label, *, case_sensitive: bool) -> Sheet:
         if first or second:
             compared[name] = Comparison(first, second, similarity(first, second), bool(first and second))
     predicted_class = None if prediction.classification is None else normalise(prediction.classification)
-    return Sheet(compared, normalise(truth.classification or ""), predicted_class)
+    return Sheet(
+        compared, normalise(truth.classification or ""), predicted_class, truth.overflows or prediction.overflows
+    )
 
 
 def worst(truth: Label, *, case_sensitive: bool) -> Sheet:
@@ -51,7 +56,7 @@ def worst(truth: Label, *, case_sensitive: bool) -> Sheet:
     return Sheet(compared, normalise(truth.classification or ""), None)
 
 
-def figures(sheets: Sequence[Sheet]) -> dict[str, float | None]:
+def figures(sheets: Sequence[Sheet]) -> Metrics:
     comparisons = [one for sheet in sheets for one in sheet.compared.values()]
     classified = [sheet.true_class == sheet.predicted_class for sheet in sheets if sheet.true_class]
     has_classes = classified and any(sheet.predicted_class is not None for sheet in sheets)
@@ -63,7 +68,7 @@ def figures(sheets: Sequence[Sheet]) -> dict[str, float | None]:
     }
 
 
-def figures_by_field(sheets: Sequence[Sheet]) -> dict[str, dict[str, float | None]]:
+def figures_by_field(sheets: Sequence[Sheet]) -> dict[str, Metrics]:
     return {
         name: {**_similarities(comparisons), "presence_accuracy": _presence_accuracy(comparisons, len(sheets))}
         for name, comparisons in by_field(sheets).items()
@@ -74,7 +79,7 @@ def by_field(sheets: Sequence[Sheet]) -> dict[str, list[Comparison]]:
     return {name: [sheet.compared[name] for sheet in sheets if name in sheet.compared] for name in FIELDS}
 
 
-def _similarities(comparisons: Sequence[Comparison]) -> dict[str, float | None]:
+def _similarities(comparisons: Sequence[Comparison]) -> Metrics:
     values = [one.similarity for one in comparisons]
     return {
         "mean_similarity": statistics.fmean(values) if values else None,

@@ -26,8 +26,8 @@ def main(argv: Sequence[str]) -> int:
     complaints = scoring.complaints(listed, run)
     for complaint in complaints:
         print(complaint, file=sys.stderr)
-    outcomes = list(scoring.outcomes_of(listed, run).values())
-    figures = scoring.figures(outcomes, len(scoring.illegal_images(listed, run)))
+    answers = list(scoring.answers_of(listed, run).values())
+    figures = scoring.figures(answers, len(scoring.illegal_images(listed, run)))
     counts = (f"{name}: {figures[name]}" for name in ("classified", "wrong", "correct", "illegal", "missing"))
     print("ER:", figures["error_rate"] or 0.0, *counts)
     return 1 if complaints else 0

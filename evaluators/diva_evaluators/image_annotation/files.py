@@ -54,12 +54,12 @@ def read_item_class(path: Path, classes: int) -> int:
     raise BadFile(path, "It must hold the image's class and nothing else.")
 
 
-def read_item_prediction(path: Path, image: str, classes: int) -> int:
-    """The class on the first usable line. The image's number is not needed in front, but may stand there."""
+def read_item_prediction(path: Path, classes: int) -> int:
+    """The class on the first usable line. The image's number, after which the file is named, may stand in front."""
     reasons = []
     for _, words in word_lines(path):
         try:
-            return _best_class(words[1:] if len(words) == classes + 1 and words[0] == image else words, classes)
+            return _best_class(words[1:] if len(words) == classes + 1 and words[0] == path.stem else words, classes)
         except ValueError as error:
             reasons.append(str(error))
     raise BadFile(path, f"Its line cannot be used: {reasons[0]}." if reasons else "It holds no confidences.")
