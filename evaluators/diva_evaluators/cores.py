@@ -19,7 +19,7 @@ def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Res
     import multiprocessing
     from concurrent import futures
 
-    # A fork starts at once, but may hang on a lock that another thread holds. Spawning would run a caller's script again.
+    # A fork may hang on a lock that another thread holds, and spawning would run a caller's script again.
     pool: futures.Executor = (
         futures.ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
         if _has_one_thread()
