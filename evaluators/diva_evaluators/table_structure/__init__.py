@@ -1,0 +1,1 @@
+"""The T-Truth measures of table structure."""

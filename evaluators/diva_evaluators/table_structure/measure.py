@@ -1,0 +1,88 @@
+"""The evaluator `table-structure`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.report import Details, Metrics, ratio
+from diva_evaluators.table_structure import pictures
+from diva_evaluators.table_structure.painting import Page
+from diva_evaluators.table_structure.segments import LEVELS, Counts, Integers, Overlap
+from diva_evaluators.table_structure.xml_files import read_cells
+
+PageCounts = dict[str, Counts]
+
+
+class TableStructure(Measure[PageCounts]):
+    inputs: ClassVar = {
+        "image": Input((".png", ".tif", ".tiff", ".jpg", ".jpeg")),
+        "words": Input((".xml",)),
+        TRUTH: Input((".xml",)),
+        PREDICTION: Input((".xml",)),
+    }
+    ranking_metric = "cell_f_measure"
+    legend: ClassVar = {colour: meaning for meaning, colour in pictures.LEGEND.items()}
+    refuses_faulty_zip = True
+
+    def score(self, files: Files) -> PageCounts:
+        return _paint(files)[1].counts()
+
+    def worst(self, files: Files) -> PageCounts:
+        return self.score(files)
+
+    def check(self, prediction: Path) -> None:
+        read_cells(prediction)
+
+    def aggregate(self, scores: Sequence[PageCounts]) -> Metrics:
+        return _metrics(_totals(scores))
+
+    def details(self, scores: Sequence[PageCounts]) -> Details:
+        return {"shares": {level: _shares(counts) for level, counts in _totals(scores).items()}}
+
+    def resampler(self, scores: Sequence[PageCounts], metric: str) -> Resampler:
+        table = _table(scores)
+        return lambda positions: _metrics(_by_level(table[positions].sum(axis=0)))[metric]
+
+    def draw(self, files: Files, stem: Path) -> list[Path]:
+        page, overlap = _paint(files)
+        levels = [level for level, counts in overlap.counts().items() if counts.f_measure is not None]
+        paths = {level: Path(f"{stem}.{level}.png") for level in ("cell", *levels)}
+        for level, path in paths.items():
+            pictures.draw(page, overlap, level).save(path, compress_level=1)
+        return list(paths.values())
+
+
+def _paint(files: Files) -> tuple[Page, Overlap]:
+    page = Page.read(files["image"], files["words"])
+    return page, Overlap.of(page.colours(files[TRUTH]), page.colours(files.get(PREDICTION)))
+
+
+def _table(scores: Sequence[PageCounts]) -> Integers:
+    """By page, level and count."""
+    return np.array([[page[level] for level in LEVELS] for page in scores])
+
+
+def _by_level(rows: Integers) -> PageCounts:
+    return {level: Counts(*row) for level, row in zip(LEVELS, rows.tolist(), strict=True)}
+
+
+def _totals(scores: Sequence[PageCounts]) -> PageCounts:
+    return _by_level(_table(scores).sum(axis=0))
+
+
+def _metrics(totals: PageCounts) -> Metrics:
+    metrics: Metrics = {f"{level}_f_measure": counts.f_measure for level, counts in totals.items()}
+    metrics["cell_f_measure"] = totals["cell"].f_measure or 0.0
+    return metrics | {f"{level}_{name}": count for level in LEVELS for name, count in totals[level]._asdict().items()}
+
+
+def _shares(counts: Counts) -> Metrics:
+    wholes = dict.fromkeys(("correct", "partial", "over_segmented", "missed"), counts.gt_components)
+    wholes |= dict.fromkeys(("under_segmented", "false_alarms"), counts.result_components)
+    return {name: ratio(getattr(counts, name), whole) for name, whole in wholes.items()}
+
+
+MEASURE = TableStructure

@@ -1,0 +1,1 @@
+"""Average precision of word boxes, by the rules of the Robust Reading challenge."""

@@ -1,0 +1,82 @@
+"""The evaluator `text-localization`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
+
+from diva_evaluators.errors import BadFile
+from diva_evaluators.file_sets import FileSet
+from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.options import Option
+from diva_evaluators.report import Details, Metrics
+from diva_evaluators.text_localization import figures
+from diva_evaluators.text_localization.box_files import read_detections, read_truth
+from diva_evaluators.text_localization.matching import NO_DETECTIONS, Matching, TooCrowded, match
+
+_FOLDER = "detections"
+
+
+@dataclass(frozen=True)
+class ImageScore:
+    # It breaks ties between images.
+    name: str
+    matching: Matching
+    failed: bool = False
+
+
+class TextLocalization(Measure[ImageScore]):
+    inputs: ClassVar = {TRUTH: Input((".txt",)), PREDICTION: Input((".txt",))}
+    ranking_metric = "ap"
+    refuses_faulty_zip = True
+    iou_threshold = Option("number", 0.5, "The intersection over union that a hit must exceed.", min=0, max=1)
+
+    def score(self, files: Files) -> ImageScore:
+        truth = read_truth(files[TRUTH])
+        detections = read_detections(files[PREDICTION]) if PREDICTION in files else NO_DETECTIONS
+        try:
+            matching = match(truth, detections, self.iou_threshold, self.dont_care_share())
+        except TooCrowded as error:
+            raise BadFile(files[PREDICTION], str(error)) from None
+        return ImageScore(files[TRUTH].stem.removesuffix("_gt"), matching)
+
+    def dont_care_share(self) -> float:
+        return 0.5
+
+    def absent(self, files: Files) -> ImageScore:
+        return self.score(files)
+
+    def worst(self, files: Files) -> ImageScore:
+        return replace(self.score(files), failed=True)
+
+    def check(self, prediction: Path) -> None:
+        read_detections(prediction)
+
+    def score_sets(self, sets: Mapping[str, FileSet]) -> None:
+        """Only checks a ZIP's layout. One with no folder at all is taken too, as the RRC script's users pack it."""
+        submission = sets[PREDICTION]
+        if submission.kind == "zip" and any("/" in name for name in submission.files):
+            for name, path in submission.files.items():
+                if _FOLDER not in PurePosixPath(name.lower()).parts[:-1]:
+                    raise BadFile(path, f"It lies outside the folder {_FOLDER}/. Move it there, or leave it out.")
+
+    def aggregate(self, scores: Sequence[ImageScore]) -> Metrics:
+        return {**figures.overall_figures(_pool(scores))}
+
+    def item_metrics(self, score: ImageScore) -> Metrics:
+        return {**(figures.plain_figures if score.failed else figures.image_figures)(score.matching)}
+
+    def details(self, scores: Sequence[ImageScore]) -> Details:
+        return {"precision_recall_curve": figures.curve(_pool(scores))}
+
+    def resampler(self, scores: Sequence[ImageScore], metric: str) -> Resampler:
+        if metric != "ap":
+            return super().resampler(scores, metric)
+        return figures.ap_resampler([score.matching for score in scores], [score.name for score in scores])
+
+
+def _pool(scores: Sequence[ImageScore]) -> Matching:
+    return figures.pool([score.matching for score in sorted(scores, key=lambda score: score.name)])
+
+
+MEASURE = TextLocalization

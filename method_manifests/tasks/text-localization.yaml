@@ -1,0 +1,11 @@
+kind: task
+name: text-localization
+description: Find the words on a page. Write a line left,top,right,bottom,score for each, in pixels.
+arguments: in.jpg out.txt
+inputs: {image: in.jpg}
+outputs: {detections: out.txt}
+limits: {cpus: 1, memory: 4g, timeout_seconds: 900}
+evaluator: text-localization
+options: {iou_threshold: 0.5}
+wiring: {truth: dataset.truth, prediction: method.detections}
+rank: {metric: ap, better: higher}
