@@ -91,7 +91,7 @@ def of_image(
         "NetworkDisabled": True,
         "HostConfig": {"NetworkMode": "none", "Mounts": mounts},
     }
-    container = engine.request(client, "POST", "/containers/create", json=config).json()["Id"]
+    container = engine.create_container(client, config)
     try:
         yield ContainerFiles(client, container)
     finally:

@@ -34,7 +34,7 @@ class Survey:
 
 
 def survey(client: DockerClient, program: Program, labels: Mapping[str, str]) -> Survey:
-    config = client.api.inspect_image(program.image_id).get("Config") or {}
+    config = client.images.get(program.image_id).attrs.get("Config") or {}
     workdir = posixpath.join("/", config.get("WorkingDir") or "", program.workdir or "")
     executable = program.command[0]
     with container_files.of_image(client, program.image_id, labels) as files:

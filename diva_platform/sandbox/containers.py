@@ -191,7 +191,7 @@ class _Workspace:
                 image = replace(image, executable=beside)
             mounts = self._all_mounts(image)
             config = container_setup.configuration(program, image, mounts, self._labels, runner.runtime)
-            self.container = container = self._client.api.create_container_from_config(config)["Id"]
+            self.container = container = engine.create_container(self._client, config)
             return ContainerRun(
                 self._client, container, program, self._writable, check_disks=runner.check_disks, reclaim=self._reclaim
             ).to_the_end(cancelled)

@@ -69,6 +69,11 @@ def request(client: DockerClient, method: str, path: str, **options: Any) -> req
     return response
 
 
+def create_container(client: DockerClient, config: dict[str, Any]) -> str:
+    """From the engine's own JSON, to which the SDK would add the server's proxy settings."""
+    return str(request(client, "POST", "/containers/create", json=config).json()["Id"])
+
+
 def architecture(client: DockerClient) -> str:
     """As images name it: `amd64`, `arm64`."""
     return str(client.api.version()["Arch"])

@@ -41,7 +41,7 @@ def pull(
         pinned = f"{parsed.name}@{vetted.platform_digest}"
         known = set(client.api.images(quiet=True))
         _follow(reference, client.api.pull(pinned, auth_config=login, stream=True, decode=True))
-        image = _image(client.api.inspect_image(pinned))
+        image = _image(client.images.get(pinned).attrs)
         try:
             image_checks.check_size(reference, image.size_bytes, max_bytes)
         except TooLarge:
@@ -75,7 +75,7 @@ def load_archive(client: DockerClient, path: Path, *, max_bytes: int) -> Image:
         said = _follow("The archive", map(json.loads, reply.text.splitlines()))
         if not (loaded := re.search(r"sha256:[0-9a-f]{64}", said)):
             raise PlatformFault(f"The engine loaded no image from the archive: {said}")
-        return _image(client.api.inspect_image(loaded[0]))
+        return _image(client.images.get(loaded[0]).attrs)
 
 
 def save_archive(client: DockerClient, image_id: str, path: Path) -> None:
@@ -93,7 +93,7 @@ def _platform(client: DockerClient) -> str:
 
 def _details(client: DockerClient, reference: str) -> dict[str, Any] | None:
     try:
-        return client.api.inspect_image(reference)
+        return client.images.get(reference).attrs
     except NotFound:
         return None
 

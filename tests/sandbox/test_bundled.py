@@ -1,0 +1,26 @@
+import os
+import shutil
+
+from diva_platform.sandbox import bundled
+from tests.sandbox.programs import program
+
+
+def test_the_bundled_image_holds_its_code_and_libraries(workspace, bundled_image):
+    script = "import diva_evaluators, diva_methods, cv2, matplotlib, pyvips; print(pyvips.Image.black(3, 2).width)"
+    assert workspace.run(program(bundled_image.id, "python3", "-c", script), lambda: False).log == b"3\n"
+
+
+def test_only_changed_sources_are_built_again(engine, bundled_image, tmp_path, monkeypatch):
+    def build():
+        said, base_image = [], os.environ.get("DIVA_BASE_IMAGE") or "python:3.12-slim"
+        return bundled.build(engine, "methods", base_image=base_image, cache=tmp_path / "wheels", say=said.append), said
+
+    assert build() == (bundled_image, [])
+    before = bundled.fingerprint("methods")
+    shutil.copytree(bundled.folder("methods").parent, tmp_path / "docker")
+    monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "docker" / name)
+    (tmp_path / "docker/methods/diva_methods/added.py").write_text(f"# {tmp_path}")
+    changed, said = build()
+    engine.api.remove_image(changed.id)
+    assert said == ["Building the bundled image 'methods'."] and not (tmp_path / "wheels").exists()
+    assert bundled.fingerprint("methods") != before

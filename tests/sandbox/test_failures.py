@@ -1,0 +1,134 @@
+"""Each way in which a program fails, in a real container."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from diva_platform.errors import PlatformFault
+from diva_platform.sandbox.containers import DockerRunner
+from diva_platform.sandbox.interface import RunFailed
+from diva_platform.sandbox.watching import MAX_LOG_BYTES
+from tests.fixtures.server import eventually
+from tests.sandbox.programs import MEGABYTE, code_of, program
+
+HOG = "dd if=/dev/zero of=/dev/null bs=200M count=1"
+ENDLESS = "while :; do head -c 1000000 /dev/zero; done"
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "code"),
+    [
+        ("exit 3", {}, "exit-status"),
+        ("exit 127", {}, "exit-status"),
+        ("kill -9 $$", {}, "exit-status"),
+        ("trap '' TERM; sleep 100", {"timeout_seconds": 0.5}, "timeout"),
+        (f"exec {HOG}", {"memory_bytes": 32 * MEGABYTE}, "out-of-memory"),
+        (f"{HOG}; sleep 0.2; exit 0", {"memory_bytes": 32 * MEGABYTE}, "out-of-memory"),
+        (f"{ENDLESS} > $0", {}, "output-too-large"),
+        (f"{ENDLESS} > /tmp/file", {}, "output-too-large"),
+        ("head -c 6000000 /dev/zero > /elsewhere", {}, "output-too-large"),
+        ("truncate -s 100M $0", {}, "output-too-large"),
+        ("truncate -s 100G $0", {}, "output-too-large"),
+        ("cd /diva/output; mkdir -p $(seq -s / 1000)", {}, "output-too-large"),
+        (f"head -c {5 * MEGABYTE - 1000} /dev/zero > $0", {}, None),
+    ],
+)
+def test_a_failure_gets_its_code(shell, script, options, code):
+    assert code_of(shell(script, **options)) == code
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "words"),
+    [
+        ("touch /diva/output/other.txt", "missing-output", "other.txt"),
+        ("ln -s /etc/passwd $0", "invalid-output", "a link"),
+        ("mkfifo $0", "invalid-output", "a special file"),
+        ("mkdir $0", "invalid-output", "a folder"),
+    ],
+)
+def test_an_output_must_be_a_regular_file(shell, workspace, script, code, words):
+    assert shell(script).failure is None
+    with pytest.raises(RunFailed, match=words) as raised:
+        workspace.collect_file("out.txt")
+    assert raised.value.code == code
+
+
+def test_links_in_or_to_an_output_folder_are_not_followed(shell, workspace):
+    kept, replaced = workspace.output_path("kept", folder=True), workspace.output_path("replaced", folder=True)
+    shell("cd $1; mkdir a; touch a/b; ln -s /etc etc; ln -s /etc/passwd .; rmdir $2; ln -s /etc $2", kept, replaced)
+    assert list(workspace.collect_folder("kept")) == ["a/b"]
+    with pytest.raises(RunFailed, match="a link"):
+        workspace.collect_folder("replaced")
+    with pytest.raises(RunFailed, match="a link"):
+        workspace.collect_file("replaced/passwd")
+
+
+@pytest.mark.parametrize(
+    ("image", "words"),
+    [
+        ({}, "on PATH"),
+        ({"files": {"run": "#!/bin/sh\r\ntrue\r\n"}}, "CRLF"),
+        ({"files": {"run": ("#!/bin/sh\n", 0o644)}}, "chmod"),
+        ({"files": {"run": "#!/bin/sh\n"}, "user": "stranger"}, "stranger"),
+        ({"workdir": "/etc/passwd"}, "not a directory"),
+    ],
+)
+def test_a_program_that_cannot_start_is_told_why(workspace, tiny_images, image, words):
+    outcome = workspace.run(program(tiny_images.make(**image), "run"), lambda: False)
+    assert code_of(outcome) == "cannot-start"
+    assert words in outcome.failure.message
+
+
+def test_forking_meets_the_process_limit(shell):
+    outcome = shell("for n in $(seq 200); do sleep 50 & echo started; done", processes=20)
+    assert b"can't fork" in outcome.log
+    assert 15 < outcome.log.count(b"started") < 20
+
+
+@pytest.mark.parametrize("flood", ["seq 30000", "head -c 9000000 /dev/zero | tr '\\0' x"])
+def test_a_flooded_log_keeps_its_end(shell, flood):
+    log = shell(f"echo first; {flood}; echo last").log
+    assert log.startswith(b"[The log is cut") and log.endswith(b"last\n")
+    assert b"first" not in log and len(log) <= MAX_LOG_BYTES
+
+
+def test_a_cancelled_run_stops_and_reports_its_memory(shell):
+    outcome = shell("head -c 20000000 /dev/zero > /dev/shm/held; sleep 100", cancelled=lambda: True)
+    assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)
+    assert 20e6 < outcome.peak_memory_bytes < 60e6
+
+
+def test_a_vanished_image_is_the_platforms_fault(shell):
+    with pytest.raises(PlatformFault):
+        shell("true", image="sha256:" + "0" * 64)
+
+
+def test_a_full_disk_is_the_platforms_fault(engine, busybox, tmp_path):
+    runner = DockerRunner(engine, tmp_path, min_free_bytes=shutil.disk_usage(tmp_path).total)
+    with runner.workspace("run") as workspace, pytest.raises(PlatformFault, match="nearly full"):
+        workspace.run(program(busybox, "true"), lambda: False)
+
+
+def test_a_container_stopped_from_outside_is_the_platforms_fault(shell, workspace, engine):
+    with pytest.raises(PlatformFault):
+        shell("trap 'exit 0' TERM; sleep 100 & wait", cancelled=lambda: engine.api.stop(workspace.container))
+
+
+def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engine, engine, busybox, tmp_path):
+    private = start_engine()
+    private.copy_image(engine, busybox)
+    runner = DockerRunner(private.client, tmp_path)
+
+    def run(*command):
+        with runner.workspace("run") as workspace:
+            return workspace.run(program(busybox, *command), lambda: False)
+
+    with ThreadPoolExecutor() as pool:
+        interrupted = pool.submit(run, "sleep", "100")
+        eventually(private.client.api.containers)
+        private.stop()
+        assert isinstance(interrupted.exception(), PlatformFault)
+    private.start()
+    assert run("true").failure is None
+    assert not private.client.api.containers(all=True) and not list(tmp_path.iterdir())
