@@ -60,7 +60,9 @@ def add(session: Session, actor: Viewer, manifest: DatasetManifest, items: Seque
     for item in items:
         by_split[item.split].append(item)
     for name, members in by_split.items():
-        split = Split(name=name, visibility=_visibility(manifest, name), item_count=len(members))
+        visibility, opened = _visibility(manifest, name), newest and _opened(session, newest, name, members)
+        visibility = opened if opened and opened.shows_more_than(visibility) else visibility
+        split = Split(name=name, visibility=visibility, item_count=len(members))
         dataset.splits.append(split)
         session.flush()
         rows = [
@@ -126,6 +128,15 @@ def approve_access(session: Session, actor: Viewer, dataset: DatasetVersion, acc
     access.approved = True
     audit.record(session, actor, "approve-access", dataset.name, account=access.account.name)
     return access
+
+
+def _opened(session: Session, earlier: DatasetVersion, name: str, items: Sequence[NewItem]) -> Visibility | None:
+    """A split that an organizer has opened stays open through a correction, unless that brings new items."""
+    for split in earlier.splits:
+        if split.name == name and split.visibility is not _visibility(earlier.manifest, name):
+            known = set(session.scalars(items_of(split).with_only_columns(Item.name)))
+            return split.visibility if all(item.name in known for item in items) else None
+    return None
 
 
 def _visibility(manifest: DatasetManifest, split: str) -> Visibility:

@@ -25,6 +25,7 @@ from diva_platform.store.models import (
     Split,
     Submission,
     SubmissionStatus,
+    Team,
     Visibility,
 )
 
@@ -50,6 +51,22 @@ def require_caller(viewer: Viewer, settings: Settings) -> None:
 
 def acts_for(viewer: Viewer, account_id: int | None) -> bool:
     return viewer.organizer or (viewer.id is not None and viewer.id == account_id)
+
+
+def require_acting_for(viewer: Viewer, account_id: int | None, act: str) -> None:
+    require_account(viewer)
+    if not acts_for(viewer, account_id):
+        raise Forbidden(f"Only the team itself, or an organizer, may {act}.")
+
+
+def require_named(viewer: Viewer, account: str, act: str) -> None:
+    """The same by name, before the account is looked up, so that a refusal does not tell whether it exists."""
+    require_acting_for(viewer, viewer.id if viewer.name == account else None, act)
+
+
+def own_teams(viewer: Viewer) -> sa.ColumnElement[bool]:
+    """A registration holds people's names and addresses."""
+    return sa.true() if viewer.organizer else Team.account_id == viewer.id
 
 
 def may_enter(session: Session, team_id: int, version: MethodVersion) -> bool:
@@ -167,7 +184,13 @@ def sees_submission(viewer: Viewer, submission: Submission) -> bool:
     """That it exists, with its name and status. Others learn of it with its score."""
     if acts_for(viewer, submission.account_id):
         return True
-    return submission.status is SubmissionStatus.SCORED and sees_scores(viewer, submission.leaderboard)
+    is_listed = submission.current_score is not None and submission.status not in SubmissionStatus.out_of_the_running()
+    return is_listed and sees_scores(viewer, submission.leaderboard)
+
+
+def sees_description(viewer: Viewer, submission: Submission) -> bool:
+    """Given that the submission is seen. It describes a method, which may be private."""
+    return submission.version is None or sees_method(viewer, submission.version.method)
 
 
 def sees_error_details(viewer: Viewer, submission: Submission) -> bool:

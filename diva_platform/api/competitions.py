@@ -1,16 +1,22 @@
 import sqlalchemy as sa
 from flask_smorest import Blueprint
+from marshmallow import Schema
 
 from diva_platform import policy
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
-from diva_platform.competitions import phases
+from diva_platform.competitions import phases, timeline
+from diva_platform.manifests.competition_schemas import zoned_time
 from diva_platform.manifests.model import CompetitionManifest
 from diva_platform.store.models import Competition, Json
 from diva_platform.views import competitions as views
 
 routes = Blueprint("competitions", __name__, url_prefix="/api/competitions", description="Tasks in phases.")
+
+
+class DeadlineSchema(Schema):
+    closes = zoned_time(required=True)
 
 
 @routes.get("")
@@ -42,3 +48,35 @@ def get_competition(name: str) -> Json:
     who = viewer()
     with store().read() as session:
         return views.competition(session, who, phases.get_competition(session, name))
+
+
+@routes.post("/<name>/phases/<phase>/extend")
+@routes.arguments(DeadlineSchema)
+@routes.response(200)
+def extend_phase(body: Json, name: str, phase: str) -> Json:
+    """Move a phase's deadline later."""
+    policy.require_organizer(who := viewer(), "move a deadline")
+    with store().write() as session:
+        found = phases.get_phase(phases.get_competition(session, name), phase)
+        timeline.extend(session, who, found, body["closes"])
+        return views.phase(session, who, found)
+
+
+@routes.post("/<name>/phases/<phase>/close")
+@routes.response(200)
+def close_phase(name: str, phase: str) -> Json:
+    """End a phase now."""
+    policy.require_organizer(who := viewer(), "close a phase")
+    with store().write() as session:
+        timeline.close(session, who, found := phases.get_phase(phases.get_competition(session, name), phase))
+        return views.phase(session, who, found)
+
+
+@routes.post("/<name>/phases/<phase>/release")
+@routes.response(200)
+def release_results(name: str, phase: str) -> Json:
+    """Show a phase's results to everyone."""
+    policy.require_organizer(who := viewer(), "release results")
+    with store().write() as session:
+        timeline.release(session, who, found := phases.get_phase(phases.get_competition(session, name), phase))
+        return views.phase(session, who, found)

@@ -9,10 +9,11 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, upload, viewer
 from diva_platform.api.manifests import manifest_of
 from diva_platform.api.schemas import text
+from diva_platform.competitions import timeline
 from diva_platform.errors import Forbidden
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store.database import Session
-from diva_platform.store.models import DatasetAccess, Json, Split
+from diva_platform.store.models import DatasetAccess, Json, Split, Visibility
 from diva_platform.views import datasets as views
 
 routes = Blueprint("datasets", __name__, url_prefix="/api", description="Items in splits.")
@@ -41,6 +42,11 @@ class DatasetSchema(Schema):
 
 class HashesSchema(Schema):
     sha256 = fields.List(fields.String(validate=_SHA256), required=True, validate=validate.Length(max=10_000))
+
+
+class OpeningSchema(Schema):
+    visibility = fields.String(required=True, validate=validate.OneOf(["inputs-public", "public"]))
+    force = fields.Boolean(load_default=False, metadata={"description": "Even if a phase on it is not over."})
 
 
 @routes.post("/files/missing")
@@ -121,6 +127,18 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
         visible = policy.visible_files(session, who, found)
         files = datasets.item_of(session, found, item).files
     return replies.send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
+
+
+@routes.post("/datasets/<name>/splits/<split>/open")
+@routes.arguments(OpeningSchema)
+@routes.response(200)
+def open_split(body: Json, name: str, split: str) -> Json:
+    """Hand out a hidden split's inputs, or all of it. This cannot be undone."""
+    policy.require_organizer(who := viewer(), "open a split")
+    with store().write() as session:
+        dataset = datasets.get(session, name)
+        timeline.open_split(session, who, dataset, split, Visibility(body["visibility"]), force=body["force"])
+        return views.dataset(session, who, dataset)
 
 
 @routes.post("/datasets/<name>/access")

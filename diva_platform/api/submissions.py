@@ -1,16 +1,28 @@
-"""Following a submission."""
+"""Following and amending a submission."""
 
 import flask
 from flask_smorest import Blueprint
+from marshmallow import Schema, fields
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.competitions import item_results, phases, submissions
+from diva_platform.api.schemas import text
+from diva_platform.competitions import amendments, item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.store.database import Session
-from diva_platform.store.models import Item, Json, Score, Submission
+from diva_platform.store.models import (
+    Account,
+    Item,
+    Json,
+    Leaderboard,
+    Phase,
+    Score,
+    Submission,
+    SubmissionStatus,
+    TaskVersion,
+)
 from diva_platform.views import submissions as views
 
 routes = Blueprint(
@@ -19,6 +31,22 @@ routes = Blueprint(
     url_prefix="/api/competitions/<name>/submissions",
     description="Following submissions.",
 )
+
+
+class SubmissionQuerySchema(replies.PageSchema):
+    phase = text()
+    task = text()
+    team = text()
+    status = fields.Enum(SubmissionStatus, by_value=True)
+
+
+class AmendmentSchema(Schema):
+    description = text(5000)
+    final = fields.Boolean(metadata={"description": "Once a team has chosen any, only its chosen entries are ranked."})
+
+
+class ReasonSchema(Schema):
+    reason = text(2000, required=True, metadata={"description": "The team reads it."})
 
 
 def visible_submission(session: Session, who: Viewer, competition: str, submission_id: str) -> Submission:
@@ -40,14 +68,17 @@ def score_with_items(session: Session, who: Viewer, competition: str, submission
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(SubmissionQuerySchema, location="query")
 @routes.response(200)
-def list_submissions(paging: Json, name: str) -> Json:
+def list_submissions(wanted: Json, name: str) -> Json:
     """The caller's own submissions; for an organizer, all."""
     policy.require_account(who := viewer())
     with store().read() as session:
         query = submissions.of_competition(phases.get_competition(session, name))
-        page = replies.page_of_query(session, query.where(policy.own_submissions(who)), paging)
+        query = query.join(Leaderboard.task).join(Submission.account).where(policy.own_submissions(who))
+        columns = {"phase": Phase.name, "task": TaskVersion.name, "team": Account.name, "status": Submission.status}
+        query = query.where(*(column == wanted[key] for key, column in columns.items() if key in wanted))
+        page = replies.page_of_query(session, query, wanted)
         return replies.paged("submissions", page, lambda one: views.submission(session, who, one))
 
 
@@ -58,6 +89,56 @@ def get_submission(name: str, submission_id: str) -> Json:
     who = viewer()
     with store().read() as session:
         return views.submission(session, who, visible_submission(session, who, name, submission_id))
+
+
+@routes.patch("/<submission_id>")
+@routes.arguments(AmendmentSchema)
+@routes.response(200)
+def amend_submission(body: Json, name: str, submission_id: str) -> Json:
+    """Describe it, or choose it as final."""
+    policy.require_account(who := viewer())
+    with store().write() as session:
+        submission = visible_submission(session, who, name, submission_id)
+        policy.require_acting_for(who, submission.account_id, "change a submission")
+        if "description" in body:
+            amendments.describe(session, who, submission, body["description"])
+        if "final" in body:
+            amendments.choose(session, who, submission, final=body["final"])
+        return views.submission(session, who, submission)
+
+
+@routes.post("/<submission_id>/withdraw")
+@routes.response(200)
+def withdraw_submission(name: str, submission_id: str) -> Json:
+    """Take it out of the competition for good."""
+    policy.require_account(who := viewer())
+    with store().write() as session:
+        submission = visible_submission(session, who, name, submission_id)
+        policy.require_acting_for(who, submission.account_id, "withdraw a submission")
+        amendments.withdraw(session, who, submission)
+        return views.submission(session, who, submission)
+
+
+@routes.post("/<submission_id>/disqualify")
+@routes.arguments(ReasonSchema)
+@routes.response(200)
+def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
+    """Take it off the leaderboard, with a reason."""
+    policy.require_organizer(who := viewer(), "disqualify a submission")
+    with store().write() as session:
+        submission = visible_submission(session, who, name, submission_id)
+        amendments.disqualify(session, who, submission, body["reason"])
+        return views.submission(session, who, submission)
+
+
+@routes.post("/<submission_id>/reinstate")
+@routes.response(200)
+def reinstate_submission(name: str, submission_id: str) -> Json:
+    """Undo a disqualification."""
+    policy.require_organizer(who := viewer(), "reinstate a submission")
+    with store().write() as session:
+        amendments.reinstate(session, who, submission := visible_submission(session, who, name, submission_id))
+        return views.submission(session, who, submission)
 
 
 @routes.get("/<submission_id>/reports")

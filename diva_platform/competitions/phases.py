@@ -102,7 +102,11 @@ def _set_leaderboards(
                 _refuse_if_used(session, leaderboard, "moved to another split")
             continue
         try:
-            versions = newest_versions(session, task, rules.split)
+            if rules.compare_with:
+                other = get_leaderboard(get_phase(phase.competition, rules.compare_with), task.name)
+                versions = other.task, other.split, other.evaluator
+            else:
+                versions = newest_versions(session, task, rules.split)
         except NotFound as error:
             raise Invalid(f"The phase {phase.name} cannot be set up. {error}") from None
         if leaderboard is None:

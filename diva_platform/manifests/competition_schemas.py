@@ -1,6 +1,7 @@
 """The schemas of datasets, tasks and competitions."""
 
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 from marshmallow import fields, validate
@@ -123,23 +124,39 @@ class TaskSchema(Record):
         return super().build(data)
 
 
-def _time() -> fields.AwareDateTime:
+def zoned_time(**options: Any) -> fields.AwareDateTime:
     wanted = 'Write a time with its zone, such as "2027-06-25T23:59:00+02:00".'
-    return fields.AwareDateTime(error_messages={"invalid": wanted, "invalid_awareness": wanted})
+    # At the calendar's very ends, a time cannot be converted to another zone.
+    plausible = validate.Range(datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC), error=wanted)
+    messages = {"invalid": wanted, "invalid_awareness": wanted}
+    return fields.AwareDateTime(validate=plausible, error_messages=messages, **options)
+
+
+class PublishedFigureSchema(Record):
+    model = model.PublishedFigure
+    task = slug(required=True)
+    method = Text(200, validate.Length(min=1), required=True)
+    score = fields.Float(required=True)
+    citation = Text(2000, validate.Length(min=1), required=True)
+    team = Text(200)
+    group = Text(200)
 
 
 class PhaseSchema(Record):
     model = model.Phase
     name = slug(required=True)
     split = Text(200, required=True)
-    opens = _time()
-    closes = _time()
+    opens = zoned_time()
+    closes = zoned_time()
     per_team = fields.Integer(validate=POSITIVE)
     per_day = fields.Integer(validate=POSITIVE)
     run = one_of("on-submit", "by-organizer")
     results = one_of("at-once", "on-release")
     ways = Many(fields.Enum(Way, by_value=True), validate=_SOME)
     modes = Many(fields.Enum(Mode, by_value=True), validate=_SOME)
+    finals_per_team = fields.Integer(validate=POSITIVE)
+    compare_with = slug()
+    published = fields.List(fields.Nested(PublishedFigureSchema), validate=validate.Length(max=1000))
 
     def build(self, data: dict[str, Any]) -> object:
         if "opens" in data and "closes" in data and data["opens"] >= data["closes"]:
@@ -174,4 +191,18 @@ class CompetitionSchema(Record):
                 raise refuse(key, "Two of these have the same name.")
         if any(Way.PROGRAM in phase.ways for phase in data["phases"]) and not data.get("base_images"):
             raise refuse("base_images", "A phase takes programs, so offer an image for them to run on.")
+        _check_comparisons(data["phases"], [task.name for task in data["tasks"]])
         return super().build(data)
+
+
+def _check_comparisons(phases: tuple[model.Phase, ...], tasks: list[str]) -> None:
+    for position, phase in enumerate(phases):
+        comparable = [one.name for one in phases[:position] if one.split == phase.split and not one.compare_with]
+        if phase.compare_with not in (None, *comparable):
+            raise refuse(
+                "phases",
+                f"{phase.name} cannot be compared with {phase.compare_with!r}. Name an earlier phase on the same "
+                "split, which has no `compare_with` of its own.",
+            )
+        if stray := next((figure.task for figure in phase.published if figure.task not in tasks), None):
+            raise refuse("phases", f"A published figure names the task {stray!r}. The tasks are: {', '.join(tasks)}.")

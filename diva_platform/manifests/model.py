@@ -206,6 +206,19 @@ class TaskManifest:
 
 
 @dataclass(frozen=True)
+class PublishedFigure:
+    """A result from a paper, listed beside a leaderboard."""
+
+    task: str
+    method: str
+    score: float
+    citation: str
+    team: str = ""
+    # Where groups are ranked apart.
+    group: str | None = None
+
+
+@dataclass(frozen=True)
 class Phase:
     name: str
     split: str
@@ -219,6 +232,11 @@ class Phase:
     results: str = "at-once"
     ways: tuple[Way, ...] = (Way.IMAGE, Way.ARCHIVE)
     modes: tuple[Mode, ...] = (Mode.ITEM,)
+    # How many of a team's entries are ranked: those that it chooses, else its latest.
+    finals_per_team: int | None = None
+    # An earlier phase on the same split, whose entries are ranked together with this one's.
+    compare_with: str | None = None
+    published: tuple[PublishedFigure, ...] = ()
 
 
 @dataclass(frozen=True)

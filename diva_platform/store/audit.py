@@ -1,7 +1,11 @@
 """Who did what."""
 
+from datetime import timedelta
 from typing import Protocol
 
+import sqlalchemy as sa
+
+from diva_platform import clock
 from diva_platform.store.database import Session
 from diva_platform.store.models import AuditEntry
 
@@ -13,3 +17,15 @@ class Actor(Protocol):
 
 def record(session: Session, actor: Actor, action: str, subject: str, **details: object) -> None:
     session.add(AuditEntry(actor=actor.name, action=action, subject=subject, details=details))
+
+
+def search(*, actor: str | None = None, action: str | None = None, subject: str | None = None) -> sa.Select[AuditEntry]:
+    """Newest first."""
+    wanted = {"actor": actor, "action": action, "subject": subject}
+    query = sa.select(AuditEntry).filter_by(**{key: value for key, value in wanted.items() if value is not None})
+    return query.order_by(AuditEntry.id.desc())
+
+
+def count(session: Session, action: str, *, within: timedelta, subject: str | None = None) -> int:
+    recent = search(action=action, subject=subject).where(AuditEntry.at > clock.now() - within).order_by(None)
+    return session.execute(recent.with_only_columns(sa.func.count(AuditEntry.id))).scalar_one()

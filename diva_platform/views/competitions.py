@@ -3,7 +3,7 @@ from dataclasses import asdict
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import batches, rules
 from diva_platform.store.database import Session
-from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase
+from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase, Team
 from diva_platform.views.common import link, moment
 
 
@@ -15,6 +15,7 @@ def competition(session: Session, viewer: Viewer, shown: Competition) -> Json:
         "url": link("competitions", shown.name),
         "title": manifest.title or shown.name,
         "description": manifest.description,
+        "signup": manifest.signup,
         "tasks": [task.name for task in manifest.tasks],
         "base_images": list(manifest.base_images),
         "phases": [phase(session, viewer, one) for one in shown.phases],
@@ -36,7 +37,22 @@ def phase(session: Session, viewer: Viewer, shown: Phase) -> Json:
         "modes": its.modes,
         "per_team": its.per_team,
         "per_day": its.per_day,
+        "finals_per_team": its.finals_per_team,
+        "compare_with": its.compare_with,
         "tasks": [_pins(session, viewer, leaderboard) for leaderboard in shown.leaderboards],
+    }
+
+
+def team(shown: Team) -> Json:
+    """For the team and organizers."""
+    return {
+        "name": shown.account.name,
+        "status": shown.status,
+        "members": shown.members,
+        "affiliations": shown.affiliations,
+        "contact": shown.contact,
+        "tasks": shown.tasks,
+        "created_at": moment(shown.created_at),
     }
 
 

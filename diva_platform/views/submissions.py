@@ -26,7 +26,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
         "way": shown.way,
         "method": shown.name,
         "version": version.number if version else None,
-        "description": shown.description,
+        "description": shown.description if policy.sees_description(viewer, shown) else "",
         "status": shown.status,
         "final": shown.final,
         "created_at": moment(shown.created_at),

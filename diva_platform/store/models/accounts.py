@@ -1,4 +1,4 @@
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.store.models.base import Base, Created, Json, Serial
@@ -26,6 +26,7 @@ class Token(Base):
 
 class AuditEntry(Base):
     __tablename__ = "audit_entries"
+    __table_args__ = (Index(None, "action", "at"),)
 
     id: Mapped[Serial]
     at: Mapped[Created]

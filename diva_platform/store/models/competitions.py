@@ -82,6 +82,11 @@ class Leaderboard(Base):
     split: Mapped[Split] = relationship()
     evaluator: Mapped[MethodVersion] = relationship()
 
+    @property
+    def versions(self) -> tuple[int, int, int]:
+        """Scores can be compared only where these are equal."""
+        return self.task_id, self.split_id, self.evaluator_id
+
 
 class TeamStatus(StrEnum):
     INVITED = "invited"

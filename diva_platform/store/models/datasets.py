@@ -16,6 +16,10 @@ class Visibility(StrEnum):
     INPUTS_PUBLIC = "inputs-public"
     PUBLIC = "public"
 
+    def shows_more_than(self, other: "Visibility") -> bool:
+        order = list(Visibility)
+        return order.index(self) > order.index(other)
+
 
 class DatasetVersion(Base):
     __tablename__ = "dataset_versions"

@@ -30,6 +30,10 @@ class SubmissionStatus(StrEnum):
     WITHDRAWN = "withdrawn"
     DISQUALIFIED = "disqualified"
 
+    @classmethod
+    def out_of_the_running(cls) -> tuple["SubmissionStatus", ...]:
+        return cls.REJECTED, cls.WITHDRAWN, cls.DISQUALIFIED
+
 
 class Submission(Base):
     __tablename__ = "submissions"
@@ -114,6 +118,11 @@ class Score(Base):
     split: Mapped[Split] = relationship()
     evaluator: Mapped[MethodVersion] = relationship()
     standings: Mapped[list["Standing"]] = relationship(back_populates="score", order_by="Standing.id")
+
+    @property
+    def versions(self) -> tuple[int, int, int]:
+        """Scores can be compared only where these are equal."""
+        return self.task_id, self.split_id, self.evaluator_id
 
 
 class ItemResult(Base):

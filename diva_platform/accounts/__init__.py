@@ -35,7 +35,9 @@ ANONYMOUS = Viewer(None, "(anonymous)")
 OPERATOR = Viewer(None, "(operator)", organizer=True)
 
 
-def add(session: Session, actor: Viewer, name: str, *, organizer: bool = False) -> Account:
+def add(
+    session: Session, actor: Viewer, name: str, *, organizer: bool = False, password_hash: str | None = None
+) -> Account:
     if not _NAME.fullmatch(name):
         raise Invalid(
             f"{name[:80]!r} cannot be an account's name, which becomes part of addresses. "
@@ -43,7 +45,7 @@ def add(session: Session, actor: Viewer, name: str, *, organizer: bool = False) 
         )
     if name == BUNDLED or find(session, name):
         raise Conflict(f"The name {name!r} is taken. Choose another.")
-    account = Account(name=name, organizer=organizer)
+    account = Account(name=name, organizer=organizer, password_hash=password_hash)
     session.add(account)
     session.flush()
     audit.record(session, actor, "add-account", name, organizer=organizer)
@@ -72,6 +74,19 @@ def issue_token(session: Session, account: Account) -> str:
     token = f"diva_{secrets.token_urlsafe(32)}"
     session.add(Token(sha256=_hash(token), account_id=account.id))
     return token
+
+
+def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
+    """One new token, in place of all that the account has."""
+    if account.name == BUNDLED:
+        raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
+    session.execute(sa.delete(Token).where(Token.account_id == account.id))
+    audit.record(session, actor, "replace-tokens", account.name)
+    return issue_token(session, account)
+
+
+def revoke_token(session: Session, token: str) -> None:
+    session.execute(sa.delete(Token).where(Token.sha256 == _hash(token)))
 
 
 def authenticate(session: Session, token: str) -> Viewer:

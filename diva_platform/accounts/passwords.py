@@ -1,0 +1,71 @@
+"""Signing up and logging in. A password's hash is slow on purpose, so these open their own transactions."""
+
+import threading
+from datetime import timedelta
+
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from diva_platform import accounts
+from diva_platform.accounts import Viewer
+from diva_platform.errors import Forbidden, Invalid, TooMany, Unauthorized
+from diva_platform.store import audit
+from diva_platform.store.database import Store
+from diva_platform.store.models import Account
+
+MIN_LENGTH = 10
+MAX_LENGTH = 1000
+MAX_SIGN_UPS_PER_HOUR = 300
+MAX_WRONG_PASSWORDS = 10
+_WRONG_PASSWORD_MINUTES = 15
+# A hash takes 32 MB, which must not be multiplied by all the server's threads. Taking turns also keeps
+# simultaneous guesses within their limit.
+_HASHING = threading.Lock()
+
+
+def sign_up(store: Store, name: str, password: str) -> Account:
+    if not store.settings.open_signup:
+        raise Forbidden("This server takes no sign-ups. Ask an organizer for an account.")
+    hashed = hash_of(password)
+    with store.write() as session:
+        if audit.count(session, "sign-up", within=timedelta(hours=1)) >= MAX_SIGN_UPS_PER_HOUR:
+            raise TooMany(f"This server takes {MAX_SIGN_UPS_PER_HOUR} sign-ups in an hour. Try again later.")
+        account = accounts.add(session, accounts.ANONYMOUS, name, password_hash=hashed)
+        audit.record(session, account, "sign-up", name)
+        return account
+
+
+def log_in(store: Store, name: str, password: str) -> Account:
+    """The account, if that is its password."""
+    with _HASHING:
+        with store.read() as session:
+            account = accounts.find(session, name)
+            within = timedelta(minutes=_WRONG_PASSWORD_MINUTES)
+            if audit.count(session, "wrong-password", subject=name, within=within) >= MAX_WRONG_PASSWORDS:
+                raise TooMany(f"Too many wrong passwords. Wait {_WRONG_PASSWORD_MINUTES} minutes; tokens still work.")
+        if account and account.password_hash:
+            if check_password_hash(account.password_hash, password):
+                return account
+            with store.write() as session:
+                audit.record(session, accounts.ANONYMOUS, "wrong-password", name)
+    raise Unauthorized("The name or the password is wrong. An organizer can set a new password.")
+
+
+def change(store: Store, actor: Viewer, name: str, password: str, *, current: str = "") -> None:
+    """A team needs its current password, if it has one: else a stolen token could outlive its replacement."""
+    if name == accounts.BUNDLED:
+        raise Invalid(f"The account {name} owns the bundled methods, and nobody logs in to it.")
+    with store.read() as session:
+        has_password = accounts.get(session, name).password_hash is not None
+    if has_password and not actor.organizer:
+        log_in(store, name, current)
+    hashed = hash_of(password)
+    with store.write() as session:
+        accounts.get(session, name).password_hash = hashed
+        audit.record(session, actor, "set-password", name)
+
+
+def hash_of(password: str) -> str:
+    if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
+        raise Invalid(f"A password has from {MIN_LENGTH} to {MAX_LENGTH} characters.")
+    with _HASHING:
+        return generate_password_hash(password)

@@ -1,0 +1,110 @@
+import sqlalchemy as sa
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from diva_platform import accounts, policy
+from diva_platform.accounts import passwords
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.api.schemas import text
+from diva_platform.store import audit
+from diva_platform.store.models import Account, Json
+from diva_platform.views import accounts as views
+
+routes = Blueprint("accounts", __name__, url_prefix="/api", description="Accounts, their tokens, and who did what.")
+
+
+class CredentialsSchema(Schema):
+    name = text(required=True)
+    password = text(passwords.MAX_LENGTH, required=True)
+
+
+class AccountSchema(Schema):
+    name = text(required=True)
+    organizer = fields.Boolean(load_default=False)
+
+
+class PasswordSchema(Schema):
+    password = text(passwords.MAX_LENGTH, required=True)
+    current_password = text(passwords.MAX_LENGTH, load_default="")
+
+
+class AuditQuerySchema(replies.PageSchema):
+    actor = text(load_default=None)
+    action = text(load_default=None)
+    subject = text(load_default=None)
+
+
+@routes.post("/signup")
+@routes.arguments(CredentialsSchema)
+@routes.response(201)
+def sign_up(body: Json) -> Json:
+    """Make yourself an account, and get its first token."""
+    return _with_new_token(passwords.sign_up(store(), body["name"], body["password"]))
+
+
+@routes.post("/tokens")
+@routes.arguments(CredentialsSchema)
+@routes.response(201)
+def log_in(body: Json) -> Json:
+    """Get one more token, for your password."""
+    return _with_new_token(passwords.log_in(store(), body["name"], body["password"]))
+
+
+@routes.post("/accounts")
+@routes.arguments(AccountSchema)
+@routes.response(201)
+def add_account(body: Json) -> Json:
+    """Make an account for someone else, and get its token."""
+    policy.require_organizer(who := viewer(), "make an account for someone else")
+    with store().write() as session:
+        account = accounts.add(session, who, body["name"], organizer=body["organizer"])
+        return views.account(account) | {"token": accounts.issue_token(session, account)}
+
+
+@routes.get("/accounts")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_accounts(paging: Json) -> Json:
+    """All accounts, by name."""
+    policy.require_organizer(viewer(), "list accounts")
+    with store().read() as session:
+        page = replies.page_of_query(session, sa.select(Account).order_by(Account.name), paging)
+        return replies.paged("accounts", page, views.account)
+
+
+@routes.post("/accounts/<account>/replace-token")
+@routes.response(200)
+def replace_token(account: str) -> Json:
+    """End all of an account's tokens, and get a new one."""
+    policy.require_named(who := viewer(), account, "replace its tokens")
+    with store().write() as session:
+        found = accounts.get(session, account)
+        return views.account(found) | {"token": accounts.replace_tokens(session, who, found)}
+
+
+@routes.put("/accounts/<account>/password")
+@routes.arguments(PasswordSchema)
+@routes.response(200)
+def set_password(body: Json, account: str) -> Json:
+    """Set a password. A team that has one must give it too."""
+    policy.require_named(who := viewer(), account, "set its password")
+    passwords.change(store(), who, account, body["password"], current=body["current_password"])
+    with store().read() as session:
+        return views.account(accounts.get(session, account))
+
+
+@routes.get("/audit")
+@routes.arguments(AuditQuerySchema, location="query")
+@routes.response(200)
+def list_audit_entries(wanted: Json) -> Json:
+    """Who did what, newest first."""
+    policy.require_organizer(viewer(), "read the audit log")
+    query = audit.search(actor=wanted["actor"], action=wanted["action"], subject=wanted["subject"])
+    with store().read() as session:
+        return replies.paged("entries", replies.page_of_query(session, query, wanted), views.audit_entry)
+
+
+def _with_new_token(account: Account) -> Json:
+    with store().write() as session:
+        return views.account(account) | {"token": accounts.issue_token(session, account)}

@@ -1,0 +1,74 @@
+import click
+
+from diva_platform.cli import listings, options, output
+from diva_platform.client import login
+from diva_platform.client.connection import Json, path
+
+
+@click.group("account")
+def command() -> None:
+    """Manage accounts, tokens and passwords, from any machine."""
+
+
+@command.command()
+@click.argument("name")
+@click.password_option(help="Asked for, unless given.")
+@output.json_option
+def signup(name: str, password: str) -> None:
+    """Make yourself an account, and print its token."""
+    output.report(options.connection().post("signup", {"name": name, "password": password}), _show_token)
+
+
+@command.command()
+@click.argument("name")
+@click.password_option(confirmation_prompt=False, help="Asked for, unless given.")
+@output.json_option
+def token(name: str, password: str) -> None:
+    """Print one more token, for your password."""
+    output.report(options.connection().post("tokens", {"name": name, "password": password}), _show_token)
+
+
+@command.command()
+@click.argument("name")
+@click.option("--organizer", is_flag=True, help="Let it add datasets and competitions, and see everything.")
+@output.json_option
+def add(name: str, organizer: bool) -> None:
+    """As an organizer, make an account and print its token."""
+    output.report(options.connection().post("accounts", {"name": name, "organizer": organizer}), _show_token)
+
+
+@command.command("list")
+@output.json_option
+def list_accounts() -> None:
+    """As an organizer, list all accounts."""
+    listings.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "created_at"])
+
+
+@command.command("replace-token")
+@click.argument("name", required=False)
+@output.json_option
+def replace_token(name: str | None) -> None:
+    """End all your tokens, and print a new one. An organizer may name any account."""
+    connection = options.connection()
+    own = connection.get("me")["name"]
+    account = connection.post(path("accounts", name or own, "replace-token"))
+    output.report(account, _show_token)
+    if account["name"] == own and login.load().get("token") == connection.token:
+        output.say(f"Saved in {login.save(connection.url, account['token'])}.")
+
+
+@command.command("password")
+@click.argument("name", required=False)
+@click.option("--current", prompt="Current password, if any", default="", hide_input=True, show_default=False)
+@click.password_option(prompt="New password", help="Asked for, unless given.")
+@output.json_option
+def set_password(name: str | None, current: str, password: str) -> None:
+    """Set your password for the site. An organizer may name any account."""
+    connection = options.connection()
+    address = path("accounts", name or connection.get("me")["name"], "password")
+    account = connection.send("PUT", address, json={"password": password, "current_password": current})
+    output.report(account, lambda _: output.line(f"{account['name']} has its new password."))
+
+
+def _show_token(account: Json) -> None:
+    output.line(account["token"])

@@ -1,0 +1,14 @@
+import click
+
+from diva_platform.cli import listings, options, output
+
+
+@click.command("audit")
+@click.option("--actor", help="An account's name.")
+@click.option("--action", help="Such as submit or disqualify.")
+@click.option("--subject", help="A competition's, dataset's or account's name, or a submission's or batch's id.")
+@output.json_option
+def command(**wanted: str | None) -> None:
+    """As an organizer, list who did what, newest first."""
+    entries = options.connection().each("audit", "entries", **wanted)
+    listings.report(entries, ["at", "actor", "action", "subject", "details"])

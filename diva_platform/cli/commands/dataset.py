@@ -1,0 +1,55 @@
+import click
+
+from diva_platform.cli import listings, options, output
+from diva_platform.client.connection import Json, path
+
+
+@click.group("dataset")
+def command() -> None:
+    """See datasets, open their splits, and approve access to them."""
+
+
+@command.command("list")
+@output.json_option
+def list_datasets() -> None:
+    """List the datasets and their splits."""
+    output.report(list(options.connection().each("datasets", "datasets")), _show)
+
+
+@command.command("open")
+@click.argument("dataset")
+@click.argument("split")
+@click.argument("visibility", type=click.Choice(["inputs-public", "public"]))
+@click.option("--force", is_flag=True, help="Even if a phase on it is not over.")
+@output.json_option
+def open_split(dataset: str, split: str, **body: object) -> None:
+    """Hand out a hidden split's inputs, or all of it. This cannot be undone."""
+    opened = options.connection().post(path("datasets", dataset, "splits", split, "open"), body)
+    output.report(opened, lambda _: _show([opened]))
+
+
+@command.command()
+@click.argument("dataset")
+@output.json_option
+def access(dataset: str) -> None:
+    """List the accounts that have accepted a dataset's terms."""
+    listings.report(options.connection().each(path("datasets", dataset, "access"), "accounts"), ["account", "approved"])
+
+
+@command.command()
+@click.argument("dataset")
+@click.argument("account")
+@output.json_option
+def approve(dataset: str, account: str) -> None:
+    """Let an account download a dataset that needs approval."""
+    approved = options.connection().send("PUT", path("datasets", dataset, "access", account))
+    output.report(approved, lambda _: output.line(f"{account} may download {dataset}."))
+
+
+def _show(datasets: list[Json]) -> None:
+    rows = (
+        [dataset["name"], dataset["version"], split["name"], split["visibility"], split["items"]]
+        for dataset in datasets
+        for split in dataset["splits"]
+    )
+    output.table(["dataset", "version", "split", "visibility", "items"], rows)

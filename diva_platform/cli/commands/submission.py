@@ -1,0 +1,109 @@
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from diva_platform.cli import listings, options, output
+from diva_platform.client.connection import Json, path
+
+
+@click.group("submission")
+def command() -> None:
+    """Follow and amend submissions."""
+
+
+def _on_one(function: Callable[..., Any]) -> click.Command:
+    competition, submission = click.argument("competition"), click.argument("submission")
+    return command.command()(competition(submission(output.json_option(function))))
+
+
+@command.command("list")
+@click.argument("competition")
+@click.option("--phase")
+@click.option("--task")
+@click.option("--team")
+@click.option("--status", help="Such as waiting, scored or failed.")
+@output.json_option
+def list_submissions(competition: str, **wanted: str | None) -> None:
+    """List your submissions; as an organizer, all."""
+    found = options.connection().each(path("competitions", competition, "submissions"), "submissions", **wanted)
+    output.report(list(found), _table)
+
+
+@_on_one
+def show(competition: str, submission: str) -> None:
+    """Print a submission's status and score."""
+    output.report(options.connection().get(_address(competition, submission)), _show)
+
+
+@_on_one
+def scores(competition: str, submission: str) -> None:
+    """Print every score that a submission has had, and how each was made."""
+    found = options.connection().each(_address(competition, submission, "scores"), "scores")
+    output.report(list(found), _show_scores)
+
+
+@_on_one
+@click.argument("description")
+def describe(competition: str, submission: str, description: str) -> None:
+    """Say in a few words how a submission works."""
+    _amend(competition, submission, {"description": description})
+
+
+@_on_one
+@click.option("--undo", is_flag=True, help="Take the choice back.")
+def choose(competition: str, submission: str, undo: bool) -> None:
+    """Choose a final entry. Once you have chosen any, only those are ranked."""
+    _amend(competition, submission, {"final": not undo})
+
+
+@_on_one
+def withdraw(competition: str, submission: str) -> None:
+    """Take a submission out of the competition for good."""
+    output.report(options.connection().post(_address(competition, submission, "withdraw")), _show)
+
+
+@_on_one
+@click.option("--reason", required=True, help="The team reads it.")
+def disqualify(competition: str, submission: str, reason: str) -> None:
+    """As an organizer, take a submission off the leaderboard."""
+    output.report(options.connection().post(_address(competition, submission, "disqualify"), {"reason": reason}), _show)
+
+
+@_on_one
+def reinstate(competition: str, submission: str) -> None:
+    """As an organizer, undo a disqualification."""
+    output.report(options.connection().post(_address(competition, submission, "reinstate")), _show)
+
+
+def _address(competition: str, *parts: str) -> str:
+    return path("competitions", competition, "submissions", *parts)
+
+
+def _amend(competition: str, submission: str, body: Json) -> None:
+    output.report(options.connection().send("PATCH", _address(competition, submission), json=body), _show)
+
+
+def _table(submissions: list[Json]) -> None:
+    columns = ["id", "team", "method", "task", "phase", "status"]
+    rows = ([*(one[key] for key in columns), _figures(one["score"]), "yes" * one["final"]] for one in submissions)
+    output.table([*columns, "score", "final"], rows)
+
+
+def _show(submission: Json) -> None:
+    _table([submission])
+    for text in filter(None, [submission["description"], (submission.get("error") or {}).get("message")]):
+        output.line(text)
+
+
+def _show_scores(scores: list[Json]) -> None:
+    for score in scores:
+        role = "verification" if score["verification"] else "current" if score["current"] else "earlier"
+        output.line(f"{score['scored_at']}  {score['metric']} {_figures(score)}  ({role})")
+        for key, value in score["provenance"].items():
+            if value:
+                output.line(f"  {key}: {listings.cell(value)}")
+
+
+def _figures(score: Json | None) -> str:
+    return ", ".join(output.figure(ranking["score"]) for ranking in score["rankings"]) if score else ""

@@ -1,0 +1,17 @@
+from diva_platform.store.models import Account, AuditEntry, Json
+from diva_platform.views.common import moment
+
+
+def account(shown: Account) -> Json:
+    return {"name": shown.name, "organizer": shown.organizer, "created_at": moment(shown.created_at)}
+
+
+def audit_entry(shown: AuditEntry) -> Json:
+    """For organizers only."""
+    return {
+        "at": moment(shown.at),
+        "actor": shown.actor,
+        "action": shown.action,
+        "subject": shown.subject,
+        "details": shown.details,
+    }
