@@ -44,6 +44,7 @@ class Page:
 
 
 def _read_ink(path: Path) -> Flags:
+    """Pillow reads a bilevel page several times faster than `images` does, which goes through RGB."""
     try:
         with Image.open(path, formats=["PNG", "TIFF", "JPEG"]) as image:
             if image.width * image.height > MAX_PAGE_PIXELS:

@@ -144,7 +144,7 @@ def _keys(colours: Integers, level: str) -> Integers:
 
 def _number(keys: Integers) -> Integers:
     """Renumbers the keys from 0, and leaves unlabelled ones so."""
-    return np.unique(keys, return_inverse=True)[1] - (keys == UNLABELLED).any()
+    return np.unique(keys, return_inverse=True)[1] - int(UNLABELLED in keys)
 
 
 def _group(these: Integers, those: Integers) -> tuple[Integers, Integers]:

@@ -108,7 +108,7 @@ def _parse(path: Path) -> etree._Element:
         raise BadFile(path, f"It cannot be read: {error.strerror}.") from None
     except etree.XMLSyntaxError as error:
         raise BadFile(path, f"It is not well-formed XML: {error.msg[:200]}.") from None
-    if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():
+    if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():  # type: ignore[union-attr]
         raise BadFile(path, "It declares entities, which is not allowed. Remove its DOCTYPE.")
     return root
 

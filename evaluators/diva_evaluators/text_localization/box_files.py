@@ -27,6 +27,7 @@ _DETECTION = [_line_pattern(*dialect, scored=True) for dialect in _DIALECTS]
 _WORD = [_line_pattern(*dialect, scored=False) for dialect in _DIALECTS]
 _BLANK_OR_HEADER = re.compile(r"[\s,;]*+|\W*+left\W++top\W++right\W++bottom\W++\w++\W*+", re.IGNORECASE)
 _DONT_CARE = re.compile(r'\s*+(?:###|"\s*+###\s*+")\s*+')
+_PADDED_DONT_CARE = re.compile(rf"{_DONT_CARE.pattern}[,;][\s,;]*+")
 
 
 def read_detections(path: Path) -> Detections:
@@ -37,7 +38,9 @@ def read_detections(path: Path) -> Detections:
 
 
 def read_truth(path: Path) -> Truth:
-    _, boxes, transcriptions = _read(path, _WORD, "four numbers and a text: left,top,right,bottom,transcription")
+    lines, boxes, transcriptions = _read(path, _WORD, "four numbers and a text: left,top,right,bottom,transcription")
+    padded = np.array([bool(_PADDED_DONT_CARE.fullmatch(text)) for text in transcriptions], bool)
+    _refuse_first(path, lines, padded, "has a separator after ###. Remove it, or quote the text if it is a word")
     dont_care = np.array([bool(_DONT_CARE.fullmatch(text)) for text in transcriptions], bool)
     return Truth(boxes[~dont_care], boxes[dont_care])
 
@@ -50,8 +53,8 @@ def _read(path: Path, patterns: list[re.Pattern[str]], wanted: str) -> tuple[lis
         edges += map(_number, match.group(1, 2, 3, 4))
         rests.append(match[5])
     boxes = np.array(edges).reshape(-1, 4)
-    _refuse_first(path, lines, (abs(boxes) > MAX_COORDINATE).any(axis=1), f"has a coordinate past {MAX_COORDINATE:,}")
-    reversed_ = (boxes[:, 2:] < boxes[:, :2]).any(axis=1)
+    _refuse_first(path, lines, abs(boxes) > MAX_COORDINATE, f"has a coordinate past {MAX_COORDINATE:,}")
+    reversed_ = boxes[:, 2:] < boxes[:, :2]
     _refuse_first(path, lines, reversed_, "has right < left or bottom < top. Give corners, not width and height")
     return lines, boxes, rests
 
@@ -76,4 +79,4 @@ def _number(text: str) -> float:
 
 def _refuse_first(path: Path, lines: list[int], wrong: Flags, problem: str) -> None:
     if wrong.any():
-        raise BadFile(path, f"Line {lines[wrong.argmax()]} {problem}.")
+        raise BadFile(path, f"Line {lines[wrong.nonzero()[0][0]]} {problem}.")

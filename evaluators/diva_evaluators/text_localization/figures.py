@@ -68,14 +68,14 @@ def ap_resampler(matchings: Sequence[Matching], names: Sequence[str]) -> Callabl
 
 def curve(pooled: Matching) -> list[dict[str, float]]:
     """Recall and precision after evenly spaced detections, the first and the last among them."""
-    found, count = np.cumsum(pooled.hits), len(pooled.hits)
+    found, count = np.cumsum(pooled.hits, dtype=np.int64), len(pooled.hits)
     return [
         {
             "score": float(pooled.scores[k]),
             "recall": _share(found[k], pooled.words),
             "precision": _share(found[k], k + 1),
         }
-        for k in np.linspace(0, count - 1, min(count, MAX_CURVE_POINTS)).round().astype(int)
+        for k in np.linspace(0, count - 1, min(count, MAX_CURVE_POINTS)).round().astype(int).tolist()
     ]
 
 

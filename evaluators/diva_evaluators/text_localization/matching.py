@@ -50,7 +50,7 @@ def match(truth: Truth, detections: Detections, iou_threshold: float = 0.5, dont
     order = np.argsort(-detections.scores, kind="stable")
     boxes, scores = detections.boxes[order], detections.scores[order]
     areas, word_areas = _areas(boxes), _areas(truth.words)
-    tree = shapely.STRtree(shapely.box(*boxes.T))
+    tree = shapely.STRtree(np.asarray(shapely.box(*boxes.T)))
 
     ignored = np.zeros(len(boxes), bool)
     for _, found, shared in _intersections(truth.dont_care, boxes, tree):

@@ -64,6 +64,11 @@ def test_only_three_hashes_are_dont_care(save, transcription, dont_care):
     assert (len(truth.words), len(truth.dont_care)) == (1 - dont_care, dont_care)
 
 
+def test_a_padded_dont_care_row_is_not_taken_for_a_word(save):
+    with pytest.raises(BadFile, match="Line 2 has a separator after ###"):
+        read_truth(save("0,0,8,2,word,\n0,0,8,2,###,"))
+
+
 edges = st.lists(st.floats(-1e9, 1e9), min_size=4, max_size=4).map(sorted)
 
 
