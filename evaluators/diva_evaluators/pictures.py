@@ -20,6 +20,12 @@ def palette(colours: Iterable[str]) -> Pixels:
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
 
 
+def save(picture: Pixels, page: Path | None, prefix: str) -> list[Path]:
+    """Under the official tools' names: alone, and over the page if there is one."""
+    alone = save_png(picture, Path(f"{prefix}visualization.png"))
+    return [alone, save_overlay(picture, page, Path(f"{prefix}overlap.png"))] if page else [alone]
+
+
 def save_png(picture: Pixels, path: Path) -> Path:
     path.write_bytes(_as_image(picture).pngsave_buffer(compression=3))
     return path

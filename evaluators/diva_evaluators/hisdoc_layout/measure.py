@@ -59,10 +59,7 @@ class Layout(Measure[PageScore]):
 
     def draw(self, files: Files, stem: Path) -> list[Path]:
         picture = error_picture(*read_pair(files["truth"], files["prediction"]), self.rules)
-        drawn = [pictures.save_png(picture, Path(f"{stem}.visualization.png"))]
-        if "image" in files:
-            drawn.append(pictures.save_overlay(picture, files["image"], Path(f"{stem}.overlap.png")))
-        return drawn
+        return pictures.save(picture, files.get("image"), f"{stem}.")
 
 
 MEASURE = Layout

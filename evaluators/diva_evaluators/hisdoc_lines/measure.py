@@ -1,0 +1,69 @@
+"""Scores a page's line outlines by the ink in them. A set sums its pages' counts, and takes means of the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diva_evaluators import pictures
+from diva_evaluators.hisdoc_lines.comparison import COUNTS, compare, details_of, metrics_of
+from diva_evaluators.hisdoc_lines.outlines import read_outlines
+from diva_evaluators.hisdoc_lines.picture import LEGEND, error_picture
+from diva_evaluators.measure import Files, Input, Measure, Resampler, mean_resampler
+from diva_evaluators.options import Option
+from diva_evaluators.report import Details, Metrics, mean_metrics
+
+_INPUTS = {
+    "pixel_truth": Input((".png",)),
+    "truth": Input((".xml",)),
+    "prediction": Input((".xml",)),
+    "image": pictures.PAGE_INPUT,
+}
+
+
+@dataclass(frozen=True)
+class PageScore:
+    metrics: Metrics
+    warnings: Sequence[str]
+    details: Details = field(default_factory=dict)
+
+
+class Lines(Measure[PageScore]):
+    inputs = _INPUTS
+    ranking_metric = "line_iu"
+    legend = LEGEND
+    threshold = Option("number", 0.75, "The pixel precision and recall that a correct line reaches.", min=0, max=1)
+    rules = Option("choice", "2017", "2017 reads the main text's region, 2019 every region.", choices=("2017", "2019"))
+
+    def score(self, files: Files) -> PageScore:
+        comparison = compare(files, self.rules)
+        return PageScore(metrics_of(comparison, self.threshold), comparison.warnings, details_of(comparison))
+
+    def worst(self, files: Files) -> PageScore:
+        empty = self.score(files)
+        metrics = {name: value if name in COUNTS else 0.0 for name, value in empty.metrics.items()}
+        return PageScore(metrics, empty.warnings)
+
+    def check(self, prediction: Path) -> None:
+        read_outlines(prediction, "prediction", self.rules, None)
+
+    def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
+        rows = [score.metrics for score in scores]
+        return mean_metrics(rows) | {name: sum(row[name] or 0 for row in rows) for name in COUNTS}
+
+    def resampler(self, scores: Sequence[PageScore], metric: str) -> Resampler:
+        if metric in COUNTS:
+            return super().resampler(scores, metric)
+        return mean_resampler([score.metrics[metric] for score in scores])
+
+    def item_details(self, score: PageScore) -> Details:
+        return score.details
+
+    def item_warnings(self, score: PageScore) -> Sequence[str]:
+        return score.warnings
+
+    def draw(self, files: Files, stem: Path) -> list[Path]:
+        picture = error_picture(compare(files, self.rules), self.threshold)
+        return pictures.save(picture, files.get("image"), f"{stem}-")
+
+
+MEASURE = Lines
