@@ -58,11 +58,12 @@ def _pair(method: Method, folders: dict[str, Path], target: Path) -> dict[str, d
         if (stem := str(PurePosixPath(name).with_suffix(""))) in items:
             problems.append(f"{name} and {items[stem][first_port]} would give outputs of the same name.")
         items[stem] = {first_port: str(first[name])}
+    stems = {item: pairing.item_name(files[first_port]) for item, files in items.items()}
     for port, files in others:
         by_stem = {str(PurePosixPath(name).with_suffix("")): name for name in files}
-        alike = pairing.pair(files, [PurePosixPath(item).name for item in items]).files
+        alike = pairing.pair(files, stems.values()).files
         for item in items:
-            if name := by_stem.get(item) or alike.get(PurePosixPath(item).name):
+            if name := by_stem.get(item) or alike.get(stems[item]):
                 items[item][port] = str(files[name])
             elif not method.json["inputs"][port]["optional"]:
                 problems.append(f"{folders[port]} has no {port} for {item}.")

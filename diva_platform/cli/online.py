@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from diva_platform.cli import datasets, output
+from diva_platform.cli import datasets, output, tasks
 from diva_platform.client import ApiError
-from diva_platform.client.connection import Connection, Json, path
+from diva_platform.client.connection import Connection, Json
 from diva_platform.client.methods import inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests import commands
@@ -18,10 +18,9 @@ from diva_platform.manifests.values import format_value
 
 def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskManifest, MethodManifest]:
     """Called before the submission begins, so that a wrong command costs nothing."""
-    described = connection.get(path("tasks", task_name))
-    task = from_json({key: value for key, value in described.items() if key not in ("version", "url")})
+    task = tasks.find(connection, task_name)
     method = from_json({"name": "online", "image": "online", "task": task_name, "command": command})
-    assert isinstance(task, TaskManifest) and isinstance(method, MethodManifest)
+    assert isinstance(method, MethodManifest)
     return task, commands.resolve(method, task, (), ())
 
 

@@ -99,15 +99,6 @@ class Method:
         self._connection = connection
         self.json = json
 
-    @property
-    def takes_sets(self) -> bool:
-        """Whether it is an evaluator that scores a whole folder in one run."""
-        return self.json["kind"] == "evaluator" and all(
-            "zip" in port.get("formats", ()) or "*" in port.get("formats", ())
-            for port in self.json["inputs"].values()
-            if port["type"] == "file" and not port["optional"]
-        )
-
     def __call__(self, /, **inputs: Argument) -> Run:
         """Run it and wait. A file or folder input takes a path, or an earlier run's Output."""
         return self._post(inputs, {"Prefer": "wait=30"}).wait()

@@ -1,0 +1,89 @@
+import shlex
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from diva_platform.cli import options, output, samples, tasks
+from diva_platform.client.connection import Json
+from diva_platform.errors import Invalid
+from diva_platform.manifests.loading import from_json
+from diva_platform.manifests.model import MethodManifest, Mode, TaskManifest
+from diva_platform.sandbox.interface import Credentials
+
+
+@click.command("check")
+@click.argument("image")
+@click.argument("inputs", nargs=-1, metavar="[PORT=PATH]...", callback=options.assignments)
+@click.option("--task", required=True, help="A bundled task, or one of the server that you are logged in to.")
+@click.option("--command", help="What to run in the image. By default, its ENTRYPOINT or CMD.")
+@click.option("--mode", type=click.Choice([mode.value for mode in Mode]), help="'set' takes many items in one run.")
+@click.option("-o", "--output", "folder", type=options.FOLDER, help="Keep the outputs in this folder.")
+@options.pull_token
+@output.json_option
+def command(
+    inputs: dict[str, str], folder: Path | None, pull_user: str | None, pull_token: str | None, **fields: Any
+) -> None:
+    """Try an image on this machine, in the sandbox that a server uses.
+
+    Unless you give inputs, it gets a public item from the server, or a synthetic page.
+    """
+    from diva_platform.server.tryout import try_out
+
+    connection, method = options.connection(), from_json({"name": "checked", **fields})
+    assert isinstance(method, MethodManifest)
+    task = tasks.find(connection, fields["task"])
+    credentials = Credentials(pull_user or "token", pull_token) if pull_token else None
+    with TemporaryDirectory(prefix="diva-check-") as scratch:
+        given = {port: Path(text) for port, text in inputs.items()}
+        item = given or samples.find(connection, task, Path(scratch, "sample"))
+        own = given or {port: path for port, path in item.items() if port in task.inputs}
+        tried = try_out(method, task, own, Path(scratch, "home"), credentials)
+        (folder := folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        outputs = {port: folder / str(task.outputs[port].file) for port in tried.outputs}
+        for port, path in outputs.items():
+            shutil.copyfile(tried.outputs[port], path)
+        run = tried.run
+        result: Json = {
+            "command": run.version.manifest.command,
+            "log": tried.log,
+            "seconds": run.seconds,
+            "error": run.error_code and {"code": run.error_code, "message": run.error_message},
+        }
+        result |= {"metrics": None} if result["error"] else _judge(task, item, outputs)
+    result["status"] = "failed" if result["error"] else "succeeded"
+    output.report(result, lambda _: _show(result, task))
+    if error := result["error"]:
+        raise Invalid(f"{error['code']}: {error['message']}")
+
+
+def _judge(task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
+    """A bundled evaluator reads the outputs, and scores them if the item has its truth."""
+    from diva_evaluators import EVALUATORS, BadFile, measure, registry
+
+    if task.evaluator not in EVALUATORS:
+        return {"metrics": None}
+    sources = {f"dataset.{name}": path for name, path in item.items()}
+    sources |= {f"method.{name}": path for name, path in outputs.items()}
+    files = {port: sources[source] for port, source in task.wiring.items() if source in sources}
+    scorer = registry.measure_class(task.evaluator)(**task.options)
+    try:
+        scorer.check(files[measure.PREDICTION])
+        has_truth = files.keys() == task.wiring.keys()
+        return {"metrics": scorer.item_metrics(scorer.score(files)) if has_truth else None}
+    except BadFile as error:
+        return {
+            "metrics": None,
+            "error": {"code": "invalid-output", "message": f"{Path(error.path).name}: {error.cause}"},
+        }
+
+
+def _show(result: Json, task: TaskManifest) -> None:
+    output.line(f"command: {shlex.join(result['command'])}")
+    output.line(f"log:\n{result['log'].rstrip()}" if result["log"] else "log: empty")
+    if not result["error"]:
+        output.line(f"The method works: it took {result['seconds']:.1f} of {task.limits.timeout_seconds:g} seconds.")
+    if result["metrics"]:
+        output.line(f"{task.rank.metric} on this item: {output.figure(result['metrics'].get(task.rank.metric))}")

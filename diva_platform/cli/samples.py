@@ -1,0 +1,52 @@
+"""An item on which to try a method."""
+
+from pathlib import Path
+
+from diva_platform.cli import datasets, output
+from diva_platform.client import ApiError
+from diva_platform.client.connection import Connection, path
+from diva_platform.client.methods import inside
+from diva_platform.errors import Invalid
+from diva_platform.manifests.model import TaskManifest
+
+
+def find(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path]:
+    """Its files by name, truth included: a public item from the server, else a synthetic manuscript page."""
+    if connection.token and (files := _public_item(connection, task, folder)):
+        return files
+    from diva_platform.demo.manuscripts import write_page
+
+    page = write_page(folder, "synthetic-page", seed=1)
+    needed = [name for name, port in task.inputs.items() if port.is_path and not port.optional]
+    if not page.keys() >= set(needed):
+        raise Invalid(f"There is no sample for {task.name}. Give your own: {' '.join(f'{n}=PATH' for n in needed)}")
+    output.say("Trying it on a synthetic manuscript page.")
+    return page
+
+
+def _public_item(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path] | None:
+    try:
+        pins = [
+            (pin, phase["split"])
+            for competition in connection.each("competitions", "competitions")
+            for phase in competition["phases"]
+            for pin in phase["tasks"]
+            if pin["name"] == task.name and pin["visibility"] == "public"
+        ]
+        if not pins:
+            return None
+        pin, split = pins[0]
+        address = path("datasets", pin["dataset"], pin["dataset_version"])
+        [item] = connection.get(f"{address}/{path('splits', split, 'items')}", per_page=1)["items"]
+    except ApiError as error:
+        output.say(f"The server gave no sample. {error}")
+        return None
+    output.say(f"Trying it on the item {item['name']} of {pin['dataset']}.")
+    files = {
+        name: connection.download(file["url"], inside(folder, f"item/{name}/{file['name']}"))
+        for name, file in item["files"].items()
+    }
+    for port, mounted in task.mounts.items():
+        datasets.download(connection, connection.get(address), [mounted], folder / "mounts")
+        files[port] = inside(folder / "mounts", mounted)
+    return files
