@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
 
 demo:
 	@scripts/prepare
-	@scripts/with-engine diva demo
+	@scripts/with-engine diva demo $(ARGS)
 
 test:
 	@scripts/prepare --tests
