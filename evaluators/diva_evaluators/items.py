@@ -57,12 +57,7 @@ def _pair(file_set: FileSet, names: list[str], truth: Mapping[str, str], truth_s
 
 def _name_items(truth: list[str], predictions: list[str]) -> dict[str, str]:
     """Each item's truth file. Folders enter an item's name only where they are needed to tell it from another."""
-    stems = [pairing.item_name(name) for name in truth]
-    if not pairing.pair(predictions, stems).files:
-        # The truth may carry a mark of its own, as in p1_labels.png.
-        shorter = [_LAST_WORD.sub("", stem) for stem in stems]
-        if len(set(shorter)) == len(set(stems)) and pairing.pair(predictions, shorter).files:
-            stems = shorter
+    stems = _stems(truth, predictions)
     counts = Counter(stems)
     items: dict[str, str] = {}
     for name, stem, folder in zip(truth, stems, _own_folders(truth), strict=True):
@@ -70,6 +65,21 @@ def _name_items(truth: list[str], predictions: list[str]) -> dict[str, str]:
         if items.setdefault(item, name) != name:
             raise BadFile(name, f"It is the truth of {item}, and so is {items[item]}. Keep one of them.")
     return items
+
+
+def _stems(truth: list[str], predictions: list[str]) -> list[str]:
+    """The truth's stems, without what marks them as truth."""
+    whole = [PurePosixPath(name).stem for name in truth]
+    stems = [pairing.item_name(name) for name in truth]
+    if not set(whole).isdisjoint(stems):
+        # Where only some names carry a mark, it may be part of the item's name.
+        predicted = {PurePosixPath(name).stem for name in predictions}
+        stems = [full if full in predicted else stem for stem, full in zip(stems, whole, strict=True)]
+    if pairing.pair(predictions, stems).files:
+        return stems
+    # The truth may have a mark of its own, as in p1_labels.png.
+    shorter = [_LAST_WORD.sub("", stem) for stem in stems]
+    return shorter if len(set(shorter)) == len(set(stems)) and pairing.pair(predictions, shorter).files else stems
 
 
 def _groups(truth: Mapping[str, str]) -> dict[str, str | None]:

@@ -42,4 +42,5 @@ def _colours(classes: int) -> Pixels:
         is_background,
         true == predicted,
     ]
-    return palette(LEGEND)[np.select(conditions, range(len(conditions)), len(conditions))]
+    colours: Pixels = palette(LEGEND)[np.select(conditions, range(len(conditions)), len(conditions))]
+    return colours

@@ -37,7 +37,8 @@ class InkSet:
 
     def numbers(self) -> Integers:
         lengths = self.ends - self.starts
-        return np.arange(self.size) + np.repeat(self.ends - lengths.cumsum(), lengths)
+        numbers: Integers = np.arange(self.size) + np.repeat(self.ends - lengths.cumsum(), lengths)
+        return numbers
 
 
 def all_ranges(sets: Sequence[InkSet]) -> tuple[Integers, Integers, Integers]:
