@@ -1,0 +1,62 @@
+"""The state of the workers, the queues and the disk."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.runs.jobs import Queue
+from diva_platform.settings import MEGABYTE, Settings
+from diva_platform.store import space
+from diva_platform.store.database import Session
+from diva_platform.store.models import UNFINISHED, Purpose, Run, RunStatus, Worker
+
+
+@dataclass(frozen=True)
+class WorkerState:
+    worker: Worker
+    alive: bool
+    running: int
+
+
+@dataclass(frozen=True)
+class QueueState:
+    name: str
+    queued: int
+    running: int
+    oldest_queued_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Disk:
+    total_bytes: int
+    free_bytes: int
+    min_free_bytes: int
+    accepting_work: bool
+
+
+def workers(session: Session) -> list[WorkerState]:
+    silent_since = clock.now() - timedelta(seconds=session.store.settings.worker_timeout_seconds)
+    running = sa.select(sa.func.count()).where(Run.status == RunStatus.RUNNING, Run.worker == Worker.id)
+    rows = session.execute(sa.select(Worker, running.scalar_subquery()).order_by(Worker.id))
+    return [WorkerState(worker, worker.seen_at > silent_since, count) for worker, count in rows]
+
+
+def queues(session: Session) -> list[QueueState]:
+    is_urgent, is_queued = Run.purpose.in_((Purpose.CALL, Purpose.TRIAL)), Run.status == RunStatus.QUEUED
+    figures = sa.select(
+        sa.func.count().filter(is_queued),
+        sa.func.count().filter(~is_queued),
+        sa.func.min(Run.created_at).filter(is_queued),
+    ).where(Run.status.in_(UNFINISHED))
+    return [
+        QueueState(queue.value, *session.execute(figures.where(belongs)).one())
+        for queue, belongs in ((Queue.CALLS, is_urgent), (Queue.BATCHES, ~is_urgent))
+    ]
+
+
+def disk(settings: Settings) -> Disk:
+    usage = shutil.disk_usage(settings.home)
+    return Disk(usage.total, usage.free, int(settings.min_free_mb * MEGABYTE), space.spare_bytes(settings) >= 0)

@@ -1,0 +1,24 @@
+"""Refuses new work before the disk fills, so that accepted work has room to end."""
+
+import logging
+import shutil
+
+from diva_platform.errors import PlatformFault
+from diva_platform.settings import MEGABYTE, Settings
+
+_log = logging.getLogger(__name__)
+
+
+def spare_bytes(settings: Settings) -> int:
+    """What new work may take. Negative once the reserve is broken into."""
+    free = min(shutil.disk_usage(folder).free for folder in (settings.home, settings.scratch))
+    return free - int(settings.min_free_mb * MEGABYTE)
+
+
+def require_room(settings: Settings, incoming_bytes: int = 0) -> None:
+    if spare_bytes(settings) < incoming_bytes:
+        _log.warning("Work was refused for lack of disk space. Run 'diva gc', or give the disk more room.")
+        raise PlatformFault(
+            "The server is short of disk space, so it cannot take this now. Nothing was lost, and no quota was used. "
+            "Try again later, or tell the organizer."
+        )
