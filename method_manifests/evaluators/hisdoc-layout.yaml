@@ -4,8 +4,9 @@ description: >-
   Scores pixel layout analysis (background, comment, decoration, main text) by the mean intersection over union of the
   classes, with the figures of the DIVA Layout Analysis Evaluator.
 citation: >-
-  M. Alberti, M. Bouillon, R. Ingold and M. Liwicki, "Open Evaluation Tool for Layout Analysis of Document Images",
-  ICDAR-OST 2017.
+  The measure is that of the DIVA Layout Analysis Evaluator (github.com/DIVA-DIA/DIVA_Layout_Analysis_Evaluator),
+  which scored the ICDAR2017 HisDoc competition. Its data is DIVA-HisDB, by F. Simistira, M. Seuret, N. Eichenberger,
+  A. Garz, M. Liwicki and R. Ingold, ICFHR 2016, pp. 471-476.
 image: diva/evaluators
 mode: set
 checks_results: true

@@ -4,8 +4,9 @@ description: >-
   Scores text line segmentation by the share of lines whose outline holds the right ink, with the figures of the DIVA
   Line Segmentation Evaluator.
 citation: >-
-  F. Simistira, M. Bouillon, M. Seuret, M. Würsch, M. Alberti, R. Ingold and M. Liwicki, "ICDAR2017 Competition on Layout
-  Analysis for Challenging Medieval Manuscripts", ICDAR 2017.
+  The measure is that of the DIVA Line Segmentation Evaluator,
+  which scored the ICDAR2017 HisDoc competition. Its data is DIVA-HisDB, by F. Simistira, M. Seuret, N. Eichenberger,
+  A. Garz, M. Liwicki and R. Ingold, ICFHR 2016, pp. 471-476.
 image: diva/evaluators
 mode: set
 checks_results: true
