@@ -2,14 +2,15 @@
 
 import argparse
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from diva_evaluators.errors import BadFile, BadUsage, EvaluationError
+from diva_evaluators.cores import map_on_cores
+from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.hisdoc_baselines.compat_report import Row, format_report
 from diva_evaluators.hisdoc_baselines.pages import as_truth, compare, fixed_tolerances
+from diva_evaluators.hisdoc_baselines.pictures import write_svg
 from diva_evaluators.hisdoc_baselines.reading import read_baselines
 from diva_evaluators.text_files import read_text
 
@@ -19,9 +20,6 @@ def main(argv: list[str]) -> int:
         _run(_parser().parse_intermixed_args(argv))
     except SystemExit as stop:
         return int(stop.code or 0)
-    except (EvaluationError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
     return 0
 
 
@@ -47,11 +45,10 @@ def _parser() -> argparse.ArgumentParser:
 def _run(flags: argparse.Namespace) -> None:
     fixed = fixed_tolerances(flags.minT, flags.maxT)
     pairs = _pairs(flags.truth, flags.hypothesis)
-    with ProcessPoolExecutor() as pool:
-        rows = list(pool.map(partial(_row, region_filter=flags.r, fixed=fixed), pairs))
+    rows = map_on_cores(partial(_row, region_filter=flags.r, fixed=fixed), pairs)
     for row in rows:
         for warning in row.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
+            print(f"Warning: {row.truth}, {row.prediction}: {warning}", file=sys.stderr)
         for failure in row.failures:
             print(f"Warning: LEFT OUT of the means, so do not rank this result: {failure}", file=sys.stderr)
     now = datetime.now()
@@ -60,8 +57,6 @@ def _run(flags: argparse.Namespace) -> None:
     if not flags.no_s:
         Path(f"evaluation_{now:%Y_%m_%d_at_%H_%M_%S}.txt").write_text(report, encoding="utf-8")
     if flags.i and flags.s and rows and rows[0].score:
-        from diva_evaluators.hisdoc_baselines.pictures import write_svg
-
         truth, hypothesis = (read_baselines(Path(name)).lines for name in pairs[0])
         write_svg(truth, hypothesis, Path(flags.i), Path("plausi.svg"))
     elif flags.i or flags.charts:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import ROUND_HALF_UP, Decimal
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.hisdoc_baselines.scoring import PageScore, f_measure, mean
+from diva_evaluators.rounding import half_up
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,7 @@ def format_report(truth: str, prediction: str, rows: Sequence[Row], threshold: f
 def _page_values(score: PageScore | None) -> str:
     if score is None:
         return "      X            X           X  "
-    # Java's %f rounds a half up, from the shortest decimal form.
-    values = (Decimal(repr(value)) for value in (score.precision, score.recall, score.f_measure))
-    return ", ".join(f"{value.quantize(Decimal('0.0001'), ROUND_HALF_UP):10}" for value in values)
+    return ", ".join(half_up(value, 4).rjust(10) for value in (score.precision, score.recall, score.f_measure))
 
 
 def _total(value: float) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from diva_evaluators.errors import BadFile, BadUsage
-from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, TooComplex, to_chains
+from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, Floats, TooComplex, to_chains
 from diva_evaluators.hisdoc_baselines.reading import Baselines
 from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, score_page
@@ -23,6 +23,7 @@ class Comparison:
     predicted: Chains
     """The lines that the region filter has kept."""
     score: PageScore
+    point_recalls: Floats
     warnings: list[str]
 
 
@@ -56,18 +57,20 @@ def compare(
 ) -> Comparison:
     """A `BadFile` is always about the prediction."""
     true, path = truth.baselines, prediction.path
-    warnings = [f"Truth {true.path.name}: {text}" for text in true.warnings]
+    warnings = [f"In the truth: {text}" for text in true.warnings]
     notes = list(prediction.warnings)
+    if true.lines and not prediction.lines and not notes:
+        notes.append("NO BASELINES: it holds no lines.")
     kept = list(range(len(prediction.lines)))
     try:
         if region_filter and true.regions is None:
-            warnings.append(f"Truth {true.path.name}: A text file has no regions, so the region filter is off.")
+            warnings.append("The truth is a text file, which has no regions, so the region filter is off.")
         elif region_filter and true.regions is not None:
             kept = lines_in_regions(prediction.lines, true.regions)
             if prediction.lines and not kept:
                 notes.append(f"NO LINE LEFT: none of its {len(prediction.lines)} lines touches a region of the truth.")
         predicted = to_chains([prediction.lines[line] for line in kept])
-        score = score_page(truth.chains, predicted, fixed)
+        score, point_recalls = score_page(truth.chains, predicted, fixed)
     except TooComplex as error:
         raise BadFile(path, str(error)) from None
 
@@ -76,5 +79,5 @@ def compare(
     if true.size and prediction.size and true.size != prediction.size:
         sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *true.size)
         notes.append(f"WRONG PAGE SIZE: it is for a page of {sizes}. Its coordinates are scored as they stand.")
-    warnings += [f"Prediction {path.name}: {text}" for text in notes]
-    return Comparison(truth, predicted, score, warnings)
+    warnings += [f"In the prediction: {text}" for text in notes]
+    return Comparison(truth, predicted, score, point_recalls, warnings)

@@ -5,11 +5,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image, ImageDraw
 
+from diva_evaluators.hisdoc_baselines.chains import Chains
 from diva_evaluators.hisdoc_baselines.pages import Comparison
+from diva_evaluators.images import MAX_PIXELS, MAX_SIDE, Pixels, open_image
 from diva_evaluators.page_xml import Points
 from diva_evaluators.page_xml.points import format_points
+from diva_evaluators.pictures import save_overlay, save_png
 
 FOUND, NEARLY, MISSED, MATCHED, EXTRA = "#007f00", "#ffff00", "#0088ff", "#ffffff", "#ff0000"
 LEGEND = {
@@ -20,30 +22,59 @@ LEGEND = {
     EXTRA: "predicted baseline without a partner",
 }
 
-_PAGE_SIDES_PER_STROKE = 1000
+_STROKES_PER_PAGE = 1000
+_MARGIN = 100
 
 
-def draw(comparison: Comparison, size: tuple[int, int]) -> Image.Image:
+def save(comparison: Comparison, page: Path | None, stem: Path) -> list[Path]:
+    picture = _draw(comparison, _size(comparison, page))
+    paths = [save_png(picture, Path(f"{stem}.visualization.png"))]
+    if page:
+        paths.append(save_overlay(picture, page, Path(f"{stem}.overlap.png")))
+    return paths
+
+
+def _size(comparison: Comparison, page: Path | None) -> tuple[int, int]:
+    """The page's size or, where nothing tells it, room for the true lines. The prediction has no say in it."""
+    if page:
+        image = open_image(page)
+        return image.width, image.height
+    chains = comparison.truth.chains
+    room = int(chains.x.max(initial=0)) + _MARGIN, int(chains.y.max(initial=0)) + _MARGIN
+    width, height = (min(side, MAX_SIDE) for side in comparison.truth.baselines.size or room)
+    return width, min(height, MAX_PIXELS // width)
+
+
+def _points(chains: Chains, line: int, size: tuple[int, int]) -> list[tuple[int, int]]:
+    """Those far off the page are moved near it, since drawing takes time even where nothing shows."""
+    x, y = (
+        axis[chains.span(line)].clip(-_MARGIN, side + _MARGIN).tolist()
+        for axis, side in zip((chains.x, chains.y), size, strict=True)
+    )
+    return list(zip(x, y, strict=True))
+
+
+def _draw(comparison: Comparison, size: tuple[int, int]) -> Pixels:
     """On black: the truth in broad strokes, and the prediction in fine ones on top."""
+    from PIL import Image, ImageDraw
+
     picture = Image.new("RGB", size)
     pen = ImageDraw.Draw(picture)
-    width = max(max(size) // _PAGE_SIDES_PER_STROKE, 1)
+    width = max(max(size) // _STROKES_PER_PAGE, 1)
     truth, predicted, score = comparison.truth.chains, comparison.predicted, comparison.score
     for line in range(len(truth)):
-        span = truth.span(line)
-        points = list(zip(truth.x[span].tolist(), truth.y[span].tolist(), strict=True))
-        for point, following, credit in zip(points, points[1:] + points[-1:], score.point_recalls[span], strict=True):
+        points, credits = _points(truth, line, size), comparison.point_recalls[truth.span(line)]
+        for point, following, credit in zip(points, points[1:] + points[-1:], credits, strict=True):
             pen.line([point, following], FOUND if credit > 1 - 1e-9 else NEARLY if credit else MISSED, 3 * width)
     for line in predicted.sizes.nonzero()[0].tolist():
-        span = predicted.span(line)
-        points = list(zip(predicted.x[span].tolist(), predicted.y[span].tolist(), strict=True))
+        points = _points(predicted, line, size)
         pen.line(points + points[-1:], MATCHED if score.line_precisions[line] else EXTRA, width)
-    return picture
+    return np.asarray(picture)
 
 
 def write_svg(truth: Sequence[Points], prediction: Sequence[Points], image: Path, path: Path) -> None:
     """The true lines in blue and the predicted in red, over a link to the page's image."""
-    width, height = np.concatenate([[(0, 0)], *truth, *prediction]).max(axis=0) + 100
+    width, height = np.concatenate([[(0, 0)], *truth, *prediction]).max(axis=0) + _MARGIN
     rows = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" fill="none" stroke-width="4">',
         f'<image href="{quote(image.as_posix())}"/>',

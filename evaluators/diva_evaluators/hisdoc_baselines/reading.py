@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_page
+from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_single_page
 from diva_evaluators.page_xml.points import parse_points
 from diva_evaluators.page_xml.reader import MAX_VERTICES
 from diva_evaluators.text_files import read_text
@@ -66,9 +66,7 @@ def _read_rows(path: Path, region_id: str | None) -> Baselines:
 
 
 def _read_xml(path: Path, region_id: str | None) -> Baselines:
-    page = read_page(path)
-    if page.further_pages:
-        raise BadFile(path, f"It holds {page.further_pages + 1} <Page> elements. Write one file for each page.")
+    page = read_single_page(path)
     warnings = []
     lines = [line for region in _in_reading_order(page) for line in sorted(region.lines, key=_top)]
     regions = [region for region in page.regions if region.kind == "TextRegion" or region.lines]

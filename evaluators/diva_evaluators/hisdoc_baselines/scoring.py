@@ -26,9 +26,7 @@ class PageScore:
     line_precisions: Floats
     line_recalls: Floats
     tolerances: Floats
-    """Of each truth line; in fixed mode the mean of the range."""
-    point_recalls: Floats
-    """The credit of each point of the truth's chains."""
+    """Of each truth line; in fixed mode the mean of the range. Empty where there was nothing to compare."""
 
     @property
     def f_measure(self) -> float:
@@ -43,14 +41,18 @@ def mean(values: Sequence[float] | Floats) -> float:
     return float(np.cumsum(values)[-1] / len(values))
 
 
-def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) -> PageScore:
-    """`fixed` lists tolerances to average over, in place of each line's own. No truth chain may be empty."""
+def nothing_matched(precision: float, recall: float, truth_lines: int, predicted_lines: int) -> PageScore:
+    return PageScore(float(precision), float(recall), np.zeros(predicted_lines), np.zeros(truth_lines), np.zeros(0))
+
+
+def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) -> tuple[PageScore, Floats]:
+    """The score, and the credit of each point of the truth's chains, none of which may be empty.
+
+    `fixed` lists tolerances to average over, in place of each line's own.
+    """
     if not len(truth) or not len(prediction):
-        nothing = np.zeros(len(truth))
-        return PageScore(
-            float(not len(prediction)), float(not len(truth)), np.zeros(len(prediction)), nothing, nothing,
-            np.zeros(len(truth.x)),
-        )  # fmt: skip
+        score = nothing_matched(not len(prediction), not len(truth), len(truth), len(prediction))
+        return score, np.zeros(len(truth.x))
 
     # One row of tolerances for each round of scoring.
     rounds = tolerances(truth)[None] if fixed is None else np.outer(fixed, np.ones(len(truth)))
@@ -74,14 +76,14 @@ def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) ->
         recalls.append(np.bincount(owners, credit) / truth.sizes)
         point_recalls += credit / len(rounds)
 
-    return PageScore(
+    score = PageScore(
         precision=mean([mean(lines) for lines in precisions]),
         recall=mean([mean(lines) for lines in recalls]),
         line_precisions=np.cumsum(np.array(precisions) / len(rounds), axis=0)[-1],
         line_recalls=np.cumsum(np.array(recalls) / len(rounds), axis=0)[-1],
         tolerances=rounds.mean(axis=0),
-        point_recalls=point_recalls,
     )
+    return score, point_recalls
 
 
 def _close_pairs(truth: Chains, prediction: Chains, reach: Ints) -> tuple[Ints, Ints]:

@@ -19,6 +19,14 @@ def read_page(path: Path | str) -> Page:
     return parse_page(read_bytes(Path(path)), path)
 
 
+def read_single_page(path: Path | str) -> Page:
+    """As `read_page`, but refuses a file whose further pages would be lost."""
+    page = read_page(path)
+    if page.further_pages:
+        raise BadFile(path, f"It holds {page.further_pages + 1} <Page> elements. Write one file for each page.")
+    return page
+
+
 def parse_page(data: bytes, path: Path | str) -> Page:
     """Reads a file's content. `path` only names it in messages."""
     return _Reader(Path(path)).page(parse_document(data, Path(path)))

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from diva_evaluators import polygon_fill
 from diva_evaluators.page_xml import Points, as_points
 from diva_evaluators.page_xml.document import parse_document, read_bytes
 from diva_evaluators.page_xml.points import format_points
 from diva_evaluators.truth.ink import Mask
-from diva_evaluators.truth.sources import inside, read_page_and_ink
+from diva_evaluators.truth.sources import read_page_and_ink
 
 
 def make_baselines(truth: Path, image: Path, output: Path) -> list[str]:
@@ -34,7 +35,7 @@ def make_baselines(truth: Path, image: Path, output: Path) -> list[str]:
 
 def fit_baseline(polygon: Points, ink: Mask) -> Points | None:
     """A straight line from the polygon's left end to its right, or None if fewer than two columns hold ink."""
-    (rows, columns), mask = inside(polygon, ink.shape)
+    (rows, columns), mask = polygon_fill.mask(polygon, ink.shape[1], ink.shape[0])
     mask &= ink[rows, columns]
     inked = np.flatnonzero(mask.any(axis=0))
     if len(inked) < 2:

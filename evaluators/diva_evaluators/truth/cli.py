@@ -5,12 +5,12 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.page_xml import MAIN_TEXT_REGION
 from diva_evaluators.pairing import files_below, item_name, pair
@@ -56,8 +56,7 @@ def main(argv: list[str]) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     make = partial(tool.make, region_id=flags.region) if tool.takes_region else tool.make
-    with ProcessPoolExecutor() as pool:
-        items = list(pool.map(partial(_do, make), jobs))
+    items = map_on_cores(partial(_do, make), jobs)
     for item in items:
         for warning in item["warnings"]:
             print(f"Warning: {item['source']}: {warning}", file=sys.stderr)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from diva_evaluators import polygon_fill
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, TextLine
+from diva_evaluators.pictures import save_png
 from diva_evaluators.truth.ink import Mask
-from diva_evaluators.truth.sources import inside, read_page_and_ink
+from diva_evaluators.truth.sources import read_page_and_ink
 
 BACKGROUND, COMMENT, DECORATION, MAIN_TEXT = 1, 2, 4, 8
 BOUNDARY = 0x80
@@ -21,7 +22,7 @@ _COMMENT_TYPES = {"marginalia", "footnote", "footnote-continued", "endnote"}
 def make_pixels(truth: Path, image: Path, output: Path, *, region_id: str = MAIN_TEXT_REGION) -> list[str]:
     """Writes the labels as a PNG file. Returns warnings."""
     page, ink = read_page_and_ink(truth, image)
-    output.write_bytes(cv2.imencode(".png", pixel_labels(page, ink, region_id)[..., ::-1])[1].tobytes())
+    save_png(pixel_labels(page, ink, region_id), output)
     warnings = [
         f"There is no outline for {part.label}, so it labels no pixel."
         for part, _ in _classes(page, region_id)
@@ -38,7 +39,7 @@ def pixel_labels(page: Page, ink: Mask, region_id: str = MAIN_TEXT_REGION) -> ND
     """Red, green and blue. Blue holds the classes, and red flags the pixels of a polygon that are not ink."""
     classes = np.zeros(ink.shape, np.uint8)
     for part, label in _classes(page, region_id):
-        box, mask = inside(part.polygon, ink.shape)
+        box, mask = polygon_fill.mask(part.polygon, ink.shape[1], ink.shape[0])
         classes[box] |= mask * np.uint8(label)
     labels = np.zeros((*ink.shape, 3), np.uint8)
     labels[..., 0] = ((classes > 0) & ~ink) * np.uint8(BOUNDARY)

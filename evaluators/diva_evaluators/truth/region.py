@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Points, Region, as_points, write_page
-from diva_evaluators.truth.sources import read_single_page
+from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Points, Region, as_points, read_single_page, write_page
 
 # DIVA-HisDB's regions are the box of their lines with this margin.
 _MARGIN = 5

@@ -2,8 +2,12 @@ import re
 
 import pytest
 
-from diva_evaluators.hisdoc_baselines.compat import main
+from diva_evaluators import cli
 from tests.support import shared_data
+
+
+def main(arguments):
+    return cli.main(["compat", "hisdoc-baselines", *arguments])
 
 
 @pytest.fixture

@@ -143,7 +143,7 @@ def test_tolerances(lines):
 @given(pages, pages, st.none() | st.integers(0, 40))
 def test_line_scores(truth, prediction, fixed):
     truth, prediction = chains(truth), chains(prediction)
-    score = score_page(truth, prediction, None if fixed is None else range(fixed, fixed + 1))
+    score, _ = score_page(truth, prediction, None if fixed is None else range(fixed, fixed + 1))
     expected = plain_lines(listed(truth), listed(prediction), score.tolerances)
     assert (score.line_precisions.tolist(), score.line_recalls.tolist()) == expected
 
@@ -151,24 +151,24 @@ def test_line_scores(truth, prediction, fixed):
 def test_batches_do_not_change_the_score(monkeypatch):
     truth = chains([[(0, y), (600, y + y // 9)] for y in range(0, 400, 50)])
     prediction = chains([[(40, y + 20), (700, y)] for y in range(0, 400, 50)])
-    whole = score_page(truth, prediction)
+    whole, _ = score_page(truth, prediction)
     monkeypatch.setattr(scoring, "_POINTS_AT_ONCE", 100)
     monkeypatch.setattr("diva_evaluators.hisdoc_baselines.tolerances._PAIRS_AT_ONCE", 1000)
-    cut = score_page(truth, prediction)
+    cut, _ = score_page(truth, prediction)
     assert 0 < whole.precision == cut.precision < 1
     assert 0 < whole.recall == cut.recall < 1
 
 
 def test_a_range_of_tolerances_is_averaged():
     # Four pixels off earns 0, 1/2, 5/6 and 1 at the tolerances 1 to 4.
-    score = score_page(chains([[(0, 0), (100, 0)]]), chains([[(0, 4), (100, 4)]]), range(1, 5))
+    score, _ = score_page(chains([[(0, 0), (100, 0)]]), chains([[(0, 4), (100, 4)]]), range(1, 5))
     assert score.precision == score.recall == pytest.approx((0.5 + 5 / 6 + 1) / 4)
 
 
 @pytest.mark.parametrize(("truth", "prediction", "expected"), [(1, 0, (1, 0, 0)), (0, 1, (0, 1, 0)), (0, 0, (1, 1, 1))])
 def test_empty_pages(truth, prediction, expected):
     line = [(0, 0), (9, 0)]
-    score = score_page(chains([line] * truth), chains([line] * prediction))
+    score, _ = score_page(chains([line] * truth), chains([line] * prediction))
     assert (score.precision, score.recall, score.f_measure) == expected
 
 

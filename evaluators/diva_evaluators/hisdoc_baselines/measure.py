@@ -1,0 +1,97 @@
+"""The evaluator `hisdoc-baselines`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from diva_evaluators.errors import BadFile
+from diva_evaluators.hisdoc_baselines import pictures
+from diva_evaluators.hisdoc_baselines.chains import Ints, TooComplex, to_chains
+from diva_evaluators.hisdoc_baselines.pages import Comparison, Truth, as_truth, compare, fixed_tolerances
+from diva_evaluators.hisdoc_baselines.reading import read_baselines
+from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, f_measure, mean, nothing_matched
+from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.options import Option
+from diva_evaluators.pictures import PAGE_INPUT
+from diva_evaluators.report import Details, Metrics
+
+
+@dataclass(frozen=True)
+class Score:
+    page: PageScore
+    warnings: list[str] = field(default_factory=list)
+
+
+class HisdocBaselines(Measure[Score]):
+    inputs = {TRUTH: Input((".xml", ".txt")), PREDICTION: Input((".xml", ".txt")), "image": PAGE_INPUT}  # noqa: RUF012
+    ranking_metric = "f_measure"
+    legend = pictures.LEGEND
+
+    region_filter = Option("boolean", False, "Whether to score only the predicted lines that touch a true region.")
+    truth_region = Option[str | None]("text", None, "Keeps only the true lines of the region with this id.")
+    min_tolerance = Option[int | None](
+        "integer", None, "With max_tolerance, fixed tolerances in pixels to average over.", min=-1, max=MAX_TOLERANCE
+    )
+    max_tolerance = Option[int | None](
+        "integer", None, "Without these two, or with -1, each true line has its own.", min=-1, max=MAX_TOLERANCE
+    )
+
+    def __init__(self, **values: object) -> None:
+        super().__init__(**values)
+        self._fixed = fixed_tolerances(self.min_tolerance, self.max_tolerance)
+
+    def score(self, files: Files) -> Score:
+        comparison = self._compare(files)
+        return Score(comparison.score, comparison.warnings)
+
+    def worst(self, files: Files) -> Score:
+        # An empty page would earn a precision of 1.
+        return Score(nothing_matched(0, 0, truth_lines=len(self._truth(files).chains), predicted_lines=0))
+
+    def check(self, prediction: Path) -> None:
+        try:
+            to_chains(read_baselines(prediction).lines)
+        except TooComplex as error:
+            raise BadFile(prediction, str(error)) from None
+
+    def aggregate(self, scores: Sequence[Score]) -> Metrics:
+        pages = [score.page for score in scores]
+        precision, recall = mean([page.precision for page in pages]), mean([page.recall for page in pages])
+        return {
+            "f_measure": f_measure(precision, recall),
+            "precision": precision,
+            "recall": recall,
+            "truth_lines": sum(len(page.line_recalls) for page in pages),
+            "predicted_lines": sum(len(page.line_precisions) for page in pages),
+        }
+
+    def item_details(self, score: Score) -> Details:
+        return {name: getattr(score.page, name).tolist() for name in ("line_precisions", "line_recalls", "tolerances")}
+
+    def item_warnings(self, score: Score) -> Sequence[str]:
+        return score.warnings
+
+    def resampler(self, scores: Sequence[Score], metric: str) -> Resampler:
+        if metric != self.ranking_metric:
+            return super().resampler(scores, metric)
+        precisions, recalls = np.array([(score.page.precision, score.page.recall) for score in scores]).T
+
+        def resample(positions: Ints) -> float:
+            return f_measure(mean(precisions[positions]), mean(recalls[positions]))
+
+        return resample
+
+    def draw(self, files: Files, stem: Path) -> list[Path]:
+        return pictures.save(self._compare(files), files.get("image"), stem)
+
+    def _truth(self, files: Files) -> Truth:
+        return as_truth(read_baselines(files[TRUTH], self.truth_region))
+
+    def _compare(self, files: Files) -> Comparison:
+        truth = self._truth(files)
+        return compare(truth, read_baselines(files[PREDICTION]), region_filter=self.region_filter, fixed=self._fixed)
+
+
+MEASURE = HisdocBaselines
