@@ -9,7 +9,7 @@ import numpy as np
 from diva_evaluators.errors import BadFile
 from diva_evaluators.hisdoc_baselines import pictures
 from diva_evaluators.hisdoc_baselines.chains import Ints, TooComplex, to_chains
-from diva_evaluators.hisdoc_baselines.pages import Comparison, Truth, as_truth, compare, fixed_tolerances
+from diva_evaluators.hisdoc_baselines.pages import Comparison, Truth, as_truth, check_size, compare, fixed_tolerances
 from diva_evaluators.hisdoc_baselines.reading import read_baselines
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, f_measure, mean, nothing_matched
 from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
@@ -90,8 +90,9 @@ class HisdocBaselines(Measure[Score]):
         return as_truth(read_baselines(files[TRUTH], self.truth_region))
 
     def _compare(self, files: Files) -> Comparison:
-        truth = self._truth(files)
-        return compare(truth, read_baselines(files[PREDICTION]), region_filter=self.region_filter, fixed=self._fixed)
+        truth, prediction = self._truth(files), read_baselines(files[PREDICTION])
+        check_size(truth.baselines, prediction)
+        return compare(truth, prediction, region_filter=self.region_filter, fixed=self._fixed)
 
 
 MEASURE = HisdocBaselines

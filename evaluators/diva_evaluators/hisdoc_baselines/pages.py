@@ -52,6 +52,15 @@ def as_truth(baselines: Baselines) -> Truth:
     return Truth(baselines, chains)
 
 
+def check_size(truth: Baselines, prediction: Baselines) -> None:
+    """Refuses lines found on a page of another size. If they overflow the size they state, only that figure is off."""
+    if not truth.size or not prediction.size or truth.size == prediction.size:
+        return
+    if all((line <= prediction.size).all() for line in prediction.lines):
+        sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *truth.size)
+        raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}.")
+
+
 def compare(
     truth: Truth, prediction: Baselines, *, region_filter: bool = False, fixed: range | None = None
 ) -> Comparison:

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 import numpy as np
 
+from diva_evaluators import pictures
 from diva_evaluators.hisdoc_baselines.chains import Chains
 from diva_evaluators.hisdoc_baselines.pages import Comparison
 from diva_evaluators.images import MAX_PIXELS, MAX_SIDE, Pixels, open_image
 from diva_evaluators.page_xml import Points
 from diva_evaluators.page_xml.points import format_points
-from diva_evaluators.pictures import save_overlay, save_png
 
 FOUND, NEARLY, MISSED, MATCHED, EXTRA = "#007f00", "#ffff00", "#0088ff", "#ffffff", "#ff0000"
 LEGEND = {
@@ -27,11 +27,7 @@ _MARGIN = 100
 
 
 def save(comparison: Comparison, page: Path | None, stem: Path) -> list[Path]:
-    picture = _draw(comparison, _size(comparison, page))
-    paths = [save_png(picture, Path(f"{stem}.visualization.png"))]
-    if page:
-        paths.append(save_overlay(picture, page, Path(f"{stem}.overlap.png")))
-    return paths
+    return pictures.save(_draw(comparison, _size(comparison, page)), page, f"{stem}.")
 
 
 def _size(comparison: Comparison, page: Path | None) -> tuple[int, int]:

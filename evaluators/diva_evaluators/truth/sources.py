@@ -11,7 +11,7 @@ from diva_evaluators.page_xml import Page, read_single_page
 from diva_evaluators.polygon_fill import crossing_count
 from diva_evaluators.truth.ink import Mask, binarize
 
-# A page of DIVA-HisDB has about 100,000.
+# Filling takes memory for each crossing.
 MAX_CROSSINGS = 10_000_000
 
 

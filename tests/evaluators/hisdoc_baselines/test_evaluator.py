@@ -134,7 +134,12 @@ def test_warnings(regions, options, warning):
     assert re.search(warning, text)
 
 
-def test_another_page_size_is_warned_of():
+def test_lines_of_a_smaller_page_are_refused():
+    with pytest.raises(BadFile, match=r"p\.xml: .*500×400, but the truth for 1000×800"):
+        score(page("t.xml", MAIN), page("p.xml", region("r", line(50, 50, 450)), size=(500, 400)))
+
+
+def test_a_misstated_page_size_is_warned_of():
     [text] = score(page("t.xml", MAIN), page("p.xml", MAIN, size=(500, 400)))["warnings"]
     assert "WRONG PAGE SIZE: it is for a page of 500×400, but the truth for 1000×800" in text
 
