@@ -99,11 +99,14 @@ def delete(session: Session, run: Run) -> None:
 
 
 def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile) -> StoredFile:
-    if not stored.get("folder"):
-        return _admit_uploads(store, name, port, [Upload(stored["name"], store.blobs.path(stored["sha256"]))])
-    if port.type is not PortType.FOLDER:
+    is_folder, path = stored.get("folder"), store.blobs.path(stored["sha256"])
+    if port.type is PortType.FOLDER:
+        return stored if is_folder else _admit_uploads(store, name, port, [Upload(stored["name"], path)])
+    if is_folder:
         raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
-    return stored
+    with store.scratch_folder() as scratch:
+        file_name, admitted = formats.admit(name, port, stored["name"], path, scratch)
+        return stored | {"name": file_name} if admitted == path else store.blobs.put_file(file_name, admitted)
 
 
 def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload]) -> StoredFile:

@@ -12,7 +12,7 @@ from diva_platform.client.methods import inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests import commands
 from diva_platform.manifests.loading import from_json
-from diva_platform.manifests.model import MethodManifest, PortType, TaskManifest
+from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.manifests.values import format_value
 
 
@@ -55,8 +55,6 @@ def _answer(connection: Connection, state: Json, method: MethodManifest, words: 
             for port, file in state["inputs"].items()
         }
         outputs = {name: Path(folder, str(port.file)) for name, port in method.outputs.items()}
-        if any(port.type is PortType.FOLDER for port in method.outputs.values()):
-            raise ApiError(0, "invalid", "A task with a folder as its output cannot be entered online.")
         command = commands.build(method, words | {name: str(file) for name, file in (inputs | outputs).items()})
         if Path(command[0]).is_file():
             command[0] = str(Path(command[0]).absolute())

@@ -22,6 +22,7 @@ def begin(session: Session, entry: submissions.Entry, name: str) -> Submission:
         Submission.status == SubmissionStatus.RECEIVING,
     )
     if not (submission := session.scalar(unfinished)):
+        uploads.require_file_outputs(entry.leaderboard.task.manifest)
         submission = submissions.create(session, entry, name)
         submission.status = SubmissionStatus.RECEIVING
     return submission

@@ -12,7 +12,7 @@ from diva_platform.manifests import fitting
 from diva_platform.manifests.model import MethodManifest, Way
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.store import audit
+from diva_platform.store import audit, space
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
@@ -78,6 +78,7 @@ def submit_results(session: Session, entry: Entry, name: str, received: uploads.
 
 def create(session: Session, entry: Entry, name: str) -> Submission:
     """It holds a place in the quota from now on, and gives that back if it is rejected."""
+    space.require_room(session.store.settings)
     entry.check(session)
     leaderboard, phase = entry.leaderboard, entry.leaderboard.phase
     if entry.way is not Way.RESULTS:

@@ -9,7 +9,7 @@ from diva_platform import datasets
 from diva_platform.catalog.calls import Upload
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.files import results
-from diva_platform.manifests.model import EvaluatorManifest, TaskManifest
+from diva_platform.manifests.model import EvaluatorManifest, PortType, TaskManifest
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import queueing, reports
 from diva_platform.sandbox.interface import Failure
@@ -34,6 +34,7 @@ def receive(
     store: Store, task: TaskManifest, items: results.Items, uploads: Sequence[Upload], *, allow_missing: bool
 ) -> Received:
     """Unpack result files, pair them with the items, and store them."""
+    require_file_outputs(task)
     with store.scratch_folder() as scratch:
         files = {}
         for number, upload in enumerate(uploads):
@@ -42,7 +43,8 @@ def receive(
                     raise Invalid(f"Two result files are named {name}.")
                 files[name] = path
         found = results.read_results(files, task, items, scratch)
-        if allow_missing and found.outputs:
+        # Even where they are allowed, missing items are listed beside other problems, which often explain them.
+        if (allow_missing or task.allow_missing) and found.outputs and not (found.unknown or found.malformed):
             found.missing.clear()
         required = {name for name, port in task.outputs.items() if not port.optional}
         outputs = {
@@ -51,6 +53,11 @@ def receive(
             if required <= paths.keys()
         }
     return Received(outputs, found.problems())
+
+
+def require_file_outputs(task: TaskManifest) -> None:
+    if any(port.type is PortType.FOLDER for port in task.outputs.values()):
+        raise Invalid(f"An output of the task {task.name} is a folder, which only a method on the server can give.")
 
 
 def keep(session: Session, submission: Submission, outputs: Mapping[str, Files]) -> None:

@@ -13,6 +13,11 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 20
 # Counted with aliases expanded.
 MAX_VALUES = 200_000
+_HINTS = {
+    "\t": " Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": " It holds a no-break space, as text copied from a web page does. Type a plain one.",
+    "```": " Remove the lines of backticks.",
+}
 KeyPath = tuple[str | int, ...]
 
 
@@ -34,7 +39,9 @@ def read(text: str | bytes, filename: str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        hint = " Indent with spaces, not tabs." if r"'\t'" in str(error.problem) else ""
+        # The slip is often on the line before the one where the parser gives up.
+        near = mark.buffer.splitlines()[max(0, line - 2) : line] if mark and mark.buffer else []
+        hint = next((text for slip, text in _HINTS.items() if any(slip in one for one in near)), "")
         raise Invalid(f"{filename}, line {line}: this is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise Invalid(f"{filename}: this is not text. Save it as UTF-8. ({' '.join(str(error).split())})") from None

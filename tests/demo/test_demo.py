@@ -1,27 +1,55 @@
+"""The demo, from a wheel that is installed outside the checkout, and the mode with no engine."""
+
 import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
 
 from diva_platform.demo.manuscripts import write_page
-from tests.fixtures.server import NO_ENGINE, run_diva
+from tests.fixtures.server import NO_ENGINE
+from tests.support import REPOSITORY
 
 
-def check(done):
-    layout, baselines, lines = json.loads(done.stdout)
-    assert [board["entries"][0]["method"] for board in (layout, baselines, lines)] == [
+@pytest.fixture
+def installed(tmp_path):
+    """The command `diva` of a new environment, which borrows only its dependencies from this one."""
+    source, environment = tmp_path / "source", tmp_path / "environment"
+    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"))
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
+    shutil.rmtree(source)
+    venv.create(environment)
+    subprocess.run([*pip, "--python", environment, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
+    # A folder named in a .pth file has its own .pth files ignored, so the checkout stays out of reach.
+    packages = Path(sysconfig.get_path("purelib", vars={"base": str(environment)}))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return environment / "bin" / "diva"
+
+
+@pytest.mark.timeout(600)
+def test_the_demo_ends_in_three_leaderboards(engine, installed, tmp_path):
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run([installed, "demo", "--json"], env=env, cwd=tmp_path, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    boards = json.loads(done.stdout)
+    assert [board["entries"][0]["method"] for board in boards] == [
         "diva/ink-layout",
         "diva/ink-baselines",
         "diva/ink-lines",
     ]
-    assert {one["method"]: one["failures"] for one in layout["entries"] if one["failures"]} == {
-        "diva/colour-layout": {"exit-status": 1}
+    failures = {
+        entry["method"]: entry["failures"] for board in boards for entry in board["entries"] if entry["failures"]
     }
+    assert failures == {"diva/colour-layout": {"exit-status": 1}}
     assert "curl -F image=@" in done.stderr
-
-
-@pytest.mark.timeout(600)
-def test_the_demo_ends_in_three_leaderboards(engine, tmp_path):
-    check(run_diva("demo", "--json", env={"TMPDIR": str(tmp_path)}))
+    assert "plain processes" not in done.stderr
 
 
 def test_with_no_engine_only_bundled_code_runs_and_it_is_said(start_server, tmp_path):
