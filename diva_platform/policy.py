@@ -5,7 +5,7 @@ Organizers see everything. For anyone else, whatever is not granted here is deni
 
 import sqlalchemy as sa
 
-from diva_platform.accounts import Viewer
+from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.catalog import pipelines
 from diva_platform.competitions import inputs
 from diva_platform.errors import Forbidden, Gone, Unauthorized
@@ -13,6 +13,7 @@ from diva_platform.manifests.model import Publish, Way
 from diva_platform.settings import Settings
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
+    Collection,
     DatasetAccess,
     DatasetVersion,
     Leaderboard,
@@ -22,6 +23,7 @@ from diva_platform.store.models import (
     Registration,
     Run,
     Score,
+    ScoreStatus,
     Split,
     Submission,
     SubmissionStatus,
@@ -172,9 +174,23 @@ def sees_log(session: Session, viewer: Viewer, run: Run) -> bool:
     return sees_run(session, viewer, run) and sees_inside(viewer, run.version.method)
 
 
+def sees_uploads(session: Session, viewer: Viewer, run: Run) -> bool:
+    """The files that a caller sent. A pipeline's step is sent what an earlier step wrote."""
+    return sees_run(session, viewer, run) and run.purpose is Purpose.CALL and run.parent_id is None
+
+
 def may_cancel(viewer: Viewer, run: Run) -> bool:
     """Given that the run is seen. Cancelling a submission's run would let a team leave out an item."""
     return viewer.organizer or run.purpose is Purpose.CALL
+
+
+def reachable_collections(viewer: Viewer) -> sa.ColumnElement[bool]:
+    """To read and change, by name. An anonymous one has no owner, and only its unguessable name protects it."""
+    return (Collection.account_id == viewer.id) | Collection.account_id.is_(None)
+
+
+def listed_collections(viewer: Viewer) -> sa.ColumnElement[bool]:
+    return sa.false() if viewer.id is None else Collection.account_id == viewer.id
 
 
 # Submissions and scores
@@ -207,6 +223,17 @@ def sees_scores(viewer: Viewer, leaderboard: Leaderboard) -> bool:
     return viewer.organizer or leaderboard.phase.is_released
 
 
+def sees_score(viewer: Viewer, score: Score) -> bool:
+    """Given that its submission is seen. A verification would be one more look at the split, beyond the quota."""
+    is_shown = viewer.organizer or not score.verification
+    return is_shown and score.status is ScoreStatus.SCORED and sees_scores(viewer, score.submission.leaderboard)
+
+
+def audience(viewer: Viewer) -> Viewer:
+    """For whom a leaderboard is made. A team sees the public's, so a cached one never holds what is a team's own."""
+    return OPERATOR if viewer.organizer else ANONYMOUS
+
+
 def sees_breakdown(viewer: Viewer, leaderboard: Leaderboard, score: Score) -> bool:
     """Group and class scores, total time and peak memory, which a method can steer to signal what it saw."""
     phase = leaderboard.phase
@@ -216,6 +243,11 @@ def sees_breakdown(viewer: Viewer, leaderboard: Leaderboard, score: Score) -> bo
 def sees_items(viewer: Viewer, score: Score) -> bool:
     """Item names, item scores, pictures and the evaluator's messages."""
     return viewer.organizer or (_is_public(score.split) and sees_scores(viewer, score.submission.leaderboard))
+
+
+def sees_pages(session: Session, viewer: Viewer, score: Score) -> bool:
+    """The page images under a score's error pictures."""
+    return sees_items(viewer, score) and has_dataset_access(session, viewer, score.split.dataset)
 
 
 def sees_outputs(session: Session, viewer: Viewer, score: Score) -> bool:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diva_platform.errors import Conflict, Invalid, NotFound, Unauthorized
 from diva_platform.store import audit
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Token
+from diva_platform.store.models import Account, Token, Visit
 
 # Owns the bundled methods and every evaluator. It has no token.
 BUNDLED = "diva"
@@ -81,12 +81,14 @@ def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
     if account.name == BUNDLED:
         raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
     session.execute(sa.delete(Token).where(Token.account_id == account.id))
+    end_visits(session, account)
     audit.record(session, actor, "replace-tokens", account.name)
     return issue_token(session, account)
 
 
-def revoke_token(session: Session, token: str) -> None:
-    session.execute(sa.delete(Token).where(Token.sha256 == _hash(token)))
+def end_visits(session: Session, account: Account) -> None:
+    """Log the account out of every browser."""
+    session.execute(sa.delete(Visit).where(Visit.account_id == account.id))
 
 
 def authenticate(session: Session, token: str) -> Viewer:

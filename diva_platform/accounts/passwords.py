@@ -60,7 +60,9 @@ def change(store: Store, actor: Viewer, name: str, password: str, *, current: st
         log_in(store, name, current)
     hashed = hash_of(password)
     with store.write() as session:
-        accounts.get(session, name).password_hash = hashed
+        account = accounts.get(session, name)
+        account.password_hash = hashed
+        accounts.end_visits(session, account)
         audit.record(session, actor, "set-password", name)
 
 

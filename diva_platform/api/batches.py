@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 from flask_smorest import Blueprint
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
 from diva_platform import policy
 from diva_platform.api import replies
@@ -17,6 +17,9 @@ routes = Blueprint(
 
 class LaunchSchema(Schema):
     phase = text(load_default=None, metadata={"description": "By default, every phase."})
+    retry_failed_items = fields.Boolean(
+        load_default=False, metadata={"description": "Also give every item on which a method failed another try."}
+    )
 
 
 @routes.post("")
@@ -28,7 +31,8 @@ def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
     with store().write() as session:
         competition = phases.get_competition(session, name)
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
-        view = views.batch(session, batches.launch(session, who, competition, phase))
+        batch = batches.launch(session, who, competition, phase, retry_failed_items=body["retry_failed_items"])
+        view = views.batch(session, batch)
     return view, 202, {"Location": view["url"]}
 
 
@@ -41,7 +45,7 @@ def list_batches(paging: Json, name: str) -> Json:
     with store().read() as session:
         query = sa.select(Batch).where(Batch.competition == phases.get_competition(session, name))
         page = replies.page_of_query(session, query.order_by(Batch.created_at.desc()), paging)
-        return replies.paged("batches", page, lambda batch: views.batch(session, batch))
+        return replies.paged("batches", page, lambda batch: views.batch(session, batch, compare=False))
 
 
 @routes.get("/<batch_id>")

@@ -1,29 +1,67 @@
-from flask_smorest import Blueprint
+import json
 
+import flask
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from diva_platform import accounts
+from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
-from diva_platform.competitions import phases
 from diva_platform.store.models import Json
 from diva_platform.views import leaderboards as views
+from diva_platform.views.exports import report, tables
 
-routes = Blueprint(
-    "leaderboards", __name__, url_prefix="/api/competitions/<name>/leaderboards", description="Rankings."
-)
+routes = Blueprint("leaderboards", __name__, url_prefix="/api/competitions/<name>", description="Rankings.")
+_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
 class LeaderboardQuerySchema(replies.PageSchema):
     phase = text(load_default=None)
 
 
-@routes.get("/<task>")
+class ExportQuerySchema(Schema):
+    phase = text(load_default=None)
+    public = fields.Boolean(load_default=False, metadata={"description": "Only what anyone may see."})
+
+
+class ReportQuerySchema(ExportQuerySchema):
+    task = text(load_default=None)
+
+
+@routes.get("/leaderboards/<task>")
 @routes.arguments(LeaderboardQuerySchema, location="query")
 @routes.response(200)
-def get_leaderboard(query: Json, name: str, task: str) -> Json:
+def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
     """The ranking of one task in one phase. It has no entries until the phase's results are released."""
+    board = views.read(store(), viewer(), name, task, query["phase"])
+    entries, links = replies.page_of_list(board.encoded_entries, query)
+    rest = json.dumps({key: value for key, value in board.view.items() if key != "entries"} | links)
+    return flask.Response(f'{rest[:-1]}, "entries": [{",".join(entries)}]}}', mimetype="application/json")
+
+
+@routes.get("/leaderboards/<task>/export.<any(csv, json, tex):kind>")
+@routes.arguments(ExportQuerySchema, location="query")
+@routes.response(200)
+def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Response:
+    """The whole leaderboard as CSV, JSON or a LaTeX table."""
+    board = views.read(store(), _reader(query), name, task, query["phase"]).view
+    media_type, write = tables.FORMATS[kind]
+    response = flask.Response(write(board), mimetype=media_type)
+    response.headers.set("Content-Disposition", "attachment", filename=f"{board['task']}-{board['phase']}.{kind}")
+    return response
+
+
+@routes.get("/report.html")
+@routes.arguments(ReportQuerySchema, location="query")
+@routes.response(200, content_type="text/html")
+def export_report(query: Json, name: str) -> flask.Response:
+    """One page with the leaderboards and their plots, which needs no server."""
+    page = report.of_competition(store(), _reader(query), name, phase=query["phase"], task=query["task"])
+    return flask.Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+def _reader(query: Json) -> Viewer:
     who = viewer()
-    with store().read() as session:
-        chosen = views.choose(session, who, phases.get_competition(session, name), task, query["phase"])
-        view = views.leaderboard(session, who, chosen)
-    entries, links = replies.page_of_list(view["entries"], query)
-    return view | {"entries": entries} | links
+    return accounts.ANONYMOUS if query["public"] else who

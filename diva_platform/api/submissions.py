@@ -141,6 +141,19 @@ def reinstate_submission(name: str, submission_id: str) -> Json:
         return views.submission(session, who, submission)
 
 
+@routes.get("/<submission_id>/scores")
+@routes.arguments(replies.PageSchema, location="query")
+@routes.response(200)
+def list_scores(paging: Json, name: str, submission_id: str) -> Json:
+    """Every score that it has had, oldest first, and how each was made."""
+    who = viewer()
+    with store().read() as session:
+        scores = [
+            one for one in visible_submission(session, who, name, submission_id).scores if policy.sees_score(who, one)
+        ]
+        return replies.paged("scores", replies.page_of_list(scores, paging), lambda one: views.score(session, who, one))
+
+
 @routes.get("/<submission_id>/reports")
 @routes.response(200)
 def get_reports(name: str, submission_id: str) -> Json:

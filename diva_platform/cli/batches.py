@@ -1,5 +1,7 @@
 """Follows a batch to its end."""
 
+from collections.abc import Callable
+
 from diva_platform.cli import output
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import Invalid
@@ -12,18 +14,19 @@ def follow(connection: Connection, batch: Json) -> Json:
             for state in connection.follow(batch, lambda state: state["status"] != "running"):
                 advance(state["progress"]["done"], state["progress"]["total"])
     except KeyboardInterrupt:
-        output.say("Detached. The batch goes on; 'diva batch' follows it again.")
+        output.say(f"Detached. The batch goes on; 'diva batch COMPETITION --watch {batch['id']}' follows it again.")
         raise SystemExit(130) from None
     return state
 
 
-def watch(connection: Connection, batch: Json) -> None:
+def watch(connection: Connection, batch: Json, show: Callable[[Json], None] | None = None) -> Json:
     """Follow it, report it, and fail if a submission got no score."""
     batch = follow(connection, batch)
-    output.report(batch, _show)
+    output.report(batch, show or _show)
     if failed := [one for one in batch["submissions"] if one["status"] == "failed"]:
         causes = [f"{one['method']}: {one['error']}" for one in failed]
         raise Invalid(f"{len(failed)} submissions got no score. Mend the cause, and run 'diva batch' again.", causes)
+    return batch
 
 
 def _show(batch: Json) -> None:

@@ -1,31 +1,68 @@
 """A leaderboard as a table."""
 
-from diva_platform.cli import output
+from diva_platform.cli import listings, output
 from diva_platform.client.connection import Json
 
 _MAX_GROUP_COLUMNS = 6
+# Short enough for a column. The API's `words` are printed below, for those that appear.
+_LEADS = {"holds": "clear", "too-close": "too close", "tied": "tied", "too-few-items": "?", "unknown": "unknown"}
 
 
-def show(board: Json) -> None:
-    entries, metric = board["entries"], board["metric"]
+def show(board: Json, *, details: bool = False) -> None:
     output.line(
         f"{board['competition']}, {board['task']}, phase {board['phase']}: {board['items']} items, "
         f"{board['better']} is better"
     )
-    if not entries:
+    if entries := board["entries"]:
+        _table([_row(board, entry) for entry in entries])
+        verdicts = {entry["lead"]["verdict"]: entry["lead"]["words"] for entry in entries if entry["lead"]}
+        for verdict, words in verdicts.items():
+            output.line(f"lead '{_LEADS[verdict]}': {words}.")
+    else:
         output.line("No entries yet." if board["released"] else "The results have not been released.")
-        return
-    groups = sorted({group for entry in entries for group in entry.get("groups", ())})
-    groups = groups if len(groups) <= _MAX_GROUP_COLUMNS else []
-    apart = ["group"] if any(entry["group"] for entry in entries) else []
-    rows = [
-        [
-            *(entry[key] for key in (*apart, "rank", "team", "method", "way")),
-            output.figure(entry["score"]),
-            " to ".join(map(output.figure, entry["interval"] or ())),
-            *(output.figure(entry.get("groups", {}).get(group, {}).get(metric)) for group in groups),
-            ", ".join(f"{count} {code}" for code, count in entry["failures"].items()),
-        ]
-        for entry in entries
+    for warning in board["warnings"]:
+        output.line(warning)
+    if board["published"]:
+        output.line("\nPublished figures, not run here:")
+        _table(
+            [{key: one[key] for key in ("group", "team", "method", "score", "citation")} for one in board["published"]]
+        )
+    for entry in entries if details else ():
+        _show_details(entry)
+
+
+def _row(board: Json, entry: Json) -> Json:
+    metric, groups = board["metric"], entry.get("groups", {})
+    groups = groups if len(groups) <= _MAX_GROUP_COLUMNS and not entry["group"] else {}
+    return {
+        "group": entry["group"],
+        "rank": entry["rank"] or "-",
+        **{key: entry[key] for key in ("team", "method", "way")},
+        "phase": entry["phase"] if board["compared_with"] else None,
+        metric: output.figure(entry["score"]),
+        "95 % interval": " to ".join(map(output.figure, entry["interval"] or ())),
+        "ranks": "-".join(dict.fromkeys(map(str, entry["rank_range"] or ()))),
+        "lead": entry["lead"] and _LEADS[entry["lead"]["verdict"]],
+        # The space keeps a group that is named like a column from replacing it.
+        **{f"{group} ": output.figure(groups[group].get(metric)) for group in sorted(groups)},
+        "failed items": ", ".join(f"{count} {code}" for code, count in entry["failures"].items()),
+        "not ranked": entry["unranked"],
+    }
+
+
+def _show_details(entry: Json) -> None:
+    output.line(f"\n{entry['method']} ({entry['submission']})")
+    if entry.get("seconds"):
+        output.line(f"{entry['seconds']:.1f} s in all, peak memory {(entry['peak_memory_bytes'] or 0) / 2**20:.0f} MB")
+    parts = {"all": entry["metrics"]} | {f"group {name}": own for name, own in entry.get("groups", {}).items()}
+    for figures in (parts, {f"class {name}": own for name, own in entry.get("classes", {}).items()}):
+        if figures:
+            _table([{"": name} | {key: output.figure(own[key]) for key in own} for name, own in figures.items()])
+
+
+def _table(rows: list[Json]) -> None:
+    """Without the columns that are empty."""
+    columns = [
+        key for key in {key: None for row in rows for key in row} if any(row.get(key) not in (None, "") for row in rows)
     ]
-    output.table([*apart, "rank", "team", "method", "way", metric, "95 % interval", *groups, "failed items"], rows)
+    listings.show([dict.fromkeys(columns) | row for row in rows], columns)

@@ -1,5 +1,6 @@
 """Chains a score's outputs into the evaluator, and keeps what it reports."""
 
+import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ def start_some(session: Session, score: Score, waiter: str) -> bool:
 
 def finish(session: Session, score: Score) -> None:
     failures: Counter[str] = Counter()
+    outcomes: Json = {}
     standings = {standing.group: standing for standing in score.standings}
     for group, members in _rankings(session, score).items():
         if standing := standings.get(group):
@@ -46,6 +48,7 @@ def finish(session: Session, score: Score) -> None:
             score.standings.append(standing := Standing(group=group, item_count=len(members)))
             report = _mean_report(session, score, members)
         _keep(session, score, standing, report)
+        outcomes |= {result.item.name: result.outcome for result in members}
         unreadable = {item["id"] for item in report["items"] if item.get("error")}
         failures.update(
             result.error_code or Failure.INVALID_OUTPUT
@@ -53,6 +56,7 @@ def finish(session: Session, score: Score) -> None:
             if result.error_code or result.item.name in unreadable
         )
     score.failures = dict(failures)
+    score.outputs_sha256 = hashlib.sha256(json.dumps(outcomes, sort_keys=True).encode()).hexdigest()
     runs = sa.select(ItemResult.run_id).where(ItemResult.score_id == score.id)
     totals = sa.select(sa.func.sum(Run.seconds), sa.func.max(Run.peak_memory_bytes)).where(Run.id.in_(runs))
     score.seconds, score.peak_memory_bytes = session.execute(totals).one()
@@ -145,6 +149,16 @@ def _keep(session: Session, score: Score, standing: Standing, report: Json) -> N
         report["metrics"],
         report["groups"],
     )
-    standing.classes = classes if isinstance(classes, dict) else {}
-    standing.resamples = resamples if len(resamples) == RESAMPLES else None
+    standing.classes = _figures_by_class(classes) if isinstance(classes, dict) else {}
+    if len(resamples) == RESAMPLES:
+        standing.keep_resamples(resamples)
     standing.report = session.store.blobs.put_bytes("report.json", json.dumps(report).encode())
+
+
+def _figures_by_class(classes: Json) -> Json:
+    """Only numbers: unlike the rest of `details`, these are shown for a hidden split too."""
+    return {
+        name: {key: value for key, value in figures.items() if isinstance(value, int | float | None)}
+        for name, figures in classes.items()
+        if isinstance(figures, dict)
+    }

@@ -7,7 +7,7 @@ from diva_platform.runs import jobs, queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.store import signals
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Score, ScoreStatus, Submission, SubmissionStatus
+from diva_platform.store.models import Batch, Score, ScoreStatus, Submission, SubmissionStatus
 
 SCORE_JOB = "score"
 UNDER_WAY = (ScoreStatus.RUNNING, ScoreStatus.EVALUATING)
@@ -16,15 +16,25 @@ _PLATFORM_FAILED = "The platform failed while scoring this submission. No quota 
 _EVALUATOR_FAILED = "The evaluator gave no score. An organizer can see why, and retry."
 
 
-def start(session: Session, submission: Submission, *, verification: bool = False) -> Score:
+def start(
+    session: Session,
+    submission: Submission,
+    *,
+    batch: Batch | None = None,
+    verification: bool = False,
+    retry_failed_items: bool = False,
+) -> Score:
     """Score it with the versions that its phase pins now. Only what no earlier pass has settled is run."""
     leaderboard = submission.leaderboard
     earlier = [score for score in submission.scores if not score.verification and score.planned]
+    # With no pass to carry over, the cache still answers for the items that succeeded.
+    previous = None if verification or retry_failed_items else submission.current_score or next(reversed(earlier), None)
     score = Score(
         task=leaderboard.task,
         split=leaderboard.split,
         evaluator=leaderboard.evaluator,
-        previous_id=earlier[-1].id if earlier and not verification else None,
+        previous_id=previous.id if previous else None,
+        batch_id=batch.id if batch else None,
         verification=verification,
     )
     submission.scores.append(score)
@@ -36,13 +46,17 @@ def start(session: Session, submission: Submission, *, verification: bool = Fals
 
 
 def cancel(session: Session, submission: Submission) -> None:
-    """Stop its runs. It is owed a batch again, unless it has a score already."""
+    """Stop its runs. If it was being scored, it is owed a batch again."""
     for score in submission.scores:
-        if score.status in UNDER_WAY:
-            _end(session, score, ScoreStatus.CANCELLED)
+        stop(session, score)
     submission.launched = False
     if submission.status is SubmissionStatus.RUNNING:
         submission.status = SubmissionStatus.WAITING
+
+
+def stop(session: Session, score: Score) -> None:
+    if score.status in UNDER_WAY:
+        _end(session, score, ScoreStatus.CANCELLED)
 
 
 def advance(machine: Machine, score_id: str) -> None:

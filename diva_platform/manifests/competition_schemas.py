@@ -107,6 +107,7 @@ class TaskSchema(Record):
     rank = Short(RankingSchema, "metric", required=True)
     mounts = mapping(identifier(), Text(200))
     results = fields.Nested(TableSchema)
+    allow_missing = fields.Boolean()
 
     def build(self, data: dict[str, Any]) -> object:
         inputs, outputs = data["inputs"], data["outputs"]
@@ -128,7 +129,7 @@ def zoned_time(**options: Any) -> fields.AwareDateTime:
     wanted = 'Write a time with its zone, such as "2027-06-25T23:59:00+02:00".'
     # At the calendar's very ends, a time cannot be converted to another zone.
     plausible = validate.Range(datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC), error=wanted)
-    messages = {"invalid": wanted, "invalid_awareness": wanted}
+    messages: dict[str, Any] = {"invalid": wanted, "invalid_awareness": wanted}
     return fields.AwareDateTime(validate=plausible, error_messages=messages, **options)
 
 

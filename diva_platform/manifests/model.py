@@ -96,6 +96,10 @@ class MethodManifest:
     env: Mapping[str, str] = field(default_factory=dict)
     publish: Publish = Publish.PRIVATE
     about: About = About()
+    # Where a program that chooses its own outputs' names expects their folder. It appears at each of these paths.
+    output_folders: tuple[str, ...] = ()
+    # A file in that folder by which the program reports a failure.
+    error_file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -202,6 +206,8 @@ class TaskManifest:
     mounts: Mapping[str, str] = field(default_factory=dict)
     # Set where result files come as one table for the whole set.
     results: Table | None = None
+    # Whether result files may leave items out, as where no file means that nothing was found.
+    allow_missing: bool = False
     description: str = ""
 
 

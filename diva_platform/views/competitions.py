@@ -1,9 +1,9 @@
 from dataclasses import asdict
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, rules
+from diva_platform.competitions import batches, proof, rules
 from diva_platform.store.database import Session
-from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase, Team
+from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase, Submission, Team
 from diva_platform.views.common import link, moment
 
 
@@ -56,43 +56,56 @@ def team(shown: Team) -> Json:
     }
 
 
-def batch(session: Session, shown: Batch) -> Json:
-    """For organizers only: progress tells how long hidden items take."""
+def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:
+    """For organizers only: progress tells how long hidden items take. Comparisons come once it has ended."""
     members = batches.members_of(session, shown)
-    progress = batches.progress(session, members)
-    status = "running" if any(batches.is_busy(member) for member in members) else "finished"
+    progress = batches.progress(session, shown, members)
+    is_running = any(batches.is_busy(shown, member) for member in members)
+    comparisons = proof.comparisons(session, shown) if compare and not is_running else {}
     return {
         "id": shown.id,
         "url": link("competitions", shown.competition.name, "batches", shown.id),
-        "status": "cancelled" if shown.cancelled else status,
+        "kind": shown.kind,
+        "status": "cancelled" if shown.cancelled else "running" if is_running else "finished",
         "created_at": moment(shown.created_at),
         "progress": {key: sum(getattr(one, key) for one in progress.values()) for key in ("done", "failed", "total")},
-        "submissions": [
-            {
-                "id": member.id,
-                "team": member.account.name,
-                "method": member.name,
-                "task": member.leaderboard.task.name,
-                "phase": member.leaderboard.phase.name,
-                "status": member.status,
-                "error": (member.scores and member.scores[-1].error) or (member.error or {}).get("message"),
-                "progress": asdict(progress[member.id]),
-            }
-            for member in members
-        ],
+        "submissions": [_member(shown, one, progress[one.id], comparisons.get(one.id)) for one in members],
+    }
+
+
+def versions(leaderboard: Leaderboard) -> Json:
+    """What a phase pins for one task."""
+    return {
+        "version": leaderboard.task.number,
+        "dataset": leaderboard.split.dataset.name,
+        "dataset_version": leaderboard.split.dataset.number,
+        "split": leaderboard.split.name,
+        "evaluator": leaderboard.evaluator.method.name,
+        "evaluator_version": leaderboard.evaluator.number,
+    }
+
+
+def _member(shown: Batch, member: Submission, progress: batches.Progress, comparison: proof.Comparison | None) -> Json:
+    score = batches.pass_of(shown, member)
+    return {
+        "id": member.id,
+        "team": member.account.name,
+        "method": member.name,
+        "way": member.way,
+        "task": member.leaderboard.task.name,
+        "phase": member.leaderboard.phase.name,
+        "status": member.status,
+        "error": (score and score.error) or (member.error or {}).get("message"),
+        "progress": asdict(progress),
+        "comparison": comparison and asdict(comparison),
     }
 
 
 def _pins(session: Session, viewer: Viewer, leaderboard: Leaderboard) -> Json:
-    split = leaderboard.split
     return {
         "name": leaderboard.task.name,
-        "version": leaderboard.task.number,
-        "dataset": split.dataset.name,
-        "dataset_version": split.dataset.number,
-        "visibility": split.visibility,
-        "items": split.item_count,
-        "evaluator": leaderboard.evaluator.method.name,
-        "evaluator_version": leaderboard.evaluator.number,
+        **versions(leaderboard),
+        "visibility": leaderboard.split.visibility,
+        "items": leaderboard.split.item_count,
         "quota_left": asdict(rules.quota_left(session, leaderboard, viewer.id)) if viewer.id else None,
     }

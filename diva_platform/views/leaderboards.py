@@ -1,53 +1,136 @@
-from diva_platform import policy
+"""A leaderboard, kept until something that it shows has changed."""
+
+import json
+import threading
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from flask import request
+
+from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import leaderboards, phases
-from diva_platform.store.database import Session
+from diva_platform.competitions import leaderboards, phases, ranking
+from diva_platform.store import signals
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Competition, Json, Leaderboard
-from diva_platform.views import submissions
+from diva_platform.views import competitions, submissions
 from diva_platform.views.common import method_link, moment
+
+_KEPT = 32
+# When a leaderboard changes, one of its readers makes it anew and the others wait for that.
+_TURNS = [threading.Lock() for _ in range(_KEPT)]
+
+
+@dataclass(frozen=True)
+class Board:
+    """Shared between requests, so it must not be changed."""
+
+    view: Json
+    # Each entry as JSON text, which costs more to write than all the rest of a read.
+    encoded_entries: list[str]
+
+
+def read(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None = None) -> Board:
+    """By default that of the last phase in which the viewer sees an entry. Call it outside any transaction."""
+    changes, now = signals.counts(store).get(signals.RANKINGS, 0), clock.now()
+    # A deadline's passing changes what is shown, and sends no signal.
+    passed = sum(deadline <= now for deadline in _deadlines(store, competition, changes))
+    wanted = (policy.audience(viewer), competition, task, phase)
+    with _TURNS[hash(wanted) % _KEPT]:
+        return _board(store, *wanted, (changes, passed, request.url_root))
+
+
+@lru_cache(maxsize=_KEPT)
+def _deadlines(store: Store, competition: str, _changes: int) -> list[datetime]:
+    with store.read() as session:
+        return [phase.closes for phase in phases.get_competition(session, competition).phases if phase.closes]
+
+
+@lru_cache(maxsize=_KEPT)
+def _board(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None, _state: object) -> Board:
+    with store.read() as session:
+        chosen = choose(session, viewer, phases.get_competition(session, competition), task, phase)
+        view = leaderboard(session, viewer, chosen)
+    return Board(view, [json.dumps(entry, separators=(",", ":")) for entry in view["entries"]])
 
 
 def choose(session: Session, viewer: Viewer, competition: Competition, task: str, phase: str | None) -> Leaderboard:
-    """By default that of the last phase in which the viewer sees an entry."""
     if phase:
         return phases.get_leaderboard(phases.get_phase(competition, phase), task)
     candidates = [phases.get_leaderboard(one, task) for one in competition.phases]
-    shown = (
-        one for one in reversed(candidates) if policy.sees_scores(viewer, one) and leaderboards.placings(session, one)
-    )
-    return next(shown, candidates[0])
+    seen = (one for one in reversed(candidates) if policy.sees_scores(viewer, one))
+    return next((one for one in seen if leaderboards.has_entries(session, one)), candidates[0])
 
 
 def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
-    rank = shown.task.manifest.rank
-    placings = leaderboards.placings(session, shown) if policy.sees_scores(viewer, shown) else []
+    rank, competition = shown.task.manifest.rank, shown.phase.competition
+    other = leaderboards.compared_with(shown)
+    beside = [other] if other and policy.sees_scores(viewer, other) else []
+    placings = leaderboards.placings(session, shown, *beside) if policy.sees_scores(viewer, shown) else []
+    published = [figure for one in (shown, other) if one for figure in one.phase.rules.published]
     return {
-        "competition": shown.phase.competition.name,
+        "competition": competition.name,
+        "title": competition.manifest.title or competition.name,
         "phase": shown.phase.name,
         "task": shown.task.name,
         "metric": rank.metric,
         "better": rank.better,
         "items": shown.split.item_count,
         "released": shown.phase.is_released,
-        "entries": [_entry(viewer, shown, placed) for placed in placings],
+        "compared_with": shown.phase.rules.compare_with,
+        "versions": competitions.versions(shown),
+        "warnings": _warnings(placings),
+        "published": [asdict(figure) | {"run_here": False} for figure in published if figure.task == shown.task.name],
+        "entries": [_entry(viewer, placed) for placed in placings],
     }
 
 
-def _entry(viewer: Viewer, shown: Leaderboard, placed: leaderboards.Placed) -> Json:
-    score = placed.standing.score
+def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
+    sizes = {placed.standing.group: placed.standing.item_count for placed in placings if placed.place}
+    warnings = [
+        f"{f'The group {group}' if group else 'This ranking'} has too few items ({size}, where {ranking.MIN_ITEMS} are "
+        "needed) to tell a lead from luck. Its intervals and ranges of ranks are too narrow."
+        for group, size in sizes.items()
+        if size < ranking.MIN_ITEMS
+    ]
+    if any(placed.unranked == leaderboards.OUTDATED for placed in placings):
+        warnings.append("A re-score has not finished, so the ranks are provisional.")
+    return warnings
+
+
+def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
+    place, score = placed.place, placed.standing.score
     submission, version = score.submission, score.submission.version
-    breakdown = policy.sees_breakdown(viewer, shown, score)
+    breakdown = policy.sees_breakdown(viewer, submission.leaderboard, score)
     is_callable = version and not version.withdrawn and policy.sees_method(viewer, version.method)
     return {
-        "rank": placed.rank,
+        "rank": place and place.rank,
         "team": submission.account.name,
         "method": submission.name,
         "version": version.number if version else None,
         "way": submission.way,
-        "interval": placed.interval,
+        "interval": place and place.interval,
+        "rank_range": place and place.rank_range,
+        "lead": place and place.lead and _lead(place.lead, placed.next_submission_id),
+        "unranked": placed.unranked,
         **submissions.figures(placed.standing, breakdown=breakdown),
         **submissions.costs(score, breakdown=breakdown),
         "submission": submission.id,
+        "phase": submission.leaderboard.phase.name,
+        "final": submission.final,
+        "description": submission.description if policy.sees_description(viewer, submission) else "",
+        "digest": version.digest if version and policy.sees_inside(viewer, version.method) else None,
         "submitted_at": moment(submission.created_at),
         "endpoint": method_link(version.method, version.number) if version and is_callable else None,
+    }
+
+
+def _lead(lead: ranking.Lead, over: str | None) -> Json:
+    return {
+        "over": over,
+        "difference": lead.difference,
+        "interval": lead.interval,
+        "verdict": lead.verdict,
+        "words": ranking.WORDS[lead.verdict],
     }

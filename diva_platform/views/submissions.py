@@ -8,7 +8,7 @@ from diva_platform.competitions import item_results
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
 from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score, Standing, Submission
-from diva_platform.views import methods, runs
+from diva_platform.views import methods, provenance, runs
 from diva_platform.views.common import link, moment
 
 
@@ -30,7 +30,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
         "status": shown.status,
         "final": shown.final,
         "created_at": moment(shown.created_at),
-        "score": score(viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
+        "score": score(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
         **(methods.inside(viewer, version) if version else {}),
     }
     if policy.acts_for(viewer, shown.account_id):
@@ -42,7 +42,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
     return view
 
 
-def score(viewer: Viewer, shown: Score) -> Json:
+def score(session: Session, viewer: Viewer, shown: Score) -> Json:
     """For a viewer who may see its leaderboard's scores. Where groups are ranked apart, `rankings` has each."""
     breakdown = policy.sees_breakdown(viewer, shown.submission.leaderboard, shown)
     rankings = [figures(standing, breakdown=breakdown) for standing in shown.standings]
@@ -52,6 +52,9 @@ def score(viewer: Viewer, shown: Score) -> Json:
         "rankings": rankings,
         **costs(shown, breakdown=breakdown),
         "scored_at": moment(shown.finished_at),
+        "current": shown.current,
+        "verification": shown.verification,
+        "provenance": provenance.of_score(session, viewer, shown),
     }
 
 
@@ -103,7 +106,7 @@ def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResu
 
 def _queue_position(session: Session, shown: Submission) -> int | None:
     """Only until its first run starts: after that, the position would tell how long hidden items take."""
-    if not shown.scores:
+    if not shown.scores or shown.scores[-1].verification:
         return None
     first = session.scalar(item_results.of_score(shown.scores[-1]).with_only_columns(ItemResult.run_id).limit(1))
     run = session.scalar(sa.select(Run).where(Run.id == first, Run.status == RunStatus.QUEUED))

@@ -12,9 +12,12 @@ from diva_platform.store.models.catalog import (
 )
 from diva_platform.store.models.competitions import Competition, Leaderboard, Phase, Team, TeamStatus
 from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, Item, Split, Visibility
+from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
 from diva_platform.store.models.runs import UNFINISHED, Purpose, Run, RunStatus, Signal, Worker
+from diva_platform.store.models.site import Drawing, Visit
 from diva_platform.store.models.submissions import (
     Batch,
+    BatchKind,
     ItemResult,
     Score,
     ScoreStatus,
@@ -27,12 +30,18 @@ from diva_platform.store.models.submissions import (
 __all__ = [
     "UNFINISHED",
     "Account",
+    "Algorithm",
     "AuditEntry",
     "Base",
     "Batch",
+    "BatchKind",
+    "CallJob",
+    "Collection",
+    "CollectionFile",
     "Competition",
     "DatasetAccess",
     "DatasetVersion",
+    "Drawing",
     "Files",
     "Item",
     "ItemResult",
@@ -60,5 +69,6 @@ __all__ = [
     "Token",
     "UploadedResult",
     "Visibility",
+    "Visit",
     "Worker",
 ]

@@ -1,6 +1,9 @@
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -99,6 +102,8 @@ class Score(Base):
     evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
     # The pass whose outputs and failures carry over, for items whose inputs are the same.
     previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"))
+    # None if it was scored on submission.
+    batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"), index=True)
     # A verification runs everything afresh, and never becomes current.
     verification: Mapped[bool] = mapped_column(default=False)
     current: Mapped[bool] = mapped_column(default=False)
@@ -108,6 +113,8 @@ class Score(Base):
     # How many of the split's items have a result row.
     planned: Mapped[int] = mapped_column(default=0)
     failures: Mapped[Json] = mapped_column(default=dict)
+    # Of every item's name and `outcome`.
+    outputs_sha256: Mapped[str | None]
     seconds: Mapped[float | None]
     peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
     created_at: Mapped[Created]
@@ -144,6 +151,10 @@ class ItemResult(Base):
     run: Mapped[Run | None] = relationship(foreign_keys=[run_id])
     evaluation: Mapped[Run | None] = relationship(foreign_keys=[evaluation_id])
 
+    @property
+    def outcome(self) -> Json:
+        return {"outputs": {port: file["sha256"] for port, file in self.outputs.items()}, "error": self.error_code}
+
 
 class Standing(Base):
     """A score's figures for one ranking: the whole split, or one group where groups are ranked apart."""
@@ -161,10 +172,25 @@ class Standing(Base):
     metrics: Mapped[Json] = mapped_column(default=dict)
     groups: Mapped[Json] = mapped_column(default=dict)
     classes: Mapped[Json] = mapped_column(default=dict)
-    resamples: Mapped[list[float | None] | None] = mapped_column(deferred=True)
+    # Little-endian doubles: a leaderboard reads a thousand for each entry, which is slow as JSON.
+    packed_resamples: Mapped[bytes | None] = mapped_column(deferred=True)
 
     score: Mapped[Score] = relationship(back_populates="standings")
     evaluation: Mapped[Run | None] = relationship()
+
+    @property
+    def resamples(self) -> NDArray[np.float64] | None:
+        """The value on each bootstrap resample; NaN where it is undefined."""
+        return np.frombuffer(self.packed_resamples, "<f8") if self.packed_resamples else None
+
+    def keep_resamples(self, values: Sequence[float | None]) -> None:
+        self.packed_resamples = np.array(values, "<f8").tobytes()
+
+
+class BatchKind(StrEnum):
+    RUN = "run"
+    RESCORE = "rescore"
+    VERIFICATION = "verification"
 
 
 class Batch(Base):
@@ -172,8 +198,11 @@ class Batch(Base):
 
     id: Mapped[RandomId]
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"), index=True)
+    kind: Mapped[BatchKind]
     submission_ids: Mapped[list[str]]
     cancelled: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
 
     competition: Mapped[Competition] = relationship()
+    # The passes that it started.
+    scores: Mapped[list[Score]] = relationship(order_by="Score.id")

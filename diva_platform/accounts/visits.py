@@ -1,0 +1,45 @@
+"""Browsers that are logged in. A cookie holds a random key, so there is no secret for the web processes to share."""
+
+import hashlib
+import hmac
+import secrets
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import accounts, clock
+from diva_platform.accounts import Viewer
+from diva_platform.store.database import Session
+from diva_platform.store.models import Account, Visit
+
+LIFETIME = timedelta(days=14)
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def begin(session: Session, account_id: int) -> str:
+    """The key for the cookie."""
+    session.execute(sa.delete(Visit).where(Visit.created_at < clock.now() - LIFETIME))
+    session.add(Visit(sha256=_digest(key := new_key(), "visit"), account_id=account_id))
+    return key
+
+
+def end(session: Session, key: str) -> None:
+    session.execute(sa.delete(Visit).where(Visit.sha256 == _digest(key, "visit")))
+
+
+def viewer_of(session: Session, key: str) -> Viewer:
+    current = (Visit.sha256 == _digest(key, "visit"), Visit.created_at >= clock.now() - LIFETIME)
+    account = session.scalar(sa.select(Account).join(Visit).where(*current))
+    return Viewer.of(account) if account else accounts.ANONYMOUS
+
+
+def csrf_token(key: str) -> str:
+    """Only our own pages can know it, and it does not give the key away."""
+    return _digest(key, "csrf")
+
+
+def _digest(key: str, purpose: str) -> str:
+    return hmac.new(key.encode(), purpose.encode(), hashlib.sha256).hexdigest()

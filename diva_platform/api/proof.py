@@ -1,0 +1,47 @@
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from diva_platform import policy
+from diva_platform.api.context import store, viewer
+from diva_platform.api.schemas import text
+from diva_platform.api.submissions import visible_submission
+from diva_platform.competitions import phases, proof
+from diva_platform.store.models import Json
+from diva_platform.views import competitions as views
+
+routes = Blueprint("proof", __name__, url_prefix="/api/competitions/<name>", description="Scoring again.")
+
+
+class RescoreSchema(Schema):
+    phase = text(load_default=None, metadata={"description": "By default, every phase."})
+    task = text(load_default=None, metadata={"description": "By default, every task."})
+
+
+class VerifySchema(Schema):
+    submissions = fields.List(text(), required=True, validate=validate.Length(1, 1000))
+
+
+@routes.post("/rescore")
+@routes.arguments(RescoreSchema, required=False)
+@routes.response(202)
+def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
+    """Score again with the newest dataset, task and evaluator. The finished batch shows what moved."""
+    policy.require_organizer(who := viewer(), "re-score")
+    with store().write() as session:
+        competition = phases.get_competition(session, name)
+        phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
+        view = views.batch(session, proof.rescore(session, who, competition, phase, body["task"]))
+    return view, 202, {"Location": view["url"]}
+
+
+@routes.post("/verify")
+@routes.arguments(VerifySchema)
+@routes.response(202)
+def verify(body: Json, name: str) -> tuple[Json, int, Json]:
+    """Run submissions afresh. The finished batch shows whether their outputs and scores repeat."""
+    policy.require_organizer(who := viewer(), "verify a submission")
+    with store().write() as session:
+        competition = phases.get_competition(session, name)
+        members = [visible_submission(session, who, name, one) for one in dict.fromkeys(body["submissions"])]
+        view = views.batch(session, proof.verify(session, who, competition, members))
+    return view, 202, {"Location": view["url"]}

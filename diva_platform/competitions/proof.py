@@ -1,0 +1,187 @@
+"""Scoring again: with a corrected truth or evaluator, or afresh to see whether a score repeats."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from diva_platform.accounts import Viewer
+from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scoring
+from diva_platform.errors import Conflict
+from diva_platform.store import audit, signals
+from diva_platform.store.database import Session
+from diva_platform.store.models import (
+    Batch,
+    BatchKind,
+    Competition,
+    Json,
+    Leaderboard,
+    Phase,
+    Score,
+    ScoreStatus,
+    Submission,
+    SubmissionStatus,
+)
+
+
+@dataclass(frozen=True)
+class Move:
+    """In one ranking. Ranks are among the final entries of the batch, and None for a verification."""
+
+    group: str | None
+    before: float | None
+    after: float | None
+    rank_before: int | None
+    rank_after: int | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of a pass with the score that its submission had before."""
+
+    rankings: list[Move]
+    same_score: bool
+    same_outputs: bool
+    # The items' names.
+    changed_scores: list[str]
+    changed_outputs: list[str]
+
+
+def rescore(session: Session, actor: Viewer, competition: Competition, phase: Phase | None, task: str | None) -> Batch:
+    """Move to the newest dataset, task and evaluator, and score again what was scored with others.
+
+    Phases that are compared with each other move together.
+    """
+    members = []
+    for leaderboard in _to_move(competition, phase, task):
+        _pin_newest(session, actor, leaderboard)
+        query = sa.select(Submission).where(Submission.leaderboard_id == leaderboard.id, Submission.scores.any())
+        members += [one for one in session.scalars(query.order_by(Submission.created_at)) if _is_outdated(one)]
+    batch = batches.create(session, competition, members, BatchKind.RESCORE)
+    for submission in members:
+        scoring.cancel(session, submission)
+        scoring.start(session, submission, batch=batch)
+    signals.send(session, signals.RANKINGS)
+    audit.record(session, actor, "rescore", batch.id, competition=competition.name, submissions=len(members))
+    return batch
+
+
+def verify(session: Session, actor: Viewer, competition: Competition, members: Sequence[Submission]) -> Batch:
+    """Run and score them afresh, past the cache. Their scores stay as they are."""
+    for submission in members:
+        if submission.status is not SubmissionStatus.SCORED:
+            raise Conflict(f"The submission {submission.id} is {submission.status}. Only a score can be verified.")
+    batch = batches.create(session, competition, members, BatchKind.VERIFICATION)
+    for submission in members:
+        scoring.start(session, submission, batch=batch, verification=True)
+    audit.record(session, actor, "verify", batch.id, competition=competition.name, submissions=len(members))
+    return batch
+
+
+def comparisons(session: Session, batch: Batch) -> dict[str, Comparison]:
+    """By submission, for those that had a score before the batch and got one in it."""
+    pairs = [(before, after) for after in batch.scores if _is_scored(after) and (before := _score_before(after))]
+    old, new = [before for before, _ in pairs], [after for _, after in pairs]
+    ranks = {} if batch.kind is BatchKind.VERIFICATION else _ranks(session, old) | _ranks(session, new)
+    return {after.submission_id: _compare(session, before, after, ranks) for before, after in pairs}
+
+
+def _to_move(competition: Competition, phase: Phase | None, task: str | None) -> list[Leaderboard]:
+    def origin(one: Phase) -> str:
+        return one.rules.compare_with or one.name
+
+    moved = [one for one in competition.phases if phase is None or origin(one) == origin(phase)]
+    return [board for one in moved for board in ([phases.get_leaderboard(one, task)] if task else one.leaderboards)]
+
+
+def _pin_newest(session: Session, actor: Viewer, leaderboard: Leaderboard) -> None:
+    competition, pinned = leaderboard.phase.competition, leaderboard.task
+    wanted = next(task for task in competition.manifest.tasks if task.name == pinned.name)
+    task, split, evaluator = phases.newest_versions(session, wanted, leaderboard.split.name)
+    if (task.id, split.id, evaluator.id) == leaderboard.versions:
+        return
+    if _signature(task.document) != _signature(pinned.document):
+        raise Conflict(
+            f"Version {task.number} of the task {task.name} has other inputs or outputs than version {pinned.number}, "
+            f"which the entries of the phase {leaderboard.phase.name} were made for. Add a new phase instead."
+        )
+    with_method = sa.exists().where(Submission.leaderboard_id == leaderboard.id, Submission.version_id.is_not(None))
+    if session.scalar(sa.select(with_method)):
+        inputs.check_runnable(session, task.manifest, split)
+    leaderboard.task, leaderboard.split, leaderboard.evaluator = task, split, evaluator
+    session.flush()
+    versions = {"task": task.number, "dataset": split.dataset.number, "evaluator": evaluator.number}
+    audit.record(
+        session, actor, "pin-versions", competition.name, phase=leaderboard.phase.name, task=task.name, to=versions
+    )
+
+
+def _signature(task: Json) -> list[set[str]]:
+    return [set(task[side]) for side in ("inputs", "outputs")]
+
+
+def _is_outdated(submission: Submission) -> bool:
+    if submission.status is SubmissionStatus.WAITING:
+        # It waits for a batch, unless a re-score of it was cancelled.
+        return submission.current_score is not None
+    if submission.status in SubmissionStatus.out_of_the_running():
+        return False
+    newest = [score for score in submission.scores if not score.verification][-1]
+    return submission.status is SubmissionStatus.FAILED or newest.versions != submission.leaderboard.versions
+
+
+def _is_scored(score: Score) -> bool:
+    return score.status is ScoreStatus.SCORED
+
+
+def _score_before(score: Score) -> Score | None:
+    earlier = [one for one in score.submission.scores if one.id < score.id and _is_scored(one) and not one.verification]
+    return earlier[-1] if earlier else None
+
+
+def _ranks(session: Session, scores: Sequence[Score]) -> dict[tuple[int, str | None], int]:
+    """By score and group."""
+    boards = {score.submission.leaderboard for score in scores}
+    finals = {submission_id for board in boards for submission_id in leaderboards.final_entries(session, board)}
+    rankings: dict[tuple[Leaderboard, str | None], list[tuple[Score, float]]] = defaultdict(list)
+    for score in scores:
+        for standing in score.standings:
+            if standing.value is not None and score.submission_id in finals:
+                rankings[score.submission.leaderboard, standing.group].append((score, standing.value))
+    ranks: dict[tuple[int, str | None], int] = {}
+    for (_, group), members in rankings.items():
+        better = members[0][0].task.manifest.rank.better
+        places = ranking.places([ranking.Contender(value) for _, value in members], better, item_count=0)
+        ranks |= {(members[place.contender][0].id, group): place.rank for place in places}
+    return ranks
+
+
+def _compare(session: Session, before: Score, after: Score, ranks: dict[tuple[int, str | None], int]) -> Comparison:
+    old, new = ({standing.group: standing.value for standing in score.standings} for score in (before, after))
+    moves = [
+        Move(group, old.get(group), new.get(group), ranks.get((before.id, group)), ranks.get((after.id, group)))
+        for group in old | new
+    ]
+    same_outputs = before.outputs_sha256 == after.outputs_sha256
+    return Comparison(
+        moves,
+        same_score=old == new,
+        same_outputs=same_outputs,
+        changed_scores=_differing(_item_scores(session, before), _item_scores(session, after)),
+        changed_outputs=[] if same_outputs else _differing(_outputs(session, before), _outputs(session, after)),
+    )
+
+
+def _item_scores(session: Session, score: Score) -> Json:
+    reports = (json.loads(session.store.blobs.read(one.report)) for one in score.standings if one.report)
+    return {item["id"]: item["metrics"] for report in reports for item in report["items"]}
+
+
+def _outputs(session: Session, score: Score) -> Json:
+    return {result.item.name: result.outcome for result in session.scalars(item_results.of_score(score))}
+
+
+def _differing(before: Json, after: Json) -> list[str]:
+    return [name for name in before | after if before.get(name) != after.get(name)]

@@ -1,0 +1,103 @@
+"""One page of HTML with a competition's leaderboards and plots. It loads nothing, so it outlives the server."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import jinja2
+
+from diva_platform import clock
+from diva_platform.accounts import Viewer
+from diva_platform.competitions import phases
+from diva_platform.store.database import Store
+from diva_platform.store.models import Json
+from diva_platform.views import leaderboards
+from diva_platform.views.exports import tables
+
+_TICKS = 6
+# Beyond this many groups or classes, a table cannot be read. The CSV and JSON have them all.
+_MAX_PARTS = 100
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """From one round number to another."""
+
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: Sequence[float]) -> "Axis":
+        low, high = min(values), max(values)
+        if math.isclose(low, high, abs_tol=1e-9):
+            margin = max(abs(low) / 10, 0.1)
+            low, high = low - margin, high + margin
+        rough = high / _TICKS - low / _TICKS
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+        return cls([step * number for number in range(math.floor(low / step), math.ceil(high / step) + 1)])
+
+    def at(self, value: float, start: float, end: float) -> float:
+        return round(start + (end - start) * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 1)
+
+
+def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None, task: str | None) -> str:
+    """By default of every task, and every phase that has something to show, the last first."""
+    with store.read() as session:
+        competition = phases.get_competition(session, name)
+        phase_names = [phase] if phase else [one.name for one in reversed(competition.phases)]
+    manifest = competition.manifest
+    tasks = [task] if task else [one.name for one in manifest.tasks]
+    boards = [leaderboards.read(store, viewer, name, one, shown).view for shown in phase_names for one in tasks]
+    return render(manifest.title or name, manifest.description, boards)
+
+
+def render(title: str, description: str, boards: Sequence[Json]) -> str:
+    return _TEMPLATES.get_template("report.html").render(
+        title=title,
+        description=description,
+        made=clock.now(),
+        boards=[(board, _rankings(board)) for board in boards if board["entries"] or board["published"]],
+        figure=tables.figure,
+        span=tables.span,
+    )
+
+
+def _rankings(board: Json) -> list[Json]:
+    return [_ranking(board, group, list(own)) for group, own in groupby(board["entries"], lambda one: one["group"])]
+
+
+def _ranking(board: Json, group: str | None, entries: list[Json]) -> Json:
+    ranked = [entry for entry in entries if entry["rank"]]
+    timed = [entry for entry in ranked if entry.get("seconds")]
+    published = [figure for figure in board["published"] if figure["group"] == group]
+    scores = [value for one in ranked + published for value in (one["score"], *(one.get("interval") or ()))]
+    return {
+        "group": group,
+        "entries": entries,
+        "plotted": ranked + published,
+        "score_axis": Axis.over(scores) if scores else None,
+        "timed": timed,
+        "time_axis": Axis.over([0, *(entry["seconds"] for entry in timed)]) if len(timed) > 1 else None,
+        "tables": [table for table in _breakdowns(board["metric"], entries) if 0 < len(table["columns"]) <= _MAX_PARTS],
+    }
+
+
+def _breakdowns(metric: str, entries: list[Json]) -> list[Json]:
+    """Tables with a row for each entry."""
+    others = [name for name in tables.parts(entries, "metrics") if name != metric]
+    rows = [[entry["metrics"].get(name) for name in others] for entry in entries]
+    found = [{"title": "Other metrics", "columns": others, "rows": rows}]
+    of_classes = dict.fromkeys(key for entry in entries for own in entry.get("classes", {}).values() for key in own)
+    for key, word, measure in [("groups", "group", metric), *(("classes", "class", one) for one in of_classes)]:
+        names = tables.parts(entries, key)
+        rows = [[entry.get(key, {}).get(name, {}).get(measure) for name in names] for entry in entries]
+        found.append({"title": f"{measure} by {word}", "columns": names, "rows": rows})
+    return found

@@ -1,0 +1,139 @@
+from datetime import timedelta
+
+import flask
+import pytest
+import sqlalchemy as sa
+
+from diva_platform import accounts, clock
+from diva_platform.store import signals
+from diva_platform.store.models import Submission
+from diva_platform.views import leaderboards
+from tests.fixtures.contest import Contest, add_toy_task
+from tests.fixtures.scored import plant
+from tests.fixtures.server import unique
+
+THIRTY = {"practice": {"p": "ink"}, "test": {f"t{number}": "word" for number in range(30)}}
+FINAL = {"name": "final", "split": "test", "results": "on-release"}
+
+
+def read(server, contest):
+    """In this process, where the clock can be moved and queries counted."""
+    with flask.Flask(__name__).test_request_context():
+        return leaderboards.read(server.store, accounts.ANONYMOUS, contest.name, contest.task).view
+
+
+def test_a_leaderboard_says_which_leads_are_luck(server, organizer, toy_task):
+    contest = Contest(organizer, toy_task, words=THIRTY, phases=[FINAL])
+    fields = {"lucky": [1] * 25 + [0] * 5, "close": [0] * 6 + [1] * 24, "poor": [0, 1] * 15, "twin": [1, 0] * 15}
+    ids = {
+        name: plant(server.store, contest.name, "final", unique("team"), own, name=name) for name, own in fields.items()
+    }
+    void = plant(server.store, contest.name, "final", unique("team"), [1] * 30, name="void")
+    with server.store.write() as session:
+        session.get_one(Submission, void).current_score.standings[0].value = None
+        signals.send(session, signals.RANKINGS)
+
+    entries = contest.entries()
+
+    assert [(one["method"], one["rank"], one["lead"] and one["lead"]["verdict"]) for one in entries] == [
+        ("lucky", 1, "too-close"),
+        ("close", 2, "holds"),
+        ("poor", 3, "tied"),
+        ("twin", 3, None),
+        ("void", None, None),
+    ]
+    assert (entries[0]["lead"]["over"], entries[0]["rank_range"]) == (ids["close"], [1, 2])
+    printed = organizer.diva("leaderboard", contest.name, toy_task, "--details").stdout
+    for words in ("the next entry could win", "no finite score", "class class-3", "group odd", "peak memory 32 MB"):
+        assert words in printed
+    assert "too few" not in printed
+    second_page = organizer.get(f"{contest.address}/leaderboards/{toy_task}", per_page=3, page=2)
+    assert (second_page["entries"], second_page["total"], second_page["next"]) == (entries[3:], 5, None)
+
+
+def test_too_few_items_are_said_to_be(server, team, contest):
+    plant(server.store, contest.name, "practice", team.name, [1, 0])
+    assert "too few items (2, where 10 are needed)" in read(server, contest)["warnings"][0]
+
+
+def test_a_deadlines_passing_shows_the_breakdown_without_any_write(server, organizer, team, toy_task, monkeypatch):
+    closes = clock.now() + timedelta(days=1)
+    contest = Contest(organizer, toy_task, phases=[{"name": "only", "split": "test", "closes": closes.isoformat()}])
+    plant(server.store, contest.name, "only", team.name, [1, 0, 1])
+    assert "groups" not in read(server, contest)["entries"][0]
+    monkeypatch.setattr(clock, "now", lambda: closes)
+    assert "groups" in read(server, contest)["entries"][0]
+
+
+def test_queries_do_not_grow_with_entries_and_a_second_read_makes_none(server, organizer, contest):
+    statements = []
+
+    def count(*_):
+        statements.append(None)
+
+    def queries():
+        statements.clear()
+        read(server, contest)
+        return len(statements)
+
+    def add(entries):
+        for _ in range(entries):
+            plant(server.store, contest.name, "practice", unique("team"), [1, 0])
+
+    sa.event.listen(server.store.engine, "before_cursor_execute", count)
+    try:
+        add(1)
+        few = queries()
+        add(10)
+        assert (queries(), queries()) == (few, 0)
+        assert few > 0
+    finally:
+        sa.event.remove(server.store.engine, "before_cursor_execute", count)
+
+
+def test_a_standing_phase_is_ranked_with_the_contest_once_that_is_released(server, organizer, team, toy_task):
+    paper = {"task": toy_task, "method": "Old shout", "score": 0.99, "citation": "Proceedings, 2017"}
+    standing = {"name": "standing", "split": "test", "compare_with": "final", "published": [paper]}
+    contest = Contest(organizer, toy_task, phases=[FINAL, standing])
+    plant(server.store, contest.name, "final", unique("winner"), [1, 1, 0])
+    plant(server.store, contest.name, "standing", team.name, [1, 0, 0])
+
+    def seen():
+        return [(one["rank"], one["phase"], "groups" in one) for one in contest.entries(team, phase="standing")]
+
+    assert seen() == [(1, "standing", False)]
+    organizer.post(f"{contest.address}/phases/final/close")
+    organizer.diva("phase", "release", contest.name, "final")
+    assert seen() == [(1, "final", True), (2, "standing", False)]
+    assert [one["phase"] for one in contest.entries(team, phase="final")] == ["final"]
+    assert "not run here" in team.diva("leaderboard", contest.name, toy_task).stdout
+
+
+@pytest.mark.parametrize(
+    ("phase", "cause"),
+    [
+        ({"split": "practice", "compare_with": "final"}, "on the same split"),
+        ({"split": "test", "compare_with": "later"}, "an earlier phase"),
+        ({"split": "test", "published": [{"task": "dance", "method": "m", "score": 1, "citation": "c"}]}, "'dance'"),
+    ],
+)
+def test_a_comparison_that_cannot_be_made_is_refused(organizer, contest, phase, cause):
+    manifest = contest.manifest | {"phases": [FINAL, {"name": "later"} | phase]}
+    assert cause in organizer.request("POST", "competitions", json={"manifest": manifest}).text
+
+
+def test_groups_that_are_ranked_apart_each_have_their_own_ranks(server, organizer, tiny_images):
+    task = add_toy_task(organizer, tiny_images, unique("apart"), rank={"metric": "accuracy", "per": "group"})
+    contest, one, other = Contest(organizer, task), server.user(), server.user()
+    contest.upload(one, {"p1": "INK", "p2": "wrong"})
+    contest.upload(other, {"p1": "wrong", "p2": "QUILL"})
+
+    assert [(entry["group"], entry["rank"], entry["team"]) for entry in contest.entries()] == [
+        ("even", 1, other.name),
+        ("even", 2, one.name),
+        ("odd", 1, one.name),
+        ("odd", 2, other.name),
+    ]
+    page = one.request("GET", f"{contest.address}/report.html").text
+    assert "<h3>even</h3>" in page and "The group odd has too few items" in page
+    assert r"\textit{odd}" in one.request("GET", f"{contest.address}/leaderboards/{task}/export.tex").text

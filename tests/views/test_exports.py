@@ -1,0 +1,73 @@
+import csv
+import io
+import json
+
+import lxml.html
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diva_platform.views.exports import report, tables
+from tests.fixtures.contest import Contest
+from tests.fixtures.scored import plant
+from tests.fixtures.server import unique
+
+NASTY = r'=HYPERLINK("x") <script>alert(1)</script> \input{a}_%&'
+
+
+@pytest.fixture(scope="module")
+def finished(server, organizer, toy_task):
+    paper = {"task": toy_task, "method": "Old shout", "score": 0.25, "citation": NASTY}
+    words = {"practice": {"p": "ink"}, "test": {f"t{number}": "word" for number in range(12)}}
+    phases = [{"name": "final", "split": "test", "results": "on-release", "published": [paper]}]
+    contest = Contest(organizer, toy_task, words=words, phases=phases, title=NASTY)
+    plant(server.store, contest.name, "final", unique("team"), [1] * 12, name=NASTY, description=NASTY)
+    plant(server.store, contest.name, "final", unique("team"), [1, 0] * 6, name="runner-up")
+    return contest
+
+
+def test_export_writes_every_format_and_text_stays_text(organizer, finished, tmp_path):
+    files = organizer.diva_json("export", finished.name, "-o", tmp_path)["files"]
+    assert files == [str(tmp_path / name) for name in ("shout.csv", "shout.json", "shout.tex", "report.html")]
+
+    assert json.loads((tmp_path / "shout.json").read_text())["entries"] == finished.entries()
+    first, second, paper = csv.DictReader(io.StringIO((tmp_path / "shout.csv").read_text()))
+    assert (first["method"], first["lead"], second["groups.odd.accuracy"]) == (f"'{NASTY}", "holds", "1.0")
+    assert (paper["rank"], paper["score"]) == ("", "0.25") and "not run here" in paper["note"]
+
+    latex = (tmp_path / "shout.tex").read_text()
+    assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1 &" in latex
+    assert r"\input" not in latex and "not run here" in latex
+
+    page = lxml.html.parse(tmp_path / "report.html")
+    assert not page.xpath("//script | //*[@src] | //*[@href and @href != 'data:,']")
+    assert page.findtext(".//h1") == NASTY
+    best, next_best, published = (float(x) for x in page.xpath("(//svg)[1]/circle/@cx"))
+    assert best - next_best == pytest.approx(2 * (next_best - published), abs=0.5)
+    assert page.xpath("//caption/text()")[:2] == ["accuracy by group", "recall by class"]
+
+
+@pytest.mark.parametrize("name", ["report.html", *(f"leaderboards/shout/export.{kind}" for kind in tables.FORMATS)])
+def test_an_export_holds_only_what_its_reader_may_see(organizer, team, finished, name):
+    def text(who, **query):
+        reply = who.request("GET", f"{finished.address}/{name}", params=query)
+        assert reply.ok
+        return reply.text
+
+    assert "runner-up" in text(organizer)
+    assert "runner-up" not in text(team) + text(organizer, public=True)
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [("=1", "'=1"), (" +1", "' +1"), ("@a", "'@a"), ("a;-1", "a;'-1"), ("ink-layout", "ink-layout"), (-0.5, -0.5)],
+)
+def test_no_text_becomes_a_formula(cell, written):
+    assert tables._inert(cell) == written
+
+
+@given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=5))
+def test_an_axis_holds_its_values(values):
+    axis = report.Axis.over(values)
+    assert 2 <= len(axis.ticks) <= 10
+    assert all(0 <= axis.at(value, 0, 100) <= 100 for value in values)
