@@ -7,12 +7,14 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.errors import TooLarge, TooMany
 from diva_platform.settings import GIGABYTE, Settings
+from diva_platform.store import space
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Purpose, Run
+from diva_platform.store.models import UNFINISHED, Collection, Purpose, Run
 
 
 def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_bytes: int = 0) -> None:
     settings = session.store.settings
+    space.require_room(settings)
     own = sa.select(sa.func.count()).where(Run.account_id == account_id, Run.purpose == Purpose.CALL)
     whole = own.where(Run.parent_id.is_(None))
     recent = session.execute(whole.where(Run.created_at > clock.now() - timedelta(minutes=1))).scalar_one()
@@ -21,10 +23,12 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
     if session.execute(whole.where(Run.status.in_(UNFINISHED))).scalar_one() + calls > settings.max_unfinished_calls:
         raise TooMany(f"The limit is {settings.max_unfinished_calls} unfinished calls. Wait for some, or cancel them.")
     stored = session.scalar(own.with_only_columns(sa.func.sum(Run.stored_bytes))) or 0
+    collected = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
+    stored += session.scalar(collected) or 0
     if stored + incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
-            f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs, "
-            f"or wait: each expires after {settings.call_retention_days:g} days."
+            f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs "
+            f"or collections, or wait: each expires after {settings.call_retention_days:g} days."
         )
 
 
@@ -36,7 +40,8 @@ def expiry(run: Run, settings: Settings) -> datetime | None:
 
 
 def expire(session: Session) -> int:
-    """Delete the calls whose time is up, with their steps, and count them."""
+    """Delete the calls whose time is up, with their steps, and count them. Collections expire likewise."""
     oldest = clock.now() - timedelta(days=session.store.settings.call_retention_days)
+    session.execute(sa.delete(Collection).where(Collection.filled_at <= oldest))
     expired = sa.delete(Run).where(Run.purpose == Purpose.CALL, Run.parent_id.is_(None), Run.finished_at <= oldest)
     return session.connection().execute(expired).rowcount

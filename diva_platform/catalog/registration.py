@@ -13,7 +13,7 @@ from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import jobs, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
-from diva_platform.store import audit
+from diva_platform.store import audit, space
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Account, Json, MethodVersion, Purpose, Registration, RegistrationStatus, Split
@@ -46,6 +46,7 @@ def request(
     *,
     waiter: str | None = None,
 ) -> Registration:
+    space.require_room(session.store.settings)
     _check_backlog(session, owner)
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.

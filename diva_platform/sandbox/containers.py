@@ -168,6 +168,9 @@ class _Workspace:
             self.met_fault = True
             raise
 
+    def written_files(self) -> list[str]:
+        return folders.written_files(self._outputs)
+
     def collect_file(self, name: str) -> Path:
         path = folders.output_file(self._outputs, name)
         self._make_readable([path])
@@ -189,7 +192,7 @@ class _Workspace:
             image = runner.survey(program, self._folder)
             if (beside := f"{image.workdir}/{program.command[0]}") in self._executables:
                 image = replace(image, executable=beside)
-            mounts = self._all_mounts(image)
+            mounts = self._all_mounts(program, image)
             config = container_setup.configuration(program, image, mounts, self._labels, runner.runtime)
             self.container = container = engine.create_container(self._client, config)
             return ContainerRun(
@@ -202,11 +205,11 @@ class _Workspace:
                 raise RunFailed(Failure.CANNOT_START, f"The image could not be started: {cause}") from None
             raise
 
-    def _all_mounts(self, image: Survey) -> list[dict[str, Any]]:
+    def _all_mounts(self, program: Program, image: Survey) -> list[dict[str, Any]]:
         hosts = self._folder / "hosts"
         hosts.write_text(container_setup.HOSTS)
         hosts.chmod(0o444)
-        writable = {str(_INPUTS): self._inputs, str(_OUTPUTS): self._outputs}
+        writable = {str(_INPUTS): self._inputs} | dict.fromkeys([str(_OUTPUTS), *program.output_folders], self._outputs)
         if not image.has_home:
             writable[container_setup.HOME] = self._writable / "home"
         if not image.has_tmp:

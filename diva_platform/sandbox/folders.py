@@ -126,6 +126,12 @@ def size_of(folder: Path) -> int:
     return total
 
 
+def written_files(outputs: Path) -> list[str]:
+    with os.scandir(outputs) as entries:
+        names = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+    return sorted(name for name in names if _printable(name) == name)
+
+
 def output_file(outputs: Path, name: str) -> Path:
     return _output(outputs, name, stat.S_IFREG)
 

@@ -42,6 +42,8 @@ class Program:
     processes: int
     workdir: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    # More paths at which the folder of its outputs appears.
+    output_folders: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Workspace(Protocol):
 
     def run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
         """Run to the end, asking `cancelled` about once a second. Raises PlatformFault if the engine fails."""
+
+    def written_files(self) -> list[str]:
+        """The names of the regular files that lie directly in the folder of the outputs, in order."""
 
     def collect_file(self, name: str) -> Path:
         """A readable regular file. Raises RunFailed: missing-output, or invalid-output for a link or the like."""

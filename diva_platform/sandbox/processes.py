@@ -83,6 +83,9 @@ class _Workspace:
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return Outcome(failure, was_cancelled, status, self._read_log(), time.monotonic() - started, peak)
 
+    def written_files(self) -> list[str]:
+        return folders.written_files(self._outputs)
+
     def collect_file(self, name: str) -> Path:
         return folders.output_file(self._outputs, name)
 

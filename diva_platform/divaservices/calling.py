@@ -1,0 +1,149 @@
+"""A call through the protocol: its data expand to jobs, and each job is an ordinary run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from marshmallow import EXCLUDE, Schema, fields, validate
+
+from diva_platform.accounts import Viewer
+from diva_platform.catalog import allowance, calls
+from diva_platform.divaservices import collections, documents, highlighters, media
+from diva_platform.divaservices.documents import Entry
+from diva_platform.divaservices.errors import Refusal
+from diva_platform.divaservices.services import Service
+from diva_platform.errors import Invalid, TooMany
+from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.model import Port, Value
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import CallJob, CollectionFile, Json, MethodVersion
+from diva_platform.store.models.base import new_id
+
+_DATA_TAGS = ("file", "folder")
+
+
+class _CallSchema(Schema):
+    parameters = fields.Dict(load_default=None)
+    data = fields.List(fields.Dict(values=fields.String()), required=True, validate=validate.Length(min=1))
+
+
+@dataclass(frozen=True)
+class _Datum:
+    stored: StoredFile
+    picture: Json
+
+
+def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str, int]:
+    """The call's id, and how many jobs it has. Either all of them start, or none."""
+    request = documents.checked(_CallSchema(unknown=EXCLUDE), body)
+    inputs, _ = documents.entries(service.description)
+    parameters = {name: value for name, value in (request["parameters"] or {}).items() if value is not None}
+    values = _values(inputs, parameters)
+    with store.read() as session:
+        jobs = _Expansion(session, who, service, inputs).jobs(request["data"])
+        allowance.check(session, who.id, calls=len(jobs))
+    unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]
+    admitted = []
+    for job in jobs:
+        whole = {port: highlighters.whole(datum.picture for datum in job.values()) for port in unmarked}
+        stored = {port: datum.stored for port, datum in job.items()}
+        admitted.append(calls.admit(store, service.version.manifest.inputs, {}, values | whole, stored))
+    call_id, algorithm_id = new_id(), service.algorithm.id if service.algorithm else None
+    with store.write() as session:
+        version = session.get_one(MethodVersion, service.version.id)
+        for position, arguments in enumerate(admitted):
+            run = calls.start(session, who, version, arguments)
+            session.add(CallJob(call_id=call_id, position=position, run_id=run.id, algorithm_id=algorithm_id))
+    return call_id, len(jobs)
+
+
+def _values(inputs: list[Entry], parameters: Json) -> dict[str, Value]:
+    values: dict[str, Value] = {}
+    for entry in inputs:
+        if entry.tag == "highlighter":
+            if parameters.get(entry.name):
+                values[entry.port] = highlighters.coordinates(entry.body["type"], parameters[entry.name])
+        elif entry.tag not in (*_DATA_TAGS, *documents.RESERVED):
+            if entry.name in parameters:
+                values[entry.port] = _value(entry, parameters[entry.name])
+            elif entry.options["required"]:
+                raise Refusal("MissingParameter", f"{entry.name}: this parameter is required.")
+    return values
+
+
+def _value(entry: Entry, sent: Any) -> Value:
+    """The port judges the rest."""
+    if not isinstance(sent, Value):
+        raise Invalid(f"{entry.name}: this must be one value, not a list or an object.")
+    if entry.tag == "checkbox" and sent in (True, False, "true", "false"):
+        return int(sent in (True, "true"))
+    least, most, length = entry.options.get("min", 0), entry.options.get("max", float("inf")), len(str(sent))
+    if entry.tag == "text" and not least <= length <= most:
+        raise Invalid(f"{entry.name}: this must have from {least} to {most} characters, and has {length}.")
+    return sent
+
+
+class _Expansion:
+    def __init__(self, session: Session, who: Viewer, service: Service, inputs: list[Entry]) -> None:
+        self._session, self._who, self._service = session, who, service
+        self._inputs = {entry.name: entry for entry in inputs if entry.tag in _DATA_TAGS}
+        self._collections: dict[str, dict[str, CollectionFile]] = {}
+
+    def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _Datum]]:
+        """Each job's files, by port."""
+        most = self._session.store.settings.max_unfinished_calls
+        jobs: list[dict[str, _Datum]] = []
+        for element in data:
+            jobs += self._jobs_of(element)
+            if len(jobs) > most:
+                raise TooMany(
+                    f"This would be more than the limit of {most} unfinished calls. Send fewer files at once."
+                )
+        return jobs
+
+    def _jobs_of(self, element: dict[str, str]) -> list[dict[str, _Datum]]:
+        needed = {name for name, entry in self._inputs.items() if not self._port(entry).optional}
+        if wrong := (element.keys() - self._inputs.keys()) | (needed - element.keys()):
+            raise Invalid(f"{min(wrong)[:80]}: each element of `data` must name exactly: {', '.join(self._inputs)}.")
+        named = {entry.port: (entry, element[name]) for name, entry in self._inputs.items() if name in element}
+        found = {port: self._data(entry, value) for port, (entry, value) in named.items()}
+        wild = {port for port, (entry, value) in named.items() if entry.tag == "file" and "*" in value}
+        counts = {len(found[port]) for port in wild} or {1}
+        if len(counts) > 1:
+            sizes = " and ".join(f"{named[port][0].name} {len(found[port])}" for port in sorted(wild))
+            raise Invalid(f"Wildcards pair up by position, so they need as many files each. These have: {sizes}.")
+        return [
+            {port: data[position if port in wild else 0] for port, data in found.items()}
+            for position in range(counts.pop())
+        ]
+
+    def _data(self, entry: Entry, value: str) -> list[_Datum]:
+        collection, _, name = value.partition("/")
+        if entry.tag == "file" and "*" not in value:
+            is_known = collection in self._collections or collections.find(self._session, self._who, collection)
+            if not (is_known and (row := self._files(collection).get(name))):
+                raise Invalid(f"{entry.name}: there is no file {value[:200]!r}. Name it as COLLECTION/FILE.")
+            return [self._datum(entry, row)]
+        files = self._files(collection)
+        if entry.tag == "folder":
+            listing = {name: row.file for name, row in files.items()}
+            return [_Datum(self._session.store.blobs.put_folder(collection, listing), {})]
+        if not files:
+            raise Invalid(f"{entry.name}: the collection {collection} is empty.")
+        return [self._datum(entry, row) for row in files.values()]
+
+    def _datum(self, entry: Entry, row: CollectionFile) -> _Datum:
+        # A method that came by manifest has other pictures converted, as for any caller.
+        if self._service.algorithm and not accepts(self._port(entry), format_of(row.name)):
+            allowed = ", ".join(media.mime_options(self._port(entry))["mimeTypes"]["allowed"])
+            raise Invalid(f"{entry.name}: {row.name} is not of an allowed type: {allowed}.")
+        return _Datum(row.file, row.options)
+
+    def _files(self, name: str) -> dict[str, CollectionFile]:
+        if name not in self._collections:
+            collection = collections.get(self._session, self._who, name, to_use=True)
+            self._collections[name] = collections.files_of(self._session, collection)
+        return self._collections[name]
+
+    def _port(self, entry: Entry) -> Port:
+        return self._service.version.manifest.inputs[entry.port]

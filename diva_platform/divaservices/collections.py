@@ -1,0 +1,107 @@
+"""Callers' named sets of files."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from diva_evaluators.pairing import natural_order
+from diva_platform import clock, policy
+from diva_platform.accounts import Viewer
+from diva_platform.catalog import allowance
+from diva_platform.divaservices import media, names, uploads
+from diva_platform.divaservices.errors import Refusal
+from diva_platform.errors import TooMany
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import Collection, CollectionFile
+
+MAX_COLLECTIONS = 10_000
+_STEM_CHARACTERS = 40
+
+
+def find(session: Session, who: Viewer, name: str) -> Collection | None:
+    if not name.isprintable():
+        return None
+    query = sa.select(Collection).where(Collection.name == name, policy.reachable_collections(who))
+    return session.scalar(query.order_by(Collection.account_id.is_(None)).limit(1))
+
+
+def get(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Collection:
+    if collection := find(session, who, name):
+        return collection
+    message = f"There is no collection {name[:200]!r} that you may see."
+    raise Refusal("CollectionNotExistingError", message) if to_use else Refusal("CollectionNotAvailable", message, 404)
+
+
+def own_names(session: Session, who: Viewer) -> list[str]:
+    return sorted(session.scalars(sa.select(Collection.name).where(policy.listed_collections(who))), key=natural_order)
+
+
+def files_of(session: Session, collection: Collection) -> dict[str, CollectionFile]:
+    """In natural order."""
+    files = session.scalars(sa.select(CollectionFile).where(CollectionFile.collection_id == collection.id))
+    return {file.name: file for file in sorted(files, key=lambda file: natural_order(file.name))}
+
+
+def new_name(session: Session, who: Viewer, wish: str | None) -> str:
+    """Only its name protects an anonymous collection, so that name always holds 128 random bits."""
+    if not wish:
+        return secrets.token_hex(16)
+    names.check(wish)
+    if who.id is None:
+        return f"{wish[:_STEM_CHARACTERS]}_{secrets.token_hex(16)}"
+    _check_free(session, who, wish)
+    return wish
+
+
+def store_files(store: Store, account_id: int | None, files: Mapping[str, Path]) -> list[CollectionFile]:
+    """The rows for `create` or `add`. This is slow, so it comes before their transaction."""
+    with store.read() as session:
+        size = sum(path.stat().st_size for path in files.values())
+        allowance.check(session, account_id, calls=0, incoming_bytes=size)
+    return [
+        CollectionFile(name=name, file=store.blobs.put_file(name, path), options=media.picture_options(name, path))
+        for name, path in files.items()
+    ]
+
+
+def create(session: Session, who: Viewer, name: str, files: list[CollectionFile]) -> None:
+    _check_free(session, who, name)
+    own = sa.select(sa.func.count()).where(Collection.account_id == who.id)
+    if session.execute(own).scalar_one() >= MAX_COLLECTIONS:
+        raise TooMany(f"The limit is {MAX_COLLECTIONS} collections. Delete some, or wait for them to expire.")
+    session.add(collection := Collection(account_id=who.id, name=name))
+    session.flush()
+    add(session, collection, files)
+
+
+def add(session: Session, collection: Collection, files: list[CollectionFile]) -> None:
+    present = set(session.scalars(sa.select(CollectionFile.name).where(CollectionFile.collection_id == collection.id)))
+    uploads.check_count(len(present) + len(files))
+    size = sum(row.file["size"] for row in files)
+    allowance.check(session, collection.account_id, calls=0, incoming_bytes=size)
+    for row in files:
+        if row.name in present:
+            raise uploads.duplicate_file(row.name)
+        row.collection_id = collection.id
+    session.add_all(files)
+    collection.stored_bytes += size
+    collection.filled_at = clock.now()
+
+
+def get_file(session: Session, collection: Collection, name: str) -> CollectionFile:
+    if row := session.get(CollectionFile, (collection.id, name)):
+        return row
+    raise Refusal("RequestError", f"The collection {collection.name} has no file {name[:200]!r}.", 404)
+
+
+def delete_file(session: Session, collection: Collection, name: str) -> None:
+    row = get_file(session, collection, name)
+    collection.stored_bytes -= row.file["size"]
+    session.delete(row)
+
+
+def _check_free(session: Session, who: Viewer, name: str) -> None:
+    if find(session, who, name):
+        raise Refusal("DuplicateCollectionError", f"You have a collection {name} already. Add to it with PUT.", 409)

@@ -1,0 +1,129 @@
+"""Downloads from an address that a stranger chose."""
+
+import http.client
+import ipaddress
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urljoin
+
+from requests.utils import requote_uri
+from urllib3.util import Url, parse_url
+
+from diva_platform.divaservices.errors import Refusal
+from diva_platform.errors import TooLarge, TooMany
+from diva_platform.settings import MEGABYTE, Settings
+
+MAX_SECONDS = 900
+MAX_SILENCE_SECONDS = 30
+MAX_REDIRECTS = 10
+# Each holds one of the web server's threads.
+MAX_FETCHERS = 16
+_PORTS = {"http": 80, "https": 443}
+_REDIRECTS = (301, 302, 303, 307, 308)
+# The first two hold IPv4 addresses, which a gateway would reach. Older Pythons take all of these for global.
+_NOT_PUBLIC = [ipaddress.ip_network(net) for net in ("2002::/16", "192.88.99.0/24", "192.0.0.0/24", "fec0::/10")]
+_places = threading.BoundedSemaphore(MAX_FETCHERS)
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    ip = getattr(ip, "ipv4_mapped", None) or ip
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved or any(ip in net for net in _NOT_PUBLIC))
+
+
+def may_connect(host: str, port: int, address: str, allowed_hosts: Collection[str]) -> bool:
+    """`address` is one that `host` resolves to. The operator allows a `HOST`, or a `HOST:PORT`."""
+    allowed = {entry.lower() for entry in allowed_hosts}
+    return bool({host.lower(), f"{host.lower()}:{port}"} & allowed) or is_public(address)
+
+
+class Fetcher:
+    """Its downloads share one limit on size and one on time."""
+
+    def __init__(self, allowed_hosts: Collection[str], *, max_bytes: int, max_seconds: float = MAX_SECONDS) -> None:
+        self._allowed_hosts, self._max_bytes, self._max_seconds = allowed_hosts, max_bytes, max_seconds
+        self._deadline, self._fetched_bytes = time.monotonic() + max_seconds, 0
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Fetcher":
+        return cls(settings.fetch_hosts, max_bytes=int(settings.max_upload_mb * MEGABYTE))
+
+    def fetch(self, address: str, target: Path) -> Path:
+        if not _places.acquire(blocking=False):
+            raise TooMany(f"The server is busy with its limit of {MAX_FETCHERS} downloads. Try again shortly.")
+        try:
+            self._follow(address, target)
+            # A connection that was cut at the deadline can look like a file's end.
+            self._seconds_left()
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            is_late = time.monotonic() >= self._deadline
+            cause = f"the limit of {self._max_seconds:g} seconds was reached" if is_late else str(error)[:200]
+            raise Refusal("DownloadError", f"{address[:300]!r} could not be fetched: {cause}.") from None
+        finally:
+            _places.release()
+        return target
+
+    def _follow(self, address: str, target: Path) -> None:
+        for _ in range(MAX_REDIRECTS + 1):
+            with self._get(parse_url(requote_uri(address.strip()))) as response:
+                if response.status not in _REDIRECTS:
+                    return self._save(response, target)
+                address = urljoin(address, response.headers.get("Location", ""))
+        raise ValueError(f"it redirects more than {MAX_REDIRECTS} times")
+
+    @contextmanager
+    def _get(self, url: Url) -> Iterator[http.client.HTTPResponse]:
+        if url.scheme not in _PORTS or not url.host:
+            raise ValueError("only http and https addresses are")
+        with ExitStack() as stack:
+            line = stack.enter_context(self._connect(url.host, url.port or _PORTS[url.scheme]))
+            # A timeout holds for each read, so a server that trickles is stopped by cutting its line.
+            cutter = threading.Timer(self._seconds_left(), _cut, [stack.enter_context(line.dup())])
+            cutter.start()
+            stack.callback(cutter.cancel)
+            if url.scheme == "https":
+                line = ssl.create_default_context().wrap_socket(line, server_hostname=url.host.strip("[]"))
+            connection = stack.enter_context(closing(http.client.HTTPConnection(url.netloc or "")))
+            connection.sock = line
+            connection.request(
+                "GET", url.request_uri, headers={"Host": url.netloc or "", "User-Agent": "diva-platform"}
+            )
+            yield stack.enter_context(connection.getresponse())
+
+    def _connect(self, host: str, port: int) -> socket.socket:
+        """To the very address that was checked, so that a name cannot change its meaning in between."""
+        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)]
+        if not all(may_connect(host, port, address, self._allowed_hosts) for address in addresses):
+            raise ValueError(f"{host} is not a public address, and the operator has not put it in DIVA_FETCH_HOSTS")
+        *earlier, last = addresses
+        for address in earlier:
+            with suppress(OSError):
+                return socket.create_connection((address, port), min(MAX_SILENCE_SECONDS, self._seconds_left()))
+        return socket.create_connection((last, port), min(MAX_SILENCE_SECONDS, self._seconds_left()))
+
+    def _save(self, response: http.client.HTTPResponse, target: Path) -> None:
+        if response.status != 200:
+            raise ValueError(f"the answer was HTTP {response.status}")
+        with target.open("wb") as file:
+            while self._fetched_bytes + (response.length or 0) <= self._max_bytes:
+                if not (chunk := response.read(MEGABYTE)):
+                    if response.length:
+                        raise ValueError("the answer was cut short")
+                    return
+                self._fetched_bytes += file.write(chunk)
+        raise TooLarge(f"The downloads of one request may have {self._max_bytes / MEGABYTE:g} MB at most.")
+
+    def _seconds_left(self) -> float:
+        if (seconds := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+
+def _cut(line: socket.socket) -> None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)

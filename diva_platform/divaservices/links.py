@@ -1,0 +1,7 @@
+from diva_platform.views import common
+
+BASE = "/api/v2"
+
+
+def link(*parts: object) -> str:
+    return common.link("v2", *parts)

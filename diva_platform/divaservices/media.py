@@ -1,0 +1,53 @@
+"""The protocol speaks of MIME types, and manifests of extensions."""
+
+import mimetypes
+from pathlib import Path
+
+from PIL import Image
+
+from diva_platform.files.formats import format_by_content, media_type
+from diva_platform.manifests.fitting import accepts, format_of, formats_of
+from diva_platform.manifests.model import Port
+from diva_platform.store.models import Json
+
+ANY = "*/*"
+# Python's own table, without this machine's additions, so that a document means the same on every server.
+_TABLE = mimetypes.MimeTypes()
+_FORMATS = {
+    "application/octet-stream": ("*",),
+    "application/xml": ("xml",),
+    "image/*": ("jpg", "png", "tif", "jp2", "bmp", "gif", "webp"),
+    "image/jp2": ("jp2",),
+    "image/jpg": ("jpg",),
+    "image/tif": ("tif",),
+    "image/webp": ("webp",),
+}
+_PICTURE_READERS = ["JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "GIF", "WEBP"]
+_COLOUR_SPACES = {"1": "Gray", "L": "Gray", "LA": "Gray", "I": "Gray", "I;16": "Gray", "CMYK": "CMYK"}
+
+
+def formats_for(mime_types: Json) -> list[str]:
+    """The default's comes first. A type that is not known gives "*", which accepts anything."""
+    formats: list[str] = []
+    for kind in map(str.lower, (mime_types["default"], *mime_types["allowed"])):
+        formats += _FORMATS.get(kind) or [format_of(f"any{_TABLE.guess_extension(kind, strict=False) or '.*'}")]
+    return list(dict.fromkeys(formats))
+
+
+def mime_options(port: Port) -> Json:
+    """In both of the protocol's spellings."""
+    kinds = [ANY] if accepts(port, "*") else list(dict.fromkeys(media_type(f"any.{one}") for one in formats_of(port)))
+    return {"mimeType": kinds[0], "mimeTypes": {"allowed": kinds, "default": kinds[0]}}
+
+
+def picture_options(name: str, path: Path) -> Json:
+    """From a picture's header. Empty for any other file."""
+    if not (format_by_content(path) and media_type(name).startswith("image/")):
+        return {}
+    options: Json = {"mime-type": media_type(name)}
+    try:
+        with Image.open(path, formats=_PICTURE_READERS) as image:
+            space = _COLOUR_SPACES.get(image.mode, "sRGB")
+            return options | {"width": image.width, "height": image.height, "colorspace": space}
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return options

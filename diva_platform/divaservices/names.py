@@ -1,0 +1,28 @@
+"""The names of collections and of their files."""
+
+import re
+
+from diva_platform.divaservices.errors import Refusal
+
+MAX_NAME_BYTES = 200
+_PUNCTUATION = "~`!#$%^&*+=[]\\';,/{}|\":<>?"
+_EXTENSION = re.compile(r".\.[A-Za-z][A-Za-z0-9]{0,9}\Z")
+
+
+def check(name: str) -> str:
+    if name != cleaned(name) or not name.strip(".") or len(name.encode()) > MAX_NAME_BYTES:
+        remedy = f"Use up to {MAX_NAME_BYTES} bytes, with no space and none of {_PUNCTUATION}"
+        raise Refusal("FileNameError", f"{name[:80]!r} cannot be a name. {remedy}")
+    return name
+
+
+def cleaned(name: str) -> str:
+    """For a name that the caller did not choose, as in an address or a ZIP file."""
+    return "".join(one if one.isprintable() and one not in f" {_PUNCTUATION}" else "_" for one in name)
+
+
+def with_extension(name: str, extension: str | None, *, usual: str) -> str:
+    """Some clients send a whole name, and others a stem."""
+    if extension:
+        return f"{name}.{extension.removeprefix('.')}"
+    return name if _EXTENSION.search(name) else f"{name}.{usual}"

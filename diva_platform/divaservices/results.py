@@ -1,0 +1,126 @@
+"""A run, as the protocol's result."""
+
+from pathlib import PurePosixPath
+
+from diva_platform import policy
+from diva_platform.accounts import Viewer
+from diva_platform.divaservices import documents, media, result_files
+from diva_platform.divaservices.documents import Entry
+from diva_platform.divaservices.links import link
+from diva_platform.divaservices.services import Service
+from diva_platform.errors import Invalid
+from diva_platform.files.formats import media_type, safe_name
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.database import Session
+from diva_platform.store.models import CallJob, Json, RunStatus
+from diva_platform.views import runs as run_views
+
+_LOG, _ERROR_LOG = "logFile.txt", "errorLog.txt"
+_CLOSED_LOG = b"The log of a closed-source method is shown only to its owner.\n"
+
+
+def result_path(position: int) -> str:
+    return f"data_{position}.json"
+
+
+def result_link(call_id: str, position: int) -> str:
+    return link("results", call_id, f"data_{position}", result_path(position))
+
+
+def accepted(call_id: str, positions: list[int]) -> Json:
+    """`done` and 202 both mean "accepted" here, to one client each."""
+    return {
+        "results": [{"resultLink": result_link(call_id, position)} for position in positions],
+        "resultLink": link("results", f"{call_id}.json"),
+        "collection": call_id,
+        "message": "Accepted",
+        "status": "done",
+        "statusCode": 202,
+    }
+
+
+class Result:
+    """For a viewer who may see the job's run. `files` holds what each of its links leads to, by path."""
+
+    def __init__(self, session: Session, who: Viewer, job: CallJob) -> None:
+        self._session, self._who, self._job, self._run = session, who, job, job.run
+        self.files: dict[str, StoredFile | bytes] = {}
+        self._output: list[Json] = []
+        view = run_views.run(session, who, job.run)
+        if not job.run.finished:
+            # Two clients take any other word for final.
+            self.json = {"status": "planned", "progress": view["status"], "queuePosition": view["queue_position"]}
+            return
+        if job.run.status is RunStatus.SUCCEEDED:
+            failure = self._add_outputs(view.get("report"))
+        else:
+            failure = view["error"]["message"] if view["error"] else "The run was cancelled."
+        self._add_log(failure)
+        self.json = {
+            "status": "error" if failure else "done",
+            "resultLink": result_link(job.call_id, job.position),
+            "collectionName": job.call_id,
+            "output": self._output,
+        } | ({"message": failure} if failure else {})
+
+    def _add_outputs(self, report: Json | None) -> str | None:
+        """What is wrong, if the method has not kept to the protocol."""
+        inputs, outputs = documents.entries(Service(self._run.version, self._job.algorithm).description)
+        stored = self._run.outputs
+        for entry in sorted(outputs, key=lambda entry: entry.tag != "folder"):
+            if entry.tag == "folder" and entry.port in stored:
+                self._add_folder(stored[entry.port])
+            elif entry.tag == "file" and entry.port in stored:
+                self._add_declared(entry, stored[entry.port])
+        for name, value in (report or {"metrics": {}})["metrics"].items():
+            if value is not None:
+                self._output.append({"number": {"name": name, "value": value, "mime-type": "text/plain"}})
+        result = next((entry.port for entry in inputs if entry.tag == "resultFile"), None)
+        if result in stored:
+            return self._add_delivered(stored[result])
+        missing = [entry.name for entry in outputs if entry.tag != "number" and entry.port not in stored]
+        return f"The method wrote neither its result file nor {missing[0]}." if result and missing else None
+
+    def _add_folder(self, folder: StoredFile) -> None:
+        for name, file in self._session.store.blobs.listing(folder).items():
+            body = {"name": name, "type": "unknown", "mime-type": media_type(name), "options": {"visualization": False}}
+            self._add_file(f"{folder['name']}/{name}", file, body)
+
+    def _add_declared(self, entry: Entry, file: StoredFile) -> None:
+        options = {key: value for key, value in entry.options.items() if not key.startswith("mimeType")}
+        self._add_file(file["name"], file, entry.body | {"mime-type": media_type(file["name"]), "options": options})
+
+    def _add_delivered(self, result_file: StoredFile) -> str | None:
+        try:
+            delivered = result_files.read(self._session.store.blobs, result_file)
+        except Invalid as error:
+            return f"The method's result file cannot be read. {error}"
+        for one in delivered:
+            if one.content is None:
+                self._output.append({one.tag: one.body})
+                continue
+            name, kind = safe_name(one.body["name"], "file"), one.body["mime-type"]
+            usual = media.formats_for({"default": kind, "allowed": []})[0]
+            self._add_file(name if "." in name or usual == "*" else f"{name}.{usual}", one.content, one.body)
+        return None
+
+    def _add_log(self, failure: str | None) -> None:
+        session, who, run = self._session, self._who, self._run
+        log = run_views.log(session, who, run) if policy.sees_log(session, who, run) else _CLOSED_LOG
+        if failure:
+            self.files.clear()
+            self._output.clear()
+            log = f"{failure}\n\n".encode(errors="replace") + log
+        name = _ERROR_LOG if failure else _LOG
+        body = {"name": name, "type": "log", "mime-type": "text/plain", "options": {"visualization": False}}
+        self._add_file(name, log, body)
+
+    def _add_file(self, path: str, content: StoredFile | bytes, body: Json) -> None:
+        # Clients name a download after its link's last segment, and need an extension there.
+        path += "" if PurePosixPath(path).suffix else ".bin"
+        while path in self.files or path == result_path(self._job.position):
+            path = f"{len(self.files)}/{path}"
+        self.files[path] = content
+        url = link("results", self._job.call_id, f"data_{self._job.position}", path)
+        options = body["options"] | {"filename": PurePosixPath(path).name}
+        self._output.append({"file": body | {"url": url, "options": options}})

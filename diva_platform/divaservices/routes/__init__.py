@@ -1,0 +1,35 @@
+"""The protocol's routes. Each takes a trailing slash too, since clients follow no redirect."""
+
+import json
+from typing import Any, NoReturn
+
+import flask
+
+from diva_platform import policy
+from diva_platform.accounts import Viewer
+from diva_platform.api.context import store, viewer
+from diva_platform.errors import Invalid
+from diva_platform.settings import MEGABYTE
+
+
+class Routes(flask.Blueprint):
+    def add_url_rule(self, *args: Any, **options: Any) -> None:
+        super().add_url_rule(*args, strict_slashes=False, **options)
+
+
+def caller() -> Viewer:
+    policy.require_caller(who := viewer(), store().settings)
+    return who
+
+
+def json_body(max_bytes: int = MEGABYTE) -> object:
+    """Whatever its content type says."""
+    flask.request.max_content_length = max_bytes
+    try:
+        return json.loads(flask.request.get_data(cache=False), parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"The body is not JSON: {str(error)[:200]}.") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")

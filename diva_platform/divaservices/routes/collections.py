@@ -1,0 +1,136 @@
+"""Collections, and the ways of sending and fetching their files."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Collection
+
+import flask
+
+from diva_platform.api import replies
+from diva_platform.api.context import store, uploads_of
+from diva_platform.divaservices import collections, documents, uploads
+from diva_platform.divaservices.errors import invalid_as
+from diva_platform.divaservices.fetching import Fetcher
+from diva_platform.divaservices.links import link
+from diva_platform.divaservices.routes import Routes, caller, json_body
+from diva_platform.errors import Invalid
+from diva_platform.settings import MEGABYTE
+from diva_platform.store import space
+from diva_platform.store.models import CollectionFile, Json
+
+# These answer at the server's root too.
+routes = Routes("collections", __name__)
+transfers = Routes("transfers", __name__)
+# JSON is read into memory whole.
+MAX_JSON_MB = 128
+
+
+@routes.get("/collections")
+def list_collections() -> Json:
+    who = caller()
+    with store().read() as session:
+        names = collections.own_names(session, who)
+    return {"collections": [{"collection": {"name": name, "url": link("collections", name)}} for name in names]}
+
+
+@routes.post("/collections")
+@transfers.post("/upload")
+def create() -> Json:
+    who, upload = caller(), _upload()
+    with store().read() as session:
+        name = collections.new_name(session, who, upload["name"])
+    files = _stored_files(upload, who.id, ())
+    with store().write() as session:
+        collections.create(session, who, name, files)
+    return {"collection": name}
+
+
+@routes.put("/collections/<name>")
+@transfers.put("/upload/<name>")
+def add_files(name: str) -> Json:
+    who = caller()
+    with store().read() as session:
+        collection = collections.get(session, who, name, to_use=True)
+        taken = collections.files_of(session, collection)
+    files = _stored_files(_upload(), collection.account_id, taken)
+    with store().write() as session:
+        collections.add(session, collections.get(session, who, name, to_use=True), files)
+    return {"status": 200}
+
+
+@routes.get("/collections/<name>")
+def describe(name: str) -> Json:
+    """A collection is never seen half filled."""
+    files = [
+        {"identifier": f"{name}/{row.name}", "url": link("files", name, "original", row.name), "options": row.options}
+        for row in _files(name)
+    ]
+    state = {"statusCode": 200, "statusMessage": "Ready", "percentage": 100, "totalFiles": len(files)}
+    return state | {"files": [{"file": file} for file in files]}
+
+
+@routes.delete("/collections/<name>")
+@routes.delete("/collections/<name>/<file>")
+def delete(name: str, file: str | None = None) -> str:
+    who = caller()
+    with store().write() as session:
+        collection = collections.get(session, who, name)
+        if file is None:
+            session.delete(collection)
+        else:
+            collections.delete_file(session, collection, file)
+    return ""
+
+
+@routes.get("/collections/<name>/zip")
+def get_zip(name: str) -> flask.Response:
+    files = _files(name)
+    # The response closes it, and it vanishes then.
+    packed = tempfile.TemporaryFile(dir=store().settings.scratch)  # noqa: SIM115
+    with zipfile.ZipFile(packed, "w") as archive:
+        for row in files:
+            # A blob's time tells when anyone first stored that content, so it stays out.
+            with (
+                store().blobs.path(row.file["sha256"]).open("rb") as content,
+                archive.open(row.name, "w", force_zip64=row.file["size"] > zipfile.ZIP64_LIMIT) as member,
+            ):
+                shutil.copyfileobj(content, member)
+    packed.seek(0)
+    return flask.send_file(packed, as_attachment=True, download_name="data.zip")
+
+
+@transfers.get("/files/<name>/original/<file>")
+def get_file(name: str, file: str) -> flask.Response:
+    who = caller()
+    with store().read() as session:
+        row = collections.get_file(session, collections.get(session, who, name), file)
+    return replies.send_stored(store().blobs, row.file)
+
+
+def _files(name: str) -> list[CollectionFile]:
+    who = caller()
+    with store().read() as session:
+        return list(collections.files_of(session, collections.get(session, who, name)).values())
+
+
+def _upload() -> Json:
+    """The `name`, the JSON's `files`, and a form's `parts`."""
+    with invalid_as("ValidationError"):
+        if flask.request.mimetype != "multipart/form-data":
+            max_bytes = int(min(MAX_JSON_MB, store().settings.max_upload_mb) * MEGABYTE)
+            return documents.checked(uploads.UploadSchema(), json_body(max_bytes)) | {"parts": []}
+        if not (parts := uploads_of("file")):
+            raise Invalid("file: the form needs a file in this part.")
+        return {"name": flask.request.form.get("name"), "files": [], "parts": parts}
+
+
+def _stored_files(upload: Json, account_id: int | None, taken: Collection[str]) -> list[CollectionFile]:
+    space.require_room(store().settings, flask.request.content_length or 0)
+    with store().scratch_folder() as scratch, invalid_as("ValidationError"):
+        incoming = uploads.Incoming(scratch, Fetcher.of(store().settings), taken)
+        for entry in upload["files"]:
+            incoming.add_entry(entry)
+        for part in upload["parts"]:
+            incoming.add(part.name, part.path)
+        return collections.store_files(store(), account_id, incoming.files)
