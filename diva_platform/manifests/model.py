@@ -94,7 +94,8 @@ class MethodManifest:
     mode: Mode = Mode.ITEM
     workdir: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    publish: Publish = Publish.PRIVATE
+    # None keeps how an earlier version is published; a new method is then private.
+    publish: Publish | None = None
     about: About = About()
     # Where a program that chooses its own outputs' names expects their folder. It appears at each of these paths.
     output_folders: tuple[str, ...] = ()

@@ -107,3 +107,23 @@ def test_a_phase_whose_results_are_out_cannot_be_reopened(organizer, contest):
         organizer.post(f"{contest.address}/phases/final/{act}")
     reply = organizer.request("POST", f"{contest.address}/phases/final/extend", json={"closes": "2999-01-01T00:00Z"})
     assert reply.status_code == 409
+
+
+def test_the_listing_commands_print_their_rows(server, organizer, team, contest):
+    submission = plant(server.store, contest.name, "practice", team.name, [1, 0])
+    batch = contest.batch()["id"]
+    team.post(f"datasets/{contest.name}/access")
+    for arguments, expected in [
+        (["submission", "list", contest.name, "--team", team.name], submission),
+        (["submission", "scores", contest.name, submission], "accuracy 0.5000  (current)"),
+        (["phase", "list", contest.name], "final"),
+        (["batch", contest.name, "--list"], batch),
+        (["batch", contest.name, "--watch", batch], "Nothing is owed"),
+        (["dataset", "list"], contest.name),
+        (["dataset", "approve", contest.name, team.name], "may download"),
+        (["dataset", "access", contest.name], team.name),
+        (["account", "list"], team.name),
+        (["account", "password", team.name, "--current", "", "--password", "a long password"], "new password"),
+        (["audit", "--subject", contest.name], "approve-access"),
+    ]:
+        assert expected in organizer.diva(*arguments).stdout
