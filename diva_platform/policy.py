@@ -9,6 +9,7 @@ from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.catalog import pipelines
 from diva_platform.competitions import inputs
 from diva_platform.errors import Forbidden, Gone, Unauthorized
+from diva_platform.manifests.fitting import truth_names
 from diva_platform.manifests.model import Publish, Way
 from diva_platform.settings import Settings
 from diva_platform.store.database import Session
@@ -148,8 +149,9 @@ def visible_files(session: Session, viewer: Viewer, split: Split) -> set[str] | 
         return None
     if split.visibility is Visibility.HIDDEN:
         return set()
-    leaderboards = session.scalars(sa.select(Leaderboard).where(Leaderboard.split_id == split.id))
-    return {name for leaderboard in leaderboards for name in inputs.input_names(leaderboard.task.manifest)}
+    tasks = [one.task.manifest for one in session.scalars(sa.select(Leaderboard).where(Leaderboard.split == split))]
+    # One task's input may be another's truth.
+    return {name for task in tasks for name in inputs.input_names(task)}.difference(*map(truth_names, tasks))
 
 
 # Runs

@@ -6,7 +6,7 @@ from diva_platform import policy
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
-from diva_platform.competitions import phases, timeline
+from diva_platform.competitions import phases, suitability, timeline
 from diva_platform.manifests.competition_schemas import zoned_time
 from diva_platform.manifests.model import CompetitionManifest
 from diva_platform.store.models import Competition, Json
@@ -38,7 +38,8 @@ def add_competition() -> Json:
     policy.require_organizer(who := viewer(), "add a competition")
     manifest, _ = read_manifest(CompetitionManifest)
     with store().write() as session:
-        return views.competition(session, who, phases.add_competition(session, who, manifest))
+        added = phases.add_competition(session, who, manifest)
+        return views.competition(session, who, added) | {"warnings": suitability.warnings(session, added)}
 
 
 @routes.get("/<name>")

@@ -34,6 +34,17 @@ _WAYS = {
     "results": Way.RESULTS,
     "online": Way.ONLINE,
 }
+# The fields that only some of them take.
+_TAKEN_BY = {
+    "command": ("image", "archive", "program"),
+    "mode": ("image", "archive", "program"),
+    "name": ("image", "archive", "program", "results", "online"),
+    "publish": ("image", "method", "archive", "program"),
+    "source": ("image", "method", "archive", "program"),
+    "base_image": ("program",),
+    "allow_missing": ("results",),
+    "pull_token": ("image",),
+}
 
 
 class EntrySchema(PullTokenSchema):
@@ -86,7 +97,10 @@ def enter(who: Viewer, competition: str, body: Json) -> Submission:
     with store().read() as session:
         entry = _entry(session, who, competition, body, _WAYS[given[0]])
         if registered := entry.way is Way.IMAGE and _registered(session, entry, body):
-            entry = replace(entry, way=Way.PROGRAM if registered.fixed_inputs else Way.IMAGE)
+            entry, given = replace(entry, way=Way.PROGRAM if registered.fixed_inputs else Way.IMAGE), ["method"]
+        if idle := [key for key, takers in _TAKEN_BY.items() if body.get(key) and given[0] not in takers]:
+            what = "a registered method" if registered else f"`{given[0]}`"
+            raise Invalid(f"{', '.join(idle)}: this has no effect with {what}. Leave it out.")
         if entry.way is not Way.ONLINE:
             entry.check(session)
         finish = _method(registered, body) if registered else _PREPARE[entry.way](session, entry, body)
@@ -107,8 +121,9 @@ def _registered(session: Session, entry: submissions.Entry, body: Json) -> Metho
     reference = body.get("method") or body["image"]
     method, number = methods.find_by_reference(session, reference, entry.team.name)
     if not body.get("method"):
-        is_method = method and policy.may_enter(session, entry.team.id, method.versions[-1]) and "command" not in body
-        if not (method and is_method) or any(one.document.get("image") == reference for one in method.versions):
+        # Another team's method of that name says nothing of what a registry holds under it.
+        is_own = method and (method.owner_id == entry.team.id or method.versions[-1].bundled) and "command" not in body
+        if not (method and is_own) or any(one.document.get("image") == reference for one in method.versions):
             return None
     if method is None or not policy.sees_method(entry.actor, method):
         raise methods.not_found(reference)
@@ -185,8 +200,9 @@ def _manifest(session: Session, entry: submissions.Entry, body: Json, default_na
         # One image often serves several tasks, and each is a method of its own.
         name = f"{name}-{task}"
         existing = methods.find(session, entry.team.name, name)
-    document = {"name": name, "task": task, "description": body["description"]}
-    if existing:
-        document |= {"publish": existing.publish, "source": existing.source}
-    given = {key: body[key] for key in ("image", "command", "mode", "publish", "source") if key in body}
-    return manifest_of(MethodManifest, {key: str(value) for key, value in (document | given).items() if value})
+    earlier = existing.versions[-1].document if existing else {}
+    # A new image does not take the method's entry in the catalogue away.
+    document = {key: earlier[key] for key in ("description", "authors", "licence", "citation") if key in earlier}
+    document |= {"name": name, "task": task, "source": existing.source if existing else ""}
+    keys = ("image", "command", "mode", "publish", "source", "description")
+    return manifest_of(MethodManifest, document | {key: str(body[key]) for key in keys if body.get(key)})

@@ -94,6 +94,8 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
         allowance.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
     ports = called.manifest.inputs
     uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
+    if repeated := [field for field, texts in request.form.lists() if len(texts) > 1]:
+        raise Invalid(f"{repeated[0]}: this field was sent twice.")
     texts = request.form.to_dict()
     stored = {
         field: output

@@ -60,6 +60,8 @@ def answer_item(name: str, submission_id: str) -> Json:
         task = _own(session, who, name, submission_id).leaderboard.task.manifest
     body = routes.ARGUMENTS_PARSER.parse(AnswerSchema(), location="form", unknown=EXCLUDE)
     outputs: Files = {}
+    if body["failed"] and flask.request.files:
+        raise Invalid("Send either the result or failed=true, not both.")
     if not body["failed"]:
         outputs = online.admit(store(), task, {port: upload(file) for port, file in flask.request.files.items()})
         _check(who, name, submission_id, body["item"], outputs)

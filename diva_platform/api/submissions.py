@@ -86,7 +86,7 @@ def list_submissions(wanted: Json, name: str) -> Json:
 @routes.response(200)
 def get_submission(name: str, submission_id: str) -> Json:
     """Its status and score."""
-    who = viewer()
+    who = viewer(key_in_url=True)
     with store().read() as session:
         return views.submission(session, who, visible_submission(session, who, name, submission_id))
 

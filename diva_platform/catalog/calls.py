@@ -68,10 +68,8 @@ def admit(
                 raise Invalid(f"{name}: this input is required ({port.type}).")
         except Invalid as error:
             problems.append(str(error))
-    if len(problems) == 1:
-        raise Invalid(problems[0])
     if problems:
-        raise Invalid(f"{len(problems)} fields are wrong. " + " ".join(problems[:3]), problems)
+        raise Invalid(" ".join(problems[:3]), problems[3:100])
     return arguments
 
 

@@ -62,7 +62,7 @@ def add_version(
         owner = accounts.bundled(session)
     method = find(session, owner.name, manifest.name, evaluator=is_evaluator)
     if method is None:
-        method = Method(owner=owner, name=manifest.name, is_evaluator=is_evaluator, publish=manifest.publish)
+        method = Method(owner=owner, name=manifest.name, is_evaluator=is_evaluator, publish=Publish.PRIVATE)
         session.add(method)
     content = (_without_publishing(to_json(manifest)), image_id, fixed_inputs or {})
     # A restart must not put a bundled evaluator back on top of an organizer's own version of it.
@@ -74,7 +74,7 @@ def add_version(
     )
     if newest and unchanged and bundled:
         return newest
-    set_publishing(session, method, manifest.publish, manifest.about.source)
+    set_publishing(session, method, manifest.publish or method.publish, manifest.about.source or None)
     if newest and unchanged and not newest.withdrawn:
         return newest
     version = MethodVersion(

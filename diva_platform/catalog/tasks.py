@@ -20,6 +20,7 @@ def add(session: Session, manifest: TaskManifest, *, bundled: bool = False) -> T
         return newest
     # The operator's cap is for manifests that others write. A bundled task must not keep the server from starting.
     if not bundled:
+        fitting.check_task(manifest)
         fitting.check_limits(manifest.limits, session.store.settings.limit_cap)
         fitting.check_wiring(manifest, evaluator_of(session, manifest).manifest)
     session.add(

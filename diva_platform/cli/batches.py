@@ -25,7 +25,8 @@ def watch(connection: Connection, batch: Json, show: Callable[[Json], None] | No
     output.report(batch, show or _show)
     if failed := [one for one in batch["submissions"] if one["status"] == "failed"]:
         causes = [f"{one['method']}: {one['error']}" for one in failed]
-        raise Invalid(f"{len(failed)} submissions got no score. Mend the cause, and run 'diva batch' again.", causes)
+        remedy = "'diva batch' tries again. If the truth, task or evaluator is wrong, add it anew and 'diva rescore'."
+        raise Invalid(f"{len(failed)} submissions got no score. {remedy}", causes)
     return batch
 
 

@@ -97,8 +97,7 @@ def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Js
     try:
         run = _patiently(method, inputs)
     except DivaError as error:
-        # Without a server, a token or storage, the other items would fail too.
-        if isinstance(error, ApiError) and error.status in (0, 401, 410):
+        if isinstance(error, ApiError) and _concerns_all(error, method):
             raise
         return {"item": item, "run": error.run.json if isinstance(error, RunError) else None, "error": str(error)}
     saved = []
@@ -112,15 +111,25 @@ def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Js
     return done
 
 
+def _concerns_all(error: ApiError, method: Method) -> bool:
+    """Whether the other items would fail too: there is no server or token, or a parameter is wrong."""
+    port = method.json["inputs"].get(error.message.partition(":")[0], {})
+    return error.status in (0, 401, 410) or (error.status == 422 and "file" not in port)
+
+
 def _is_file(method: Method, name: str, text: str) -> bool:
     return "file" in method.json["inputs"].get(name, {}) and Path(text).exists()
 
 
 def _patiently(method: Method, inputs: dict[str, str]) -> Run:
+    has_waited = False
     while True:
         try:
             return method(**inputs)
         except ApiError as error:
             if error.status != 429:
                 raise
+            if not has_waited:
+                output.say(f"Waiting. {error}")
+            has_waited = True
             time.sleep(_BUSY_PAUSE_SECONDS)

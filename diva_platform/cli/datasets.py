@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from diva_platform.cli import output
-from diva_platform.client.connection import Connection, Json
+from diva_platform.client.connection import Connection, Json, sendable
 from diva_platform.client.connection import path as api_path
 from diva_platform.client.methods import inside
-from diva_platform.files.scanning import scan
+from diva_platform.files.scanning import Scan, scan
+from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 
@@ -21,7 +22,7 @@ _BYTES_PER_REQUEST = 32 * 2**20
 
 def count(manifest: DatasetManifest, folder: Path) -> Json:
     with TemporaryDirectory() as scratch:
-        found = scan(manifest, folder, Path(scratch))
+        found = _scan(manifest, folder, Path(scratch))
     counts = Counter((item.split, item.group) for item in found.items)
     return {
         "counts": [{"split": split, "group": group, "items": items} for (split, group), items in counts.items()],
@@ -32,7 +33,7 @@ def count(manifest: DatasetManifest, folder: Path) -> Json:
 def upload(connection: Connection, manifest: DatasetManifest, folder: Path) -> Json:
     """Sends only the files that the server lacks, so an upload that was cut off resumes."""
     with TemporaryDirectory() as scratch:
-        found = scan(manifest, folder, Path(scratch))
+        found = _scan(manifest, folder, Path(scratch))
         described = {path: _describe(path) for item in found.items for path in item.files.values()}
         _send_missing(connection, {file["sha256"]: path for path, file in described.items()}, manifest.name)
     if found.unmatched:
@@ -65,9 +66,24 @@ def download(connection: Connection, dataset: Json, splits: Sequence[str], folde
     return len(urls)
 
 
+def _scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
+    found = scan(manifest, folder, scratch)
+    splits = sorted({item.split for item in found.items})
+    for name in (*manifest.public, *manifest.inputs_public):
+        if name not in splits:
+            output.say(
+                f"warning: {manifest.name} opens the split {name!r}, which has no items. {suggest(name, splits)}"
+            )
+    return found
+
+
 def _describe(path: Path) -> Json:
     with path.open("rb") as file:
-        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+        return {
+            "name": sendable(path.name),
+            "sha256": hashlib.file_digest(file, "sha256").hexdigest(),
+            "size": file.tell(),
+        }
 
 
 def _send_missing(connection: Connection, by_hash: dict[str, Path], name: str) -> None:

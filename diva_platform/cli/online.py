@@ -1,9 +1,13 @@
 """Takes part online: runs the team's own command on this machine, one item at a time."""
 
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import click
 
 from diva_platform.cli import datasets, output, tasks
 from diva_platform.client import ApiError
@@ -21,13 +25,17 @@ def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskM
     task = tasks.find(connection, task_name)
     method = from_json({"name": "online", "image": "online", "task": task_name, "command": command})
     assert isinstance(method, MethodManifest)
-    return task, commands.resolve(method, task, (), ())
+    program, *arguments = method.command or ()
+    if not (found := shutil.which(program) or shutil.which(f"./{program}")):
+        raise Invalid(f"{program} is not a program that can be run here. For a script, write 'python {program}'.")
+    return task, commands.resolve(replace(method, command=(found, *arguments)), task, (), ())
 
 
 def answer_all(
     connection: Connection, submission: Json, task: TaskManifest, method: MethodManifest, *, allow_missing: bool
 ) -> None:
     state = connection.get(f"{submission['url']}/next")
+    is_proven = state["done"] > 0
     with TemporaryDirectory() as mounts, output.progress("Answering") as advance:
         words = {name: format_value(port.default) for name, port in task.inputs.items() if port.default is not None}
         for port, split in task.mounts.items():
@@ -36,16 +44,21 @@ def answer_all(
         while state["item"] is not None:
             advance(state["done"], state["total"])
             try:
-                state = _answer(connection, state, method, words)
+                state, is_proven = _answer(connection, state, method, words), True
             except (Invalid, ApiError) as error:
                 if error.status != 422:
                     raise
-                if not allow_missing:
+                # An item that is given up is lost, and a command that has done none yet may only be misspelt.
+                if not allow_missing or not (is_proven or _confirm(f"{error.message} Give up {state['item']}?")):
                     remedy = "Mend it and run this again to resume, or add --allow-missing to give the item up."
                     raise Invalid(f"{state['item']}: {error.message} {remedy}", error.details) from None
                 output.say(f"{state['item']} counts as the worst: {error}")
                 state = connection.post_form(state["url"], [("item", state["item"]), ("failed", "true")])
         advance(state["done"], state["total"])
+
+
+def _confirm(question: str) -> bool:
+    return click.confirm(output.printable(question), err=True)
 
 
 def _answer(connection: Connection, state: Json, method: MethodManifest, words: dict[str, str]) -> Json:
@@ -56,8 +69,6 @@ def _answer(connection: Connection, state: Json, method: MethodManifest, words: 
         }
         outputs = {name: Path(folder, str(port.file)) for name, port in method.outputs.items()}
         command = commands.build(method, words | {name: str(file) for name, file in (inputs | outputs).items()})
-        if Path(command[0]).is_file():
-            command[0] = str(Path(command[0]).absolute())
         if status := subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
             raise Invalid(f"The command exited with status {status}.")
         written = [(name, file) for name, file in outputs.items() if file.exists()]

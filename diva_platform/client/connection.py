@@ -15,7 +15,7 @@ from requests_toolbelt import MultipartEncoder
 
 from diva_evaluators.pairing import files_below
 from diva_platform.client import login
-from diva_platform.errors import DivaError
+from diva_platform.errors import DivaError, Invalid
 
 Json = dict[str, Any]
 # A field's name, and its text or its file.
@@ -38,15 +38,20 @@ def path(*parts: object) -> str:
     return "/".join(quote(str(part), safe="") for part in parts)
 
 
+def sendable(name: str) -> str:
+    """A file's name need not be UTF-8, as when it came out of an old ZIP."""
+    return os.fsencode(name).decode(errors="replace")
+
+
 def _part(source: Path, files: ExitStack) -> tuple[str, IO[bytes]]:
     if not source.is_dir():
-        return source.name, files.enter_context(source.open("rb"))
+        return sendable(source.name), files.enter_context(source.open("rb"))
     packed = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
         for name, file in files_below(source).items():
-            archive.write(file, name)
+            archive.write(file, sendable(name))
     packed.seek(0)
-    return f"{source.resolve().name}.zip", packed
+    return sendable(f"{source.resolve().name}.zip"), packed
 
 
 class Connection:
@@ -58,6 +63,10 @@ class Connection:
         # A saved token is never sent to another server than its own.
         token = token or os.environ.get("DIVA_TOKEN") or (saved.get("token") if saved.get("url") == self.url else None)
         self.token = token.strip() if token else None
+        if not self.url.lower().startswith(("http://", "https://")):
+            raise Invalid(f"The server's address, {self.url}, must start with http:// or https://.")
+        if self.token and not self.token.isascii():
+            raise Invalid("The token holds a character that no token has, such as a curly quote. Copy it again.")
         self._http = requests.Session()
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=64))

@@ -8,12 +8,15 @@ from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import DivaError, Invalid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Output:
     """A file or folder on the server. Pass it to another method, and it never leaves the server."""
 
     _connection: Connection
     json: Json
+
+    def __repr__(self) -> str:
+        return f"<Output {self.name}>"
 
     @property
     def name(self) -> str:
@@ -40,6 +43,9 @@ class Run:
     def __init__(self, connection: Connection, json: Json) -> None:
         self._connection = connection
         self.json = json
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}: {self.status}>"
 
     @property
     def id(self) -> str:
@@ -89,7 +95,7 @@ class RunError(DivaError):
         self.run, self.code = run, error["code"]
 
 
-Argument = str | os.PathLike[str] | int | float | bool | Output
+Argument = str | os.PathLike[str] | int | float | bool | Output | None
 
 
 class Method:
@@ -98,6 +104,15 @@ class Method:
     def __init__(self, connection: Connection, json: Json) -> None:
         self._connection = connection
         self.json = json
+
+    def __repr__(self) -> str:
+        return f"<Method {self.json['full_name']}/{self.json['version']}>"
+
+    @property
+    def takes_sets(self) -> bool:
+        """Whether it is an evaluator that scores whole folders in one run."""
+        files = [port for port in self.json["inputs"].values() if port["type"] == "file"]
+        return self.json["kind"] == "evaluator" and all("zip" in port.get("formats", ()) for port in files)
 
     def __call__(self, /, **inputs: Argument) -> Run:
         """Run it and wait. A file or folder input takes a path, or an earlier run's Output."""
@@ -108,7 +123,9 @@ class Method:
         return self._post(inputs, {})
 
     def _post(self, inputs: dict[str, Argument], headers: dict[str, str]) -> Run:
-        form = [(name, part) for name, value in inputs.items() for part in self._parts(name, value)]
+        form = [
+            (name, part) for name, value in inputs.items() if value is not None for part in self._parts(name, value)
+        ]
         address = f"{self.json['url']}/{self.json['version']}"
         return Run(self._connection, self._connection.post_form(address, form, headers))
 

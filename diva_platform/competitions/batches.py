@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import scoring, submissions
+from diva_platform.competitions import online, scoring, submissions
 from diva_platform.errors import NotFound
 from diva_platform.store import audit, space
 from diva_platform.store.database import Session
@@ -43,6 +43,7 @@ def launch(
     session: Session, actor: Viewer, competition: Competition, phase: Phase | None, *, retry_failed_items: bool = False
 ) -> Batch:
     """Also retries the submissions that the platform or the evaluator failed, and follows those under way."""
+    online.end_overdue(session, competition)
     is_owed = Submission.status.in_(_BUSY + _STARTABLE)
     owed = submissions.of_competition(competition).where(is_owed | _HAS_FAILED_RUNS if retry_failed_items else is_owed)
     members = session.scalars(owed.where(Phase.id == phase.id) if phase else owed).all()

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from diva_platform import datasets
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import DatasetVersion, Files, Item, Leaderboard, Split, TaskVersion, Visibility
 
@@ -34,15 +35,19 @@ def check_runnable(session: Session, task: TaskManifest, split: Split) -> None:
 
 
 def mounted_inputs(session: Session, task: TaskManifest, dataset: DatasetVersion) -> Files:
-    folders = {}
-    for port, split in task.mounts.items():
+    return {port: _folder_of(session, datasets.split_of(dataset, split)) for port, split in task.mounts.items()}
+
+
+def _folder_of(session: Session, split: Split) -> StoredFile:
+    """Made once, because a training split has thousands of items and a batch asks for it again and again."""
+    if split.folder is None:
         files = {
             f"{name}/{item.name}{PurePosixPath(file['name']).suffix}": file
-            for item in session.scalars(datasets.items_of(datasets.split_of(dataset, split)))
+            for item in session.scalars(datasets.items_of(split))
             for name, file in item.files.items()
         }
-        folders[port] = session.store.blobs.put_folder(port, files)
-    return folders
+        split.folder = session.store.blobs.put_folder(split.name, files)
+    return split.folder
 
 
 def public_sample(session: Session, task: TaskManifest, dataset: DatasetVersion) -> tuple[Split, Files] | None:

@@ -11,7 +11,7 @@ from diva_platform.errors import Conflict, Forbidden, Invalid
 from diva_platform.files import formats
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Files, Item, Submission, SubmissionStatus, UploadedResult
+from diva_platform.store.models import Competition, Files, Item, Submission, SubmissionStatus, UploadedResult
 
 
 def begin(session: Session, entry: submissions.Entry, name: str) -> Submission:
@@ -68,3 +68,12 @@ def answer(session: Session, submission: Submission, item_name: str, outputs: Fi
     uploads.keep(session, submission, {item_name: outputs})
     if current_item(session, submission) is None:
         submissions.accept(session, submission)
+
+
+def end_overdue(session: Session, competition: Competition) -> None:
+    """One that was not finished by the deadline is never ranked. It saw items, so it keeps its place in the quota."""
+    receiving = submissions.of_competition(competition).where(Submission.status == SubmissionStatus.RECEIVING)
+    for submission in session.scalars(receiving).all():
+        if submission.leaderboard.phase.is_closed:
+            submission.status = SubmissionStatus.REJECTED
+            submission.error = Invalid("The phase closed before the last item was answered.").as_json()

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from diva_platform import datasets
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import tasks
+from diva_platform.competitions import suitability
 from diva_platform.errors import Conflict, Invalid, NotFound
 from diva_platform.manifests import model as manifests
 from diva_platform.manifests.loading import to_json
@@ -19,10 +20,7 @@ from diva_platform.store.models import (
     Submission,
     SubmissionStatus,
     TaskVersion,
-    Visibility,
 )
-
-_MAX_LISTED = 20
 
 
 def add_competition(session: Session, actor: Viewer, manifest: manifests.CompetitionManifest) -> Competition:
@@ -58,7 +56,7 @@ def newest_versions(
     """The task, split and evaluator that a phase would pin now, checked against each other."""
     version = tasks.get(session, task.name)
     split = datasets.split_of(datasets.get(session, task.dataset), split_name)
-    _check_files(session, version.manifest, split)
+    suitability.check(session, version.manifest, split)
     return version, split, tasks.evaluator_of(session, version.manifest)
 
 
@@ -130,25 +128,3 @@ def _refuse_if_used(session: Session, leaderboard: Leaderboard, change: str) -> 
             f"The task {leaderboard.task.name} has submissions in the phase {leaderboard.phase.name}, "
             f"so it cannot be {change}. Add a new phase instead."
         )
-
-
-def _check_files(session: Session, task: manifests.TaskManifest, split: Split) -> None:
-    needed = {source.removeprefix("dataset.") for source in task.wiring.values() if source.startswith("dataset.")}
-    lacking = [
-        f"{item.name} lacks {', '.join(sorted(missing))}"
-        for item in session.scalars(datasets.items_of(split))
-        if (missing := needed - item.files.keys())
-    ]
-    if lacking:
-        raise Invalid(
-            f"The task {task.name} needs the files {', '.join(sorted(needed))} for every item, and "
-            f"{len(lacking)} items of {split.dataset.name}/{split.name} lack some. Add them to the dataset.",
-            lacking[:_MAX_LISTED],
-        )
-    for name in task.mounts.values():
-        mounted = datasets.split_of(split.dataset, name)
-        if mounted.visibility is not Visibility.PUBLIC or mounted is split:
-            raise Invalid(
-                f"The task {task.name} gives every method the split {name}, truth included. "
-                "That split must be public, and no phase can be scored on it."
-            )

@@ -172,6 +172,15 @@ def _advance(session: Session, submission: Submission) -> None:
         cause = trial.error_message or "It was cancelled."
         error = Invalid(f"The trial on a public item failed, and no quota was used. {cause}").as_json()
         reject(submission, error | {"code": trial.error_code or trial.status})
+        _withdraw_own_version(session, submission)
+
+
+def _withdraw_own_version(session: Session, submission: Submission) -> None:
+    """A broken version that came with a rejected submission must not become what its method's endpoint runs."""
+    pending, version = submission.registration, submission.version
+    if pending and version and version.created_at >= pending.created_at:
+        users = sa.select(Submission.id).where(Submission.version == version, Submission.uses_quota)
+        version.withdrawn |= session.scalar(users.limit(1)) is None
 
 
 def _judge_results(session: Session, submission: Submission) -> None:

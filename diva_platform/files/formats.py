@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from lxml import etree
 from PIL import Image
@@ -118,19 +118,29 @@ def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
         with Image.open(path, formats=[kind]) as image:
             if image.width * image.height > MAX_CONVERTED_PIXELS:
                 raise ValueError(f"it has more than {MAX_CONVERTED_PIXELS} pixels")
+            # Smaller frames are thumbnails, or the levels of a pyramid.
+            width, dpi = image.width, image.info.get("dpi")
             if getattr(image, "is_animated", False):
-                raise ValueError("it holds several pages")
+                image.seek(1)
+                if image.width > 0.6 * width:
+                    raise ValueError("it holds several pages")
+                image.seek(0)
             if image.mode.startswith(("I", "F")):
                 raise ValueError("it has more than 8 bits of grey")
-            converted = image.convert("L" if image.mode in ("1", "L") else "RGB")
-            options = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
-            converted.save(target, **options)  # type: ignore[arg-type]
+            options: dict[str, Any] = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
+            _opaque(image).save(target, **options, **{"dpi": dpi} if dpi else {})
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = str(error).replace(str(path), "").replace(str(target), "")
         raise Invalid(
             f"{label} is a {kind} file that cannot be converted: {cause}. Send it as {target.suffix}."
         ) from None
     return target
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
 def _check_png(file: IO[bytes]) -> None:

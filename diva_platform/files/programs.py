@@ -18,7 +18,7 @@ def unpack(path: Path, name: str, command: Sequence[str], scratch: Path) -> tupl
     try:
         files = archives.extract(path, scratch, keep_dotfiles=True)
     except BadFile as error:
-        raise Invalid(f"{name}: {error.cause}") from None
+        raise Invalid(f"{name}: {error.cause} Give a ZIP, or the program's folder.") from None
     if not files:
         raise Invalid(f"{name} holds no files.")
     files = _without_top_folder(files, command)

@@ -42,6 +42,7 @@ def unpack(path: Path, name: str, scratch: Path) -> dict[str, Path]:
 
 def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, scratch: Path) -> Results:
     results = Results()
+    files = {name: path for name, path in files.items() if not _is_readme(name, items)}
     if task.results and not _are_item_files(files, items):
         _cut_tables(results, files, task, task.results, items, scratch)
     else:
@@ -51,6 +52,11 @@ def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, sc
         if lacking := [name for name in required if name not in results.outputs.get(item, {})]:
             results.missing.append(item if len(task.outputs) == 1 else f"{item} ({', '.join(lacking)})")
     return results
+
+
+def _is_readme(name: str, items: Items) -> bool:
+    stem = PurePosixPath(name).stem
+    return stem.casefold() == "readme" and stem not in items
 
 
 def _are_item_files(files: Mapping[str, Path], items: Items) -> bool:
@@ -118,7 +124,13 @@ def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table,
         # Spreadsheets leave empty rows behind. They stand for no item if every item has a filled one.
         if len(filled := [row for row in rows if not row.is_blank]) == len(expected):
             rows = filled
-        if len(rows) == len(expected):
+        named = [row.first_cell for row in rows]
+        if named != expected and sorted(named) == sorted(expected):
+            place, item = next(
+                (row.place, item) for row, item in zip(rows, expected, strict=True) if row.first_cell != item
+            )
+            results.malformed.append(f"{place} must be that of {item}. Rows go by position, in the dataset's order.")
+        elif len(rows) == len(expected):
             yield from zip(expected, rows, strict=True)
         else:
             results.malformed.append(

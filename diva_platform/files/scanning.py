@@ -59,7 +59,11 @@ def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     if not scanner.items:
         holds = "It holds, for example:" if unmatched else "It holds no data."
         raise Invalid(f"No file in {root} matches a pattern of {manifest.name}. {holds}", unmatched[:5])
-    return Scan(list(scanner.items.values()), unmatched)
+    items = list(scanner.items.values())
+    # Entrants see the order, and folders or lists are often sorted by class. Only a CSV file's order has a meaning.
+    if not any(table.format == "csv" for source in manifest.sources for table in source.tables.values()):
+        items.sort(key=lambda item: (natural_order(item.split), natural_order(item.name)))
+    return Scan(items, unmatched)
 
 
 class _Scanner:

@@ -29,6 +29,8 @@ class Row:
     content: bytes
     # Whether it is a line of commas.
     is_blank: bool = False
+    # Where rows go by position, the item that its first cell would name.
+    first_cell: str = ""
 
 
 def suffix_of(table: Table) -> str:
@@ -63,7 +65,7 @@ def _cut_csv(path: Path, name: str, key: str | None) -> Iterator[Row]:
         # Where rows go by position, an empty one still stands for an item.
         if not (is_blank := text_files.is_blank(row)) or column is None:
             item = None if column is None else _item_name(row[column])
-            yield Row(item, f"{name}, row {number}", head + _csv_line(row), is_blank)
+            yield Row(item, f"{name}, row {number}", head + _csv_line(row), is_blank, _item_name(row[0]))
 
 
 def _csv_line(cells: list[str]) -> bytes:

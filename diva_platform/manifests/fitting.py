@@ -48,6 +48,20 @@ def check_fits(method: MethodManifest, task: TaskManifest) -> None:
         raise Invalid(f"The method {method.name} does not fit the task {task.name}.", problems)
 
 
+def truth_names(task: TaskManifest) -> set[str]:
+    """The files of an item that its evaluator takes as `truth`. Others, such as the page, may go to methods too."""
+    return {source.removeprefix("dataset.") for port, source in task.wiring.items() if port == "truth"}
+
+
+def check_task(task: TaskManifest) -> None:
+    if leaked := truth_names(task) & task.inputs.keys():
+        raise Invalid(f"The task {task.name} would give its truth, {min(leaked)}, to methods. Take it out of `inputs`.")
+    for name, port in {**task.inputs, **task.outputs}.items():
+        is_named = any(word.rpartition("=")[2] == port.file or f"{{{name}}}" in word for word in task.arguments)
+        if port.is_path and not is_named:
+            raise Invalid(f"The `arguments` of the task {task.name} leave out {port.file}, the file of its {name}.")
+
+
 def check_wiring(task: TaskManifest, evaluator: MethodManifest) -> None:
     ports = evaluator.inputs
     problems = []

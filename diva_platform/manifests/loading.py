@@ -22,6 +22,8 @@ SCHEMAS: dict[str, Schema] = {
     "task": TaskSchema(),
     "competition": CompetitionSchema(),
 }
+# Keys that only one kind has.
+_TELLING = {"sources": "dataset", "phases": "competition", "wiring": "task", "steps": "pipeline", "worst": "evaluator"}
 
 
 def parse(text: str | bytes, filename: str) -> list[Manifest]:
@@ -46,6 +48,8 @@ def _load(document: object, place: Callable[[KeyPath], str]) -> Manifest:
     kind = str(document.get("kind") or "method")
     if kind not in SCHEMAS:
         raise Invalid(f"{place(('kind',))}kind: there is no kind {kind[:40]!r}. {suggest(kind, list(SCHEMAS))}")
+    if "kind" not in document and (meant := next((_TELLING[key] for key in document if key in _TELLING), None)):
+        raise Invalid(f"{place(())}without `kind`, this would be a method. Add the line 'kind: {meant}'.")
     try:
         manifest: Manifest = SCHEMAS[kind].load({key: value for key, value in document.items() if key != "kind"})
     except ValidationError as error:

@@ -119,4 +119,4 @@ def _kind(port: Port) -> str:
     if port.type is PortType.FILE:
         return f"a file like {port.file}"
     bounds = [f"{word} {value:g}" for word, value in (("from", port.min), ("to", port.max)) if value is not None]
-    return " ".join([f"of type {port.type}", *bounds, *port.choices])
+    return " ".join([f"a value of type {port.type}", *bounds, *port.choices])

@@ -3,6 +3,7 @@
 Every scalar stays text, and the schemas give it its type. So `no` is never false, nor `1.10` the number 1.1.
 """
 
+import re
 from dataclasses import dataclass, field
 
 import yaml
@@ -16,6 +17,7 @@ MAX_VALUES = 200_000
 _HINTS = {
     "\t": " Indent with spaces, not tabs.",
     "\N{NO-BREAK SPACE}": " It holds a no-break space, as text copied from a web page does. Type a plain one.",
+    r": \{\w+\}": " Put quotes around a value that starts with '{'.",
     "```": " Remove the lines of backticks.",
 }
 KeyPath = tuple[str | int, ...]
@@ -41,7 +43,7 @@ def read(text: str | bytes, filename: str) -> list[Document]:
         line = mark.line + 1 if mark else 1
         # The slip is often on the line before the one where the parser gives up.
         near = mark.buffer.splitlines()[max(0, line - 2) : line] if mark and mark.buffer else []
-        hint = next((text for slip, text in _HINTS.items() if any(slip in one for one in near)), "")
+        hint = next((text for slip, text in _HINTS.items() if any(re.search(slip, one) for one in near)), "")
         raise Invalid(f"{filename}, line {line}: this is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise Invalid(f"{filename}: this is not text. Save it as UTF-8. ({' '.join(str(error).split())})") from None

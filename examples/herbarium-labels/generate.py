@@ -2,7 +2,6 @@
 
 import csv
 import random
-import shutil
 import sys
 from pathlib import Path
 
@@ -75,7 +74,7 @@ def generate(folder: Path) -> None:
             truth = [{"url": f"https://example.org/sheets/{file}", **label} for file, label in labels.items()]
             write_csv(folder / split / f"{name}.csv", truth)
             write_csv(folder / "results" / split / f"{name}.csv", [misread(label) for label in labels.values()])
-    shutil.copy(Path(__file__).with_name("competition.yaml"), folder)
+    (folder / "competition.yaml").write_bytes(Path(__file__).with_name("competition.yaml").read_bytes())
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Writes synthetic radiographs in the layout of ImageCLEF 2005: `python generate.py DIR`."""
 
 import random
-import shutil
 import sys
 from pathlib import Path
 
@@ -41,7 +40,7 @@ def generate(folder: Path) -> None:
             run.append(" ".join([str(number), *("1" if one == guess else "0" for one in range(1, CLASSES + 1))]))
         (folder / f"{split}-classes.txt").write_text("".join(f"{number} {label}\n" for number, label in truth.items()))
         (folder / "results" / f"{split}.txt").write_text("\n".join(run) + "\n")
-    shutil.copy(Path(__file__).with_name("competition.yaml"), folder)
+    (folder / "competition.yaml").write_bytes(Path(__file__).with_name("competition.yaml").read_bytes())
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ description: Find the words on a page. Write a line left,top,right,bottom,score 
 arguments: in.jpg out.txt
 inputs: {image: in.jpg}
 outputs: {detections: out.txt}
+allow_missing: true
 limits: {cpus: 1, memory: 4g, timeout_seconds: 900}
 evaluator: text-localization
 options: {iou_threshold: 0.5}

@@ -99,3 +99,16 @@ def test_a_failed_set_is_halved_until_the_bad_item_fails_alone(organizer, toy_ta
     script = 'grep -q gloss "$1"/* && exit 1; for f in "$1"/*; do tr a-z A-Z < "$f" > "$2/${f##*/}"; done'
     score = contest.submit(team, tiny_images.push(script), mode="set")["score"]
     assert (score["score"], score["failures"]) == (pytest.approx(2 / 3), {"exit-status": 1})
+
+
+def test_a_rejected_submission_leaves_the_endpoint_as_it_was(contest, team, shouter, tiny_images):
+    contest.submit(team, shouter, name="mine", publish="closed-source")
+    assert contest.submit(team, tiny_images.push("exit 1"), name="mine")["status"] == "rejected"
+    method = team.get(f"methods/{team.name}/mine")
+    assert (method["version"], method["publish"]) == (1, "closed-source")
+
+
+def test_a_field_that_would_have_no_effect_is_refused(contest, team, shouter):
+    contest.submit(team, shouter, name="mine")
+    body = {"task": "shout", "method": "mine", "command": "other.sh"}
+    assert "command: this has no effect" in team.request("POST", f"{contest.address}/submissions", json=body).text

@@ -46,9 +46,10 @@ def test_entrants_download_the_inputs_and_not_the_truth(organizer, toy_task, tea
     contest = one_phase(organizer, "test", ["results"], dataset={"inputs_public": ["test"], "terms": "Cite us."})
     assert "Cite us." in team.diva("download", contest.name, fails=True).stderr
     team.diva("download", contest.name, "--split", "test", "--accept-terms", "-o", tmp_path)
-    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.*")) == [
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*")) == [
         f"test/text/t{number}.txt" for number in (1, 2, 3)
     ]
+    assert (tmp_path / "test" / "items.txt").read_text().split() == ["t1", "t2", "t3"]
 
 
 def test_an_organizer_uploads_for_a_team_which_learns_no_hidden_name(contest, organizer, team):
@@ -159,3 +160,12 @@ def test_an_image_archive_is_run_and_its_tags_replace_nothing(contest, team, eng
     submission = team.diva_json("submit", contest.name, "shout", tmp_path / "entry.tar", "--wait")
     assert (submission["way"], submission["score"]["score"]) == ("archive", 1)
     assert engine.images.get(resident).id == before
+
+
+def test_an_online_entry_that_misses_the_deadline_ends_unranked(organizer, toy_task, team):
+    contest = one_phase(organizer, "test", ["online"])
+    submission = team.post(f"{contest.address}/submissions", {"task": "shout", "online": True})
+    organizer.post(f"{contest.address}/phases/only/close")
+    assert team.request("GET", f"{submission['url']}/next").status_code == 403
+    contest.batch()
+    assert (team.get(submission["url"])["status"], contest.entries()) == ("rejected", [])

@@ -50,3 +50,10 @@ def test_an_output_that_is_cut_short_or_disguised_is_refused(tmp_path):
         formats.check_output(port, path)
     with pytest.raises(Invalid, match="it is a jpg file"):
         formats.check_output(port, picture(path, "JPEG"))
+
+
+def test_conversion_keeps_the_resolution_and_lays_transparency_on_white(tmp_path):
+    pyramid = [Image.new("RGBA", (side, side)) for side in (40, 20)]
+    pyramid[0].save(tmp_path / "upload", "TIFF", dpi=(600, 600), append_images=pyramid[1:], save_all=True)
+    with Image.open(formats.admit("image", JPEG, "a.tif", tmp_path / "upload", tmp_path)[1]) as image:
+        assert (image.size, image.getpixel((0, 0)), image.info["dpi"]) == ((40, 40), (255, 255, 255), (600, 600))

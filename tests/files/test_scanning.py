@@ -55,7 +55,7 @@ def test_diva_hisdb_loads_as_it_is_distributed(scanned):
         ("training", "CB55", "cb_10"),
         ("training", "CB55", "cb_2"),
     ]
-    assert [item.name for item in found.items][:2] == ["cb_2", "cb_10"]
+    assert [item.name for item in found.items][-2:] == ["cb_2", "cb_10"]
     assert contents(found)["csg_2"] == {"image": HISDB_FILES[6], "pixel_truth": HISDB_FILES[7]}
     assert found.unmatched == ["README.txt"]
 

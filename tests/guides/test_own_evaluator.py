@@ -7,6 +7,7 @@ from tests.guides.pages import blocks, read, run_shell
 
 
 def test_the_tutorial_works(organizer, engine, tmp_path):
+    (tmp_path := tmp_path / "letters").mkdir()
     page = read("own-evaluator.md")
     base_image = os.environ.get("DIVA_BASE_IMAGE") or "python:3.12-slim"
     for name, text in re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE):

@@ -70,6 +70,8 @@ def test_how_it_was_saved_makes_no_difference(saved):
         ("kind: metod\n" + METHOD, "Did you mean 'method'?"),
         (COMPETITION.replace("+02:00", ""), "line 6: phases.0.closes: Write a time with its zone"),
         (COMPETITION.replace("dataset: pages\n", ""), "Name the dataset"),
+        ("kind: dataset\nsources:\n  - files:\n      image: {split}/{item}.jpg\n", "Put quotes around"),
+        (COMPETITION.replace("kind: competition\n", ""), "Add the line 'kind: competition'"),
         ("- a\n- b\n", "a manifest is a mapping"),
         ("# nothing\n", "is empty"),
         ("[" * 5000, "nested more than"),

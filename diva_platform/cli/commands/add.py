@@ -9,8 +9,9 @@ from diva_platform.cli import datasets, options, output
 from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import Invalid
+from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import parse, to_json
-from diva_platform.manifests.model import DatasetManifest, Manifest
+from diva_platform.manifests.model import DatasetManifest, Manifest, MethodManifest, TaskManifest
 
 # Each kind with its address. A kind may refer to those before it, so they are added in this order.
 _KINDS = {
@@ -76,6 +77,10 @@ def _is_over(registration: Json) -> bool:
 
 
 def _try(manifest: Manifest, folder: Path) -> Json:
+    if isinstance(manifest, TaskManifest):
+        fitting.check_task(manifest)
+    elif isinstance(manifest, MethodManifest) and manifest.command and not manifest.task:
+        commands.resolve(manifest, None, (), ())
     counts = datasets.count(manifest, folder) if isinstance(manifest, DatasetManifest) else {}
     return {"kind": manifest.kind, "name": manifest.name, **counts}
 
@@ -91,10 +96,11 @@ def _show_tried(tried: Json) -> None:
 def _show_added(added: Json) -> None:
     version = f", version {added['version']}" if "version" in added else ""
     output.line(f"Added the {added['kind']} {added.get('full_name', added['name'])}{version}: {added['url']}")
+    if added.get("publish"):
+        output.line(f"  publish: {added['publish']}")
     if added.get("command"):
         output.line(f"  command: {shlex.join(added['command'])}")
     for split in added.get("splits", ()):
         output.line(f"  {split['name']}: {split['items']} items, {split['visibility']}")
-    for phase in added.get("phases", ()):
-        if "online" in phase["ways"]:
-            output.line(f"  The phase {phase['name']} is online: entrants will see the inputs of {phase['split']}.")
+    for warning in added.get("warnings", ()):
+        output.line(f"  {warning}")

@@ -22,7 +22,7 @@ def command(name: str, inputs: dict[str, str], folder: Path, preview: bool, jobs
     files; the same command again does only what is left.
     """
     method = options.client().method(name)
-    if calling.folders_among(method, inputs):
+    if calling.folders_among(method, inputs) and not method.takes_sets:
         results = calling.call_each(method, inputs, folder, jobs=jobs)
         saved = [Path(file) for result in results for file in result.get("files", ())]
     else:

@@ -32,6 +32,8 @@ def command(
     """
     from diva_platform.server.tryout import try_out
 
+    if fields["image"].endswith((".tar", ".tar.gz", ".tgz")):
+        raise click.UsageError("Give the image's name. For an archive, run 'docker load -i FILE' first.")
     connection, method = options.connection(), from_json({"name": "checked", **fields})
     assert isinstance(method, MethodManifest)
     task = tasks.find(connection, fields["task"])

@@ -4,6 +4,7 @@ import click
 
 from diva_platform.cli import datasets, options, output
 from diva_platform.client.connection import path
+from diva_platform.client.methods import inside
 from diva_platform.errors import Forbidden
 
 
@@ -14,7 +15,7 @@ from diva_platform.errors import Forbidden
 @click.option("-o", "--output", "folder", type=options.FOLDER, help="By default, a folder of the dataset's name.")
 @output.json_option
 def command(dataset: str, splits: tuple[str, ...], accept_terms: bool, folder: Path | None) -> None:
-    """Save a dataset's public files, as SPLIT/FILE/ITEM.EXTENSION."""
+    """Save a dataset's public files, as SPLIT/FILE/ITEM.EXTENSION. SPLIT/items.txt gives the items' order."""
     connection, folder = options.connection(), folder or Path(dataset)
     address = path("datasets", dataset)
     described = connection.post(f"{address}/access") if accept_terms else connection.get(address)
@@ -24,4 +25,8 @@ def command(dataset: str, splits: tuple[str, ...], accept_terms: bool, folder: P
         raise Forbidden(f"{dataset} has terms of use. To accept them, add --accept-terms.", [described["terms"]])
     names = splits or [split["name"] for split in described["splits"] if split["visibility"] != "hidden"]
     count = datasets.download(connection, described, names, folder)
+    for split in names:
+        items = connection.each(path("datasets", dataset, described["version"], "splits", split, "items"), "items")
+        (listing := inside(folder, f"{split}/items.txt")).parent.mkdir(parents=True, exist_ok=True)
+        listing.write_text("".join(f"{item['name']}\n" for item in items), encoding="utf-8")
     output.report(described, lambda _: output.line(f"Saved {count} files in {folder}"))

@@ -8,6 +8,7 @@ from diva_platform.cli import online, options, output
 from diva_platform.client.connection import Connection, Json, path
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import Mode, Publish
+from diva_platform.sandbox.interface import Failure
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 
@@ -40,13 +41,21 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
     """
     if sum(map(bool, [own_command, *(entry[key] for key in ("image", "archive", "program", "results"))])) != 1:
         raise click.UsageError("Give one of IMAGE, --archive, --program, --results and --online.")
-    if (entry["image"] or "").endswith(_ARCHIVES):
+    if (entry["image"] or "").lower().endswith(_ARCHIVES):
         entry |= {"archive": Path(entry["image"]), "image": None}
+    elif entry["image"] and Path(entry["image"]).is_file() and Path(entry["image"]).suffix:
+        raise click.UsageError(
+            f"{entry['image']} is a file, not an image. Give it as --results, --program or --archive."
+        )
+    if not entry["image"]:
+        # It may come from the environment.
+        entry["pull_token"] = None
     connection, address = options.connection(), path("competitions", competition, "submissions")
     if own_command:
         task, method = online.resolve(connection, entry["task"], own_command)
+        allow_missing = entry.pop("allow_missing")
         submission = connection.post(address, entry | {"online": True})
-        online.answer_all(connection, submission, task, method, allow_missing=entry["allow_missing"])
+        online.answer_all(connection, submission, task, method, allow_missing=allow_missing)
         submission = connection.get(submission["url"])
     else:
         form = [(key, value if isinstance(value, Path) else str(value)) for key, value in entry.items() if value]
@@ -56,7 +65,11 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
     output.report(submission, _show)
     if error := submission["error"]:
         _show_trial(connection, submission)
-        raise Invalid(f"The submission is {submission['status']}. {error['message']}", error.get("details", ()))
+        if not entry.get("allow_missing") and {one.partition(":")[0] for one in error.get("details", ())} == {
+            "missing"
+        }:
+            output.say("With --allow-missing, an item without a result counts as the worst.")
+        raise Invalid(f"{submission['status'].capitalize()}: {error['message']}", error.get("details", ()))
 
 
 def _show(submission: Json) -> None:
@@ -78,5 +91,8 @@ def _show(submission: Json) -> None:
 
 
 def _show_trial(connection: Connection, submission: Json) -> None:
-    if submission["way"] != "results" and (log_url := (submission["trial"] or {}).get("log_url")):
+    trial = submission["trial"] or {}
+    if submission["way"] != "results" and trial.get("error") and (log_url := trial["log_url"]):
         output.say(connection.request("GET", log_url).content.decode(errors="replace"))
+    elif not trial and submission["error"]["code"] in set(Failure) - {Failure.PLATFORM}:
+        output.say("A log may quote the data, so it needs the dataset's terms: 'diva download DATASET --accept-terms'.")

@@ -1,7 +1,12 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from diva_platform.cli import output
 from diva_platform.settings import Settings
+
+if TYPE_CHECKING:
+    from diva_platform.store.database import Store
 
 
 @click.group("user")
@@ -16,11 +21,8 @@ def command() -> None:
 def add(name: str, organizer: bool) -> None:
     """Make an account, and print its token."""
     from diva_platform import accounts
-    from diva_platform.store.database import Store
 
-    store = Store(Settings.from_environment())
-    store.migrate()
-    with store.write() as session:
+    with _open_store().write() as session:
         token = accounts.issue_token(session, accounts.add(session, accounts.OPERATOR, name, organizer=organizer))
     output.report({"name": name, "organizer": organizer, "token": token}, lambda _: output.line(token))
 
@@ -31,10 +33,18 @@ def add(name: str, organizer: bool) -> None:
 def replace_token(name: str) -> None:
     """End all of an account's tokens, and print a new one."""
     from diva_platform import accounts
-    from diva_platform.store.database import Store
 
-    store = Store(Settings.from_environment())
-    store.migrate()
-    with store.write() as session:
+    with _open_store().write() as session:
         token = accounts.replace_tokens(session, accounts.OPERATOR, account := accounts.get(session, name))
     output.report({"name": name, "organizer": account.organizer, "token": token}, lambda _: output.line(token))
+
+
+def _open_store() -> "Store":
+    from diva_platform.store.database import Store
+
+    settings = Settings.from_environment()
+    if not (settings.home.exists() or settings.database_url):
+        output.say(f"Making a new home in {settings.home}. If a server runs from another, set DIVA_HOME.")
+    store = Store(settings)
+    store.migrate()
+    return store

@@ -57,5 +57,4 @@ class Base(DeclarativeBase):
         Files: _JSON,
         StoredFile: _JSON,
         list[str]: _JSON,
-        list[float | None]: _JSON,
     }

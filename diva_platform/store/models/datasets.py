@@ -6,6 +6,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import DatasetManifest
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Files, Json, Serial
 from diva_platform.store.models.documents import manifest_of
@@ -49,6 +50,8 @@ class Split(Base):
     name: Mapped[str]
     visibility: Mapped[Visibility]
     item_count: Mapped[int]
+    # All its files as one folder, once a task has mounted it.
+    folder: Mapped[StoredFile | None]
 
     dataset: Mapped[DatasetVersion] = relationship(back_populates="splits", lazy="joined")
     items: Mapped[list["Item"]] = relationship(order_by="Item.position")

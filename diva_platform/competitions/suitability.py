@@ -1,0 +1,76 @@
+"""Whether a split suits a task, and what an organizer should be told of a competition as it is set up."""
+
+from diva_platform import datasets
+from diva_platform.competitions import inputs
+from diva_platform.errors import Invalid
+from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.model import TaskManifest, Way
+from diva_platform.store.database import Session
+from diva_platform.store.models import Competition, Leaderboard, Split, Visibility
+
+_MAX_LISTED = 20
+
+
+def check(session: Session, task: TaskManifest, split: Split) -> None:
+    items = session.scalars(datasets.items_of(split)).all()
+    where = f"{split.dataset.name}/{split.name}"
+    needed = {source.removeprefix("dataset.") for source in task.wiring.values() if source.startswith("dataset.")}
+    if lacking := [
+        f"{item.name} lacks {', '.join(sorted(no))}" for item in items if (no := needed - item.files.keys())
+    ]:
+        raise Invalid(
+            f"The task {task.name} needs the files {', '.join(sorted(needed))} for every item, and "
+            f"{len(lacking)} items of {where} lack some. Add them to the dataset.",
+            lacking[:_MAX_LISTED],
+        )
+    disguised = [
+        f"{file['name']} is given for {task.inputs[port].file}"
+        for item in items
+        for port, file in inputs.item_inputs(task, item).items()
+        if not accepts(task.inputs[port], format_of(file["name"]))
+    ]
+    if disguised:
+        raise Invalid(
+            f"{len(disguised)} files of {where} are not in the format that the task {task.name} promises its methods. "
+            "Convert them, or add a task that takes their format.",
+            disguised[:_MAX_LISTED],
+        )
+    for name in task.mounts.values():
+        mounted = datasets.split_of(split.dataset, name)
+        if mounted.visibility is not Visibility.PUBLIC or mounted is split:
+            raise Invalid(
+                f"The task {task.name} gives every method the split {name}, truth included. "
+                "That split must be public, and no phase can be scored on it."
+            )
+    # Made here, so that those who later ask for it need only read.
+    inputs.mounted_inputs(session, task, split.dataset)
+
+
+def warnings(session: Session, competition: Competition) -> list[str]:
+    found = (
+        f"The phase {phase.name} {remark}"
+        for phase in competition.phases
+        for leaderboard in phase.leaderboards
+        for remark in _remarks(session, leaderboard)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
+    split, ways, task = leaderboard.split, leaderboard.phase.rules.ways, leaderboard.task.manifest
+    remarks = []
+    if Way.ONLINE in ways:
+        remarks.append(f"is online: entrants will see the inputs of {split.name}.")
+    if Way.RESULTS in ways and split.visibility is Visibility.HIDDEN:
+        remarks.append(
+            f"takes results, but hands out no inputs. List {split.name} under the dataset's `inputs_public`."
+        )
+    if set(ways) != {Way.RESULTS}:
+        try:
+            inputs.check_runnable(session, task, split)
+        except Invalid:
+            needed = ", ".join(inputs.input_names(task))
+            remarks.append(f"can run no method for {task.name}: not every item of {split.name} has {needed}.")
+    if datasets.get(session, split.dataset.name) is not split.dataset:
+        remarks.append(f"keeps version {split.dataset.number} of {split.dataset.name}; 'diva rescore' moves it.")
+    return remarks

@@ -1,0 +1,42 @@
+"""An organizer's mistakes are named when a task or competition is added."""
+
+import pytest
+
+from tests.fixtures.contest import Contest
+from tests.fixtures.server import unique
+
+
+def task_like_the_toy(organizer, **fields):
+    toy = {key: value for key, value in organizer.get("tasks/shout").items() if key not in ("version", "url")}
+    return organizer.request("POST", "tasks", json={"manifest": toy | {"name": unique("task")} | fields})
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"inputs": {"truth": "in.txt"}}, "would give its truth"),
+        ({"arguments": "in.txt result.txt"}, "leave out out.txt"),
+        ({"wiring": {"truth": "dataset.truth", "guess": "method.answer"}}, "it has no such file input"),
+        ({"evaluator": "nothing"}, "which is unknown"),
+        ({"limits": {"memory": "1t"}}, "more than this server allows"),
+    ],
+)
+def test_a_wrong_task_is_refused(organizer, toy_task, fields, cause):
+    assert cause in task_like_the_toy(organizer, **fields).text
+
+
+def test_a_split_that_does_not_suit_the_task_is_refused(organizer, contest):
+    def add(**fields):
+        return organizer.request("POST", "competitions", json={"manifest": contest.manifest | fields}).text
+
+    scans = task_like_the_toy(organizer, inputs={"text": "in.jpg"}, arguments="in.jpg out.txt").json()["name"]
+    assert "p1.txt is given for in.jpg" in add(tasks=[scans])
+    assert "p1 lacks pixel_truth" in add(tasks=["hisdoc-layout"])
+    assert "has no items in a split 'tset'" in add(phases=[{"name": "only", "split": "tset"}])
+
+
+def test_adding_a_competition_says_what_its_phases_show_or_lack(organizer, toy_task):
+    contest = Contest(organizer, phases=[{"name": "only", "split": "test", "ways": ["online", "results"]}])
+    online, results = organizer.post("competitions", {"manifest": contest.manifest})["warnings"]
+    assert "entrants will see the inputs of test" in online
+    assert "inputs_public" in results
