@@ -43,7 +43,6 @@ _TAKEN_BY = {
     "source": ("image", "method", "archive", "program"),
     "base_image": ("program",),
     "allow_missing": ("results",),
-    "pull_token": ("image",),
 }
 
 

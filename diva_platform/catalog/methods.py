@@ -43,7 +43,7 @@ def version_of(method: Method, number: int | None = None) -> MethodVersion:
         raise NotFound(f"{method.full_name} has no version {number}. Its newest is {len(method.versions)}.")
     if usable := [version for version in candidates if not version.withdrawn]:
         return usable[-1]
-    raise Gone(f"Version {candidates[-1].number} of {method.full_name} was withdrawn by its owner.")
+    raise Gone(f"Version {candidates[-1].number} of {method.full_name} was withdrawn.")
 
 
 def add_version(

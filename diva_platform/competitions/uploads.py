@@ -111,6 +111,6 @@ def malformed(session: Session, check: Run) -> list[str]:
 def refusal(problems: Sequence[str]) -> Invalid:
     """Its message names no item, because the items may be hidden."""
     return Invalid(
-        "The results were refused, and no quota was used. On a hidden split, only an organizer sees the items.",
+        "The results were refused, and no quota was used. Mend them and send them again.",
         problems[:_MAX_LISTED],
     )

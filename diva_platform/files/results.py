@@ -24,6 +24,8 @@ class Results:
     missing: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     malformed: list[str] = field(default_factory=list)
+    # The items of a table that was refused whole, which are not also called missing.
+    excused: set[str] = field(default_factory=set)
 
     def problems(self) -> list[str]:
         kinds = {"missing": self.missing, "unknown": self.unknown, "malformed": self.malformed}
@@ -48,7 +50,7 @@ def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, sc
     else:
         _pair_files(results, files, task, items)
     required = [name for name, port in task.outputs.items() if not port.optional]
-    for item in items:
+    for item in (item for item in items if item not in results.excused):
         if lacking := [name for name in required if name not in results.outputs.get(item, {})]:
             results.missing.append(item if len(task.outputs) == 1 else f"{item} ({', '.join(lacking)})")
     return results
@@ -119,6 +121,7 @@ def _rows_by_key(results: Results, files: Mapping[str, Path], table: Table, item
 
 def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table, items: Items) -> _ItemRows:
     for name, expected in _items_of_tables(results, list(files), items).items():
+        results.excused.update(expected)
         if (rows := _cut(results, files[name], name, table)) is None:
             continue
         # Spreadsheets leave empty rows behind. They stand for no item if every item has a filled one.

@@ -68,11 +68,11 @@ def test_lines_come_as_a_table_or_as_item_files(read, texts):
 
 
 def test_problems_in_lines(read):
-    _, problems = read(LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "README": "Our\nmethod\n"}, ["1", "2"])
+    _, problems = read(LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "notes": "Our\nmethod\n", "README": "x"}, ["1", "2"])
     assert problems == [
         "missing: 2",
         "unknown: 2.png (run.txt, line 3)",
-        "unknown: README (it names no item)",
+        "unknown: notes (it names no item)",
         "malformed: run.txt, line 2: 1 appears a second time.",
     ]
 
@@ -94,8 +94,6 @@ def test_a_short_table_shifts_no_row_and_spoils_no_other_table(read):
     outputs, problems = read(ROWS, {"MELU-T.csv": "a,b\n2,2\n", "DILLEN.csv": "a,b\n3,3\n", "other.csv": ""}, SHEETS)
     assert list(outputs) == ["x"]
     assert problems == [
-        "missing: z",
-        "missing: y",
         "unknown: other.csv (send one CSV file for each of MELU-T, DILLEN, named after it)",
         "malformed: MELU-T.csv has 1 rows for 2 items. Rows go by position, and a line of commas is a row.",
     ]
@@ -103,7 +101,7 @@ def test_a_short_table_shifts_no_row_and_spoils_no_other_table(read):
 
 def test_an_unreadable_table_is_listed_with_the_rest(read):
     outputs, problems = read(ROWS, {"MELU-T.csv": "a,b\n1,1\n2,2\n", "DILLEN.csv": ""}, SHEETS)
-    assert (list(outputs), problems) == (["z", "y"], ["missing: x", "malformed: DILLEN.csv: It is empty."])
+    assert (list(outputs), problems) == (["z", "y"], ["malformed: DILLEN.csv: It is empty."])
 
 
 def test_a_zip_is_unpacked_and_another_file_is_kept(tmp_path):

@@ -47,9 +47,6 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
         raise click.UsageError(
             f"{entry['image']} is a file, not an image. Give it as --results, --program or --archive."
         )
-    if not entry["image"]:
-        # It may come from the environment.
-        entry["pull_token"] = None
     connection, address = options.connection(), path("competitions", competition, "submissions")
     if own_command:
         task, method = online.resolve(connection, entry["task"], own_command)
@@ -65,6 +62,8 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
     output.report(submission, _show)
     if error := submission["error"]:
         _show_trial(connection, submission)
+        if submission["way"] == "results" and error["code"] == "invalid" and "details" not in error:
+            output.say("The split is hidden, so only an organizer can see which items are wrong.")
         if not entry.get("allow_missing") and {one.partition(":")[0] for one in error.get("details", ())} == {
             "missing"
         }:
