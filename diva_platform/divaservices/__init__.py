@@ -34,5 +34,5 @@ def _allow_other_origins(response: flask.Response) -> flask.Response:
     if _is_addressed():
         response.access_control_allow_origin = "*"
         response.headers["Access-Control-Allow-Methods"] = "GET, POST, PUT, DELETE"
-        response.headers["Access-Control-Allow-Headers"] = "Authorization, *"
+        response.headers["Access-Control-Allow-Headers"] = "Authorization, Content-Type, *"
     return response

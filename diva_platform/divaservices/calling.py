@@ -1,5 +1,6 @@
 """A call through the protocol: its data expand to jobs, and each job is an ordinary run."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,6 +89,7 @@ class _Expansion:
         self._session, self._who, self._service = session, who, service
         self._inputs = {entry.name: entry for entry in inputs if entry.tag in _DATA_TAGS}
         self._collections: dict[str, dict[str, CollectionFile]] = {}
+        self._folders: dict[str, StoredFile] = {}
 
     def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _Datum]]:
         """Each job's files, by port."""
@@ -120,14 +122,16 @@ class _Expansion:
     def _data(self, entry: Entry, value: str) -> list[_Datum]:
         collection, _, name = value.partition("/")
         if entry.tag == "file" and "*" not in value:
-            is_known = collection in self._collections or collections.find(self._session, self._who, collection)
-            if not (is_known and (row := self._files(collection).get(name))):
-                raise Invalid(f"{entry.name}: there is no file {value[:200]!r}. Name it as COLLECTION/FILE.")
-            return [self._datum(entry, row)]
+            with suppress(Refusal):
+                if row := self._files(collection).get(name):
+                    return [self._datum(entry, row)]
+            raise Invalid(f"{entry.name}: there is no file {value[:200]!r}. Name it as COLLECTION/FILE.")
         files = self._files(collection)
         if entry.tag == "folder":
-            listing = {name: row.file for name, row in files.items()}
-            return [_Datum(self._session.store.blobs.put_folder(collection, listing), {})]
+            if collection not in self._folders:
+                listing = {name: row.file for name, row in files.items()}
+                self._folders[collection] = self._session.store.blobs.put_folder(collection, listing)
+            return [_Datum(self._folders[collection], {})]
         if not files:
             raise Invalid(f"{entry.name}: the collection {collection} is empty.")
         return [self._datum(entry, row) for row in files.values()]
@@ -141,8 +145,10 @@ class _Expansion:
 
     def _files(self, name: str) -> dict[str, CollectionFile]:
         if name not in self._collections:
-            collection = collections.get(self._session, self._who, name, to_use=True)
-            self._collections[name] = collections.files_of(self._session, collection)
+            contents = collections.contents(self._session, self._who, name, to_use=True)
+            if contents.percentage < 100:
+                raise Invalid(f"The collection {name} is still being filled. Wait until its `statusCode` is 200.")
+            self._collections[name] = contents.files
         return self._collections[name]
 
     def _port(self, entry: Entry) -> Port:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -10,14 +11,21 @@ from diva_evaluators.pairing import natural_order
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import allowance
-from diva_platform.divaservices import media, names, uploads
+from diva_platform.divaservices import jobs, media, names, uploads
 from diva_platform.divaservices.errors import Refusal
-from diva_platform.errors import TooMany
+from diva_platform.errors import NotFound, TooMany
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Collection, CollectionFile
 
 MAX_COLLECTIONS = 10_000
 _STEM_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Contents:
+    files: dict[str, CollectionFile]
+    # Below 100 only while the jobs of a call are filling it.
+    percentage: int = 100
 
 
 def find(session: Session, who: Viewer, name: str) -> Collection | None:
@@ -36,6 +44,14 @@ def get(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Co
 
 def own_names(session: Session, who: Viewer) -> list[str]:
     return sorted(session.scalars(sa.select(Collection.name).where(policy.listed_collections(who))), key=natural_order)
+
+
+def contents(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Contents:
+    """Of a caller's collection, or of a call's."""
+    if filling := jobs.of_collection(session, who, name):
+        percentage = 100 * sum(job.run.finished for job in filling) // len(filling)
+        return Contents(jobs.output_files(session, filling), percentage)
+    return Contents(files_of(session, get(session, who, name, to_use=to_use)))
 
 
 def files_of(session: Session, collection: Collection) -> dict[str, CollectionFile]:
@@ -90,16 +106,24 @@ def add(session: Session, collection: Collection, files: list[CollectionFile]) -
     collection.filled_at = clock.now()
 
 
-def get_file(session: Session, collection: Collection, name: str) -> CollectionFile:
-    if row := session.get(CollectionFile, (collection.id, name)):
-        return row
-    raise Refusal("RequestError", f"The collection {collection.name} has no file {name[:200]!r}.", 404)
+def get_file(session: Session, who: Viewer, name: str, file: str) -> CollectionFile:
+    if collection := find(session, who, name):
+        row = session.get(CollectionFile, (collection.id, file))
+    else:
+        row = contents(session, who, name).files.get(file)
+    if row is None:
+        raise NotFound(f"The collection {name} has no file {file[:200]!r}.")
+    return row
 
 
-def delete_file(session: Session, collection: Collection, name: str) -> None:
-    row = get_file(session, collection, name)
-    collection.stored_bytes -= row.file["size"]
-    session.delete(row)
+def delete(session: Session, who: Viewer, name: str, file: str | None) -> None:
+    """One file, or with None the whole collection."""
+    collection = get(session, who, name)
+    if file is None:
+        session.delete(collection)
+    else:
+        session.delete(row := get_file(session, who, name, file))
+        collection.stored_bytes -= row.file["size"]
 
 
 def _check_free(session: Session, who: Viewer, name: str) -> None:

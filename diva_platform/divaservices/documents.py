@@ -13,6 +13,7 @@ from diva_platform.manifests.loading import problems
 from diva_platform.store.models import Json
 
 MAX_ENTRIES = 100
+MAX_NESTING = 20
 RESERVED = ("outputFolder", "resultFile")
 _IN_ADDRESS = validate.Regexp(
     r"(?![\s.]*\Z)[^/\\\x00-\x1f]*\Z", error="This goes into an address, so it holds no slash."
@@ -192,6 +193,7 @@ def load(body: object) -> tuple[Json, Json]:
 
 
 def checked(schema: Schema, body: object) -> Json:
+    _check_nesting(body)
     try:
         document: Json = schema.load(body)  # type: ignore[arg-type]
     except ValidationError as error:
@@ -215,3 +217,13 @@ def entries(description: Json) -> tuple[list[Entry], list[Entry]]:
         return Entry(tag, body, port)
 
     return [entry(one) for one in description["input"]], [entry(one) for one in description["output"]]
+
+
+def _check_nesting(body: object) -> None:
+    """Keys that no schema knows are kept, and must be fit to store and to send on."""
+    level = [body]
+    for _ in range(MAX_NESTING):
+        nests = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        level = [inner for nest in nests for inner in nest]
+    if level:
+        raise Invalid(f"The JSON is nested more than {MAX_NESTING} deep.")

@@ -11,7 +11,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urljoin
 
-from requests.utils import requote_uri
 from urllib3.util import Url, parse_url
 
 from diva_platform.divaservices.errors import Refusal
@@ -70,7 +69,7 @@ class Fetcher:
 
     def _follow(self, address: str, target: Path) -> None:
         for _ in range(MAX_REDIRECTS + 1):
-            with self._get(parse_url(requote_uri(address.strip()))) as response:
+            with self._get(parse_url(address.strip())) as response:
                 if response.status not in _REDIRECTS:
                     return self._save(response, target)
                 address = urljoin(address, response.headers.get("Location", ""))

@@ -4,12 +4,13 @@ from pathlib import PurePosixPath
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.divaservices import documents, media, result_files
+from diva_platform.divaservices import documents, jobs, media, result_files
 from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.links import link
 from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid
 from diva_platform.files.formats import media_type, safe_name
+from diva_platform.manifests.fitting import accepts
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import CallJob, Json, RunStatus
@@ -33,6 +34,8 @@ def accepted(call_id: str, positions: list[int]) -> Json:
         "results": [{"resultLink": result_link(call_id, position)} for position in positions],
         "resultLink": link("results", f"{call_id}.json"),
         "collection": call_id,
+        "resultCollection": jobs.collection_name(call_id),
+        "resultCollectionLink": link("collections", jobs.collection_name(call_id)),
         "message": "Accepted",
         "status": "done",
         "statusCode": 202,
@@ -76,10 +79,21 @@ class Result:
             if value is not None:
                 self._output.append({"number": {"name": name, "value": value, "mime-type": "text/plain"}})
         result = next((entry.port for entry in inputs if entry.tag == "resultFile"), None)
-        if result in stored:
-            return self._add_delivered(stored[result])
-        missing = [entry.name for entry in outputs if entry.tag != "number" and entry.port not in stored]
-        return f"The method wrote neither its result file nor {missing[0]}." if result and missing else None
+        return self._add_result_file(stored.get(result), outputs) if result else None
+
+    def _add_result_file(self, result_file: StoredFile | None, outputs: list[Entry]) -> str | None:
+        problem = self._add_delivered(result_file) if result_file else "It wrote no result file."
+        if problem is None:
+            return None
+        # In the late style the declared files count, and the result file is at most one of them.
+        declared = [entry for entry in outputs if entry.tag != "number"]
+        missing = [entry for entry in declared if entry.port not in self._run.outputs]
+        ports = self._run.version.manifest.outputs
+        if result_file and [entry.tag for entry in missing] == ["file"] and accepts(ports[missing[0].port], "json"):
+            self._add_declared(missing.pop(), result_file)
+        if missing:
+            return f"The method wrote no {missing[0].name}. {problem}"
+        return None if declared else problem
 
     def _add_folder(self, folder: StoredFile) -> None:
         for name, file in self._session.store.blobs.listing(folder).items():
@@ -94,7 +108,7 @@ class Result:
         try:
             delivered = result_files.read(self._session.store.blobs, result_file)
         except Invalid as error:
-            return f"The method's result file cannot be read. {error}"
+            return f"Its result file cannot be read. {error}"
         for one in delivered:
             if one.content is None:
                 self._output.append({one.tag: one.body})

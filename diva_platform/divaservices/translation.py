@@ -41,7 +41,8 @@ def manifest_of(description: Json, method: Json, *, name: str, publish: Publish,
         "citation": f"doi:{general['DOI']}" if general.get("DOI") else "",
     }
     if result:
-        manifest["outputs"][result.port] = {"file": _RESULT_FILE} | optional
+        if all(port["file"] != _RESULT_FILE for port in manifest["outputs"].values()):
+            manifest["outputs"][result.port] = {"file": _RESULT_FILE} | optional
         manifest |= {"output_folders": [_OUTPUT, _DATA, _DATA_OUTPUT], "error_file": "error.txt"}
     # The protocol cannot ask for limits, so the usual ones give way to the operator's.
     limits = Limits(*map(min, astuple(Limits()), astuple(cap)))
@@ -81,7 +82,7 @@ def _port(entry: Entry) -> Json:
             port = {"file": entry.port, "formats": ["*"]} if first == "*" else {"file": f"{entry.port}.{first}"}
             port.setdefault("formats", others)
         case "folder", _:
-            port = {"type": "folder", "file": entry.port}
+            port = {"type": "folder", "file": f"{entry.port}-folder"}
         case "highlighter", _:
             return {"type": "text", "description": f"The {entry.body['type']}'s coordinates: x y x y ..."}
         case "select", options:

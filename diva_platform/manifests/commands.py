@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from diva_platform.errors import Invalid
@@ -12,6 +13,7 @@ from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
 
 # `${name}` belongs to a shell that the command itself starts.
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_NUMBERS_OF = re.compile(r"\{(\w+)\.\.\.\}")
 _SHELLS = ("sh", "bash", "dash", "ash")
 _INTERPRETER = re.compile(r"(ba|da|a|j)?sh|python[0-9.]*|node|irb|R|perl|julia")
 
@@ -28,33 +30,41 @@ def resolve(
             limits=task.limits,
         )
         check_fits(manifest, task)
-    paths = _path_ports(manifest)
+    # A program with `output_folders` knows where to write without being told.
+    paths = {
+        name: port
+        for name, port in _path_ports(manifest).items()
+        if name in manifest.inputs or not manifest.output_folders
+    }
     command = tuple(manifest.command or entrypoint or cmd)
     _check_program(manifest, command)
     named = {name for name, port in paths.items() if any(_names(word, name, port) for word in command)}
     arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
-    example = shlex.join([command[0], *arguments])
+    remedy = _remedy(command, paths, arguments)
     if not named and paths:
-        _check_no_stand_in(command, paths, example)
+        _check_no_stand_in(command, paths, remedy)
         command = _append(command, arguments)
     elif left_out := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
         raise Invalid(
             f"The command '{shlex.join(command)}' leaves out {', '.join(left_out)}. "
-            f"Name every file, as in '{example}', or none, to have them appended."
+            f"Name every file, {remedy}. Or name none, to have them appended."
         )
     return replace(manifest, command=command)
 
 
 def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
-    """`values` has each port's path or text. A word that stands for an absent port alone is dropped."""
+    """`values` has each port's path or text. A word that stands for an absent port, alone or after `=`, goes."""
     ports = {**manifest.inputs, **manifest.outputs}
     by_file = {port.file: name for name, port in _path_ports(manifest).items()}
     words = []
     for word in manifest.command or ():
         head, equals, tail = word.rpartition("=")
-        template = f"{head}{equals}{{{by_file[tail]}}}" if tail in by_file else word
-        alone = _PLACEHOLDER.fullmatch(template)
-        if not (alone and alone[1] in ports and alone[1] not in values):
+        tail = f"{{{by_file[file]}}}" if (file := tail.removeprefix("./")) in by_file else tail
+        template, alone = head + equals + tail, _PLACEHOLDER.fullmatch(tail)
+        if (listed := _NUMBERS_OF.fullmatch(word)) and listed[1] in ports:
+            # Numbers only, so that a caller cannot add a flag or a path of its own.
+            words += re.findall(r"-?[0-9]+(?:\.[0-9]+)?", values.get(listed[1], ""))
+        elif not (alone and alone[1] in ports and alone[1] not in values):
             # One pass, so that braces in a value stay text.
             words.append(_PLACEHOLDER.sub(lambda m: values.get(m[1], "") if m[1] in ports else m[0], template))
     return words
@@ -65,7 +75,7 @@ def _path_ports(manifest: MethodManifest) -> dict[str, Port]:
 
 
 def _names(word: str, name: str, port: Port) -> bool:
-    return word.rpartition("=")[2] == port.file or name in _PLACEHOLDER.findall(word)
+    return word.rpartition("=")[2].removeprefix("./") == port.file or name in _PLACEHOLDER.findall(word)
 
 
 def _check_program(manifest: MethodManifest, command: tuple[str, ...]) -> None:
@@ -79,16 +89,30 @@ def _check_program(manifest: MethodManifest, command: tuple[str, ...]) -> None:
             raise Invalid(f"The command holds {alone[0]}, but the ports are: {', '.join(ports)}.")
 
 
-def _check_no_stand_in(command: tuple[str, ...], paths: Mapping[str, Port], example: str) -> None:
+def _check_no_stand_in(command: tuple[str, ...], paths: Mapping[str, Port], remedy: str) -> None:
+    for word in command[1:]:
+        if part := _stand_in(word, paths):
+            raise Invalid(f"The command names {part!r}, which will not be this run's file. Name the files {remedy}.")
+
+
+def _stand_in(word: str, paths: Mapping[str, Port]) -> str | None:
+    """The part of the word that looks like one of the ports' files."""
     suffixes = {PurePosixPath(str(port.file)).suffix.lower() for port in paths.values()} - {""}
     suffixes |= {".jpeg"} if ".jpg" in suffixes else set()
-    for part in re.findall(r"""[^\s"'=;]+""", " ".join(command[1:])):
-        if PurePosixPath(part).suffix.lower() in suffixes:
-            inside = ", ".join(f"{{{name}}}" for name in paths)
-            raise Invalid(
-                f"The command names {part!r}, which will not be this run's file. Name the files as words of their "
-                f"own, as in '{example}', or write {inside} within a word."
-            )
+    parts: list[str] = re.findall(r"""[^\s"'=;]+""", word)
+    return next((part for part in parts if PurePosixPath(part).suffix.lower() in suffixes), None)
+
+
+def _remedy(command: tuple[str, ...], paths: Mapping[str, Port], arguments: tuple[str, ...]) -> str:
+    inside = " ".join(f"{{{name}}}" for name in paths)
+    if PurePosixPath(command[0]).name in _SHELLS and "-c" in command:
+        return f"as {inside} within the script"
+
+    def is_plain(word: str) -> bool:
+        return not (_stand_in(word, paths) or any(_names(word, name, port) for name, port in paths.items()))
+
+    example = shlex.join([command[0], *takewhile(is_plain, command[1:]), *arguments])
+    return f"as in '{example}', or as {inside} within a word"
 
 
 def _append(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:

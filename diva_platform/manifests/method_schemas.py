@@ -26,11 +26,17 @@ from diva_platform.manifests.model import Mode, Port, PortType, Publish
 from diva_platform.manifests.values import parse_value
 
 _REPORT = Port(file="report.json")
+# The sandbox and the engine mount things of their own in the folders that are left out.
+_OUTPUT_FOLDER = r"(?!/(dev|diva|etc|proc|run|sbin|sys|tmp|usr)(/|$))(/\w[\w.-]{0,99})+"
+
+
+def _file_name() -> Text:
+    return matching(r"\w[\w.+-]{0,99}", "{input!r} must be a plain name such as in.jpg, with no folder or space.")
 
 
 class PortSchema(Record):
     type = fields.Enum(PortType, by_value=True)
-    file = matching(r"\w[\w.+-]{0,99}", "{input!r} must be a plain name such as in.jpg, with no folder or space.")
+    file = _file_name()
     formats = Many(matching(r"\*|\.?\w{1,10}", "Give an extension, such as tif, or '*'."))
     default = Scalar()
     min = fields.Float()
@@ -104,9 +110,16 @@ class MethodSchema(DescribedSchema):
     workdir = matching(r"/.*", "This must be an absolute path in the image.")
     env = mapping(matching(r"[A-Za-z_]\w*", "This is not a variable's name."), Text(10_000))
     publish = fields.Enum(Publish, by_value=True)
+    output_folders = Many(
+        matching(_OUTPUT_FOLDER, "{input!r} must be an absolute path outside the system's folders, such as /output."),
+        validate=validate.Length(max=8),
+    )
+    error_file = _file_name()
 
     def build(self, data: dict[str, Any]) -> object:
-        if "task" not in data and not data.get("outputs"):
+        if data.get("mode") is Mode.SET and (data.get("output_folders") or data.get("error_file")):
+            raise refuse("mode", "`output_folders` and `error_file` need `mode: item`.")
+        if "task" not in data and not data.get("outputs") and not data.get("output_folders"):
             raise refuse("outputs", "A method needs `outputs`, or a `task` that gives it its ports.")
         check_ports(data.get("inputs", {}), data.get("outputs", {}))
         return super().build(data)
@@ -118,7 +131,7 @@ class EvaluatorSchema(MethodSchema):
     checks_results = fields.Boolean()
 
     class Meta:
-        exclude = ("task",)
+        exclude = ("task", "output_folders")
 
     def build(self, data: dict[str, Any]) -> object:
         data = {"publish": Publish.CLOSED_SOURCE, "outputs": {"report": _REPORT}} | data

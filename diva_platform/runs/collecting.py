@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from diva_platform.errors import DivaError
 from diva_platform.files.formats import check_output
+from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType
 from diva_platform.runs import reports
 from diva_platform.runs.staging import output_name
@@ -12,23 +13,48 @@ from diva_platform.sandbox.interface import Failure, RunFailed, Workspace
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.models import Files, Json
 
+_MAX_ERROR_BYTES = 2000
+
 
 def collect(manifest: MethodManifest, workspace: Workspace, blobs: Blobs) -> Files:
     """Raises RunFailed."""
+    if manifest.error_file:
+        _check_error_file(manifest.error_file, workspace)
+    found = find_files(manifest, workspace.written_files()) if manifest.output_folders else {}
     outputs = {}
     for name, port in manifest.outputs.items():
         file = output_name(port, for_items=False)
         try:
             if port.type is PortType.FOLDER:
                 outputs[name] = _store_folder(port, workspace.collect_folder(file), blobs)
+            elif name in found:
+                outputs[name] = blobs.put_file(found[name], workspace.collect_file(found[name]))
             else:
                 outputs[name] = _store_file(port, workspace.collect_file(file), blobs)
         except RunFailed as failure:
             if not (port.optional and failure.code is Failure.MISSING_OUTPUT):
                 raise
+    if manifest.output_folders and manifest.outputs and not outputs:
+        raise RunFailed(Failure.MISSING_OUTPUT, f"The program wrote no output into {manifest.output_folders[0]}.")
     if manifest.kind == "evaluator":
         _check_report(outputs[reports.REPORT_PORT], blobs)
     return outputs
+
+
+def find_files(manifest: MethodManifest, written: Iterable[str]) -> dict[str, str]:
+    """Which file is which output, for a program that chooses their names. The closest names are settled first."""
+    ports = {name: port for name, port in manifest.outputs.items() if port.type is PortType.FILE}
+    candidates = [
+        (_distance(name, port, file), position, file, name)
+        for file in written
+        for position, (name, port) in enumerate(ports.items())
+        if file == port.file or (file != manifest.error_file and file[0] != "." and accepts(port, format_of(file)))
+    ]
+    found: dict[str, str] = {}
+    for *_, file, name in sorted(candidates):
+        if name not in found and file not in found.values():
+            found[name] = file
+    return found
 
 
 def collect_items(manifest: MethodManifest, items: Iterable[str], workspace: Workspace, blobs: Blobs) -> Json:
@@ -44,6 +70,21 @@ def collect_items(manifest: MethodManifest, items: Iterable[str], workspace: Wor
         except RunFailed as failure:
             results[item] = {"error": {"code": failure.code, "message": failure.message}}
     return results
+
+
+def _distance(name: str, port: Port, file: str) -> tuple[bool, ...]:
+    stem, wanted = PurePosixPath(file).stem.lower(), (name.lower(), PurePosixPath(port.file or "").stem.lower())
+    is_near = any(one in stem or stem in one for one in wanted)
+    is_usual = format_of(file) == format_of(port.file or "")
+    return file != port.file, stem not in wanted, accepts(port, "*"), not is_near, not is_usual
+
+
+def _check_error_file(name: str, workspace: Workspace) -> None:
+    if name in workspace.written_files():
+        with workspace.collect_file(name).open("rb") as file:
+            report = file.read(_MAX_ERROR_BYTES).decode(errors="replace").replace("\0", "").strip()
+        if report:
+            raise RunFailed(Failure.EXIT_STATUS, f"The program reported a failure in {name}: {report}")
 
 
 def _item_output(port: Port, item: str, written: Mapping[str, Path], blobs: Blobs) -> StoredFile | None:

@@ -53,7 +53,8 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         env.setdefault("LD_LIBRARY_PATH", f"{program}:{program}/lib")
     for_items = gives_items(run)
     for name, port in manifest.outputs.items():
-        is_folder = for_items or port.type is PortType.FOLDER
+        # A program with `output_folders` makes its own folders in there.
+        is_folder = for_items or (port.type is PortType.FOLDER and not manifest.output_folders)
         words[name] = workspace.output_path(output_name(port, for_items=for_items), folder=is_folder)
     limits = Limits(**run.limits)
     return Program(
@@ -67,6 +68,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         processes=limits.processes,
         workdir=program or manifest.workdir,
         env=env,
+        output_folders=manifest.output_folders,
     )
 
 

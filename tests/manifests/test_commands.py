@@ -50,6 +50,9 @@ def test_the_final_command(command, entrypoint, cmd, final):
     [
         ("run.sh in.jpg", [], "leaves out out.png"),
         ("run.sh /data/input.jpg /data/result.png", [], "'/data/input.jpg', which will not be this run's file"),
+        ("python3 run.py /data/input.jpg", [], "as in 'python3 run.py in.jpg out.png'"),
+        ("python3 run.py in.jpg", [], "as in 'python3 run.py in.jpg out.png'"),
+        ("sh -c 'run in.jpg out.png'", [], "files as {image} {layout} within the script.$"),
         ("run.sh {picture} out.png", [], "the ports are: image, layout"),
         (None, [], "has no ENTRYPOINT or CMD"),
         (None, ["python3"], "Name your program with --command"),
@@ -58,6 +61,20 @@ def test_the_final_command(command, entrypoint, cmd, final):
 def test_a_command_that_cannot_work_is_refused(command, cmd, remedy):
     with pytest.raises(Invalid, match=remedy):
         resolve(command, cmd=cmd)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("run ./in.jpg --out=./out.png", "run /i --out=/o"),
+        ("run in.jpg out.png mask.png --mask=mask.png --mask={mask}", "run /i /o"),
+        ("run in.jpg {box...} out.png", "run /i 1 -2.5 3 /o"),
+    ],
+)
+def test_the_words_of_a_run(command, words):
+    inputs = {"mask": {"file": "mask.png", "optional": True}, "box": {"type": "text", "default": ""}}
+    values = {"image": "/i", "layout": "/o", "box": "1,-2.5 --flag /path 3"}
+    assert commands.build(resolve(command, inputs=inputs), values) == words.split()
 
 
 @given(st.text() | st.sampled_from(["{image}", "$(reboot)", "in.jpg", "-rf", "a 'b' \"c\""]))

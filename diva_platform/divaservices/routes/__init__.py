@@ -1,7 +1,8 @@
 """The protocol's routes. Each takes a trailing slash too, since clients follow no redirect."""
 
 import json
-from typing import Any, NoReturn
+import math
+from typing import Any
 
 import flask
 
@@ -26,10 +27,12 @@ def json_body(max_bytes: int = MEGABYTE) -> object:
     """Whatever its content type says."""
     flask.request.max_content_length = max_bytes
     try:
-        return json.loads(flask.request.get_data(cache=False), parse_constant=_refuse_constant)
+        return json.loads(flask.request.get_data(cache=False), parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The body is not JSON: {str(error)[:200]}.") from None
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

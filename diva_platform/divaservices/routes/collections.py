@@ -61,12 +61,13 @@ def add_files(name: str) -> Json:
 
 @routes.get("/collections/<name>")
 def describe(name: str) -> Json:
-    """A collection is never seen half filled."""
+    contents = _contents(name)
     files = [
         {"identifier": f"{name}/{row.name}", "url": link("files", name, "original", row.name), "options": row.options}
-        for row in _files(name)
+        for row in contents.files.values()
     ]
-    state = {"statusCode": 200, "statusMessage": "Ready", "percentage": 100, "totalFiles": len(files)}
+    code, message = (200, "Ready") if contents.percentage == 100 else (110, "Its jobs have not all ended")
+    state = {"statusCode": code, "statusMessage": message, "percentage": contents.percentage, "totalFiles": len(files)}
     return state | {"files": [{"file": file} for file in files]}
 
 
@@ -75,17 +76,13 @@ def describe(name: str) -> Json:
 def delete(name: str, file: str | None = None) -> str:
     who = caller()
     with store().write() as session:
-        collection = collections.get(session, who, name)
-        if file is None:
-            session.delete(collection)
-        else:
-            collections.delete_file(session, collection, file)
+        collections.delete(session, who, name, file)
     return ""
 
 
 @routes.get("/collections/<name>/zip")
 def get_zip(name: str) -> flask.Response:
-    files = _files(name)
+    files = _contents(name).files.values()
     # The response closes it, and it vanishes then.
     packed = tempfile.TemporaryFile(dir=store().settings.scratch)  # noqa: SIM115
     with zipfile.ZipFile(packed, "w") as archive:
@@ -104,14 +101,14 @@ def get_zip(name: str) -> flask.Response:
 def get_file(name: str, file: str) -> flask.Response:
     who = caller()
     with store().read() as session:
-        row = collections.get_file(session, collections.get(session, who, name), file)
+        row = collections.get_file(session, who, name, file)
     return replies.send_stored(store().blobs, row.file)
 
 
-def _files(name: str) -> list[CollectionFile]:
+def _contents(name: str) -> collections.Contents:
     who = caller()
     with store().read() as session:
-        return list(collections.files_of(session, collections.get(session, who, name)).values())
+        return collections.contents(session, who, name)
 
 
 def _upload() -> Json:

@@ -3,14 +3,13 @@
 from pathlib import PurePosixPath
 
 import flask
-import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import methods
-from diva_platform.divaservices import calling, results, services
+from diva_platform.divaservices import calling, jobs, results, services
 from diva_platform.divaservices.errors import Refusal, invalid_as
 from diva_platform.divaservices.routes import Routes, caller, json_body
 from diva_platform.errors import NotFound
@@ -41,22 +40,22 @@ def call(method_type: str, name: str, number: int) -> Json:
         service = _service(session, who, method_type, name, number, "MethodNotAvailable")
         policy.require_steps_callable(session, service.version)
     with invalid_as("ParameterError"):
-        call_id, jobs = calling.call(store(), who, service, json_body())
-    return results.accepted(call_id, list(range(jobs)))
+        call_id, count = calling.call(store(), who, service, json_body())
+    return results.accepted(call_id, list(range(count)))
 
 
 @routes.get("/results/<call_id>.json")
 def get_call(call_id: str) -> Json:
     who = caller()
     with store().read() as session:
-        return results.accepted(call_id, [job.position for job in _jobs(session, who, CallJob.call_id == call_id)])
+        return results.accepted(call_id, [job.position for job in _jobs(session, who, call_id)])
 
 
 @routes.get("/results/<call_id>/data_<int(max=1000000000):position>/<path:path>")
 def get_result(call_id: str, position: int, path: str) -> Json | flask.Response:
     who, path = caller(), path.removesuffix("/")
     with store().read() as session:
-        [job] = _jobs(session, who, (CallJob.call_id == call_id) & (CallJob.position == position))
+        [job] = _jobs(session, who, call_id, position)
         result = results.Result(session, who, job)
     if path == results.result_path(position):
         return result.json
@@ -73,8 +72,7 @@ def _service(session: Session, who: Viewer, kind: str, name: str, number: int, e
     return service
 
 
-def _jobs(session: Session, who: Viewer, condition: sa.ColumnElement[bool]) -> list[CallJob]:
-    found = session.scalars(sa.select(CallJob).where(condition).order_by(CallJob.position))
-    if jobs := [job for job in found if policy.sees_run(session, who, job.run)]:
-        return jobs
+def _jobs(session: Session, who: Viewer, call_id: str, position: int | None = None) -> list[CallJob]:
+    if found := jobs.of_call(session, who, call_id, position):
+        return found
     raise NotFound("There is no such result that you may see. It may have expired.")

@@ -1,0 +1,44 @@
+"""The jobs of a call, and the collection in which their outputs gather to feed the next method."""
+
+import re
+
+import sqlalchemy as sa
+
+from diva_platform import policy
+from diva_platform.accounts import Viewer
+from diva_platform.divaservices import names
+from diva_platform.files.formats import media_type
+from diva_platform.store.database import Session
+from diva_platform.store.models import CallJob, CollectionFile
+
+_COLLECTION = re.compile(r"results_([0-9a-f]{32})")
+
+
+def of_call(session: Session, who: Viewer, call_id: str, position: int | None = None) -> list[CallJob]:
+    """Those that the viewer may see, in order."""
+    query = sa.select(CallJob).where(CallJob.call_id == call_id).order_by(CallJob.position)
+    jobs = session.scalars(query if position is None else query.where(CallJob.position == position))
+    return [job for job in jobs if policy.sees_run(session, who, job.run)]
+
+
+def collection_name(call_id: str) -> str:
+    return f"results_{call_id}"
+
+
+def of_collection(session: Session, who: Viewer, name: str) -> list[CallJob]:
+    """Empty, unless that is the name of a call's collection."""
+    found = _COLLECTION.fullmatch(name)
+    return of_call(session, who, found[1]) if found else []
+
+
+def output_files(session: Session, jobs: list[CallJob]) -> dict[str, CollectionFile]:
+    """These rows are never stored, so the collection costs nothing, and goes with its runs."""
+    files = {}
+    for job in jobs:
+        for output in job.run.outputs.values():
+            members = session.store.blobs.listing(output) if output.get("folder") else {"": output}
+            for path, file in members.items():
+                name = names.cleaned(f"data_{job.position}/{output['name']}/{path}".rstrip("/"))
+                options = {"mime-type": media_type(name)} if media_type(name).startswith("image/") else {}
+                files[name] = CollectionFile(name=name, file=file | {"name": name}, options=options)
+    return files
