@@ -1,5 +1,6 @@
 """What a request works with: the store, the viewer and the uploads."""
 
+import hmac
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,15 +11,17 @@ import flask
 from werkzeug.datastructures import FileStorage
 
 from diva_platform import accounts
-from diva_platform.accounts import Viewer
+from diva_platform.accounts import Viewer, visits
 from diva_platform.catalog.calls import Upload
-from diva_platform.errors import TooLarge, Unauthorized
+from diva_platform.errors import Forbidden, TooLarge, Unauthorized
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.settings import GIGABYTE
 from diva_platform.store.database import Store
 
 EXTENSION = "diva"
+COOKIE = "diva_visit"
+CSRF_HEADER = "X-CSRF-Token"
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def store() -> Store:
 
 
 def viewer(*, key_in_url: bool = False) -> Viewer:
-    """The token's account. Call it before opening a transaction."""
+    """The account of the token, else of the site's cookie. Call it before opening a transaction."""
     if "viewer" not in flask.g:
         flask.g.viewer = _authenticate(flask.request.args.get("api_key") if key_in_url else None)
     return cast(Viewer, flask.g.viewer)
@@ -71,10 +74,29 @@ def upload(file: FileStorage) -> Upload:
     return Upload(file.filename or "", Path(file.stream.name))
 
 
+def require_csrf_token(token: str) -> None:
+    key = flask.request.cookies.get(COOKIE)
+    if not (key and hmac.compare_digest(token.encode(), visits.csrf_token(key).encode())):
+        raise Forbidden("This request did not come from a current page of this site. Reload the page, or send a token.")
+    flask.g.csrf_checked = True
+
+
+def _visitor() -> Viewer:
+    request = flask.request
+    if not (key := request.cookies.get(COOKIE)):
+        return accounts.ANONYMOUS
+    with store().read() as session:
+        visitor = visits.viewer_of(session, key)
+    # The site's own forms carry their token in a field, which its routes check.
+    if visitor.id and request.method not in ("GET", "HEAD") and not flask.g.get("csrf_checked"):
+        require_csrf_token(request.headers.get(CSRF_HEADER, ""))
+    return visitor
+
+
 def _authenticate(key: str | None) -> Viewer:
     credentials = flask.request.authorization
     if key is None and "Authorization" not in flask.request.headers:
-        return accounts.ANONYMOUS
+        return _visitor()
     token = key or (credentials and (credentials.password if credentials.type == "basic" else credentials.token))
     if not token:
         raise Unauthorized("Send 'Authorization: Bearer TOKEN', or Basic with the token as the password.")

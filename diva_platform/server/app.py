@@ -6,13 +6,16 @@ from importlib.metadata import version
 
 import flask
 from flask_smorest import Api
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.wrappers import Response
 
-from diva_platform import api
+from diva_platform import api, site
 from diva_platform.api import context, errors
 from diva_platform.errors import NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.settings import MEGABYTE, Settings
+from diva_platform.site import rendering
 from diva_platform.store.database import Store
 
 MAX_JSON_BYTES = MEGABYTE
@@ -21,8 +24,8 @@ MAX_JSON_BYTES = MEGABYTE
 class _Api(Api):  # type: ignore[misc]
     ERROR_SCHEMA = errors.ErrorSchema
 
-    def handle_http_exception(self, error: Exception) -> flask.Response:
-        return errors.respond(error)
+    def handle_http_exception(self, error: Exception) -> Response:
+        return _refuse(error)
 
 
 def create_app(settings: Settings) -> flask.Flask:
@@ -35,13 +38,16 @@ def create_app(settings: Settings) -> flask.Flask:
         OPENAPI_VERSION="3.1.0",
         MAX_CONTENT_LENGTH=int(settings.max_upload_mb * MEGABYTE),
     )
+    if settings.proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.proxies, x_proto=1, x_host=1)  # type: ignore[method-assign]
     store = Store(settings)
     seats = settings.web_threads * 3 // 4
     described = _add_api(app)
     app.extensions[context.EXTENSION] = context.Services(
         store, Machine(store), WaitingRoom(store, seats), described.spec.to_dict
     )
-    app.register_error_handler(Exception, errors.respond)
+    site.add_to(app)
+    app.register_error_handler(Exception, _refuse)
     app.before_request(_check_request)
     app.after_request(_add_headers)
     return app
@@ -54,6 +60,11 @@ def _add_api(app: flask.Flask) -> _Api:
         if routes := getattr(importlib.import_module(f"{api.__name__}.{module.name}"), "routes", None):
             described.register_blueprint(routes)
     return described
+
+
+def _refuse(error: Exception) -> Response:
+    is_api = flask.request.path.split("/")[1:2] == ["api"]
+    return errors.respond(error) if is_api else rendering.refuse(error)
 
 
 def _check_request() -> None:

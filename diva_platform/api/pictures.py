@@ -1,0 +1,90 @@
+"""Pages with errors or outputs laid over them, as tiles."""
+
+import flask
+from flask_smorest import Blueprint
+
+from diva_platform.accounts import Viewer
+from diva_platform.api.context import store, viewer
+from diva_platform.api.runs import visible_run
+from diva_platform.api.submissions import score_with_items
+from diva_platform.competitions import item_results, pictures
+from diva_platform.errors import NotFound
+from diva_platform.store.database import Session
+from diva_platform.store.models import Item, ItemResult, Json, Score
+from diva_platform.views import pictures as views
+
+routes = Blueprint("pictures", __name__, url_prefix="/api", description="Error pictures and previews, as tiles.")
+_OF_ITEM = "/competitions/<name>/submissions/<submission_id>/items/<item>/scene"
+_OF_RUN = "/runs/<run_id>/scene"
+_TILE = "/<any(page, overlay):layer>/<int:level>/<int:x>/<int:y>.webp"
+
+
+def visible_result(session: Session, who: Viewer, name: str, submission_id: str, item: str) -> tuple[Score, ItemResult]:
+    score = score_with_items(session, who, name, submission_id)
+    if result := session.scalar(item_results.of_score(score).where(Item.name == item)):
+        return score, result
+    raise NotFound(f"This submission has no item {item!r}.")
+
+
+@routes.get(_OF_ITEM)
+@routes.response(200)
+def get_item_scene(name: str, submission_id: str, item: str) -> Json:
+    """An item's page and error picture. While the status is `drawing`, ask again."""
+    return views.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
+
+
+@routes.post(_OF_ITEM)
+@routes.response(200)
+def draw_item(name: str, submission_id: str, item: str) -> Json:
+    """The same, and have the evaluator draw the picture if it has not yet."""
+    if _item_scene(name, submission_id, item).status == "not-drawn":
+        with store().write() as session:
+            pictures.draw(session, *visible_result(session, viewer(), name, submission_id, item))
+    return views.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
+
+
+@routes.get(_OF_ITEM + _TILE)
+@routes.response(200, content_type="image/webp")
+def get_item_tile(name: str, submission_id: str, item: str, layer: str, level: int, x: int, y: int) -> flask.Response:
+    """One tile. Level 0 is the full size, and each further level halves it."""
+    return _tile(_item_scene(name, submission_id, item), layer, level, x, y)
+
+
+@routes.get(_OF_RUN)
+@routes.response(200)
+def get_run_scene(run_id: str) -> Json:
+    """The image that a call was sent, and its first output image or error picture in visible colours."""
+    return views.scene(store(), _run_scene(run_id), flask.request.base_url)
+
+
+@routes.get(_OF_RUN + _TILE)
+@routes.response(200, content_type="image/webp")
+def get_run_tile(run_id: str, layer: str, level: int, x: int, y: int) -> flask.Response:
+    """One tile. Level 0 is the full size, and each further level halves it."""
+    return _tile(_run_scene(run_id), layer, level, x, y)
+
+
+def _item_scene(name: str, submission_id: str, item: str) -> views.Scene:
+    who = viewer()
+    with store().read() as session:
+        return views.of_item(session, who, *visible_result(session, who, name, submission_id, item))
+
+
+def _run_scene(run_id: str) -> views.Scene:
+    who = viewer()
+    with store().read() as session:
+        return views.of_run(session, who, visible_run(session, who, run_id))
+
+
+def _tile(scene: views.Scene, layer: str, level: int, x: int, y: int) -> flask.Response:
+    if layer not in scene.layers:
+        raise NotFound("There is no such image that you may see.")
+    pyramid = views.pyramid(store(), scene.layers[layer])
+    # The browser asks each time, so that the policy is asked too, but gets the bytes only once.
+    response = flask.Response(mimetype="image/webp", headers={"Cache-Control": "private, no-cache"})
+    response.set_etag(pyramid.path.stem)
+    if pyramid.path.stem in flask.request.if_none_match:
+        response.status_code = 304
+    else:
+        response.data = pyramid.tile(level, x, y)
+    return response

@@ -1,0 +1,53 @@
+"""Error pictures, which the evaluator draws for one item when someone first asks."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.competitions import evaluation
+from diva_platform.errors import NotFound, TooMany
+from diva_platform.manifests.model import Mode
+from diva_platform.runs import queueing
+from diva_platform.store.database import Session
+from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Run, RunStatus, Score
+
+# Anyone may ask for a public split's pictures, so this is all of the queue that visitors can take.
+MAX_UNFINISHED = 4
+RETRY_AFTER = timedelta(minutes=10)
+PICTURES_PORT = "pictures"
+
+
+def can_draw(score: Score) -> bool:
+    manifest = score.evaluator.manifest
+    return "draw" in manifest.inputs and PICTURES_PORT in manifest.outputs
+
+
+def run_of(session: Session, result: ItemResult) -> Run | None:
+    drawing = session.get(Drawing, (result.score_id, result.item_id))
+    return drawing.run if drawing else None
+
+
+def is_owed(session: Session, result: ItemResult) -> bool:
+    """Whether asking would start a run."""
+    if not result.settled or result.error_code:
+        return False
+    run = run_of(session, result)
+    if run is None or run.finished_at is None:
+        return run is None
+    return run.status is not RunStatus.SUCCEEDED and run.finished_at < clock.now() - RETRY_AFTER
+
+
+def draw(session: Session, score: Score, result: ItemResult) -> None:
+    if not can_draw(score):
+        raise NotFound("This task's evaluator draws no pictures.")
+    if not is_owed(session, result):
+        return
+    unfinished = sa.select(sa.func.count()).select_from(Drawing).join(Run).where(Run.status.in_(UNFINISHED))
+    if session.execute(unfinished).scalar_one() >= MAX_UNFINISHED:
+        raise TooMany("Other pictures are being drawn. Try again in a moment.")
+    if score.evaluator.manifest.mode is Mode.SET:
+        order = evaluation.order(score, None, item_list=evaluation.item_list(score, [result]), values={"draw": True})
+    else:
+        order = evaluation.order(score, None, inputs=evaluation.wired_files(score, result), values={"draw": True})
+    session.merge(Drawing(score_id=score.id, item_id=result.item_id, run_id=queueing.start(session, order).id))

@@ -1,0 +1,166 @@
+"""Cuts large images into tiles at every zoom level. Each image is decoded once, into a pyramid that is kept on disk."""
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyvips
+
+from diva_platform.errors import Invalid, NotFound, TooMany
+from diva_platform.files import colours
+from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
+
+TILE_PIXELS = 512
+MAX_SIDE = 30_000
+MAX_KEPT_BYTES = 2 * 2**30
+KEPT_SECONDS = 24 * 3600
+# Naming the loader keeps a stranger's file away from libvips's readers of SVG and other rich formats.
+LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
+_BRIGHT = 64
+_MAX_WAITING = 16
+# One image is decoded at a time, so that visitors take one image's memory and few of the server's threads.
+_DECODING = threading.Lock()
+_WAITING = threading.BoundedSemaphore(_MAX_WAITING)
+
+# Its cache would hold decoded pages in memory, and deleted pyramids open.
+pyvips.cache_set_max(0)
+
+
+@dataclass(frozen=True)
+class Layer:
+    path: Path
+    sha256: str
+    # "errors" is recoloured by its legend. An "output" is coloured if it is a label image.
+    kind: Literal["page", "errors", "output"]
+    # Pairs of a colour and its meaning.
+    legend: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """Level 0 is the full size, and each further level halves it."""
+
+    path: Path
+    width: int
+    height: int
+    levels: int
+    legend: list[dict[str, str]]
+
+    def tile(self, level: int, column: int, row: int) -> bytes:
+        """As WebP. One at the edge is filled up with clear pixels."""
+        image = pyvips.Image.tiffload(str(self.path), page=level) if level < self.levels else None
+        left, top = column * TILE_PIXELS, row * TILE_PIXELS
+        if image is None or left >= image.width or top >= image.height:
+            raise NotFound("The image has no such tile.")
+        part = image.crop(left, top, min(TILE_PIXELS, image.width - left), min(TILE_PIXELS, image.height - top))
+        whole = (part if part.hasalpha() else part.addalpha()).embed(0, 0, TILE_PIXELS, TILE_PIXELS)
+        return bytes(whole.webpsave_buffer(Q=80, effort=1, keep="none"))
+
+
+def pyramid(folder: Path, layer: Layer) -> Pyramid:
+    name = hashlib.sha256(json.dumps([layer.sha256, layer.kind, layer.legend]).encode()).hexdigest()
+    path = folder / f"{name}.tif"
+    if not path.exists():
+        _build_in_turn(layer, path)
+    # The time of its last use decides which pyramid goes first.
+    os.utime(path)
+    image = pyvips.Image.tiffload(str(path))
+    legend = json.loads(image.get("image-description"))
+    return Pyramid(path, image.width, image.height, image.get_n_pages(), legend)
+
+
+def _build_in_turn(layer: Layer, path: Path) -> None:
+    if not _WAITING.acquire(blocking=False):
+        raise TooMany("Many images are being prepared. Try again in a moment.")
+    try:
+        with _DECODING:
+            if not path.exists():
+                path.parent.mkdir(exist_ok=True)
+                _make_room(path.parent)
+                _build(layer, path)
+    except pyvips.Error:
+        raise Invalid("This image is damaged, and cannot be shown.") from None
+    finally:
+        _WAITING.release()
+
+
+def _build(layer: Layer, path: Path) -> None:
+    image, legend = _open(layer.path), []
+    if layer.kind == "errors":
+        image, legend = _recoloured(image, dict(layer.legend))
+    elif layer.kind == "output":
+        image, legend = _labels(layer.path) or (image, legend)
+    image = image.copy()
+    image.set_type(pyvips.GValue.gstr_type, "image-description", json.dumps(legend))
+    packing: dict[str, Any] = {"compression": "jpeg", "Q": 88}
+    if image.hasalpha():
+        packing = {"compression": "deflate", "level": 1, "predictor": "none"}
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        size = {"tile_width": TILE_PIXELS, "tile_height": TILE_PIXELS}
+        image.tiffsave(str(draft), tile=True, pyramid=True, depth="onetile", keep="other", **size, **packing)
+        draft.replace(path)
+
+
+def _open(path: Path) -> pyvips.Image:
+    """Three bands of eight bits, to be read once from top to bottom."""
+    if not (loader := LOADERS.get(format_by_content(path) or "")):
+        raise Invalid(f"Only images in these formats can be shown: {', '.join(LOADERS)}.")
+    image = getattr(pyvips.Image, loader)(str(path), access="sequential")
+    if image.width * image.height > MAX_CONVERTED_PIXELS or max(image.width, image.height) > MAX_SIDE:
+        raise Invalid(
+            f"This image of {image.width} × {image.height} pixels is too large to show. "
+            f"The limits are {MAX_CONVERTED_PIXELS // 10**6} megapixels, and {MAX_SIDE} pixels on a side."
+        )
+    return image.colourspace("srgb")[:3]
+
+
+def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Image, list[dict[str, str]]]:
+    # One look-up for each pixel, by the top five bits of its channels. Other colours than the legend's stay.
+    table = np.full((32, 32, 32, 4), 255, np.uint8)
+    table[..., :3] = np.moveaxis(np.indices((32, 32, 32)), 0, -1) * 255 // 31
+    shown = colours.in_place_of(legend)
+    for colour, replacement in shown.items():
+        table[tuple(channel >> 3 for channel in colours.channels(colour))] = _rgba(replacement)
+    index = (image >> 3).recomb([[1024, 32, 1]]).cast("ushort")
+    entries = [{"colour": new, "meaning": meaning} for old, meaning in legend.items() if (new := shown[old])]
+    return _looked_up(index, table), entries
+
+
+def _labels(path: Path) -> tuple[pyvips.Image, list[dict[str, str]]] | None:
+    """A label image in visible colours, with its commonest label clear. None for any other image."""
+    _, green, blue = _open(path).hist_find().numpy().reshape(-1, 3).T
+    # Red is left out, because DIVA-HisDB marks boundary pixels with it.
+    if green[_BRIGHT:].any() or blue[_BRIGHT:].any() or not blue[1:].any():
+        return None
+    shown = {label: colours.of_label(label) for label in np.flatnonzero(blue).tolist() if label != blue.argmax()}
+    table = np.array([_rgba(shown.get(label)) for label in range(256)], np.uint8)
+    entries = [{"colour": colour, "meaning": f"Label {label}"} for label, colour in shown.items()]
+    return _looked_up(_open(path)[2], table), entries
+
+
+def _looked_up(index: pyvips.Image, table: Any) -> pyvips.Image:
+    return index.maplut(pyvips.Image.new_from_array(table.reshape(1, -1, 4))).copy(interpretation="srgb")
+
+
+def _rgba(colour: str | None) -> list[int]:
+    return [*colours.channels(colour), 255] if colour else [0, 0, 0, 0]
+
+
+def _make_room(folder: Path) -> None:
+    kept = 0
+    # Another web process may be clearing the same folder.
+    with suppress(FileNotFoundError):
+        for path in sorted(folder.glob("*.tif"), key=lambda path: -path.stat().st_mtime):
+            status = path.stat()
+            kept += status.st_size
+            if kept > MAX_KEPT_BYTES or status.st_mtime < time.time() - KEPT_SECONDS:
+                path.unlink()

@@ -1,0 +1,107 @@
+"""A competition, its data, and taking part."""
+
+import io
+import zipfile
+
+import flask
+import sqlalchemy as sa
+
+from diva_platform import datasets, policy
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.catalog import starters
+from diva_platform.competitions import phases, rules, submissions
+from diva_platform.site.rendering import paging, render
+from diva_platform.store.models import Competition, DatasetAccess, Json, Leaderboard, Submission, Visibility
+from diva_platform.views import competitions as views
+from diva_platform.views import datasets as dataset_views
+from diva_platform.views import submissions as submission_views
+
+pages = flask.Blueprint("competitions", __name__)
+
+
+@pages.get("/")
+def home() -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging())
+        return render("home.html", found=replies.paged("rows", page, lambda one: views.competition(session, who, one)))
+
+
+@pages.get("/competitions/<name>")
+def overview(name: str) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        competition = phases.get_competition(session, name)
+        pinned = phases.phase_for_submitting(competition, None).leaderboards
+        used = {one.split.dataset.name: one.split.dataset for one in pinned}
+        return render(
+            "competition.html",
+            competition=views.competition(session, who, competition),
+            tasks=[_task(leaderboard) for leaderboard in pinned],
+            datasets=[dataset_views.dataset(session, who, dataset) for dataset in used.values()],
+        )
+
+
+@pages.get("/competitions/<name>/starters/<task>.zip")
+def starter_kit(name: str, task: str) -> flask.Response:
+    with store().read() as session:
+        phase = phases.phase_for_submitting(phases.get_competition(session, name), None)
+        files = starters.kit(phases.get_leaderboard(phase, task).task.manifest, store().settings.base_image)
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for file, text in files.items():
+            archive.writestr(f"my-method/{file}", text)
+    stream.seek(0)
+    return flask.send_file(stream, as_attachment=True, download_name=f"{task}-starter.zip")
+
+
+@pages.get("/competitions/<name>/submissions")
+def take_part(name: str) -> flask.Response:
+    policy.require_account(who := viewer())
+    with store().read() as session:
+        competition = phases.get_competition(session, name)
+        team = rules.team_of(session, competition.id, who.id)
+        own = submissions.of_competition(competition).where(policy.own_submissions(who))
+        page = replies.page_of_query(session, own.order_by(None).order_by(Submission.created_at.desc()), paging())
+        return render(
+            "take_part.html",
+            competition=views.competition(session, who, competition),
+            team=team and views.team(team),
+            found=replies.paged("rows", page, lambda one: submission_views.submission(session, who, one)),
+        )
+
+
+@pages.get("/datasets/<name>")
+def dataset(name: str) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        version = datasets.get(session, name)
+        view, found = dataset_views.dataset(session, who, version), None
+        handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
+        split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
+        if split and view["access"] and policy.sees_item_names(who, split):
+            visible = policy.visible_files(session, who, split)
+            page = replies.page_of_query(session, datasets.items_of(split), paging())
+            found = replies.paged("rows", page, lambda item: dataset_views.item(session, split, item, visible))
+        pending = sa.select(DatasetAccess).where(DatasetAccess.dataset == name, ~DatasetAccess.approved)
+        return render(
+            "dataset.html",
+            dataset=view,
+            split=split and split.name,
+            found=found,
+            accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
+            waiting=[one.account.name for one in session.scalars(pending)] if who.organizer else [],
+        )
+
+
+def _task(leaderboard: Leaderboard) -> Json:
+    manifest = leaderboard.task.manifest
+    return {
+        "name": manifest.name,
+        "description": manifest.description,
+        "arguments": manifest.arguments,
+        "limits": manifest.limits,
+        "rank": manifest.rank,
+        "evaluator": manifest.evaluator,
+    }

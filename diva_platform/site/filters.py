@@ -1,0 +1,62 @@
+"""How the templates write values."""
+
+import re
+import shlex
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import request
+from markupsafe import Markup, escape
+
+
+def figure(value: object) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def label(name: str) -> str:
+    """`mean_iu` as "Mean IU"."""
+    words = re.sub(r"\b(iu|iou|ap|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
+    return words[:1].upper() + words[1:].replace("F measure", "F-measure")
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:.3g} h"
+
+
+def moment(text: str) -> Markup:
+    """In UTC, until static/site.js writes it in the reader's time zone."""
+    shown = datetime.fromisoformat(text).astimezone(UTC)
+    return Markup('<time datetime="{}">{}</time>').format(text, f"{shown:%d %b %Y, %H:%M} UTC")
+
+
+def api_path(url: str) -> str:
+    """Without the host, which a server behind a proxy may not know."""
+    return f"{request.script_root}/{url.removeprefix(request.url_root)}"
+
+
+def page_path(url: str) -> str:
+    """The page that shows what an address of the API describes."""
+    return f"{request.script_root}/{url.removeprefix(f'{request.url_root}api/')}"
+
+
+def with_query(changes: dict[str, object]) -> str:
+    """This page's address, with some of its query changed."""
+    return "?" + urlencode({key: value for key, value in (request.args.to_dict() | changes).items() if value})
+
+
+def linked_runs(message: str) -> Markup:
+    link = rf'<a href="{request.script_root}/runs/\1">run \2</a>'
+    return Markup(re.sub(r"\brun (([0-9a-f]{8})[0-9a-f]{24})\b", link, escape(message)))
+
+
+BY_NAME: dict[str, Callable[[Any], str]] = {
+    one.__name__: one for one in (figure, label, duration, moment, api_path, page_path, with_query, linked_runs)
+} | {"shell_line": shlex.join}

@@ -1,0 +1,87 @@
+"""A ranking, with its intervals drawn."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import flask
+
+from diva_platform.api import replies
+from diva_platform.api.context import store, viewer
+from diva_platform.competitions import phases
+from diva_platform.site.rendering import paging, render
+from diva_platform.store.models import Json
+from diva_platform.views import competitions
+from diva_platform.views import leaderboards as views
+
+pages = flask.Blueprint("leaderboards", __name__)
+MAX_COLUMNS = 100
+
+
+@dataclass(frozen=True)
+class Column:
+    """One figure of an entry's `groups`, `classes` or `metrics`."""
+
+    part: str
+    name: str
+    metric: str | None = None
+
+    def of(self, entry: Json) -> object:
+        value = entry.get(self.part, {}).get(self.name)
+        return value.get(self.metric) if isinstance(value, dict) else value
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+
+    def percent(self, value: float) -> str:
+        return f"{4 + 92 * (value - self.low) / (self.high - self.low):.2f}%" if self.high > self.low else "50%"
+
+
+@pages.get("/competitions/<name>/leaderboards/<task>")
+def leaderboard(name: str, task: str) -> flask.Response:
+    who, query = viewer(), flask.request.args
+    board = views.read(store(), who, name, task, query.get("phase")).view
+    entries, links = replies.page_of_list(board["entries"], paging())
+    offered = {part: found for part in ("groups", "classes", "metrics") if (found := _columns(board, entries, part))}
+    part = query["columns"] if query.get("columns") in offered else next(iter(offered), "")
+    with store().read() as session:
+        found = phases.get_competition(session, name)
+        competition = competitions.competition(session, who, found)
+    return render(
+        "leaderboard.html",
+        competition=competition,
+        board=board,
+        found=links,
+        rankings=[_ranking(group, list(rows)) for group, rows in itertools.groupby(entries, lambda row: row["group"])],
+        ties=Counter((entry["group"], entry["rank"]) for entry in board["entries"]),
+        offered=offered,
+        part=part,
+    )
+
+
+def metric_among(names: Sequence[str], ranking_metric: str) -> str | None:
+    """What stands for the ranking metric in a class's or an item's figures, as `iu` does for `mean_iu`."""
+    alike = (name for name in names if ranking_metric.endswith(f"_{name}"))
+    return ranking_metric if ranking_metric in names else next(itertools.chain(alike, names), None)
+
+
+def _columns(board: Json, entries: list[Json], part: str) -> list[Column]:
+    figures = {name: value for entry in entries for name, value in entry.get(part, {}).items()}
+    if part == "metrics":
+        return [Column(part, name) for name in figures if name != board["metric"]][:MAX_COLUMNS]
+    if part == "groups" and any(entry["group"] for entry in entries):
+        return []
+    return [
+        Column(part, name, metric_among(list(metrics), board["metric"]))
+        for name, metrics in itertools.islice(figures.items(), MAX_COLUMNS)
+        if isinstance(metrics, dict)
+    ]
+
+
+def _ranking(group: str | None, entries: list[Json]) -> Json:
+    values = [value for entry in entries for value in (entry["score"], *(entry["interval"] or ())) if value is not None]
+    return {"group": group, "entries": entries, "axis": Axis(min(values, default=0), max(values, default=0))}

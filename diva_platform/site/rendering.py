@@ -1,0 +1,33 @@
+"""What every page shares: its frame, its headers, its paging and its refusals."""
+
+from typing import Any
+
+import flask
+from werkzeug.wrappers import Response
+
+from diva_platform.accounts import ANONYMOUS, visits
+from diva_platform.api import context, errors
+from diva_platform.store.models import Json
+
+CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+PER_PAGE = 100
+
+
+def render(template: str, /, status: int = 200, **values: Any) -> flask.Response:
+    key = flask.g.get("new_key") or flask.request.cookies.get(context.COOKIE)
+    frame = {"me": flask.g.get("viewer", ANONYMOUS), "csrf_token": visits.csrf_token(key) if key else ""}
+    headers = {"Content-Security-Policy": CONTENT_POLICY, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
+    return flask.Response(flask.render_template(template, **frame, **values), status, headers)
+
+
+def paging() -> Json:
+    return {"page": min(max(flask.request.args.get("page", 1, type=int), 1), 10**6), "per_page": PER_PAGE}
+
+
+def refuse(error: Exception) -> Response:
+    request, known = flask.request, errors.as_diva_error(error)
+    if known.status == 401 and request.method == "GET" and not request.authorization:
+        return flask.redirect(flask.url_for("site.accounts.log_in", next=request.full_path.rstrip("?")))
+    if known.status == 404 and request.method == "GET" and not request.authorization:
+        context.viewer()
+    return render("refusal.html", known.status, error=known)

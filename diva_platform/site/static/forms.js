@@ -1,0 +1,75 @@
+// Sends each form that has `data-method` to the API. `data-then` says what follows.
+import { call, pathOf } from "./api.js";
+
+const THEN = {
+  reload: () => location.reload(),
+  follow: (reply) => location.assign(pathOf(reply.url).replace("/api/", "/")),
+  token(reply, form) {
+    form.querySelector("#token code").textContent = reply.token;
+    form.querySelector("#token").hidden = false;
+    form.querySelector("button").hidden = true;
+  },
+};
+
+// A form's own properties are read as attributes, because a field may have any name and would hide them.
+function bodyOf(form) {
+  const data = new FormData(form);
+  if (form.getAttribute("enctype")) {
+    const filled = new FormData();
+    for (const [name, value] of data) if (value instanceof File ? value.name : value) filled.append(name, value);
+    return filled;
+  }
+  const body = Object.fromEntries(data);
+  for (const list of form.querySelectorAll("[data-list]")) {
+    body[list.name] = list.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  }
+  for (const time of form.querySelectorAll("[type=datetime-local]")) body[time.name] = new Date(time.value).toISOString();
+  return body;
+}
+
+function addressOf(form) {
+  const part = form.querySelector("[data-in-address]");
+  const action = form.getAttribute("action");
+  return part ? action.replace(`:${part.dataset.inAddress}`, encodeURIComponent(part.value.trim())) : action;
+}
+
+function notice(refusal) {
+  const box = Object.assign(document.createElement("div"), { className: "notice problem", role: "alert" });
+  const message = refusal.status === 401 ? "Your log-in has ended, or the password is wrong. Reload the page." : refusal.message;
+  for (const textContent of [message, ...refusal.details]) {
+    box.append(Object.assign(document.createElement("p"), { textContent }));
+  }
+  return box;
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  const method = form.getAttribute("data-method");
+  if (!method) return;
+  event.preventDefault();
+  const question = form.getAttribute("data-confirm");
+  if (question && !confirm(question)) return;
+  const button = event.submitter ?? form.querySelector("button");
+  const words = button.textContent;
+  const showProgress = (share) => (button.textContent = share < 1 ? `Sending… ${Math.floor(100 * share)} %` : "Working…");
+  form.querySelector("[role=alert]")?.remove();
+  button.disabled = true;
+  try {
+    THEN[form.getAttribute("data-then")](await call(method, addressOf(form), bodyOf(form), showProgress), form);
+  } catch (refusal) {
+    form.append(notice(refusal));
+  } finally {
+    button.disabled = false;
+    button.textContent = words;
+  }
+});
+
+for (const zone of document.querySelectorAll(".drop")) {
+  for (const kind of ["dragover", "dragleave", "drop"]) {
+    zone.addEventListener(kind, (event) => {
+      event.preventDefault();
+      zone.classList.toggle("over", kind === "dragover");
+      if (kind === "drop") zone.querySelector("input").files = event.dataTransfer.files;
+    });
+  }
+}
