@@ -105,7 +105,8 @@ def _build(layer: Layer, path: Path) -> None:
         packing = {"compression": "deflate", "level": 1, "predictor": "none"}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
-        size = {"tile_width": TILE_PIXELS, "tile_height": TILE_PIXELS}
+        # libvips does not read back a small image from larger tiles than these.
+        size = {"tile_width": 128, "tile_height": 128}
         image.tiffsave(str(draft), tile=True, pyramid=True, depth="onetile", keep="other", **size, **packing)
         draft.replace(path)
 

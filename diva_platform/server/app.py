@@ -9,7 +9,7 @@ from flask_smorest import Api
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Response
 
-from diva_platform import api, site
+from diva_platform import api, divaservices, site
 from diva_platform.api import context, errors
 from diva_platform.errors import NotFound
 from diva_platform.runs.machine import Machine
@@ -49,6 +49,7 @@ def create_app(settings: Settings) -> flask.Flask:
     site.add_to(app)
     app.register_error_handler(Exception, _refuse)
     app.before_request(_check_request)
+    divaservices.register(app)
     app.after_request(_add_headers)
     return app
 
