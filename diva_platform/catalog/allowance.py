@@ -22,6 +22,10 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
         raise TooMany(f"The limit is {settings.max_calls_per_minute} calls a minute. Try again shortly.")
     if session.execute(whole.where(Run.status.in_(UNFINISHED))).scalar_one() + calls > settings.max_unfinished_calls:
         raise TooMany(f"The limit is {settings.max_unfinished_calls} unfinished calls. Wait for some, or cancel them.")
+    if incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
+        raise TooLarge(
+            f"This alone is more than the {settings.max_call_storage_gb:g} GB that a caller's files may take."
+        )
     stored = session.scalar(own.with_only_columns(sa.func.sum(Run.stored_bytes))) or 0
     collected = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
     stored += session.scalar(collected) or 0

@@ -22,6 +22,9 @@ def resolve(
     manifest: MethodManifest, task: TaskManifest | None, entrypoint: Sequence[str], cmd: Sequence[str]
 ) -> MethodManifest:
     """The manifest with its final command, ports and limits, given the image's ENTRYPOINT and CMD."""
+    own_values = [
+        name for name, port in manifest.inputs.items() if not (port.is_path or (task and name in task.inputs))
+    ]
     if task:
         manifest = replace(
             manifest,
@@ -37,7 +40,7 @@ def resolve(
         if name in manifest.inputs or not manifest.output_folders
     }
     command = tuple(manifest.command or entrypoint or cmd)
-    _check_program(manifest, command)
+    _check_program(manifest, command, cmd if entrypoint else ())
     named = {name for name, port in paths.items() if any(_names(word, name, port) for word in command)}
     arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
     remedy = _remedy(command, paths, arguments)
@@ -49,6 +52,11 @@ def resolve(
             f"The command '{shlex.join(command)}' leaves out {', '.join(left_out)}. "
             f"Name every file, {remedy}. Or name none, to have them appended."
         )
+    for name in own_values:
+        if not any(name in _PLACEHOLDER.findall(word) or word == f"{{{name}...}}" for word in command):
+            raise Invalid(
+                f"The command '{shlex.join(command)}' never gets the input {name}. Write {{{name}}} where it belongs."
+            )
     return replace(manifest, command=command)
 
 
@@ -78,9 +86,14 @@ def _names(word: str, name: str, port: Port) -> bool:
     return word.rpartition("=")[2].removeprefix("./") == port.file or name in _PLACEHOLDER.findall(word)
 
 
-def _check_program(manifest: MethodManifest, command: tuple[str, ...]) -> None:
+def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arguments: Sequence[str]) -> None:
     is_inherited = manifest.command is None and len(command) == 1
     if not command or (is_inherited and _INTERPRETER.fullmatch(PurePosixPath(command[0]).name)):
+        if usual_arguments:
+            raise Invalid(
+                f"The image {manifest.image} has the ENTRYPOINT {command[0]}, and the files would replace its CMD. "
+                f"Give --command {shlex.quote(shlex.join([*command, *usual_arguments]))}, or `command:`."
+            )
         found = f"only starts {command[0]}, as its base image does" if command else "has no ENTRYPOINT or CMD"
         raise Invalid(f"The image {manifest.image} {found}. Name your program with --command, or `command:`.")
     ports = [*manifest.inputs, *manifest.outputs]

@@ -1,5 +1,6 @@
 """The schemas of methods, evaluators and pipelines."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,7 @@ from diva_platform.manifests.model import Mode, Port, PortType, Publish
 from diva_platform.manifests.values import parse_value
 
 _REPORT = Port(file="report.json")
+_VALUE = re.compile(r"[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
 # The sandbox and the engine mount things of their own in the folders that are left out.
 _OUTPUT_FOLDER = r"(?!/(dev|diva|etc|proc|run|sbin|sys|tmp|usr)(/|$))(/\w[\w.-]{0,99})+"
 
@@ -49,6 +51,9 @@ class PortSchema(Record):
         port = Port(**data)
         if port.is_path and port.file is None:
             raise refuse("file", "A file or folder needs the name that stands for it in the command. Else give `type`.")
+        if port.type is PortType.FILE and _VALUE.fullmatch(port.file or ""):
+            kind = "integer" if str(port.file).isdecimal() else "number" if "." in str(port.file) else "boolean"
+            raise refuse("file", f"This would name a file. For a value, write {{type: {kind}, default: {port.file}}}.")
         if port.type is PortType.CHOICE and not port.choices:
             raise refuse("choices", "A choice needs its list of choices.")
         if port.min is not None and port.max is not None and port.min > port.max:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path, PurePosixPath
 
 from diva_platform.manifests import commands
+from diva_platform.manifests.fitting import format_of
 from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
 from diva_platform.manifests.values import format_value
 from diva_platform.runs.resampling import resamples
@@ -91,7 +92,11 @@ def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, 
     for item in item_list["items"]:
         names = {}
         for port, stored in item["files"].items():
-            name = stored["name"] if own_names else item["id"] + PurePosixPath(stored["name"]).suffix
+            suffix = PurePosixPath(stored["name"]).suffix
+            if suffix and gives_items(run) and not stored.get("folder"):
+                # A method that lists *.jpg must find the .JPG and .jpeg files too.
+                suffix = f".{format_of(stored['name'])}"
+            name = stored["name"] if own_names else item["id"] + suffix
             files = _paths(blobs, stored, f"{name}/") if stored.get("folder") else None
             folders.setdefault(port, {}).update(files or {name: blobs.path(stored["sha256"])})
             names[port] = name

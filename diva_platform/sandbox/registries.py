@@ -134,8 +134,9 @@ class _Repository:
         if response.status_code in (408, 429) or response.status_code >= 500:
             raise PlatformFault(f"The registry {reference.registry} answered with status {response.status_code}.")
         remedy = "that the pull token may read it" if self._credentials else "give a pull token if it is private"
+        tried = "" if reference.text.endswith(reference.version) else " It names no tag, so :latest was tried."
         raise Invalid(
-            f"The image {reference.text} was not found on {reference.registry}, or access to it was denied. "
+            f"The image {reference.text} was not found on {reference.registry}, or access to it was denied.{tried} "
             f"Check its name and tag, that it was pushed, and {remedy}."
         )
 

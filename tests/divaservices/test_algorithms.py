@@ -187,8 +187,9 @@ def test_it_takes_over_no_method_that_came_by_manifest(client, shouter, copying_
 def test_registration_proves_who_asks_and_their_access_to_the_image(client, open_url, tiny_images, registry):
     assert refusal(Client(open_url).send("POST", "algorithms", copier("a/b"))) == (401, "AccessError")
     assert refusal(client.send("POST", "algorithms", copier(tiny_images.make(COPY)))) == (422, "ValidationError")
-    absent = client.ask("POST", "algorithms", copier(f"{registry}/team/absent:1"))
-    assert client.follow(absent["identifier"])["statusCode"] == 500
+    absent = client.ask("POST", "algorithms", copier(f"{registry}/team/absent"))
+    status = client.follow(absent["identifier"])
+    assert (status["statusCode"], ":latest was tried" in status["statusMessage"]) == (500, True)
 
 
 def test_a_wrong_document_is_refused_by_field(importer, host, private_host, copying_image):

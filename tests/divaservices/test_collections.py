@@ -158,6 +158,7 @@ def test_collections_count_as_storage_until_deleted_or_expired(server, importer)
     large = {"files": [inline("large.bin", bytes(700_000))]}
     name = importer.ask("POST", "collections", large)["collection"]
     assert refusal(importer.send("POST", "collections", large)) == (413, "LimitError")
+    assert "This alone" in importer.send("POST", "collections", {"files": [inline("a", bytes(1_100_000))]}).text
     importer.send("DELETE", f"collections/{name}/large.bin")
     importer.ask("PUT", f"collections/{name}", large)
     for days, status in [(6, 200), (8, 404)]:

@@ -72,9 +72,28 @@ def test_a_command_that_cannot_work_is_refused(command, cmd, remedy):
     ],
 )
 def test_the_words_of_a_run(command, words):
-    inputs = {"mask": {"file": "mask.png", "optional": True}, "box": {"type": "text", "default": ""}}
+    inputs = {"mask": {"file": "mask.png", "optional": True}}
+    inputs |= {"box": {"type": "text", "default": ""}} if "box" in command else {}
     values = {"image": "/i", "layout": "/o", "box": "1,-2.5 --flag /path 3"}
     assert commands.build(resolve(command, inputs=inputs), values) == words.split()
+
+
+def test_an_interpreter_with_its_script_in_cmd_earns_the_whole_command():
+    with pytest.raises(Invalid, match=r"--command 'python3 run\.py'"):
+        resolve(entrypoint=["python3"], cmd=["run.py"])
+
+
+@pytest.mark.parametrize(
+    ("port", "remedy"),
+    [
+        ({"type": "integer", "default": 51}, "never gets the input window. Write {window}"),
+        ("51", "write {type: integer, default: 51}"),
+        ("true", "write {type: boolean, default: true}"),
+    ],
+)
+def test_a_parameter_that_could_not_work_is_refused(port, remedy):
+    with pytest.raises(Invalid, match=remedy):
+        resolve("run.sh", inputs={"window": port})
 
 
 @given(st.text() | st.sampled_from(["{image}", "$(reboot)", "in.jpg", "-rf", "a 'b' \"c\""]))
