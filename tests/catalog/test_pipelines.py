@@ -59,7 +59,14 @@ def test_a_pipeline_exposes_no_step_that_its_owner_may_not_call(server, team, co
 
 def test_steps_that_do_not_fit_are_all_named(team, shouter):
     team.register(manifest(shouter))
-    team.register(manifest(shouter, "scan", inputs={"text": "in.jpg", "size": {"type": "integer"}}))
+    team.register(
+        manifest(
+            shouter,
+            "scan",
+            command="/app/run.sh in.jpg out.txt {size}",
+            inputs={"text": "in.jpg", "size": {"type": "integer"}},
+        )
+    )
     wrong = pipeline("shout", "scan", outputs={"answer": "third.answer"})
     assert team.request("POST", "pipelines", json={"manifest": wrong}).json()["error"]["details"] == [
         "The step second: text takes a file like in.jpg, and first.answer is a file like out.txt.",
