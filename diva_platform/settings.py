@@ -25,7 +25,8 @@ def _setting(default: T, description: str) -> T:
 class Settings:
     home: Path = _setting(Path("~/.diva"), "The folder for the database, files and scratch space.")  # noqa: RUF009
     database_url: str = _setting("", "A PostgreSQL URL. Unset: SQLite under the home.")
-    blob_url: str = _setting("", "An S3 URL for files. Unset: a folder under the home.")
+    blob_url: str = _setting("", "An S3 URL for files, `s3://BUCKET/PREFIX`. Unset: a folder under the home.")
+    blob_cache_gb: float = _setting(20.0, "The most that this machine keeps of the files on S3.")
 
     registries: tuple[str, ...] = _setting(
         ("docker.io", "ghcr.io", "quay.io"), "The registries that images may come from, with commas."
@@ -36,8 +37,11 @@ class Settings:
 
     worker_cpus: float = _setting(0.0, "The CPUs that a worker shares out to runs. Unset: all.")
     worker_memory_gb: float = _setting(0.0, "The memory that a worker shares out to runs. Unset: all.")
+    worker_timeout_seconds: float = _setting(30.0, "How long a worker may be silent before its work is taken over.")
     web_processes: int = _setting(1, "The web server's processes.")
     web_threads: int = _setting(128, "The threads of each; three quarters of them may wait for runs.")
+    proxies: int = _setting(0, "How many reverse proxies stand before the server; their headers are trusted.")
+    log_level: str = _setting("info", "The least that is logged: debug (with every request), info, warning or error.")
 
     max_cpus: float = _setting(8.0, "The most CPUs that a manifest may ask for.")
     max_memory_gb: float = _setting(32.0, "The most memory that a manifest may ask for.")
@@ -67,6 +71,8 @@ class Settings:
                 except marshmallow.ValidationError as error:
                     raise Invalid(f"{variable}={text!r}: {' '.join(map(str, error.messages))}") from None
         values["home"] = values.get("home", cls.home).expanduser().resolve()
+        if values.get("worker_timeout_seconds", 1) < 1:
+            raise Invalid("DIVA_WORKER_TIMEOUT_SECONDS must be at least 1.")
         return cls(**values)
 
     @property

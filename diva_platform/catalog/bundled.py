@@ -1,14 +1,11 @@
 """Registers the evaluators, tasks and methods that come with the platform."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
-
-import diva_manifests
+from collections.abc import Callable
 
 from diva_platform import accounts
 from diva_platform.catalog import pinning, pipelines, registration, tasks
-from diva_platform.manifests.loading import parse
-from diva_platform.manifests.model import Manifest, MethodManifest, PipelineManifest, TaskManifest
+from diva_platform.manifests import shipped
+from diva_platform.manifests.model import MethodManifest, PipelineManifest, TaskManifest
 from diva_platform.runs.machine import PROCESS, Machine
 from diva_platform.sandbox import bundled as bundled_images
 from diva_platform.sandbox.interface import Image
@@ -22,11 +19,6 @@ _IMAGES = ("evaluators", "methods")
 _FOLDERS = ("evaluators", "tasks", "methods", "pipelines")
 
 
-def manifests(folder: str) -> Iterator[Manifest]:
-    for path in sorted(Path(next(iter(diva_manifests.__path__)), folder).glob("*.yaml")):
-        yield from parse(path.read_bytes(), path.name)
-
-
 def register(machine: Machine, say: Callable[[str], None]) -> None:
     if machine.find_engine() is None:
         say(NO_ENGINE)
@@ -34,7 +26,7 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
     with machine.store.write() as session:
         owner = accounts.bundled(session)
         for folder in _FOLDERS:
-            for manifest in manifests(folder):
+            for manifest in shipped.manifests(folder):
                 if isinstance(manifest, TaskManifest):
                     tasks.add(session, manifest, bundled=True)
                 elif isinstance(manifest, PipelineManifest):

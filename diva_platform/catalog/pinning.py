@@ -1,12 +1,16 @@
 """Gets an image onto the engine, and keeps a copy of it in the store."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+
+import sqlalchemy as sa
 
 from diva_platform.errors import Invalid
 from diva_platform.runs.machine import DOCKER, Machine
-from diva_platform.sandbox import images
+from diva_platform.sandbox import engine, images, references
 from diva_platform.sandbox.interface import Credentials, Image
 from diva_platform.settings import GIGABYTE
+from diva_platform.store import space
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import PinnedImage
@@ -24,12 +28,17 @@ def pin_at_once(machine: Machine, reference: str, credentials: Credentials | Non
     this engine is on no other. None for all others."""
     client = machine.find_engine() if organizer else None
     if client and not credentials and (image := images.inspect(client, reference)):
+        if _came_from_a_registry(machine, reference):
+            # Its tag may have moved since. Some engines also give a digest to an image that no registry has.
+            with suppress(Invalid):
+                return pull(machine, reference)
         return keep(machine, image)
     return pull(machine, reference, credentials) if credentials else None
 
 
 def pull(machine: Machine, reference: str, credentials: Credentials | None = None) -> Pinned:
     settings = machine.store.settings
+    space.require_room(settings)
     _require_engine(machine)
     image = images.pull(
         machine.engine(),
@@ -38,11 +47,16 @@ def pull(machine: Machine, reference: str, credentials: Credentials | None = Non
         registries=settings.registries,
         max_bytes=int(settings.max_image_gb * GIGABYTE),
     )
+    if not settings.keep_images:
+        # With no copy to load it from, a tag keeps it from another server's `diva gc` and from `docker image prune`.
+        with engine.faults("tag an image"):
+            machine.engine().api.tag(image.id, "diva-kept", image.id.removeprefix("sha256:"))
     return keep(machine, image)
 
 
 def load(machine: Machine, archive: StoredFile) -> Pinned:
     store = machine.store
+    space.require_room(store.settings)
     _require_engine(machine)
     path = store.blobs.path(archive["sha256"])
     max_bytes = int(store.settings.max_image_gb * GIGABYTE)
@@ -68,8 +82,19 @@ def record(session: Session, pinned: Pinned) -> None:
     session.flush()
 
 
+def _came_from_a_registry(machine: Machine, reference: str) -> bool:
+    with engine.faults(f"look up {reference}"):
+        sources = machine.engine().api.inspect_image(reference).get("RepoDigests") or ()
+    return any(references.parse(source).name == references.parse(reference).name for source in sources)
+
+
 def _require_engine(machine: Machine) -> None:
-    if machine.find_engine() is None:
+    """A platform that has had an engine has merely lost it for now, which is no reason to refuse an image."""
+    if machine.find_engine():
+        return
+    with machine.store.read() as session:
+        had_one = session.scalar(sa.select(PinnedImage.id).where(PinnedImage.runner == DOCKER).limit(1))
+    if not had_one:
         raise Invalid(
             "This server has no Docker engine, so it runs only its bundled methods and evaluators. "
             "Send result files instead, or ask the organizer to start an engine."

@@ -2,8 +2,11 @@
 
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+
+_ASK_SECONDS = 1.0
 
 
 class Admission:
@@ -18,22 +21,36 @@ class Admission:
         self._changed = threading.Condition()
 
     @contextmanager
-    def admit(self, cpus: float, memory_bytes: int, priority: int) -> Iterator[None]:
+    def admit(
+        self, cpus: float, memory_bytes: int, priority: int, keep_waiting: Callable[[], bool] = lambda: True
+    ) -> Iterator[bool]:
+        """Whether it got in. `keep_waiting` is asked once a second until then."""
         with self._changed:
             self._waiting.append(ticket := (priority, next(self._arrivals)))
-            self._changed.wait_for(lambda: ticket == min(self._waiting) and self._has_room(cpus, memory_bytes))
-            self._waiting.remove(ticket)
-            self._inside.append((cpus, memory_bytes))
-            self._changed.notify_all()
         try:
-            yield
+            while not (is_inside := self._enter(ticket, cpus, memory_bytes)) and keep_waiting():
+                pass
         finally:
             with self._changed:
-                self._inside.remove((cpus, memory_bytes))
+                self._waiting.remove(ticket)
                 self._changed.notify_all()
+        try:
+            yield is_inside
+        finally:
+            if is_inside:
+                with self._changed:
+                    self._inside.remove((cpus, memory_bytes))
+                    self._changed.notify_all()
 
-    def _has_room(self, cpus: float, memory_bytes: int) -> bool:
-        return not self._inside or (
-            sum(used for used, _ in self._inside) + cpus <= self.cpus
+    def _enter(self, ticket: tuple[int, int], cpus: float, memory_bytes: int) -> bool:
+        with self._changed:
+            if may_enter := self._changed.wait_for(partial(self._may_enter, ticket, cpus, memory_bytes), _ASK_SECONDS):
+                self._inside.append((cpus, memory_bytes))
+            return may_enter
+
+    def _may_enter(self, ticket: tuple[int, int], cpus: float, memory_bytes: int) -> bool:
+        fits = (
+            round(sum(used for used, _ in self._inside) + cpus, 6) <= self.cpus
             and sum(used for _, used in self._inside) + memory_bytes <= self.memory_bytes
         )
+        return ticket == min(self._waiting) and (fits or not self._inside)

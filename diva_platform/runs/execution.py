@@ -1,19 +1,21 @@
-"""The job that carries out one run."""
+"""Carries out one run."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.runs import collecting, queueing, staging
+from diva_platform.runs import collecting, faults, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox.interface import Failure, Outcome, RunFailed, Workspace
 from diva_platform.store.blobs import Blobs
-from diva_platform.store.database import Store
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Files, Json, Run, RunStatus
 
 _MAX_REFUSAL_CHARACTERS = 2000
+# A database or store that is restarting is no reason to throw an hour's work away.
+_PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -23,51 +25,85 @@ class _Result:
     item_outputs: Json | None = None
 
 
-def execute(machine: Machine, run_id: str) -> None:
-    store = machine.store
-    with store.read() as session:
-        run = session.get(Run, run_id)
-        if run is None or run.finished:
-            return
-        item_list = staging.item_list_of(run)
-    runner, image_id = machine.prepare(run.version)
-    with ExitStack() as cleanup:
-        # The next run may start as soon as the program ends, while this one's outputs are stored.
-        with machine.admission.admit(run.limits["cpus"], run.limits["memory_bytes"], run.priority):
-            attempt = _claim(machine, run_id)
-            if attempt is None:
+class Attempt:
+    """One try at a queued run, whose session must still be open. Only the newest try can write a result."""
+
+    def __init__(self, machine: Machine, run: Run) -> None:
+        self._machine, self._store, self._run = machine, machine.store, run
+        self._version, self._item_list = run.version, staging.item_list_of(run)
+        self._number = run.attempt + 1
+        self._is_mine = (
+            Run.id == run.id,
+            Run.status == RunStatus.RUNNING,
+            Run.attempt == self._number,
+            Run.worker == machine.id,
+        )
+
+    def claim(self) -> bool:
+        unclaimed = (Run.id == self._run.id, Run.status == RunStatus.QUEUED, Run.attempt == self._number - 1)
+        mine = {"status": RunStatus.RUNNING, "attempt": self._number, "worker": self._machine.id}
+        with self._store.write() as session:
+            update = sa.update(Run).where(*unclaimed).values(**mine, started_at=clock.now())
+            return session.connection().execute(update).rowcount == 1
+
+    def carry_out(self, on_exit: Callable[[], None] = lambda: None) -> None:
+        """`on_exit` is called once the result is safe, so that the next run need not wait for the clean-up."""
+        runner, image_id = self._machine.prepare(self._version)
+        with runner.workspace(self._run.id) as workspace:
+            program = staging.stage(self._run, self._item_list, workspace, self._store.blobs, image_id)
+            outcome = workspace.run(program, self._is_unwanted)
+            if not outcome.cancelled:
+                name = queueing.job_of(self._run)
+                faults.patiently(name, lambda: self._record(outcome, workspace), seconds=_PATIENCE_SECONDS)
+            on_exit()
+
+    def if_still_mine(self, session: Session) -> Run | None:
+        return session.scalar(sa.select(Run).where(*self._is_mine))
+
+    def _is_unwanted(self) -> bool:
+        if self._machine.abandoning.is_set():
+            return True
+        try:
+            with self._store.read() as session:
+                return session.scalar(sa.select(Run.id).where(*self._is_mine)) is None
+        except faults.OUTAGES:
+            return False
+
+    def _record(self, outcome: Outcome, workspace: Workspace) -> None:
+        blobs = self._store.blobs
+        result = _result(self._run, self._item_list, outcome, workspace, blobs)
+        log = blobs.put_bytes("log.txt", outcome.log) if outcome.log else None
+        with self._store.write() as session:
+            if (run := self.if_still_mine(session)) is None:
                 return
-            workspace = cleanup.enter_context(runner.workspace(run_id))
-            program = staging.stage(run, item_list, workspace, store.blobs, image_id)
-            outcome = workspace.run(program, lambda: not _is_still_mine(store, run_id, attempt))
-        if not outcome.cancelled:
-            _record(store, run_id, attempt, outcome, _result(run, item_list, outcome, workspace, store.blobs))
+            run.outputs, run.item_outputs, run.log = result.outputs, result.item_outputs, log
+            run.exit_status, run.seconds = outcome.exit_status, outcome.seconds
+            run.peak_memory_bytes = outcome.peak_memory_bytes
+            if result.failure:
+                queueing.end(session, run, RunStatus.FAILED, result.failure.code, result.failure.message)
+            else:
+                queueing.end(session, run, RunStatus.SUCCEEDED)
+
+
+def execute(machine: Machine, run_id: str) -> None:
+    """Carry out a queued run here and now, with no worker."""
+    with machine.store.read() as session:
+        attempt = Attempt(machine, queueing.get(session, run_id))
+    if attempt.claim():
+        attempt.carry_out()
 
 
 def give_up(store: Store, run_id: str, message: str) -> None:
     with store.write() as session:
-        if run := session.get(Run, run_id):
-            queueing.end(session, run, RunStatus.FAILED, Failure.PLATFORM, message)
+        if (run := session.get(Run, run_id)) and not run.finished:
+            end_as_lost(session, run, message)
 
 
-def _claim(machine: Machine, run_id: str) -> int | None:
-    with machine.store.write() as session:
-        return session.connection().scalar(
-            sa.update(Run)
-            .where(Run.id == run_id, Run.status.in_(UNFINISHED))
-            .values(status=RunStatus.RUNNING, attempt=Run.attempt + 1, worker=machine.id, started_at=clock.now())
-            .returning(Run.attempt)
-        )
-
-
-def _is_still_mine(store: Store, run_id: str, attempt: int) -> bool:
-    try:
-        with store.read() as session:
-            query = sa.select(Run.attempt).where(Run.id == run_id, Run.status == RunStatus.RUNNING)
-            return session.scalar(query) == attempt
-    except sa.exc.OperationalError:
-        # A database that is restarting is no reason to throw an hour's work away.
-        return True
+def end_as_lost(session: Session, run: Run, message: str) -> None:
+    """Its waiter can do nothing without it, so the other runs of that waiter end too."""
+    others = sa.select(Run).where(Run.waiter == run.waiter, Run.status.in_(UNFINISHED))
+    for lost in session.scalars(others).all() if run.waiter else [run]:
+        queueing.end(session, lost, RunStatus.FAILED, Failure.PLATFORM, message)
 
 
 def _result(run: Run, item_list: Json | None, outcome: Outcome, workspace: Workspace, blobs: Blobs) -> _Result:
@@ -94,18 +130,3 @@ def _refusal(outcome: Outcome) -> RunFailed:
     lines = outcome.log.decode(errors="replace").replace("\0", "").strip().splitlines()
     cause = lines[-1][-_MAX_REFUSAL_CHARACTERS:] if lines else f"It exited with status {outcome.exit_status}."
     return RunFailed(Failure.EXIT_STATUS, f"The evaluator gave no score. {cause}")
-
-
-def _record(store: Store, run_id: str, attempt: int, outcome: Outcome, result: _Result) -> None:
-    log = store.blobs.put_bytes("log.txt", outcome.log) if outcome.log else None
-    with store.write() as session:
-        run = session.get(Run, run_id)
-        if run is None or run.attempt != attempt or run.finished:
-            return
-        run.outputs, run.item_outputs, run.log = result.outputs, result.item_outputs, log
-        run.exit_status, run.seconds = outcome.exit_status, outcome.seconds
-        run.peak_memory_bytes = outcome.peak_memory_bytes
-        if result.failure:
-            queueing.end(session, run, RunStatus.FAILED, result.failure.code, result.failure.message)
-        else:
-            queueing.end(session, run, RunStatus.SUCCEEDED)

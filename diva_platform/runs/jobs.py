@@ -1,56 +1,102 @@
 """Durable jobs. This is the only module that knows DBOS.
 
-A job is a text, `KIND:SUBJECT`. Its state lies in the platform's own tables, so a job may run twice, or again
+A job's name is `KIND:SUBJECT`. Its state lies in the platform's own tables, so a job may run twice, or again
 after a crash, and must then do no harm.
 """
 
+import contextvars
+import json
+import logging
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from diva_platform.store import signals
-from diva_platform.store.database import Session, Store
+from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
 
 _APPLICATION = "diva"
 # DBOS gives a job only to workers of the version that queued it, so a change here would strand queued work.
 _VERSION = "1"
 _WORKFLOW = "job"
-# Workers are woken by signals; polling is the safety net.
+# Workers are woken by signals; polling is the safety net, and finds the jobs whose delay has passed.
 _POLL_SECONDS = 5
+_FORGET_AT_ONCE = 500
 
 
 class Queue(StrEnum):
     # Runs that someone is waiting for.
     CALLS = "calls"
     BATCHES = "batches"
+    # Runs that one worker has left to the others.
+    PASSED_ON = "passed-on"
     # Pulls may take an hour, and must not hold up the bookkeeping.
     IMAGES = "images"
     BOOKKEEPING = "bookkeeping"
 
 
+# A run's job ends once the run has started, so a worker of any size needs only one in hand from each queue.
+_JOBS_AT_ONCE = {Queue.CALLS: 1, Queue.BATCHES: 1, Queue.PASSED_ON: 1, Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    queue: Queue
+    # How often it has met a fault so far.
+    faults: int
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def subject(self) -> str:
+        return self.name.partition(":")[2]
+
+
 def migrate(store: Store) -> None:
+    logging.getLogger("dbos").setLevel(logging.WARNING)
     DBOS.migrate(store.url)
 
 
 def enqueue(
-    session: Session, job: str, queue: Queue = Queue.BOOKKEEPING, *, priority: int = 1, faults: int = 0
+    session: Session,
+    job: str,
+    queue: Queue = Queue.BOOKKEEPING,
+    *,
+    priority: int = 1,
+    faults: int = 0,
+    delay_seconds: float = 0,
 ) -> None:
     """Queue a job if, and only if, the session commits. A lower priority goes first."""
-    _client(session.store).enqueue_in_transaction(
-        session.connection(),
-        {
-            "workflow_name": _WORKFLOW,
-            "queue_name": queue.value,
-            "app_version": _VERSION,
-            "priority": priority,
-        },
-        job,
-        queue.value,
-        faults,
-    )
+    options: EnqueueOptions = {
+        "workflow_name": _WORKFLOW,
+        "queue_name": queue.value,
+        "app_version": _VERSION,
+        "priority": priority,
+    }
+    if delay_seconds:
+        options["delay_seconds"] = delay_seconds
+    _client(session.store).enqueue_in_transaction(session.connection(), options, job, queue.value, faults)
     signals.send(session, queue.value)
+
+
+def unfinished(session: Session) -> list[tuple[str, Queue, int]]:
+    """Each job's name, queue and priority, as of the session's moment. DBOS itself reads only the present."""
+    schema = "" if session.store.is_sqlite else "dbos."
+    query = sa.text(
+        f"SELECT given.inputs, job.queue_name, job.priority FROM {schema}workflow_status job "
+        f"JOIN {schema}workflow_input given USING (workflow_uuid) "
+        "WHERE job.status IN ('ENQUEUED', 'PENDING', 'DELAYED') ORDER BY job.created_at"
+    )
+    return [
+        (json.loads(inputs)["positionalArgs"][0], Queue(queue), priority)
+        for inputs, queue, priority in session.execute(query)
+    ]
 
 
 @cache
@@ -63,10 +109,8 @@ def _client(store: Store) -> DBOSClient:
     )
 
 
-def start(
-    store: Store, worker_id: str, concurrency: dict[Queue, int], handle: Callable[[str, Queue, int], None]
-) -> None:
-    """Take jobs in background threads, and pass `handle` each with its queue and its faults so far."""
+def start(store: Store, worker_id: str, handle: Callable[[Job], None]) -> None:
+    """Take jobs in background threads, for as long as the process lives."""
     DBOS(
         config={
             "name": _APPLICATION,
@@ -76,25 +120,38 @@ def start(
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "WARNING",
             "run_migrations": False,
-            "sys_db_pool_size": 8,
+            "sys_db_pool_size": 5,
+            "db_engine_kwargs": (
+                {"pool_pre_ping": False} if store.is_sqlite else {"connect_args": dict(POSTGRESQL_TIMEOUTS)}
+            ),
+            "sys_db_idle_transaction_timeout_sec": store.settings.worker_timeout_seconds,
         }
     )
 
-    @DBOS.step(name="handle")
-    def step(job: str, queue: str, faults: int) -> None:
-        handle(job, Queue(queue), faults)
-
     @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
     def workflow(job: str, queue: str, faults: int) -> None:
-        step(job, queue, faults)
+        # A job may run twice, so a step's checkpoint would only cost time. Outside DBOS's context it may enqueue.
+        contextvars.Context().run(handle, Job(job, Queue(queue), faults))
 
-    for queue, jobs_at_once in concurrency.items():
-        _client(store).register_queue(queue.value, worker_concurrency=jobs_at_once, polling_interval_sec=_POLL_SECONDS)
     DBOS.launch()
+    for queue, at_once in _JOBS_AT_ONCE.items():
+        DBOS.register_queue(queue.value, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS)
 
 
 def wake(queue: Queue) -> None:
     DBOS.wake_queue(queue.value)
+
+
+def is_empty(queue: Queue) -> bool:
+    return not DBOS.list_workflows(
+        queue_name=queue.value, status="ENQUEUED", limit=1, load_input=False, load_output=False
+    )
+
+
+def holders() -> set[str]:
+    """The workers that have a job in hand."""
+    held = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    return {job.executor_id for job in held if job.executor_id}
 
 
 def take_over(worker_ids: Iterable[str]) -> None:
@@ -102,5 +159,8 @@ def take_over(worker_ids: Iterable[str]) -> None:
     DBOS.recover_workflows(list(worker_ids))
 
 
-def stop() -> None:
-    DBOS.destroy()
+def forget_finished() -> None:
+    while done := DBOS.list_workflows(status="SUCCESS", limit=_FORGET_AT_ONCE, load_input=False, load_output=False):
+        DBOS.delete_workflows([job.workflow_id for job in done])
+        if len(done) < _FORGET_AT_ONCE:
+            return

@@ -4,12 +4,13 @@ import os
 import secrets
 import socket
 import threading
+from typing import cast
 
 from docker import DockerClient
 
 from diva_platform.errors import PlatformFault
 from diva_platform.runs.admission import Admission
-from diva_platform.sandbox import engine, images
+from diva_platform.sandbox import engine, folders, images
 from diva_platform.sandbox.containers import DockerRunner
 from diva_platform.sandbox.interface import Runner
 from diva_platform.sandbox.processes import ProcessRunner
@@ -19,6 +20,7 @@ from diva_platform.store.models import MethodVersion, PinnedImage
 
 DOCKER = "docker"
 PROCESS = "process"
+_PING_SECONDS = 20
 
 
 class Machine:
@@ -31,6 +33,8 @@ class Machine:
             settings.worker_cpus or os.cpu_count() or 1,
             int(settings.worker_memory_gb * GIGABYTE) or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
         )
+        # Set to start nothing new, and to kill what is running.
+        self.draining, self.abandoning = threading.Event(), threading.Event()
         self._engine: DockerClient | None = None
         self._runners: dict[str, Runner] = {PROCESS: ProcessRunner(settings.scratch / PROCESS)}
         self._present: dict[str, str] = {}
@@ -59,6 +63,15 @@ class Machine:
     def runners(self) -> list[Runner]:
         self.find_engine()
         return list(self._runners.values())
+
+    def check_fit(self, version: MethodVersion) -> None:
+        """Raises PlatformFault if this machine is in no state to run a version."""
+        settings = self.store.settings
+        folders.require_free_space(settings.scratch, int(settings.min_free_mb * MEGABYTE))
+        if version.image and version.image.runner == DOCKER:
+            with engine.faults("reach the engine"):
+                engine.request(self.engine(), "GET", "/_ping", timeout=_PING_SECONDS)
+                cast(DockerRunner, self._runners[DOCKER]).check_disks()
 
     def prepare(self, version: MethodVersion) -> tuple[Runner, str]:
         """The runner for a version, and its image's id there."""

@@ -9,9 +9,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+import sqlalchemy as sa
 
 from diva_platform.catalog import bundled
-from diva_platform.errors import Invalid
+from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.operations import logs
 from diva_platform.runs import jobs
 from diva_platform.runs.machine import Machine
 from diva_platform.server import worker
@@ -19,24 +24,36 @@ from diva_platform.settings import Settings
 from diva_platform.store.database import Store
 
 _WATCH_SECONDS = 0.5
+# What `diva serve` allows its worker's runs when it stops. The rest start again with the next worker.
+_DRAIN_SECONDS = 5
 
 
 def open_store(settings: Settings) -> Store:
     store = Store(settings)
-    store.migrate()
-    jobs.migrate(store)
+    try:
+        store.migrate()
+        jobs.migrate(store)
+    except sa.exc.OperationalError as error:
+        raise PlatformFault(f"The database cannot be opened: {error.orig}") from None
+    try:
+        store.blobs.check()
+    except PlatformFault as fault:
+        cause = str(fault.__cause__).partition("\n")[0]
+        raise PlatformFault(f"The store at DIVA_BLOB_URL cannot be opened: {cause}") from None
     return store
 
 
 def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], *, with_worker: bool) -> None:
     """Run gunicorn and a worker until a signal comes, starting either again if it dies."""
+    logs.configure(settings)
     listener = _bind(host, port)
     bundled.register(Machine(open_store(settings)), say)
     listener.listen(2048)
     commands = [_gunicorn(settings, listener)]
     if with_worker:
         commands.append([sys.executable, "-m", "diva_platform", "worker", "--parent", str(os.getpid())])
-    stopping = _stop_on_signals()
+    stopping = threading.Event()
+    _set_on_signals(stopping)
 
     def start(command: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(command, pass_fds=[listener.fileno()] if command is commands[0] else [])
@@ -51,15 +68,22 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
     for child in children:
         child.terminate()
     for child in children:
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_DRAIN_SECONDS)
+        child.terminate()
         child.wait()
 
 
-def work(settings: Settings, parent: int | None) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    stopping = _stop_on_signals()
+def work(settings: Settings, parent: int | None) -> NoReturn:
+    logs.configure(settings)
+    machine = Machine(open_store(settings))
+    _set_on_signals(machine.draining, machine.abandoning)
     if parent:
-        threading.Thread(target=_stop_with, args=(parent, stopping), daemon=True).start()
-    worker.work(open_store(settings), stopping)
+        threading.Thread(target=_stop_with, args=(parent, machine), daemon=True).start()
+    worker.work(machine)
+    # Python would wait for DBOS's threads, which hold jobs so as to be given no more.
+    logging.shutdown()
+    os._exit(0)
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -84,14 +108,20 @@ def _gunicorn(settings: Settings, listener: socket.socket) -> list[str]:
     ]
 
 
-def _stop_on_signals() -> threading.Event:
-    stopping = threading.Event()
+def _set_on_signals(*events: threading.Event) -> None:
+    """Each SIGINT or SIGTERM sets the next event."""
+
+    def set_next(*_: object) -> None:
+        if unset := [event for event in events if not event.is_set()]:
+            # The interrupted thread may hold the event's lock.
+            threading.Thread(target=unset[0].set).start()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    return stopping
+        signal.signal(number, set_next)
 
 
-def _stop_with(parent: int, stopping: threading.Event) -> None:
+def _stop_with(parent: int, machine: Machine) -> None:
     while os.getppid() == parent:
         time.sleep(_WATCH_SECONDS)
-    stopping.set()
+    machine.draining.set()
+    machine.abandoning.set()

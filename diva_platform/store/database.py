@@ -4,8 +4,8 @@ Writers take turns, on PostgreSQL as on SQLite. So whatever a write transaction 
 commits, and a rule such as a quota needs no locking of its own. Keep slow work out of them.
 """
 
+import importlib.util
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +14,15 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy import orm
 
-from diva_platform.settings import Settings
-from diva_platform.store.blobs import Blobs
+from diva_platform.errors import Invalid
+from diva_platform.sandbox import folders
+from diva_platform.settings import GIGABYTE, Settings
+from diva_platform.store.blobs import Blobs, remove_stale
 from diva_platform.store.models import Base
 
 BUSY_SECONDS = 60
+# Without these, a connection to a machine that has vanished would wait for hours.
+POSTGRESQL_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 _WRITE_LOCK_KEY = int.from_bytes(b"diva")
 
 
@@ -31,12 +35,17 @@ class Store:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.scratch.mkdir(mode=0o700, exist_ok=True)
         self.settings = settings
-        self.blobs = Blobs(settings.home / "blobs")
-        self.url = settings.database_url or f"sqlite:///{settings.home / 'diva.sqlite'}"
-        self.engine = _create_engine(self.url)
+        self.blobs = _open_blobs(settings)
+        self.url = _database_url(settings)
+        self.is_sqlite = self.url.startswith("sqlite")
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url, settings)
         self._writing_engine = self.engine.execution_options(writes=True)
+        # A reader sees one moment throughout, as it does on SQLite.
+        snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
+        self._reading_engine = self.engine.execution_options(**snapshot)
         # SQLite lets a waiting writer sleep and poll; a lock hands over at once.
         self._write_lock = threading.Lock()
+        self._files = folders.Scratch(settings.scratch / "files")
 
     def migrate(self) -> None:
         with self._writing_engine.begin() as connection:
@@ -44,7 +53,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._session(self.engine) as session:
+        with self._session(self._reading_engine) as session:
             yield session
 
     @contextmanager
@@ -53,9 +62,28 @@ class Store:
             yield session
 
     @contextmanager
+    def write_out_of_turn(self) -> Iterator[Session]:
+        """For rows that no rule depends on. On PostgreSQL it does not wait for other writers."""
+        with self.write() if self.is_sqlite else self._session(self.engine) as session:
+            yield session
+            if not self.is_sqlite:
+                session.commit()
+
+    @contextmanager
     def scratch_folder(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self.settings.scratch, prefix="files-") as folder:
-            yield Path(folder)
+        with self._files.attempt("files") as folder:
+            try:
+                yield folder
+            finally:
+                folders.remove(folder)
+
+    def tidy(self) -> None:
+        """Remove the temporary files that dead processes left on this machine."""
+        for name in self._files.attempts():
+            if self._files.is_abandoned(name, lambda _: True):
+                folders.remove(self._files.path / name)
+        remove_stale(self.settings.scratch.glob("upload-*"))
+        self.blobs.tidy()
 
     def _session(self, engine: sa.Engine) -> Session:
         session = Session(engine, expire_on_commit=False)
@@ -63,30 +91,64 @@ class Store:
         return session
 
 
-def _create_engine(url: str) -> sa.Engine:
-    if url.startswith("sqlite"):
-        engine = sa.create_engine(url, pool_size=16, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS})
-        sa.event.listen(engine, "connect", _configure_sqlite)
-        sa.event.listen(engine, "begin", _begin_sqlite)
-    else:
-        address = sa.make_url(url).set(drivername="postgresql+psycopg")
-        engine = sa.create_engine(address, pool_size=8, max_overflow=8, pool_pre_ping=True)
-        sa.event.listen(engine, "begin", _begin_postgresql)
+def _open_blobs(settings: Settings) -> Blobs:
+    if not settings.blob_url:
+        return Blobs(settings.home / "blobs")
+    _require("obstore", "DIVA_BLOB_URL", extra="s3")
+    from diva_platform.store.s3 import S3Blobs
+
+    return S3Blobs(settings.blob_url, settings.home / "blob-cache", int(settings.blob_cache_gb * GIGABYTE))
+
+
+def _database_url(settings: Settings) -> str:
+    url = settings.database_url or f"sqlite:///{settings.home / 'diva.sqlite'}"
+    scheme, _, rest = url.partition("://")
+    if scheme == "sqlite":
+        return url
+    if scheme.partition("+")[0] not in ("postgres", "postgresql"):
+        raise Invalid("DIVA_DATABASE_URL must have the form postgresql://USER:PASSWORD@HOST/DATABASE.")
+    _require("psycopg", "DIVA_DATABASE_URL", extra="postgres")
+    return f"postgresql+psycopg://{rest}"
+
+
+def _require(library: str, setting: str, *, extra: str) -> None:
+    if importlib.util.find_spec(library) is None:
+        raise Invalid(f"{setting} needs {library}. Install the platform with its extra: pip install '.[{extra}]'.")
+
+
+def _sqlite_engine(url: str) -> sa.Engine:
+    engine = sa.create_engine(
+        url, hide_parameters=True, pool_size=16, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # A plain BEGIN that later writes fails at once, without waiting, if another writer got in between.
+        writes = connection.get_execution_options().get("writes")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
     return engine
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA foreign_keys=ON")
+def _postgresql_engine(url: str, settings: Settings) -> sa.Engine:
+    engine = sa.create_engine(
+        url, hide_parameters=True, pool_size=4, max_overflow=12, pool_pre_ping=True, connect_args=POSTGRESQL_TIMEOUTS
+    )
+    # A process that freezes during its turn loses its connection, and the others go on.
+    take_turn = (
+        f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY}), "
+        f"set_config('idle_in_transaction_session_timeout', '{settings.worker_timeout_seconds * 1000:.0f}', true)"
+    )
 
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        if connection.get_execution_options().get("writes"):
+            connection.exec_driver_sql(take_turn)
 
-def _begin_sqlite(connection: sa.Connection) -> None:
-    # A plain BEGIN that later writes fails at once, without waiting, if another writer got in between.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
-
-def _begin_postgresql(connection: sa.Connection) -> None:
-    if connection.get_execution_options().get("writes"):
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY})")
+    return engine

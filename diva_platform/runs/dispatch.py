@@ -1,0 +1,135 @@
+"""A worker's side of a run's job: wait for room, claim the run, and start it in a thread.
+
+The job ends there, and the worker takes the next. So each worker draws as many runs as it has room for, although
+DBOS knows only one figure for all. From its claim on, the run's own row says who owes its result.
+"""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack
+
+import sqlalchemy as sa
+
+from diva_platform.errors import PlatformFault
+from diva_platform.runs import execution, faults, jobs, queueing
+from diva_platform.runs.jobs import Job, Queue
+from diva_platform.runs.machine import Machine
+from diva_platform.store.database import Session
+from diva_platform.store.models import Purpose, Run, RunStatus, Worker
+
+_log = logging.getLogger(__name__)
+# A worker that cannot take a run which was passed on leaves the others this long to do so.
+_REST_SECONDS = 2
+
+
+class Dispatcher:
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._store = machine, machine.store
+        self._threads: set[threading.Thread] = set()
+        self._was_hindered = False
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._threads)
+
+    def take(self, job: Job) -> None:
+        with self._store.read() as session:
+            run = session.get(Run, job.subject)
+            if run is None or run.status is not RunStatus.QUEUED:
+                return
+            attempt = execution.Attempt(self._machine, run)
+            suits_another = self._suits_another(session, run)
+        if suits_another or self._is_hindered(run):
+            self._pass_on(job, run)
+            if job.queue is Queue.PASSED_ON:
+                time.sleep(_REST_SECONDS)
+            return
+        with ExitStack() as place:
+            has_room = self._wait_for_room(place, job, run)
+            if self._machine.draining.is_set():
+                self._pass_on(job, run)
+            elif has_room and self._claim(job, attempt):
+                thread = threading.Thread(target=self._carry_out, args=(job, attempt, place.pop_all()), daemon=True)
+                self._threads.add(thread)
+                thread.start()
+
+    def _suits_another(self, session: Session, run: Run) -> bool:
+        """Whether this worker is too small for the run, and another comes closer."""
+        wanted = (run.limits["memory_bytes"], run.limits["cpus"])
+
+        def granted(memory_bytes: float, cpus: float) -> tuple[float, float]:
+            return min(memory_bytes, wanted[0]), min(cpus, wanted[1])
+
+        here = granted(self._machine.admission.memory_bytes, self._machine.admission.cpus)
+        sizes = sa.select(Worker.memory_bytes, Worker.cpus).distinct()
+        return here != wanted and any(granted(*size) > here for size in session.execute(sizes))
+
+    def _is_hindered(self, run: Run) -> bool:
+        """A worker with no engine or no disk space must not use up the tries of every run in the queue."""
+        try:
+            self._machine.check_fit(run.version)
+        except PlatformFault as fault:
+            if not self._was_hindered:
+                _log.warning("This worker leaves runs in the queue until this is mended: %s", fault)
+            self._was_hindered = True
+            return True
+        self._was_hindered = False
+        return False
+
+    def _wait_for_room(self, place: ExitStack, job: Job, run: Run) -> bool:
+        is_offered = False
+
+        def keep_waiting() -> bool:
+            nonlocal is_offered
+            with self._store.read() as session:
+                if session.scalar(sa.select(Run.status).where(Run.id == run.id)) is not RunStatus.QUEUED:
+                    return False
+                has_company = session.scalar(sa.select(Worker.id).where(Worker.id != self._machine.id).limit(1))
+            # With nothing else in the queue, another worker may be idle. The first to find room claims the run.
+            if has_company and not is_offered and jobs.is_empty(job.queue):
+                self._pass_on(job, run)
+                is_offered = True
+            return not self._machine.draining.is_set()
+
+        limits = run.limits
+        admission = self._machine.admission.admit(limits["cpus"], limits["memory_bytes"], run.priority, keep_waiting)
+        return place.enter_context(admission)
+
+    def _pass_on(self, job: Job, run: Run) -> None:
+        with self._store.write() as session:
+            jobs.enqueue(session, job.name, Queue.PASSED_ON, priority=run.priority, faults=job.faults)
+
+    def _claim(self, job: Job, attempt: execution.Attempt) -> bool:
+        try:
+            return attempt.claim()
+        except faults.OUTAGES:
+            # The claim may have been written although no answer came.
+            faults.patiently(job.name, lambda: self._put_back(attempt, "The database failed."))
+            raise
+
+    def _carry_out(self, job: Job, attempt: execution.Attempt, place: ExitStack) -> None:
+        try:
+            with place:
+                attempt.carry_out(on_exit=place.close)
+        except Exception as error:
+            message = faults.report(job.name, error)
+            self._machine.forget_images()
+            faults.patiently(job.name, lambda: self._put_back(attempt, message))
+        finally:
+            self._threads.remove(threading.current_thread())
+
+    def _put_back(self, attempt: execution.Attempt, message: str) -> None:
+        with self._store.write() as session:
+            if run := attempt.if_still_mine(session):
+                put_back(session, run, message, delay_seconds=faults.pause_seconds(run.attempt - 1))
+
+
+def put_back(session: Session, run: Run, message: str, *, delay_seconds: float = 0) -> None:
+    """Queue a claimed run again. One that has had all its tries ends with the message."""
+    if run.attempt >= faults.TRIES:
+        execution.end_as_lost(session, run, message)
+    else:
+        run.status = RunStatus.QUEUED
+        queue = Queue.CALLS if run.purpose in (Purpose.CALL, Purpose.TRIAL) else Queue.BATCHES
+        jobs.enqueue(session, queueing.job_of(run), queue, priority=run.priority, delay_seconds=delay_seconds)

@@ -1,0 +1,46 @@
+"""What becomes of work that meets a fault of the platform."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from diva_platform.errors import PlatformFault
+
+# The pauses between tries are 1, 2, 4 ... 30 seconds, so these outlast ten minutes' outage.
+TRIES = 25
+_LONGEST_PAUSE_SECONDS = 30
+# The database, the disk, the engine or the store: these come back.
+OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError, OSError, PlatformFault)
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+
+
+def pause_seconds(faults: int) -> float:
+    return float(min(2**faults, _LONGEST_PAUSE_SECONDS))
+
+
+def report(subject: str, error: Exception) -> str:
+    """Log a fault, and return what users may be told of it."""
+    cause = f" ({error.__cause__})" if isinstance(error, PlatformFault) and error.__cause__ else ""
+    # A database error's own text quotes the statement's values.
+    text = f"{getattr(error, 'orig', error)}{cause}"
+    _log.warning("%s met a fault: %s", subject, text, exc_info=None if isinstance(error, OUTAGES) else error)
+    return str(error) if isinstance(error, PlatformFault) else "The worker's log has the cause."
+
+
+def patiently(subject: str, action: Callable[[], T], *, seconds: float = float("inf")) -> T:
+    """Repeat an action for as long as an outage lasts, or for `seconds`."""
+    deadline, pause = time.monotonic() + seconds, 0.25
+    while True:
+        try:
+            return action()
+        except OUTAGES as error:
+            if time.monotonic() >= deadline:
+                raise
+            report(subject, error)
+        time.sleep(pause)
+        pause = min(2 * pause, 5)

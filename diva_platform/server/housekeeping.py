@@ -1,0 +1,69 @@
+"""What a worker does now and then."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from diva_platform.catalog import allowance
+from diva_platform.runs import faults, jobs
+from diva_platform.runs.machine import Machine
+from diva_platform.server.heartbeat import Heartbeat
+from diva_platform.store.database import Store
+
+_TIDY_SECONDS = 60
+
+
+def start(heartbeat: Heartbeat) -> None:
+    """Each chore has its own thread, so that an engine which hangs cannot delay a take-over."""
+    machine, store = heartbeat.machine, heartbeat.machine.store
+    sweep_now = threading.Event()
+
+    def take_over() -> None:
+        someone_died = heartbeat.bury_the_dead()
+        if someone_died or heartbeat.is_first():
+            heartbeat.take_over()
+        if someone_died:
+            sweep_now.set()
+
+    def forget() -> None:
+        if heartbeat.is_first():
+            jobs.forget_finished()
+
+    def tidy() -> None:
+        store.tidy()
+        if heartbeat.is_first():
+            _expire_calls(store)
+
+    def wait_to_sweep() -> None:
+        sweep_now.wait(timeout_seconds)
+        sweep_now.clear()
+
+    timeout_seconds = store.settings.worker_timeout_seconds
+    _repeat("The take-over", take_over, partial(time.sleep, heartbeat.interval_seconds))
+    _repeat("The sweep", partial(_sweep, machine), wait_to_sweep)
+    _repeat("Forgetting finished jobs", forget, partial(time.sleep, timeout_seconds))
+    _repeat("Tidying", tidy, partial(time.sleep, _TIDY_SECONDS))
+
+
+def _repeat(name: str, chore: Callable[[], None], wait: Callable[[], object]) -> None:
+    def loop() -> None:
+        while True:
+            try:
+                chore()
+            except Exception as error:
+                faults.report(name, error)
+            wait()
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+def _expire_calls(store: Store) -> None:
+    with store.write() as session:
+        allowance.expire(session)
+
+
+def _sweep(machine: Machine) -> None:
+    # A process that still holds its folder cleans up after itself.
+    for runner in machine.runners():
+        runner.sweep(lambda run_id: True)

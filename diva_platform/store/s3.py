@@ -1,0 +1,147 @@
+"""Blobs on S3. The local folder is only a cache, so no two machines need share one."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.store.blobs import CHUNK_BYTES, Blobs, Entry, StoredFile
+
+# Whoever was given a path may not have opened it yet, so the cache keeps a file for this long even when it is full.
+IN_USE = timedelta(minutes=15)
+_OPTIONS = ("endpoint", "region")
+# S3 takes 10,000 parts at most.
+_PARTS = 9000
+_SMALLEST_PART_BYTES = 8 * 2**20
+
+
+class S3Blobs(Blobs):
+    def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
+        super().__init__(cache)
+        self._bucket = _open(url)
+        self._cache_bytes = cache_bytes
+        self._added_bytes = 0
+        # Many runs ask for one large file at once, and it should come only once.
+        self._fetching = [threading.Lock() for _ in range(256)]
+
+    def path(self, sha256: str) -> Path:
+        local = self._local(sha256)
+        try:
+            os.utime(local)
+        except FileNotFoundError:
+            with self._fetching[int(sha256[:2], 16)]:
+                if not local.exists():
+                    self._fetch(sha256)
+        return local
+
+    def has(self, sha256: str) -> bool:
+        if self._written_at(_key(sha256)) is None:
+            return False
+        with _faults():
+            self._bucket.put(_marker(sha256), b"")
+        return True
+
+    def check(self) -> None:
+        with _faults():
+            next(iter(self._bucket.list(chunk_size=1)), None)
+
+    def entries(self) -> Iterator[Entry]:
+        with _faults():
+            for page in self._bucket.list(chunk_size=1000):
+                for found in page:
+                    # The bucket may hold other things, which must never be taken for garbage.
+                    if len(sha256 := found["path"][3:]) == 64 and found["path"] == _key(sha256):
+                        yield Entry(sha256, found["size"], found["last_modified"])
+
+    def delete(self, sha256: str, *, unused_since: datetime) -> bool:
+        written_at, used_at = self._written_at(_key(sha256)), self._written_at(_marker(sha256))
+        if written_at is None or max(written_at, used_at or written_at) >= unused_since:
+            return False
+        with _faults():
+            self._bucket.delete(_key(sha256))
+            if used_at:
+                self._bucket.delete(_marker(sha256))
+        self._local(sha256).unlink(missing_ok=True)
+        return True
+
+    def tidy(self) -> None:
+        """Also shrinks the cache to its limit, dropping what was used longest ago."""
+        super().tidy()
+        self._added_bytes = 0
+        cached = sorted(self._local_entries(), key=lambda entry: entry.used_at)
+        excess = sum(entry.size for entry in cached) - self._cache_bytes
+        for entry in cached:
+            if excess > 0 and super().delete(entry.sha256, unused_since=datetime.now(UTC) - IN_USE):
+                excess -= entry.size
+
+    def _put(self, name: str, stream: IO[bytes]) -> StoredFile:
+        stored = super()._put(name, stream)
+        sha256, size = stored["sha256"], stored["size"]
+        if not self.has(sha256):
+            part_bytes = max(_SMALLEST_PART_BYTES, size // _PARTS)
+            with _faults():
+                self._bucket.put(_key(sha256), self._local(sha256), chunk_size=part_bytes, max_concurrency=4)
+        self._count(size)
+        return stored
+
+    def _fetch(self, sha256: str) -> None:
+        with _faults():
+            arrived = self._write("", map(bytes, self._bucket.get(_key(sha256)).stream(CHUNK_BYTES)))
+        if arrived["sha256"] != sha256:
+            raise PlatformFault("A file in the store on S3 is damaged.")
+        self._count(arrived["size"])
+
+    def _written_at(self, key: str) -> datetime | None:
+        with _faults(), suppress(FileNotFoundError):
+            return self._bucket.head(key)["last_modified"]
+        return None
+
+    def _count(self, size: int) -> None:
+        self._added_bytes += size
+        if self._added_bytes > self._cache_bytes // 20:
+            self.tidy()
+
+
+def _key(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"
+
+
+def _marker(sha256: str) -> str:
+    """S3 cannot touch an object, so an empty one beside it bears the time of its last use."""
+    return f"used/{sha256}"
+
+
+def _open(url: str) -> S3Store:
+    """What the URL leaves out comes from the usual `AWS_` variables."""
+    parts = urlsplit(url)
+    options: dict[str, Any] = dict(parse_qsl(parts.query))
+    if parts.scheme != "s3" or not parts.hostname or set(options) - set(_OPTIONS):
+        raise Invalid("DIVA_BLOB_URL must have the form s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME].")
+    if parts.username:
+        options |= {"access_key_id": unquote(parts.username), "secret_access_key": unquote(parts.password or "")}
+    with _faults():
+        return S3Store(
+            parts.hostname,
+            prefix=parts.path.strip("/") or None,
+            # The default limit of 30 seconds is on a whole transfer, which an image exceeds.
+            client_options={"allow_http": True, "timeout": timedelta(hours=12), "read_timeout": timedelta(minutes=2)},
+            retry_config={"max_retries": 3},
+            **options,
+        )
+
+
+@contextmanager
+def _faults() -> Iterator[None]:
+    try:
+        yield
+    except BaseError as error:
+        # The cause names the bucket and the file, so it is for the log alone.
+        raise PlatformFault("The store on S3 failed. The server's log has the cause.") from error
