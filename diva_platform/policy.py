@@ -216,6 +216,13 @@ def sees_error_details(viewer: Viewer, submission: Submission) -> bool:
     return submission.way is not Way.RESULTS or sees_item_names(viewer, submission.leaderboard.split)
 
 
+def sees_trial_error(session: Session, viewer: Viewer, submission: Submission) -> bool:
+    """Given that its error is seen. Why a trial failed may quote the item, as a file's name can."""
+    trial = submission.trial_run
+    is_quoted = submission.status is SubmissionStatus.REJECTED and submission.way is not Way.RESULTS
+    return trial is None or not is_quoted or sees_run(session, viewer, trial)
+
+
 def own_submissions(viewer: Viewer) -> sa.ColumnElement[bool]:
     return sa.true() if viewer.organizer else Submission.account_id == viewer.id
 

@@ -35,8 +35,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
     }
     if policy.acts_for(viewer, shown.account_id):
         trial = shown.trial_run
-        hidden = () if policy.sees_error_details(viewer, shown) else ("details",)
-        view["error"] = shown.error and {key: value for key, value in shown.error.items() if key not in hidden}
+        view["error"] = _error(session, viewer, shown)
         view["trial"] = runs.run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None
         view["queue_position"] = _queue_position(session, shown)
     return view
@@ -102,6 +101,20 @@ def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResu
             }
         views.append(view)
     return views
+
+
+def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
+    if not shown.error:
+        return None
+    if not policy.sees_trial_error(session, viewer, shown):
+        dataset = shown.leaderboard.split.dataset.name
+        message = (
+            "The trial on a public item failed, and no quota was used. The cause and the log may quote that item, so "
+            f"they need access to its dataset. Run 'diva download {dataset} --accept-terms'."
+        )
+        return {"code": shown.error["code"], "message": message}
+    hidden = () if policy.sees_error_details(viewer, shown) else ("details",)
+    return {key: value for key, value in shown.error.items() if key not in hidden}
 
 
 def _queue_position(session: Session, shown: Submission) -> int | None:

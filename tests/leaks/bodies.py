@@ -1,0 +1,82 @@
+"""What to send to each route, so that a request gets past validation and as far as the policy."""
+
+import io
+import re
+
+from tests.divaservices.clients import inline
+from tests.fixtures.contest import manifest
+from tests.leaks import markers as m
+from tests.leaks.scenario import CONTEST, COPY, HIDDEN_ITEMS, PORTS, call_files, png
+
+PASSWORD = "a long password"
+
+
+def endpoint_of(rule):
+    """A function with several rules has them numbered."""
+    return re.sub(r"_\d+$", "", rule.endpoint)
+
+
+def act_of(rule):
+    return endpoint_of(rule).rpartition(".")[2]
+
+
+def queries(rule):
+    phases = [{"phase": phase} for phase in ("practice", "final", "standing")]
+    if rule.endpoint == "site.leaderboards.leaderboard":
+        return [*phases, *({"phase": "final", "columns": part} for part in ("classes", "metrics"))]
+    if "/leaderboards/" in rule.rule or rule.rule.endswith("/report.html"):
+        return [{}, *phases]
+    if rule.endpoint == "site.competitions.dataset":
+        return [{}, {"split": "test"}]
+    return [{}]
+
+
+def _form(files):
+    return {"data": {port: (io.BytesIO(content), name) for port, (name, content) in files.items()}}
+
+
+def options(scenario, rule, role, csrf_token):
+    """For the test client. A route that is not listed gets an empty JSON object."""
+    endpoint = act_of(rule) if rule.endpoint.startswith("divaservices.") else endpoint_of(rule)
+    if endpoint.startswith("site."):
+        name = "newcomer" if endpoint.endswith("sign_up") else role
+        return {"data": {"name": name, "password": PASSWORD, "csrf_token": csrf_token}}
+    if endpoint == "methods.call":
+        return _form(
+            call_files() if "owner" in rule.arguments else dict.fromkeys(("truth", "prediction"), ("a.txt", b"ink"))
+        )
+    if endpoint == "online.answer_item":
+        return {"data": {"item": next(iter(HIDDEN_ITEMS)), "failed": "true"}}
+    return {"json": _json(scenario).get(endpoint, {})}
+
+
+def _json(scenario):
+    image = f"{scenario.images.registry}/any/image:1"
+    general = scenario.algorithm["general"]
+    algorithm = scenario.algorithm | {"method": scenario.algorithm["method"] | {"imageName": image}}
+    return {
+        "accounts.sign_up": {"name": "newcomer", "password": PASSWORD},
+        "accounts.log_in": {"name": m.RIVAL, "password": PASSWORD},
+        "accounts.add_account": {"name": "newcomer", "organizer": True},
+        "accounts.set_password": {"password": PASSWORD},
+        "competitions.add_competition": {"manifest": scenario.competitions[CONTEST]},
+        "competitions.extend_phase": {"closes": "2100-01-01T00:00:00Z"},
+        "datasets.add_dataset": scenario.datasets[CONTEST],
+        "datasets.missing_files": {"sha256": []},
+        "datasets.open_split": {"visibility": "public", "force": True},
+        "entering.submit": {"task": COPY, "phase": "standing", "method": "team/closed"},
+        "methods.publish": {"publish": "open-source", "source": "here"},
+        "proof.verify": {"submissions": [scenario.closed_entry["id"]]},
+        "registrations.register_method": {"manifest": manifest(image, **PORTS)},
+        "registrations.register_evaluator": {"manifest": scenario.evaluator},
+        "registrations.add_pipeline": {"manifest": scenario.wrapper | {"name": "another"}},
+        "submissions.amend_submission": {"final": True},
+        "submissions.disqualify_submission": {"reason": "Too late."},
+        "tasks.add_task": {"manifest": scenario.task},
+        # The DIVAServices protocol.
+        "register": algorithm | {"general": general | {"name": "Another"}},
+        "register_next_version": algorithm,
+        "create": {"files": [inline("new.png", png())]},
+        "add_files": {"files": [inline("new.png", png())]},
+        "call": {"data": [{"text": f"{m.CALLERS_COLLECTION}/{m.CALLERS_FILE_NAME}.txt"}]},
+    }
