@@ -49,10 +49,10 @@ class Chains:
         """The city-block distance from each point to the box of the chain given for it."""
         return gap(self.left[chains], self.right[chains], x, x) + gap(self.top[chains], self.bottom[chains], y, y)
 
-    def box_gaps(self, other: "Chains", chain: int) -> Ints:
-        """The city-block distance from every box here to one box of `other`."""
-        across = gap(self.left, self.right, other.left[chain], other.right[chain])
-        return across + gap(self.top, self.bottom, other.top[chain], other.bottom[chain])
+    def box_gaps(self, other: "Chains", chains: Ints) -> Ints:
+        """For each of a column of `other`'s chains, the city-block distance from its box to every box here."""
+        across = gap(self.left, self.right, other.left[chains], other.right[chains])
+        return across + gap(self.top, self.bottom, other.top[chains], other.bottom[chains])
 
 
 def has_chain(polyline: Points) -> bool:

@@ -89,12 +89,13 @@ def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) ->
 def _close_pairs(truth: Chains, prediction: Chains, reach: Ints) -> tuple[Ints, Ints]:
     """The predicted and true lines whose boxes are near enough to earn any credit."""
     close, count = [], 0
-    for line in range(len(truth)):
-        close.append(((prediction.box_gaps(truth, line) < reach[line]) & (prediction.sizes > 0)).nonzero()[0])
-        count += len(close[-1])
-        if count > MAX_CLOSE_PAIRS:
+    for batch in batches(np.full(len(truth), len(prediction)), _POINTS_AT_ONCE):
+        lines = np.arange(batch.start, batch.stop)[:, None]
+        g, h = ((prediction.box_gaps(truth, lines) < reach[lines]) & (prediction.sizes > 0)).nonzero()
+        close.append((h, g + batch.start))
+        if (count := count + len(h)) > MAX_CLOSE_PAIRS:
             raise TooComplex(f"More than the limit of {MAX_CLOSE_PAIRS:,} pairs of baselines lie close together.")
-    h, g = np.concatenate(close), np.repeat(np.arange(len(truth)), [len(lines) for lines in close])
+    h, g = np.concatenate(close, axis=1)
     if (prediction.sizes[h] + truth.sizes[g]).sum() > MAX_CLOSE_POINTS:
         raise TooComplex(f"Its overlapping baselines need more than the limit of {MAX_CLOSE_POINTS:,} comparisons.")
     return h, g

@@ -153,7 +153,7 @@ def test_batches_do_not_change_the_score(monkeypatch):
     prediction = chains([[(40, y + 20), (700, y)] for y in range(0, 400, 50)])
     whole, _ = score_page(truth, prediction)
     monkeypatch.setattr(scoring, "_POINTS_AT_ONCE", 100)
-    monkeypatch.setattr("diva_evaluators.hisdoc_baselines.tolerances._PAIRS_AT_ONCE", 1000)
+    monkeypatch.setattr("diva_evaluators.hisdoc_baselines.tolerances._AT_ONCE", 100)
     cut, _ = score_page(truth, prediction)
     assert 0 < whole.precision == cut.precision < 1
     assert 0 < whole.recall == cut.recall < 1
