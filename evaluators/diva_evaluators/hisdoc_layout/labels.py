@@ -1,8 +1,10 @@
 """The label images. Each bit of the blue value is a class, and red from 128 marks the truth's boundary pixels."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyvips
@@ -13,14 +15,22 @@ from diva_evaluators.images import Pixels, open_labels, strips
 
 BACKGROUND = 1
 _RED, _BLUE, _ALPHA = 0, 2, 3
-_CHUNK_PIXELS = 2**19
+
+
+class Runs(NamedTuple):
+    """A strip of rows. Labels come in long runs, and finding those is many times faster than going pixel by pixel."""
+
+    # The position of each run's last pixel, in reading order.
+    ends: NDArray[np.uint16]
+    # The blue value, plus 256 on a boundary pixel of the truth.
+    values: NDArray[np.uint16]
 
 
 @dataclass(frozen=True)
 class Labels:
-    blue: Pixels
-    # Empty for a prediction.
-    boundary: NDArray[np.bool_]
+    # The file's width and height. A larger prediction's strips hold only its top left part.
+    size: tuple[int, int]
+    strips: list[Runs]
     is_transparent: bool
 
 
@@ -34,8 +44,14 @@ class Tally:
     pixels: NDArray[np.int64]
 
 
-def read_labels(path: Path, *, with_boundary: bool = False) -> Labels:
-    return _decode(open_labels(path), path, with_boundary=with_boundary)
+def check_labels(path: Path) -> None:
+    for _ in strips(open_labels(path), path):
+        pass
+
+
+def read_truth(path: Path) -> Labels:
+    image = open_labels(path)
+    return _decode(image, path, image, with_boundary=True)
 
 
 def read_pair(truth: Path, prediction: Path) -> tuple[Labels, Labels]:
@@ -45,39 +61,55 @@ def read_pair(truth: Path, prediction: Path) -> tuple[Labels, Labels]:
         sizes = f"It is {predicted.width}×{predicted.height} pixels, and the page is {true.width}×{true.height}"
         raise BadFile(prediction, f"{sizes}. Write the labels in the page's size.")
     with ThreadPoolExecutor(1) as beside:
-        decoded = beside.submit(_decode, predicted, prediction, with_boundary=False)
-        return _decode(true, truth, with_boundary=True), decoded.result()
+        decoded = beside.submit(_decode, predicted, prediction, true, with_boundary=False)
+        return _decode(true, truth, true, with_boundary=True), decoded.result()
+
+
+def combined_runs(truth: Labels, prediction: Labels) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    """For each strip: its runs' lengths, and their boundary flag, true value and predicted value as three bytes."""
+    for true, predicted in zip(truth.strips, prediction.strips, strict=True):
+        # An end that both have gives a run of no pixels.
+        ends = np.sort(np.concatenate([true.ends, predicted.ends]), kind="stable")
+        keys = true.values[true.ends.searchsorted(ends)].astype(np.int64) << 8
+        keys |= predicted.values[predicted.ends.searchsorted(ends)] & 255
+        lengths = ends.astype(np.int64) + 1
+        lengths[1:] = ends[1:] - ends[:-1]
+        yield lengths, keys
 
 
 def tally(truth: Labels, prediction: Labels) -> Tally:
-    """A larger prediction counts with its top left part."""
-    height, width = truth.blue.shape
     counts = np.zeros(2**17, np.int64)
-    step = _CHUNK_PIXELS // width
-    for top in range(0, height, step):
-        planes = (truth.boundary, truth.blue, prediction.blue[:height, :width])
-        flag, true, predicted = (plane[top : top + step].ravel() for plane in planes)
-        # Labels come in long runs, and finding those is many times faster than counting pixel by pixel.
-        changes = (flag[1:] != flag[:-1]) | (true[1:] != true[:-1]) | (predicted[1:] != predicted[:-1])
-        ends = np.append(np.flatnonzero(changes), len(changes))
-        keys = flag[ends].astype(np.int64) << 16 | true[ends].astype(np.int64) << 8 | predicted[ends]
-        np.add.at(counts, keys, np.diff(ends, prepend=-1))
+    for lengths, keys in combined_runs(truth, prediction):
+        np.add.at(counts, keys, lengths)
     found = np.flatnonzero(counts)
     return Tally(found >> 16 == 1, found >> 8 & 255, found & 255, counts[found])
 
 
-def _decode(image: pyvips.Image, path: Path, *, with_boundary: bool) -> Labels:
-    blue = np.empty((image.height, image.width), np.uint8)
-    boundary = np.empty(blue.shape if with_boundary else (0, 0), bool)
-    is_transparent = False
-    for rows, strip in strips(image, path):
-        bands = strip.shape[2]
-        if bands > _ALPHA and strip[..., _ALPHA].min() < 255:
+def _decode(image: pyvips.Image, path: Path, page: pyvips.Image, *, with_boundary: bool) -> Labels:
+    size, bands = (image.width, image.height), image.bands
+    if size != (page.width, page.height):
+        # Damage below the part that is scored would go unnoticed.
+        check_labels(path)
+        image = image.crop(0, 0, page.width, page.height)
+    runs, is_transparent = [], False
+    for _, strip in strips(image, path):
+        ends = _run_ends(strip.ravel(), bands)
+        pixels = strip.reshape(-1, bands).take(ends, axis=0).astype(np.uint16)
+        if bands > _ALPHA and pixels[:, _ALPHA].min() < 255:
             is_transparent = True
             # The official tool blends on black.
-            strip = ((strip * strip[..., _ALPHA:].astype(np.uint16) + 127) // 255).astype(np.uint8)
-        blue[rows] = strip[..., _BLUE if bands > 1 else 0]
+            pixels = (pixels * pixels[:, _ALPHA:] + 127) // 255
+        values = pixels[:, _BLUE if bands > 1 else 0].copy()
         if with_boundary:
-            # Comparing a copy is faster than comparing every third byte in place.
-            np.greater_equal(strip[..., _RED].copy(), 128, out=boundary[rows])
-    return Labels(blue, boundary, is_transparent)
+            values |= pixels[:, _RED] >> 7 << 8
+        runs.append(Runs(ends.astype(np.uint16), values))
+    return Labels(size, runs, is_transparent)
+
+
+def _run_ends(samples: Pixels, bands: int) -> NDArray[np.intp]:
+    # Comparing all bytes in place is faster than picking out a band.
+    differs = np.empty(len(samples), bool)
+    np.not_equal(samples[bands:], samples[:-bands], out=differs[:-bands])
+    differs[-bands:] = True
+    ends = differs.nonzero()[0] // bands
+    return ends[np.append(ends[1:] != ends[:-1], True)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from diva_evaluators import pictures
 from diva_evaluators.hisdoc_layout.figures import CLASSES, Figures, figures_of, worst_figures
-from diva_evaluators.hisdoc_layout.labels import read_labels, read_pair, tally
+from diva_evaluators.hisdoc_layout.labels import check_labels, read_pair, read_truth, tally
 from diva_evaluators.hisdoc_layout.oddities import oddities
 from diva_evaluators.hisdoc_layout.picture import LEGEND, error_picture
 from diva_evaluators.measure import Files, Input, Measure, Resampler, mean_resampler
@@ -34,11 +34,11 @@ class Layout(Measure[PageScore]):
         return PageScore(figures_of(counts, self.rules), tuple(oddities(truth, prediction, counts)))
 
     def worst(self, files: Files) -> PageScore:
-        truth = read_labels(files["truth"], with_boundary=True)
+        truth = read_truth(files["truth"])
         return PageScore(worst_figures(figures_of(tally(truth, truth), self.rules)))
 
     def check(self, prediction: Path) -> None:
-        read_labels(prediction)
+        check_labels(prediction)
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         return mean_metrics([score.figures.metrics for score in scores])

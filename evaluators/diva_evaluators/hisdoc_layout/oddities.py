@@ -11,8 +11,8 @@ _LEGAL = (BACKGROUND, *range(2, 16, 2))
 
 
 def oddities(truth: Labels, prediction: Labels, tally: Tally) -> Iterator[str]:
-    if prediction.blue.shape != truth.blue.shape:
-        (height, width), (true_height, true_width) = prediction.blue.shape, truth.blue.shape
+    if prediction.size != truth.size:
+        (width, height), (true_width, true_height) = prediction.size, truth.size
         yield (
             f"The prediction is {width}×{height} pixels, larger than the page's {true_width}×{true_height}. "
             "Only its top left part is scored."

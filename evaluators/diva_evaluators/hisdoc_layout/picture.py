@@ -3,7 +3,7 @@
 import numpy as np
 
 from diva_evaluators.hisdoc_layout.figures import class_count
-from diva_evaluators.hisdoc_layout.labels import BACKGROUND, Labels
+from diva_evaluators.hisdoc_layout.labels import BACKGROUND, Labels, combined_runs, tally
 from diva_evaluators.images import Pixels
 from diva_evaluators.pictures import palette
 
@@ -16,18 +16,17 @@ LEGEND = {
     "#007f00": "Foreground, predicted rightly",
     "#ffff00": "Foreground, predicted with other classes",
 }
-_STRIP_ROWS = 64
 
 
 def error_picture(truth: Labels, prediction: Labels, rules: str) -> Pixels:
-    colours = _colours(class_count(int(truth.blue.max()), rules))
-    height, width = truth.blue.shape
-    picture = np.empty((height, width, 3), np.uint8)
-    for top in range(0, height, _STRIP_ROWS):
-        rows = slice(top, min(height, top + _STRIP_ROWS))
-        keys = (truth.boundary[rows].astype(np.int32) << 8 | truth.blue[rows]) << 8 | prediction.blue[rows, :width]
-        picture[rows] = colours.take(keys, axis=0)
-    return picture
+    colours = _colours(class_count(int(tally(truth, prediction).true.max()), rules))
+    width, height = truth.size
+    picture, start = np.empty((height * width, 3), np.uint8), 0
+    for lengths, keys in combined_runs(truth, prediction):
+        strip = colours[keys].repeat(lengths, axis=0)
+        picture[start : start + len(strip)] = strip
+        start += len(strip)
+    return picture.reshape(height, width, 3)
 
 
 def _colours(classes: int) -> Pixels:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from diva_evaluators import BadFile, cli, evaluate
 from diva_evaluators.hisdoc_layout.figures import figures_of
-from diva_evaluators.hisdoc_layout.labels import Labels, tally
+from diva_evaluators.hisdoc_layout.labels import read_pair, tally
 from tests.evaluators.label_pages import write_labels
 
 
@@ -28,13 +28,15 @@ def score(tmp_path):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(arrays(np.uint8, (3, 3, 5), elements=st.integers(0, 20)))
-def test_the_counts_are_those_of_the_rule_for_one_pixel(planes):
+def test_the_counts_are_those_of_the_rule_for_one_pixel(tmp_path_factory, planes):
     truth, prediction, boundary = planes[0], planes[1], planes[2] > 10
     pixels = []
     for g, p, flag in zip((truth & 15).flat, (prediction & 15).flat, boundary.flat, strict=True):
         g = g | 1 if flag else g
         pixels.append((g, p | g if flag and g & p else p))
-    figures = figures_of(tally(Labels(truth, boundary, False), Labels(prediction, boundary, False)), "2017")
+    folder = tmp_path_factory.getbasetemp()
+    files = write_labels(folder / "t.png", truth, red=128 * boundary), write_labels(folder / "p.png", prediction)
+    figures = figures_of(tally(*read_pair(*files)), "2017")
     assert figures.metrics["exact_match"] == sum(g == p for g, p in pixels) / 15
     for bit, metrics in zip((1, 2, 4, 8), figures.classes.values(), strict=True):
         both, either = sum(bool(g & p & bit) for g, p in pixels), sum(bool((g | p) & bit) for g, p in pixels)
@@ -124,3 +126,12 @@ def test_compat_prints_and_writes_what_the_official_tool_does(tmp_path, capsys):
     with Image.open(drawn / "out.visualization.png") as alone, Image.open(drawn / "out.overlap.png") as over:
         assert alone.tobytes().hex(" ", 3) == "ffffff 000000 00ffff ff0000 007f00 ffff00"
         assert over.getpixel((3, 0)) == (188, 43, 43, 255)
+
+
+def test_a_larger_prediction_is_cropped_in_every_strip(tmp_path):
+    # Each strip of this width has the full 65,536 pixels.
+    truth, larger = (np.random.default_rng(0).choice([1, 8], size) for size in ((600, 256), (700, 300)))
+    files = write_labels(tmp_path / "t.png", truth), write_labels(tmp_path / "p.png", larger)
+    counts = tally(*read_pair(*files))
+    assert counts.pixels.sum() == truth.size
+    assert counts.pixels[counts.true == counts.predicted].sum() == (truth == larger[:600, :256]).sum()
