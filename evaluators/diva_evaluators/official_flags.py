@@ -1,4 +1,4 @@
-"""Command lines in the manner of the official Java tools."""
+"""Command lines in the manner of the official tools."""
 
 import argparse
 from pathlib import Path
@@ -8,8 +8,7 @@ from diva_evaluators.errors import BadFile, BadUsage
 
 
 class Flags(argparse.ArgumentParser):
-    def __init__(self, evaluator: str) -> None:
-        super().__init__(prog=f"diva compat {evaluator}")
+    """A wrong flag ends with the status 1, like any other failure."""
 
     def error(self, message: str) -> NoReturn:
         raise BadUsage(f"{message}\n{self.format_usage().strip()}")

@@ -59,6 +59,11 @@ def is_blank(cells: list[str]) -> bool:
     return not any(cell.strip() for cell in cells)
 
 
+def as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running the cell as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
+
+
 def _lines(path: Path) -> list[str]:
     text = read_text(path)
     if text.count("\n") > MAX_LINES:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from diva_evaluators import BadFile, cli, evaluate
+from diva_evaluators import EVALUATORS, BadFile, cli, evaluate
 from tests.evaluators.label_pages import write_labels, write_zip
 
 TRUTH = [[1, 1, 8, 8]]
@@ -23,6 +23,7 @@ def pages(tmp_path, monkeypatch):
     write_labels(tmp_path / "out/p1_output.png", TRUTH)
     write_labels(tmp_path / "out/P2.png", GUESS)
     (tmp_path / "out/p10.png").write_text("broken")
+    (tmp_path / "pages.lst").write_text("p1.xml")
 
 
 def scores(report):
@@ -102,6 +103,8 @@ def test_the_command_prints_figures_and_draws(tmp_path, capsys):
         ("evaluate hisdoc-layout truth=nowhere prediction=out", 1, "nowhere: It cannot be read"),
         ("evaluate hisdoc-layout truth=truth/b/p10_gt.png prediction=out/p10.png", 1, "out/p10.png: It is not a PNG"),
         ("compat hisdoc-layout -gt truth", 1, "required: -p"),
+        *((f"compat {name} --unknown", 1, f"usage: diva compat {name}") for name in EVALUATORS),
+        ("evaluate hisdoc-baselines truth=pages.lst prediction=pages.lst", 1, "pages.lst: It is a list of files"),
         ("run hisdoc-layout", 2, "Use `evaluate`"),
     ],
 )

@@ -1,6 +1,5 @@
 """The evaluation script of the Hespi test datasets."""
 
-import argparse
 import csv
 import sys
 from collections.abc import Sequence
@@ -9,12 +8,14 @@ from pathlib import Path
 from diva_evaluators.errors import BadUsage
 from diva_evaluators.herbarium_labels import files, scoring
 from diva_evaluators.herbarium_labels.plot import save_plot
+from diva_evaluators.official_flags import Flags
+from diva_evaluators.text_files import as_text
 
 _PRINTED = ("mean_similarity", "median_similarity", "label_classification_accuracy", "field_presence_accuracy")
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser("diva compat herbarium-labels", description=__doc__)
+    parser = Flags("diva compat herbarium-labels", description=__doc__)
     parser.add_argument("truth", metavar="TRUTH.csv", type=Path)
     parser.add_argument("predictions", metavar="PREDICTIONS.csv", type=Path)
     parser.add_argument("--case-sensitive", action="store_true", help="tell upper from lower case")
@@ -46,9 +47,4 @@ def _save_pairs(path: Path, sheets: Sequence[scoring.Sheet]) -> None:
         writer.writerow(["row", "field", "truth", "prediction", "similarity"])
         for number, sheet in enumerate(sheets, 1):
             for name, one in sheet.compared.items():
-                writer.writerow([number, name, _as_text(one.truth), _as_text(one.prediction), one.similarity])
-
-
-def _as_text(cell: str) -> str:
-    # A spreadsheet would run such a cell as a formula.
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
+                writer.writerow([number, name, as_text(one.truth), as_text(one.prediction), one.similarity])

@@ -12,19 +12,17 @@ from diva_evaluators.hisdoc_baselines.compat_report import Row, format_report
 from diva_evaluators.hisdoc_baselines.pages import as_truth, compare, fixed_tolerances
 from diva_evaluators.hisdoc_baselines.pictures import write_svg
 from diva_evaluators.hisdoc_baselines.reading import read_baselines
+from diva_evaluators.official_flags import Flags
 from diva_evaluators.text_files import read_text
 
 
 def main(argv: list[str]) -> int:
-    try:
-        _run(_parser().parse_intermixed_args(argv))
-    except SystemExit as stop:
-        return int(stop.code or 0)
+    _run(_parser().parse_intermixed_args(argv))
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _parser() -> Flags:
+    parser = Flags(
         prog="diva compat hisdoc-baselines",
         description="Scores baselines as the Transkribus baseline evaluation scheme does.",
         allow_abbrev=False,

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_single_page
-from diva_evaluators.page_xml.points import parse_points
-from diva_evaluators.page_xml.reader import MAX_VERTICES
+from diva_evaluators.page_xml.points import MAX_VERTICES, parse_points
 from diva_evaluators.text_files import read_text
 
 MAX_LINES = 10_000
@@ -32,6 +31,8 @@ class Baselines:
 
 def read_baselines(path: Path, region_id: str | None = None) -> Baselines:
     """With `region_id`, only the lines and the outline of that region."""
+    if path.suffix.lower() == ".lst":
+        raise BadFile(path, "It is a list of files. Give their folder, or use `diva compat hisdoc-baselines`.")
     baselines = _read_rows(path, region_id) if path.suffix.lower() == ".txt" else _read_xml(path, region_id)
     _check_count(path, len(baselines.lines))
     return baselines

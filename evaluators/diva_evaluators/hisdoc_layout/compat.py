@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
 
 
 def _flags() -> Flags:
-    flags = Flags("hisdoc-layout")
+    flags = Flags("diva compat hisdoc-layout")
     flags.add_argument("-gt", "--groundTruth", type=Path, required=True, metavar="FILE", help="the true labels")
     flags.add_argument("-p", "--prediction", type=Path, required=True, metavar="FILE", help="the predicted labels")
     flags.add_argument("-out", "--outputPath", type=Path, metavar="DIR", help="relative to the prediction's folder")

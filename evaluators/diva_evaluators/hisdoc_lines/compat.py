@@ -12,6 +12,7 @@ from diva_evaluators.hisdoc_lines.picture import error_picture
 from diva_evaluators.official_flags import Flags, output_folder
 from diva_evaluators.report import Metrics
 from diva_evaluators.rounding import half_up, in_full
+from diva_evaluators.text_files import as_text
 
 # Each metric's CSV column and label in the log, in the columns' order.
 _NAMES = {
@@ -54,7 +55,7 @@ def main(argv: list[str]) -> int:
 
 
 def _flags() -> Flags:
-    flags = Flags("hisdoc-lines")
+    flags = Flags("diva compat hisdoc-lines")
     flags.add_argument("-igt", "--imageGroundTruth", type=Path, required=True, metavar="FILE", help="the pixel truth")
     flags.add_argument("-xgt", "--xmlGroundTruth", type=Path, required=True, metavar="FILE", help="the true lines")
     flags.add_argument("-xp", "--xmlPrediction", type=Path, required=True, metavar="FILE", help="the predicted lines")
@@ -72,6 +73,4 @@ def _append_row(table: Path, stem: str, metrics: Metrics) -> None:
         rows = csv.writer(file, lineterminator="\n")
         if not file.tell():
             rows.writerow(["filename", *(column for column, _ in _NAMES.values())])
-        # A spreadsheet would run such a name as a formula.
-        name = f"'{stem}" if stem.startswith(("=", "+", "-", "@")) else stem
-        rows.writerow([name, *(half_up(metrics[metric], 4) for metric in _NAMES)])
+        rows.writerow([as_text(stem), *(half_up(metrics[metric], 4) for metric in _NAMES)])

@@ -1,16 +1,16 @@
 """The organizers' checker of confidence files."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from diva_evaluators.image_annotation import files, scoring
+from diva_evaluators.official_flags import Flags
 
 
 def main(argv: Sequence[str]) -> int:
     """Returns 0 for a clean run, and 1 for any other."""
-    parser = argparse.ArgumentParser("diva compat image-annotation", description=__doc__)
+    parser = Flags("diva compat image-annotation", description=__doc__)
     parser.add_argument("-c", dest="list", type=Path, required=True, help="lines of IMAGENO, or of IMAGENO CLASS")
     parser.add_argument("confidences", metavar="CONFIDENCES", type=Path, help="lines of IMAGENO and its confidences")
     parser.add_argument("--classes", type=int, default=scoring.DEFAULT_CLASSES, help="default: %(default)s")

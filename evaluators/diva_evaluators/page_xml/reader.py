@@ -5,11 +5,11 @@ from pathlib import Path
 from lxml import etree
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.page_xml.document import local_name, parse_document, read_bytes
+from diva_evaluators.page_xml.document import parse_document
 from diva_evaluators.page_xml.model import Page, Points, Region, TextLine, as_points, describe
-from diva_evaluators.page_xml.points import parse_points
+from diva_evaluators.page_xml.points import MAX_VERTICES, parse_points
+from diva_evaluators.xml_documents import local_name, read_bytes
 
-MAX_VERTICES = 500_000
 MAX_LINES_AND_REGIONS = 40_000
 MAX_DEPTH = 50
 
@@ -69,7 +69,9 @@ class _Reader:
         children: list[Region | TextLine] = []
         for element in parent.iterchildren("{*}*"):
             name = local_name(element)
-            holds_lines = next(element.iter("{*}TextLine"), None) is not None
+            if name == "Coords" and not len(element):
+                continue
+            holds_lines = name == "TextLine" or next(element.iter("{*}TextLine"), None) is not None
             if not holds_lines and not name.endswith("Region"):
                 continue
             self.parts += 1
@@ -107,7 +109,8 @@ class _Reader:
             self.check_room(len(element), label)
             text = " ".join(f"{p.get('x', 'none')},{p.get('y', 'none')}" for p in element.iterchildren("{*}Point"))
         # Counting is far cheaper than parsing, and a vertex has at most two commas.
-        self.check_room(text.count(",") // 2, label)
+        if len(text) > MAX_VERTICES:
+            self.check_room(text.count(",") // 2, label)
         try:
             points = parse_points(text)
         except ValueError as error:

@@ -6,6 +6,7 @@ import numpy as np
 import pyvips
 
 from diva_evaluators.errors import BadFile
+from diva_evaluators.images import decoding
 from diva_evaluators.table_structure.painting import MAX_PAGE_PIXELS, Page
 from diva_evaluators.table_structure.segments import UNLABELLED, Integers, Overlap, pack, unpack
 
@@ -29,13 +30,11 @@ def compare(truth: Path, result: Path) -> Overlap:
 
 
 def _read(path: Path) -> Integers:
-    try:
+    with decoding(path):
         image = pyvips.Image.pngload_buffer(path.read_bytes(), access="sequential", fail_on="truncated")
         if image.format != "ushort" or image.bands < 3 or image.width * image.height > MAX_PAGE_PIXELS:
             raise BadFile(path, f"A painted page is 16-bit RGB, with at most {MAX_PAGE_PIXELS:,} pixels.")
         pixels = image.numpy()
-    except pyvips.Error:
-        raise BadFile(path, "It cannot be read as a PNG image.") from None
     colours = pack(*(pixels[..., band].astype(np.int64) for band in range(3)))
     colours[(colours == 0) | (colours == 2**48 - 1)] = UNLABELLED
     return colours

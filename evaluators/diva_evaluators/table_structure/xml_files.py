@@ -8,9 +8,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from diva_evaluators.errors import BadFile
+from diva_evaluators.xml_documents import local_name, parse_xml, read_bytes
 
-MAX_XML_BYTES = 16 * 2**20
-MAX_TAGS = 500_000
 # A colour has one byte for each position.
 MAX_POSITIONS = 254
 
@@ -55,7 +54,7 @@ def read_cells(path: Path) -> list[Cell]:
     """The cells that paint, in file order."""
     root = _parse(path)
     tables = list(root.iter("{*}Table"))
-    if not tables and (name := root.tag.rpartition("}")[2]) not in ("GroundTruth", "Tables"):
+    if not tables and (name := local_name(root)) not in ("GroundTruth", "Tables"):
         raise BadFile(path, f"It is not a T-Truth table file: it starts with <{name[:60]}> and holds no <Table>.")
     if len(tables) > MAX_POSITIONS:
         raise BadFile(path, f"It has {len(tables)} tables. The format's limit is {MAX_POSITIONS}.")
@@ -95,22 +94,7 @@ def _element(parent: etree._Element, tag: str, names: Sequence[str], values: Seq
 
 
 def _parse(path: Path) -> etree._Element:
-    try:
-        if path.stat().st_size > MAX_XML_BYTES:
-            raise BadFile(path, f"It is larger than the limit of {MAX_XML_BYTES >> 20} MB.")
-        data = path.read_bytes()
-        if data.count(b"<") > MAX_TAGS:
-            raise BadFile(path, f"It has more than the limit of {MAX_TAGS:,} tags.")
-        parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
-        # Templates often leave a blank line before the declaration, where XML allows none.
-        root = etree.fromstring(data.removeprefix(b"\xef\xbb\xbf").lstrip(), parser)
-    except OSError as error:
-        raise BadFile(path, f"It cannot be read: {error.strerror}.") from None
-    except etree.XMLSyntaxError as error:
-        raise BadFile(path, f"It is not well-formed XML: {error.msg[:200]}.") from None
-    if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():  # type: ignore[union-attr]
-        raise BadFile(path, "It declares entities, which is not allowed. Remove its DOCTYPE.")
-    return root
+    return parse_xml(read_bytes(path), path, keep_comments=False)
 
 
 def _box(x0: int, y0: int, x1: int, y1: int) -> Box:
@@ -145,4 +129,4 @@ def _colour(path: Path, cell: etree._Element, table: int) -> Colour:
 
 
 def _refusal(path: Path, element: etree._Element, problem: str) -> BadFile:
-    return BadFile(path, f"Line {element.sourceline}: <{element.tag.rpartition('}')[2]}> {problem}.")
+    return BadFile(path, f"Line {element.sourceline}: <{local_name(element)}> {problem}.")

@@ -1,6 +1,5 @@
 """The command line of the Robust Reading localization script."""
 
-import argparse
 import json
 import zipfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.evaluation import evaluate_paths
 from diva_evaluators.measure import PREDICTION, TRUTH
+from diva_evaluators.official_flags import Flags
 from diva_evaluators.options import Option
 from diva_evaluators.report import Metrics
 from diva_evaluators.text_localization.measure import TextLocalization
@@ -25,7 +25,7 @@ class _Script(TextLocalization):
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="diva compat text-localization", description=__doc__)
+    parser = Flags(prog="diva compat text-localization", description=__doc__)
     parser.add_argument("-g", type=Path, required=True, metavar="GT.zip", help="the truth")
     parser.add_argument("-s", type=Path, required=True, metavar="SUBMISSION.zip", help="the detections")
     parser.add_argument("-o", type=Path, metavar="DIR", help="where to write results.zip")

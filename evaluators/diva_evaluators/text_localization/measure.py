@@ -9,6 +9,7 @@ from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
+from diva_evaluators.pairing import item_name
 from diva_evaluators.report import Details, Metrics
 from diva_evaluators.text_localization import figures
 from diva_evaluators.text_localization.box_files import read_detections, read_truth
@@ -38,7 +39,7 @@ class TextLocalization(Measure[ImageScore]):
             matching = match(truth, detections, self.iou_threshold, self.dont_care_share())
         except TooCrowded as error:
             raise BadFile(files[PREDICTION], str(error)) from None
-        return ImageScore(files[TRUTH].stem.removesuffix("_gt"), matching)
+        return ImageScore(item_name(files[TRUTH].name), matching)
 
     def dont_care_share(self) -> float:
         return 0.5

@@ -7,10 +7,11 @@ from lxml import etree
 
 from diva_evaluators import polygon_fill
 from diva_evaluators.page_xml import Points, as_points
-from diva_evaluators.page_xml.document import parse_document, read_bytes
+from diva_evaluators.page_xml.document import parse_document
 from diva_evaluators.page_xml.points import format_points
 from diva_evaluators.truth.ink import Mask
 from diva_evaluators.truth.sources import read_page_and_ink
+from diva_evaluators.xml_documents import read_bytes
 
 
 def make_baselines(truth: Path, image: Path, output: Path) -> list[str]:

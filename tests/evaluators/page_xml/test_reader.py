@@ -139,6 +139,9 @@ REFUSALS = {
     "Too many vertices: line 'l1'": lambda: with_baseline("12345,12345 " * 1_000_000),
     "nested deeper": lambda: document("<TextRegion>" * 60 + "</TextRegion>" * 60),
     "40,000 lines and regions": lambda: document("<TextLine/>" * 40_001),
+    "tags and attributes": lambda: document('<a b="" c="" d=""/>' * 500_000),
+    "limit of 500,000 vertices": lambda: with_baseline("1. " * 1_000_002),
+    "64 MB": lambda: " " * (2**26 + 1),
     "XML tags": lambda: document("<a/>" * 2_000_000),
 }
 

@@ -50,9 +50,9 @@ def test_spellings_of_one_cell(save, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "not well-formed"),
+        ("", "empty"),
         (document(CELL)[:-5], "not well-formed"),
-        ("<a>" * 300 + "</a>" * 300, "depth"),
+        ("<a>" * 3000 + "</a>" * 3000, "depth"),
         ('<!DOCTYPE a [<!ENTITY e "1">]>' + document(CELL), "declares entities"),
         ("<PcGts/>", "not a T-Truth table file"),
         (document(CELL.replace('x0="1"', "")), "Line 2: <Cell> lacks x0"),
@@ -63,8 +63,7 @@ def test_spellings_of_one_cell(save, content):
         (document(f"<Cell {BOX} {INDICES}>Total</Cell>"), "holds 'Total'"),
         (document(f"<Cell {BOX}/>"), "needs its colour"),
         (f"<Tables>{'<Table/>' * 255}</Tables>", "255 tables"),
-        ("<" * (xml_files.MAX_TAGS + 1), "500,000 tags"),
-        (" " * (xml_files.MAX_XML_BYTES + 1), "16 MB"),
+        ("<Tables>" + '<a b="" c="" d=""/>' * 500_000, "2,000,000 XML tags and attributes"),
     ],
     ids=lambda value: value[:20],
 )
