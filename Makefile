@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
 
-.PHONY: demo test bench lock
+.PHONY: demo test faults bench lock
 
 demo:
 	@scripts/prepare
@@ -13,6 +13,10 @@ test:
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	scripts/with-engine pytest $(ARGS)
+
+faults:
+	@scripts/prepare --tests
+	FAULT_ROUNDS=8 scripts/with-engine pytest tests/server/test_faults.py $(ARGS)
 
 bench:
 	@scripts/prepare
