@@ -5,8 +5,7 @@ import logging
 import os
 import re
 from datetime import UTC, datetime
-
-import sqlalchemy as sa
+from urllib.parse import unquote, urlsplit
 
 from diva_platform.errors import Invalid
 from diva_platform.settings import Settings
@@ -14,7 +13,7 @@ from diva_platform.settings import Settings
 HIDDEN = "[hidden]"
 # What each pattern's group matches is kept, and the rest is the secret.
 _SECRETS = re.compile(
-    r"""(://[^\s:/@]*:)\S+(?=@)
+    r"""(://[^\s:/@]*:)\S{1,256}(?=@(?!sha256:))
       | (\b(?:Bearer|Basic)\ )[\w.~+/=-]{16,}
       | ((?:api_key|token|password|secret|signature|credential)(?:=|['"]:\ ?['"]))[^\s&'"]+
       | (\bdiva_)[\w-]{43}(?![\w-])
@@ -36,7 +35,7 @@ class JsonLines(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         known = [os.environ.get(name) for name in _SECRET_VARIABLES]
-        known.append(sa.make_url(settings.database_url or "sqlite://").password)
+        known += [unquote(urlsplit(url).password or "") for url in (settings.database_url, settings.blob_url)]
         self._known = [secret for secret in known if secret and len(secret) >= _SHORTEST_SECRET]
 
     def format(self, record: logging.LogRecord) -> str:

@@ -1,0 +1,35 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from diva_platform.cli import output
+from diva_platform.errors import PlatformFault
+from diva_platform.settings import Settings
+
+
+@click.command("doctor")
+@output.json_option
+def command() -> None:
+    """Check this machine: database, store, workers, disk, engine and the sandbox's limits.
+
+    Run it with the settings and the user of the server or worker. It fails if any check does.
+    """
+    from diva_platform.operations import doctor
+
+    findings = []
+    for finding in map(asdict, doctor.examine(Settings.from_environment())):
+        findings.append(finding)
+        # Each is shown as it is found, so that a check which hangs can be told.
+        if not output.wants_json():
+            _show(finding)
+    failed = [finding["check"] for finding in findings if finding["status"] == "failed"]
+    output.report({"ok": not failed, "checks": findings}, lambda _: None)
+    if failed:
+        raise PlatformFault(f"These checks failed: {', '.join(failed)}.")
+
+
+def _show(finding: dict[str, Any]) -> None:
+    output.line(f"{finding['status']:8}{finding['check']:15}{finding['message']}")
+    if finding["remedy"]:
+        output.line(f"{'':23}{finding['remedy']}")

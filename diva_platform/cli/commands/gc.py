@@ -1,0 +1,44 @@
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from diva_platform.cli import output
+from diva_platform.settings import MEGABYTE, Settings
+
+
+@click.command("gc")
+@click.option("--dry-run", is_flag=True, help="Count, and delete nothing.")
+@click.option(
+    "--grace-hours",
+    default=24,
+    show_default=True,
+    type=click.IntRange(1, 100_000),
+    help="Spare files used this lately. It must exceed the longest upload.",
+)
+@click.option(
+    "--image-days", default=7, show_default=True, type=click.IntRange(0, 100_000), help="Spare images used this lately."
+)
+@output.json_option
+def command(dry_run: bool, grace_hours: int, image_days: int) -> None:
+    """Delete expired calls, files that nothing names, leftovers and unused images.
+
+    Run it on the server's machine, and on each worker's. The platform may be running.
+    """
+    from diva_platform.operations import access, garbage
+
+    with access.opened(Settings.from_environment()) as store:
+        collected = garbage.collect(
+            store, grace=timedelta(hours=grace_hours), image_grace=timedelta(days=image_days), dry_run=dry_run
+        )
+    output.report(asdict(collected), _show)
+
+
+def _show(result: dict[str, Any]) -> None:
+    sized = {"unneeded files": result["files"], "unused images": result["images"]}
+    rows = [(name, freed["count"], f"{freed['size_bytes'] / MEGABYTE:,.1f}") for name, freed in sized.items()]
+    output.table(
+        ["would delete" if result["dry_run"] else "deleted", "count", "MB"],
+        [("expired calls", result["calls"], ""), *rows],
+    )

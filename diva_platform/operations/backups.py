@@ -1,0 +1,145 @@
+"""`diva backup` and `diva restore`.
+
+A backup is a folder: `backup.sqlite` holds the tables and the unfinished jobs at one moment, and `blobs/` the files
+that they name. It is the same whatever the platform runs on, so it also moves one from SQLite to PostgreSQL and S3.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.errors import Conflict, Invalid
+from diva_platform.operations import access, references, tables
+from diva_platform.runs import jobs
+from diva_platform.runs.machine import DOCKER
+from diva_platform.store import migrations
+from diva_platform.store.blobs import Blobs
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import Account, PinnedImage, Worker
+
+DATABASE = "backup.sqlite"
+_DRAFT = "draft.sqlite"
+_BLOBS = "blobs"
+_FOUNDED = sa.select(Account.created_at).order_by(Account.id).limit(1)
+_JOBS = sa.Table(
+    "unfinished_jobs",
+    sa.MetaData(),
+    sa.Column("job", sa.String),
+    sa.Column("queue", sa.String),
+    sa.Column("priority", sa.Integer),
+)
+
+
+@dataclass(frozen=True)
+class Copied:
+    rows: int
+    files: int
+    unfinished_jobs: int
+    # The hashes of files that the database names, and which were missing or damaged.
+    lost_files: list[str]
+    # They were pinned with DIVA_KEEP_IMAGES off, and lie on an engine only.
+    images_left_out: int
+
+
+def back_up(store: Store, folder: Path) -> Copied:
+    """An earlier backup in the folder stays whole until this one is, and its files are not copied again."""
+    access.require_current(store)
+    _require_fit_for_backup(folder, store)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    copies = Blobs(folder / _BLOBS)
+    with access.sole_use_of_files(store, wait=True):
+        (draft := folder / _DRAFT).unlink(missing_ok=True)
+        with _database(draft) as target, store.read() as session:
+            _JOBS.create(target)
+            rows = tables.copy(session.connection(), target)
+            owed = [{"job": job, "queue": queue, "priority": rank} for job, queue, rank in jobs.unfinished(session)]
+            if owed:
+                target.execute(_JOBS.insert(), owed)
+            needed, left_out = references.referenced(session.connection(), store.blobs), _images_without_copy(session)
+        lost = _copy_files(needed, store.blobs, copies)
+        draft.replace(folder / DATABASE)
+        for blob in list(copies.entries()):
+            if blob.sha256 not in needed:
+                copies.delete(blob.sha256, unused_since=clock.now())
+    return Copied(rows, len(needed) - len(lost), len(owed), lost, left_out)
+
+
+def restore(store: Store, folder: Path) -> Copied:
+    """Into an empty platform. The rows come last and at once, so a restore that was cut short can be run again."""
+    if not (folder / DATABASE).is_file():
+        raise Invalid(f"{folder} is not a finished backup: it has no {DATABASE}.")
+    with store.read() as session:
+        _require_empty(session)
+    store.migrate()
+    jobs.migrate(store)
+    with store.scratch_folder() as scratch:
+        # An older release's backup is migrated, which must not change the backup itself.
+        shutil.copyfile(folder / DATABASE, scratch / DATABASE)
+        originals = Blobs(folder / _BLOBS)
+        with _database(scratch / DATABASE) as source:
+            needed = references.referenced(source, originals)
+            lost = _copy_files(needed, originals, store.blobs)
+            with store.write() as session:
+                _require_empty(session)
+                rows = tables.copy(source, session.connection())
+                owed = source.execute(_JOBS.select()).all()
+                _resume(session, owed)
+                return Copied(rows, len(needed) - len(lost), len(owed), lost, _images_without_copy(session))
+
+
+def _resume(session: Session, owed: Iterable[sa.Row[str, str, int]]) -> None:
+    # The first worker then takes over the runs that were under way, as it does from any that has died.
+    session.execute(sa.delete(Worker))
+    for job, queue, priority in owed:
+        jobs.enqueue(session, job, jobs.Queue(queue), priority=priority)
+
+
+@contextmanager
+def _database(path: Path) -> Iterator[sa.Connection]:
+    migrations.upgrade(engine := _engine(path))
+    with engine.begin() as connection:
+        yield connection
+
+
+def _engine(path: Path) -> sa.Engine:
+    return sa.create_engine(sa.URL.create("sqlite", database=str(path)), poolclass=sa.NullPool)
+
+
+def _copy_files(needed: set[str], source: Blobs, target: Blobs) -> list[str]:
+    """Returns those that are missing or damaged. One such file is no reason to give up on all the others."""
+    wanted = needed - {blob.sha256 for blob in target.entries()}
+    there = wanted & {blob.sha256 for blob in source.entries()}
+    sound = {sha256 for sha256 in there if target.put_file(sha256, source.path(sha256))["sha256"] == sha256}
+    return sorted(wanted - sound)
+
+
+def _images_without_copy(session: Session) -> int:
+    query = sa.select(sa.func.count()).where(PinnedImage.runner == DOCKER, PinnedImage.archive.is_(None))
+    return session.execute(query).scalar_one()
+
+
+def _require_fit_for_backup(folder: Path, store: Store) -> None:
+    if folder.resolve().is_relative_to(store.settings.home):
+        raise Invalid(f"{folder} lies within DIVA_HOME, and would be lost with it. Choose a folder on another disk.")
+    own = (DATABASE, _DRAFT, f"{_DRAFT}-journal", _BLOBS, "lost+found")
+    if stray := next((path for path in folder.glob("*") if path.name not in own), None):
+        raise Invalid(f"{folder} holds {stray.name}. Choose an empty folder, or an earlier backup to bring up to date.")
+    if (folder / DATABASE).exists():
+        # A server that lost its disk starts afresh, and its nightly backup must not replace the last good one.
+        with _engine(folder / DATABASE).connect() as earlier, store.read() as session:
+            if earlier.scalar(_FOUNDED) not in (None, session.scalar(_FOUNDED)):
+                raise Conflict(f"{folder} holds the backup of another platform. Choose another folder.")
+
+
+def _require_empty(session: Session) -> None:
+    if migrations.revision_of(session.connection()) and session.scalar(sa.select(Account.id).limit(1)):
+        raise Conflict(
+            "This platform already has accounts, and a restore overwrites nothing. Set DIVA_HOME to a new folder, "
+            "and DIVA_DATABASE_URL, if you use it, to an empty database. Restore before starting the server."
+        )

@@ -1,0 +1,152 @@
+"""`diva doctor`: whether this machine can do its part, and what to do where it cannot."""
+
+import secrets
+import shutil
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.errors import Conflict
+from diva_platform.operations import logs, references, status
+from diva_platform.operations.findings import Finding, verdict
+from diva_platform.operations.probes import Probes
+from diva_platform.runs.machine import DOCKER, Machine
+from diva_platform.sandbox import images
+from diva_platform.sandbox.containers import DockerRunner
+from diva_platform.settings import MEGABYTE, Settings
+from diva_platform.store import migrations
+from diva_platform.store.database import Store
+from diva_platform.store.models import MethodVersion, PinnedImage
+
+_FREE_SPACE = "Run 'diva gc', or give the disk more room."
+_STORE = "Check that this user may write DIVA_HOME; for S3, check DIVA_BLOB_URL, the bucket and the AWS_* variables."
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    try:
+        store = Store(settings)
+    except Exception as error:
+        remedy = "Check that this user may write DIVA_HOME, and the form of DIVA_DATABASE_URL and DIVA_BLOB_URL."
+        yield _failure("home", error, remedy)
+        return
+    if settings.home.stat().st_mode & stat.S_IXOTH:
+        message = f"Other users of this machine can enter {settings.home}, and read hidden data there."
+        yield Finding("home", "warning", message, f"Run 'chmod 700 {settings.home}'.")
+    remedy = "Check DIVA_DATABASE_URL, and that PostgreSQL is running. Restore a damaged database from a backup."
+    yield from (database := list(_tried("database", remedy, lambda: [_database(store)])))
+    is_readable = database[0].status == "ok"
+    yield from _tried("store", _STORE, lambda: [_store(store)])
+    if is_readable:
+        yield from _tried("files", _STORE, lambda: [_files(store)])
+        yield _workers(store)
+    yield _disk("disk", settings.home, settings)
+    yield from _tried("engine", "See the engine's log.", lambda: _engine(Machine(store), is_readable=is_readable))
+
+
+def _tried(check: str, remedy: str, find: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+    """Whatever goes wrong in one check is its finding, and the others still run."""
+    try:
+        yield from find()
+    except Exception as error:
+        yield _failure(check, error, remedy)
+
+
+def _failure(check: str, error: Exception, remedy: str) -> Finding:
+    return Finding(check, "failed", logs.redact(str(error.__cause__ or error)).partition("\n")[0], remedy)
+
+
+def _database(store: Store) -> Finding:
+    with store.read() as session:
+        connection = session.connection()
+        kind = connection.dialect.name
+        try:
+            if not migrations.is_current(connection):
+                message = "The database answers, but lacks this release's tables."
+                return Finding("database", "warning", message, "Start 'diva serve', which migrates it.")
+        except Conflict as newer:
+            return Finding("database", "failed", newer.message, "Upgrade diva-platform on this machine.")
+        if kind == "sqlite" and (damage := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+            return Finding("database", "failed", f"The database is damaged: {damage}", "Restore it from a backup.")
+    return Finding("database", "ok", f"The database ({kind}) answers, and has this release's tables.")
+
+
+def _store(store: Store) -> Finding:
+    probe = store.blobs.put_bytes("probe", secrets.token_bytes())
+    is_there = store.blobs.has(probe["sha256"])
+    store.blobs.delete(probe["sha256"], unused_since=clock.now() + timedelta(days=1))
+    return verdict("store", is_there, "A file was stored, found and deleted.", "A stored file was not found.", _STORE)
+
+
+def _files(store: Store) -> Finding:
+    with store.read() as session:
+        needed = references.referenced(session.connection(), store.blobs)
+    missing = needed - {blob.sha256 for blob in store.blobs.entries()}
+    return verdict(
+        "files",
+        not missing,
+        f"The store has all {len(needed)} files that the database names.",
+        f"The store lacks {len(missing)} of the {len(needed)} files that the database names.",
+        "Give every machine the same DIVA_BLOB_URL. If files were lost, restore a backup.",
+    )
+
+
+def _workers(store: Store) -> Finding:
+    with store.read() as session:
+        alive = sum(state.alive for state in status.workers(session))
+        queued = sum(queue.queued for queue in status.queues(session))
+    message = f"Workers alive: {alive}. Runs queued: {queued}."
+    if alive:
+        return Finding("workers", "ok", message)
+    return Finding("workers", "failed" if queued else "warning", message, "Start 'diva serve' or 'diva worker'.")
+
+
+def _disk(check: str, folder: Path, settings: Settings) -> Finding:
+    free = shutil.disk_usage(folder).free / MEGABYTE
+    message = f"{folder} has {free:,.0f} MB free; work is refused below {settings.min_free_mb:,.0f} MB."
+    if free >= 2 * settings.min_free_mb:
+        return Finding(check, "ok", message)
+    return Finding(check, "failed" if free < settings.min_free_mb else "warning", message, _FREE_SPACE)
+
+
+def _engine(machine: Machine, *, is_readable: bool) -> Iterator[Finding]:
+    settings = machine.store.settings
+    if (client := machine.find_engine()) is None:
+        message = "No Docker engine answers, so nobody's image can run here."
+        remedy = "Start Docker, set DOCKER_HOST, or add this user to the group of the engine's socket."
+        yield Finding("engine", "failed", message, remedy)
+        return
+    info = client.api.info()
+    runtime = settings.runtime or info.get("DefaultRuntime")
+    if settings.runtime and runtime not in info.get("Runtimes", ()):
+        remedy = "Install it ('runsc install', for gVisor) and restart the engine, or unset DIVA_RUNTIME."
+        yield Finding("engine", "failed", f"The engine has no runtime {runtime!r}.", remedy)
+        return
+    yield Finding("engine", "ok", f"Docker {info['ServerVersion']} answers; runs use the runtime {runtime}.")
+    if (layers := Path(info["DockerRootDir"])).exists():
+        yield _disk("engine-disk", layers, settings)
+    if not info.get("SwapLimit"):
+        yield Finding(
+            "swap", "warning", "The engine cannot keep runs from swap.", "Boot with swapaccount=1, or turn swap off."
+        )
+
+    image = images.inspect(client, settings.base_image)
+    image_id = image.id if image else _bundled_image(machine) if is_readable else None
+    if image_id is None:
+        remedy = f"Start 'diva serve' once, or run 'docker pull {settings.base_image}'."
+        yield Finding("sandbox", "warning", "The limits were not tried: there is no image to try them with.", remedy)
+        return
+    # In a folder of its own, a probe is not swept away by a worker on this machine.
+    with machine.store.scratch_folder() as folder:
+        runner = DockerRunner(client, folder / DOCKER, runtime=settings.runtime or None)
+        yield from Probes(runner, image_id).findings(folder)
+
+
+def _bundled_image(machine: Machine) -> str | None:
+    with machine.store.read() as session:
+        bundled = sa.select(MethodVersion).join(PinnedImage).where(MethodVersion.bundled, PinnedImage.runner == DOCKER)
+        version = session.scalar(bundled.order_by(MethodVersion.id.desc()).limit(1))
+    return machine.prepare(version)[1] if version else None

@@ -1,0 +1,58 @@
+"""`diva gc`: deletes what nothing needs, while the platform runs."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from diva_platform import clock
+from diva_platform.catalog import allowance
+from diva_platform.operations import access, references, unused_images
+from diva_platform.runs.machine import Machine
+from diva_platform.store.database import Store
+
+
+@dataclass(frozen=True)
+class Freed:
+    count: int
+    size_bytes: int
+
+    @classmethod
+    def of(cls, sizes: list[int]) -> "Freed":
+        return cls(len(sizes), sum(sizes))
+
+
+@dataclass(frozen=True)
+class Collected:
+    dry_run: bool
+    calls: int
+    files: Freed
+    images: Freed
+
+
+def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: bool) -> Collected:
+    """A file is stored before a row names it, so one that was stored or asked for within `grace` is spared."""
+    access.require_current(store)
+    cutoff = clock.now() - grace
+    with access.sole_use_of_files(store, wait=False):
+        # First, since this needs no room for the database to grow.
+        if not dry_run:
+            store.tidy()
+        calls = _expire_calls(store, dry_run=dry_run)
+        files = _delete_files(store, cutoff, dry_run=dry_run)
+        images = unused_images.remove(Machine(store), clock.now() - image_grace, dry_run=dry_run)
+    return Collected(dry_run, calls, Freed.of(files), Freed.of(images))
+
+
+def _expire_calls(store: Store, *, dry_run: bool) -> int:
+    with store.write() as session, session.begin_nested() as attempt:
+        count = allowance.expire(session)
+        if dry_run:
+            attempt.rollback()
+    return count
+
+
+def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> list[int]:
+    old = [blob for blob in store.blobs.entries() if blob.used_at < cutoff]
+    with store.read() as session:
+        needed = references.referenced(session.connection(), store.blobs)
+    unneeded = (blob for blob in old if blob.sha256 not in needed)
+    return [blob.size for blob in unneeded if dry_run or store.blobs.delete(blob.sha256, unused_since=cutoff)]

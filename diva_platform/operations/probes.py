@@ -1,0 +1,125 @@
+"""Tries the sandbox's limits in real containers, since an engine accepts some limits that it cannot enforce."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diva_platform.errors import PlatformFault
+from diva_platform.operations.findings import Finding, verdict
+from diva_platform.sandbox.interface import Failure, Outcome, Program, Runner
+from diva_platform.settings import MEGABYTE
+
+_CPUS = 0.1
+_MEMORY_MB = 64
+# gVisor's own threads count too, and with much less it hangs at start.
+_PROCESSES = 128
+_CGROUPS = (
+    "Turn on the kernel's {} cgroup controller; 'docker info' warns of those that are missing. "
+    "A rootless engine needs cgroup v2, with that controller delegated to its user."
+)
+_SAME_PATH = (
+    "The engine must see DIVA_HOME at the same path as this process does. In a container, mount it from the host "
+    "at that very path; with Docker Desktop, share the folder. gVisor's runsc needs its flag --network=none."
+)
+
+_COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
+_ROUTES = "print(*{line.split()[0] for line in open('/proc/net/route').readlines()[1:]} - {'lo'})"
+_ALLOCATE = f"b'x' * {4 * _MEMORY_MB * MEGABYTE}"
+# It adds up the time between pauses, since gVisor's clock of CPU time runs on while a program is held back.
+_SPIN = """
+import time
+busy = 0
+start = last = time.monotonic()
+while (now := time.monotonic()) < start + 1:
+    busy += now - last if now - last < 0.005 else 0
+    last = now
+print(busy)
+"""
+_FORK = f"""
+import os, time
+for _ in range({2 * _PROCESSES}):
+    if not os.fork():
+        time.sleep(60)
+        os._exit(0)
+    print("started")
+"""
+
+
+@dataclass(frozen=True)
+class Probes:
+    runner: Runner
+    # Any image with python3.
+    image_id: str
+
+    def findings(self, scratch: Path) -> Iterator[Finding]:
+        try:
+            self._pass_a_file(scratch)
+        except PlatformFault as fault:
+            yield Finding("sandbox", "failed", fault.message, _SAME_PATH)
+            return
+        yield Finding("sandbox", "ok", "A container read its input and wrote its output.")
+        for check, probe in {
+            "network": self._network,
+            "memory-limit": self._memory,
+            "cpu-limit": self._cpu,
+            "process-limit": self._processes,
+        }.items():
+            try:
+                yield probe(check)
+            except PlatformFault as fault:
+                yield Finding(check, "failed", fault.message, "See 'docker info' and the engine's log.")
+
+    def _pass_a_file(self, scratch: Path) -> None:
+        (given := scratch / "in.txt").write_text(word := secrets.token_hex())
+        with self.runner.workspace("doctor") as workspace:
+            paths = workspace.add_file("word", given.name, given), workspace.output_path("out.txt")
+            _printed(workspace.run(self._program(_COPY, *paths), lambda: False))
+            if workspace.collect_file("out.txt").read_text() != word:
+                raise PlatformFault("A container's output did not come back as it was written.")
+
+    def _network(self, check: str) -> Finding:
+        routed = _printed(self._run(self._program(_ROUTES)))
+        bad = f"A container has a route through {routed}."
+        return verdict(
+            check, not routed, "A container has no network.", bad, "Use a runtime that obeys '--network none'."
+        )
+
+    def _memory(self, check: str) -> Finding:
+        outcome = self._run(replace(self._program(_ALLOCATE), memory_bytes=_MEMORY_MB * MEGABYTE))
+        if outcome.failure and outcome.failure.code is Failure.OUT_OF_MEMORY:
+            return Finding(check, "ok", f"A program was stopped at its limit of {_MEMORY_MB} MB.")
+        if outcome.failure:
+            message = f"A program over its memory limit was stopped, but told: {outcome.failure.message}"
+            return Finding(check, "warning", message, "Tell participants that this may mean too little memory.")
+        message = f"A program took {4 * _MEMORY_MB} MB under a limit of {_MEMORY_MB} MB."
+        return Finding(check, "failed", message, _CGROUPS.format("memory"))
+
+    def _cpu(self, check: str) -> Finding:
+        share = float(_printed(self._run(replace(self._program(_SPIN), cpus=_CPUS))))
+        message = f"A busy program got {share:.2f} CPUs under a limit of {_CPUS}."
+        return verdict(check, share < 2 * _CPUS, message, message, _CGROUPS.format("cpu"))
+
+    def _processes(self, check: str) -> Finding:
+        # At the limit, runc refuses a fork and gVisor ends the program.
+        outcome = self._run(replace(self._program(_FORK), processes=_PROCESSES))
+        started = outcome.log.split().count(b"started")
+        if not started:
+            _printed(outcome)
+        message = f"A program could start {started} processes under a limit of {_PROCESSES}."
+        return verdict(check, started <= _PROCESSES, message, message, _CGROUPS.format("pids"))
+
+    def _program(self, code: str, *arguments: str) -> Program:
+        command = ["python3", "-S", "-c", code, *arguments]
+        return Program(self.image_id, command, 1, 512 * MEGABYTE, 60, MEGABYTE, 512)
+
+    def _run(self, program: Program) -> Outcome:
+        with self.runner.workspace("doctor") as workspace:
+            return workspace.run(program, lambda: False)
+
+
+def _printed(outcome: Outcome) -> str:
+    said = outcome.log.decode(errors="replace").strip()
+    if outcome.failure:
+        raise PlatformFault(f"The probe failed. {outcome.failure.message} {said[-300:]}".strip())
+    return said

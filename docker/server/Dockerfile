@@ -1,0 +1,11 @@
+# The platform itself: `diva serve`, `diva worker` and the operator's commands. Build it from the repository's root.
+ARG BASE_IMAGE=python:3.12-slim
+
+FROM ${BASE_IMAGE} AS installed
+COPY . /source
+RUN python3 -m venv /opt/platform && /opt/platform/bin/pip install --quiet --no-cache-dir "/source[postgres,s3]"
+
+FROM ${BASE_IMAGE}
+COPY --from=installed /opt/platform /opt/platform
+ENV PATH=/opt/platform/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+ENTRYPOINT ["diva"]

@@ -1,0 +1,66 @@
+import json
+
+from diva_platform.operations import doctor
+from diva_platform.operations.probes import Probes
+from diva_platform.sandbox import container_setup
+from diva_platform.sandbox.containers import DockerRunner
+from diva_platform.settings import Settings
+from tests.fixtures.server import NO_ENGINE, run_diva
+from tests.fixtures.services import free_ports
+
+LIMITS = {"memory-limit", "cpu-limit", "process-limit"}
+
+
+def problems(findings):
+    found = {finding.check: finding for finding in findings if finding.status == "failed"}
+    assert all(finding.remedy for finding in found.values())
+    return found
+
+
+def test_a_sound_machine_passes(tmp_path, bundled_image):
+    env = {"DIVA_HOME": str(tmp_path), "DIVA_BASE_IMAGE": bundled_image.id, "DIVA_MIN_FREE_MB": "1"}
+    result = json.loads(run_diva("doctor", "--json", env=env).stdout)
+    statuses = {finding["check"]: finding["status"] for finding in result["checks"]}
+    assert result["ok"] and statuses["database"] == "warning"
+    assert {statuses[check] for check in {"store", "disk", "engine", "sandbox", "network", *LIMITS}} == {"ok"}
+
+
+def test_limits_that_the_engine_ignores_are_found(engine, bundled_image, tmp_path, monkeypatch):
+    configuration = container_setup.configuration
+
+    def lax(*arguments):
+        config = configuration(*arguments)
+        # The large share gets it a whole CPU even on a busy machine.
+        config["HostConfig"] |= {"Memory": 0, "MemorySwap": 0, "PidsLimit": 0, "NanoCpus": 0, "CpuShares": 262144}
+        return config
+
+    monkeypatch.setattr(container_setup, "configuration", lax)
+    probes = Probes(DockerRunner(engine, tmp_path / "runs"), bundled_image.id)
+    assert set(problems(probes.findings(tmp_path))) == LIMITS
+
+
+def test_a_runtime_that_the_engine_lacks(engine, tmp_path):
+    found = problems(doctor.examine(Settings(home=tmp_path, runtime="not-installed", min_free_mb=1)))
+    assert "no runtime 'not-installed'" in found["engine"].message
+
+
+def test_each_trouble_is_named_with_its_remedy(lived_in):
+    [report] = lived_in.facts["downloads"].values()
+    lived_in.store.blobs.path(report).unlink()
+    done = run_diva("doctor", env=lived_in.env | {"DIVA_MIN_FREE_MB": str(2**40)}, fails=True)
+    assert "These checks failed: files, workers, disk, engine." in done.stderr
+    assert "lacks 1 of" in done.stdout and "Run 'diva gc'" in done.stdout
+
+
+def test_services_that_are_down_show_no_password(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", NO_ENGINE["DOCKER_HOST"])
+    [closed] = free_ports(1)
+    settings = Settings(
+        home=tmp_path,
+        database_url=f"postgresql://diva:first-secret@127.0.0.1:{closed}/diva",
+        blob_url=f"s3://key:second-secret@bucket?endpoint=http://127.0.0.1:{closed}",
+        min_free_mb=1,
+    )
+    found = problems(doctor.examine(settings))
+    assert set(found) == {"database", "store", "engine"}
+    assert "-secret" not in str(found)

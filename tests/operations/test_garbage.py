@@ -1,0 +1,154 @@
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import accounts
+from diva_platform.catalog import pinning, registration
+from diva_platform.manifests.loading import from_json
+from diva_platform.operations import garbage, references
+from diva_platform.runs.machine import Machine
+from diva_platform.sandbox import images
+from diva_platform.store.models import AuditEntry, Base, MethodVersion, Purpose, Run
+from tests.fixtures.contest import SHOUT, manifest
+from tests.fixtures.engine import digest_of, tar_of
+from tests.fixtures.server import run_diva
+from tests.operations import stored_homes
+
+DAY = timedelta(days=1)
+
+
+def collect(store, *, grace=DAY, image_grace=DAY, dry_run=False):
+    return garbage.collect(store, grace=grace, image_grace=image_grace, dry_run=dry_run)
+
+
+def age(*paths):
+    for path in paths:
+        os.utime(path, (time.time() - 2 * DAY.total_seconds(),) * 2)
+
+
+def age_blobs(store):
+    age(*store.blobs.folder.glob("??/*"))
+
+
+def test_expired_calls_go_with_their_files_and_leftovers_too(lived_in):
+    store, env = lived_in.store, lived_in.env | {"DIVA_CALL_RETENTION_DAYS": "0"}
+    [report] = lived_in.facts["downloads"].values()
+    stray = store.blobs.put_bytes("stray", b"nothing names this")["sha256"]
+    old, new = store.settings.scratch / "upload-old", store.settings.scratch / "upload-new"
+    old.touch()
+    new.touch()
+    age(old)
+    age_blobs(store)
+    fresh = store.blobs.put_bytes("fresh", b"its row is yet to be written")["sha256"]
+    paths = [old, *map(store.blobs.path, [report, stray, fresh]), new]
+
+    tried = json.loads(run_diva("gc", "--dry-run", "--json", env=env).stdout)
+    assert tried["calls"] == 1 and tried["files"]["count"] >= 1
+    assert all(path.exists() for path in paths)
+    assert json.loads(run_diva("gc", "--json", env=env).stdout)["calls"] == 1
+    assert [path.exists() for path in paths] == [False, False, False, True, True]
+
+
+def test_a_file_is_found_in_a_new_table_and_in_folders_within_folders(lived_in):
+    store, blobs = lived_in.store, lived_in.store.blobs
+    leaf = blobs.put_bytes("leaf", b"deep down")
+    folder = blobs.put_folder("outer", {"inner": blobs.put_folder("inner", {"leaf": leaf})})
+    table = sa.Table("of_a_later_release", Base.metadata, sa.Column("anything", sa.JSON))
+    try:
+        with store.write() as session:
+            table.create(session.connection())
+            session.execute(table.insert().values(anything={"a": [{"b": folder}, {"sha256": "../..", "size": 1}]}))
+        age_blobs(store)
+        collect(store)
+        assert blobs.path(leaf["sha256"]).exists()
+    finally:
+        Base.metadata.remove(table)
+    assert collect(store).files.count == 3
+
+
+def test_a_file_that_is_sent_again_during_a_collection_stays(lived_in, monkeypatch):
+    store, referenced = lived_in.store, references.referenced
+    stored = store.blobs.put_bytes("page", b"a page")
+    age_blobs(store)
+
+    def then_sent_again(*arguments):
+        found = referenced(*arguments)
+        store.blobs.put_bytes("page", b"a page")
+        return found
+
+    monkeypatch.setattr(references, "referenced", then_sent_again)
+    collect(store)
+    assert store.blobs.has(stored["sha256"])
+
+
+def test_on_postgresql_and_s3(new_server, postgresql, s3):
+    (store := new_server(DIVA_DATABASE_URL=postgresql.new_database(), DIVA_BLOB_URL=s3.new_url()).store).migrate()
+    named, _ = (store.blobs.put_bytes("file", content) for content in (b"named", b"stray"))
+    with store.write() as session:
+        session.add(AuditEntry(actor="a", action="b", subject="c", details={"file": named}))
+    assert collect(store).files.count == 0
+    assert collect(store, grace=-DAY).files == garbage.Freed(1, 5)
+    assert [blob.sha256 for blob in store.blobs.entries()] == [named["sha256"]]
+
+
+def test_scoring_goes_on_beside_collections(lived_in):
+    age_blobs(lived_in.store)
+    lived_in.start()
+    with ThreadPoolExecutor(1) as users:
+        work = users.submit(stored_homes.check_whole, lived_in, lived_in.facts)
+        while not work.done():
+            collect(lived_in.store)
+            time.sleep(0.1)
+        work.result()
+
+
+def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_engine, tiny_images, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", (own := start_engine()).host)
+    client, registries = own.client, {"DIVA_REGISTRIES": str(tiny_images.registry)}
+    here, other = (Machine(new_server(DIVA_KEEP_IMAGES=keep, **registries).store) for keep in ("true", "false"))
+    here.store.migrate()
+    other.store.migrate()
+
+    def register(name, pinned, *, bundled=False):
+        with here.store.write() as session:
+            document = from_json(manifest("some/image", name, command="/app/run.sh in.txt out.txt"))
+            return registration.add_version(session, accounts.bundled(session), document, pinned, bundled=bundled)
+
+    def load(tag, layers):
+        config = json.loads(tiny_images.parts()[0])
+        config["rootfs"]["diff_ids"] = [digest_of(layer) for layer in layers]
+        client.images.load(tiny_images.archive_of(json.dumps(config).encode(), layers, tags=[tag]))
+        return images.inspect(client, tag)
+
+    pushed = {name: tiny_images.push(SHOUT) for name in ("unused", "busy", "tagged", "shared", "in-a-container")}
+    versions = {name: register(name, pinning.pull(here, reference)) for name, reference in pushed.items()}
+    ids = {name: version.image_id for name, version in versions.items()}
+    client.api.tag(ids["tagged"], "a-persons-own")
+    pinning.pull(other, pushed["shared"])
+    client.api.create_container(ids["in-a-container"], network_disabled=True)
+    ids["unknown"] = client.images.load(tiny_images.archive(SHOUT))[0].id
+    for release in ("old", "new"):
+        base, top = (tar_of({f"{release}-{part}": ""}) for part in ("base", "top"))
+        ids[f"{release}-libraries"] = load(f"diva-bundled/libraries:{release}", [base]).id
+        image = load(f"diva-bundled/methods:{release}", [base, top])
+        ids[f"{release}-methods"] = register("bundled", pinning.keep(here, image), bundled=True).image_id
+    with here.store.write() as session:
+        fields = {"inputs": {}, "values": {}, "limits": {}, "priority": 1}
+        session.add(Run(version_id=versions["busy"].id, purpose=Purpose.ITEM, **fields))
+
+    def gone():
+        return {name for name, image_id in ids.items() if not images.has(client, image_id)}
+
+    assert collect(here.store).images.count == 0
+    assert collect(here.store, image_grace=timedelta(0), dry_run=True).images.count == 3
+    assert gone() == set()
+    assert collect(here.store, image_grace=timedelta(0)).images.count == 3
+    assert gone() == {"unused", "old-methods", "old-libraries"}
+
+    with here.store.read() as session:
+        Machine(here.store).prepare(session.get(MethodVersion, versions["unused"].id))
+    assert "unused" not in gone()

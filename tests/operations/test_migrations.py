@@ -1,0 +1,85 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from diva_platform.store import migrations
+from diva_platform.store.models import Base
+from tests.fixtures.server import run_diva
+from tests.operations import stored_homes
+
+
+def test_the_migrations_make_the_tables_of_the_models(new_server, database):
+    store = new_server(**database).store
+    store.migrate()
+    with store.engine.connect() as connection:
+        assert migrations.is_current(connection)
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_processes_that_start_together_take_turns(new_server, database):
+    server = new_server(**database)
+    # All have imported before any begins.
+    code = (
+        "import alembic.command; from diva_platform.server.serve import Settings, open_store; print(flush=True); "
+        "input(); open_store(Settings.from_environment())"
+    )
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    processes = [subprocess.Popen([sys.executable, "-c", code], env=server.env, text=True, **pipes) for _ in range(3)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        print(file=process.stdin, flush=True)
+    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 3
+
+
+def test_a_home_from_a_newer_release_is_refused(lived_in):
+    with lived_in.store.write() as session:
+        session.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    assert "A newer release" in run_diva("serve", "--port", 0, env=lived_in.env, fails=True).stderr
+
+
+@pytest.mark.parametrize("archive", stored_homes.ARCHIVES, ids=lambda path: path.name)
+def test_the_home_of_every_release_opens_whole(new_server, archive):
+    server = new_server()
+    facts = stored_homes.unpack(archive, server.folder)
+    stored_homes.check_whole(server.start(), facts)
+
+
+@pytest.fixture
+def add_migration(tmp_path, monkeypatch):
+    folder = shutil.copytree(migrations._FOLDER, tmp_path / "migrations")
+    monkeypatch.setattr(migrations, "_FOLDER", folder)
+
+    def add(*lines):
+        head = ["import sqlalchemy as sa", "from alembic import op", "revision = '9000'"]
+        head += [f"down_revision = {migrations.revisions()[-1]!r}", "def upgrade():"]
+        (folder / "versions" / "9000_next.py").write_text("\n".join([*head, *(f"    {line}" for line in lines)]))
+
+    return add
+
+
+def count(store, table):
+    with store.read() as session:
+        return session.scalar(sa.text(f"SELECT count(*) FROM {table}"))
+
+
+def test_a_later_migration_may_rebuild_a_table_that_others_refer_to(lived_in, add_migration):
+    store, runs = lived_in.store, count(lived_in.store, "runs")
+    add_migration("with op.batch_alter_table('runs', recreate='always') as t: t.add_column(sa.Column('x', sa.Integer))")
+    store.migrate()
+    assert count(store, "runs WHERE x IS NULL") == runs > 0
+    with pytest.raises(sa.exc.IntegrityError), store.write() as session:
+        session.execute(sa.text("DELETE FROM accounts"))
+
+
+def test_a_migration_that_breaks_references_is_undone(lived_in, add_migration):
+    add_migration("op.create_table('half', sa.Column('x', sa.Integer))", "op.execute('DELETE FROM accounts')")
+    with pytest.raises(Exception, match="was undone"):
+        lived_in.store.migrate()
+    assert count(lived_in.store, "accounts") > 0
+    assert not sa.inspect(lived_in.store.engine).has_table("half")
