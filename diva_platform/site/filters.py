@@ -19,8 +19,8 @@ def figure(value: object) -> str:
 
 def label(name: str) -> str:
     """`mean_iu` as "Mean IU"."""
-    words = re.sub(r"\b(iu|iou|ap|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
-    return words[:1].upper() + words[1:].replace("F measure", "F-measure")
+    words = re.sub(r"\b(iu|ap|tp|fp|fn|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
+    return (words[:1].upper() + words[1:]).replace("F measure", "F-measure")
 
 
 def duration(seconds: float | None) -> str:

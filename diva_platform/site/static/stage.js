@@ -10,6 +10,7 @@ const overlays = new Map();
 let page = null;
 let current = null;
 let isPlaced = false;
+let hasLegend = false;
 
 export const point = (x, y) => L.latLng(-y, x);
 const boundsOf = (image) => L.latLngBounds(point(0, 0), point(image.width, image.height));
@@ -31,6 +32,9 @@ function tileLayer(image, zIndex) {
 
 function applyOpacity() {
   for (const [tiles, layer] of overlays) layer.setOpacity(tiles === current ? slider.value : 0);
+  // Coloured marks stand out better from a page that is grey and a little dark.
+  const dimming = hasLegend ? slider.value : 0;
+  if (page) page.getContainer().style.filter = `grayscale(${dimming}) brightness(${1 - dimming / 4})`;
   outlines.invoke("setStyle", { opacity: slider.value, fillOpacity: slider.value / 6 });
 }
 
@@ -62,6 +66,7 @@ export function show(scene) {
 export function showOverlay(overlay) {
   const previous = current;
   current = overlay?.tiles;
+  hasLegend = overlay?.legend.length > 0;
   document.querySelector("#legend").replaceChildren();
   document.querySelector("#overlay-controls").hidden = true;
   if (overlay) {
