@@ -111,5 +111,5 @@ def _run_ends(samples: Pixels, bands: int) -> NDArray[np.intp]:
     differs = np.empty(len(samples), bool)
     np.not_equal(samples[bands:], samples[:-bands], out=differs[:-bands])
     differs[-bands:] = True
-    ends = differs.nonzero()[0] // bands
+    ends: NDArray[np.intp] = differs.nonzero()[0] // bands
     return ends[np.append(ends[1:] != ends[:-1], True)]

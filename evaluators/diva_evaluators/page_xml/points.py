@@ -25,7 +25,7 @@ def parse_points(text: str) -> Points:
         raise ValueError(f"an odd count of numbers ({len(numbers)})")
     if len(numbers) and (numbers if is_plain else np.abs(numbers)).max() > MAX_COORDINATE:
         raise ValueError(f"a coordinate beyond the limit of {MAX_COORDINATE:,}")
-    return numbers.reshape(-1, 2) if is_plain else as_points(numbers)
+    return numbers.astype(np.int64, copy=False).reshape(-1, 2) if is_plain else as_points(numbers)
 
 
 def _any_numbers(text: str) -> NDArray[np.float64]:
