@@ -84,7 +84,7 @@ def record(session: Session, pinned: Pinned) -> None:
 
 def _came_from_a_registry(machine: Machine, reference: str) -> bool:
     with engine.faults(f"look up {reference}"):
-        sources = machine.engine().api.inspect_image(reference).get("RepoDigests") or ()
+        sources = machine.engine().images.get(reference).attrs.get("RepoDigests") or ()
     return any(references.parse(source).name == references.parse(reference).name for source in sources)
 
 
