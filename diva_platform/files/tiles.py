@@ -93,7 +93,8 @@ def _build_in_turn(layer: Layer, path: Path) -> None:
 
 
 def _build(layer: Layer, path: Path) -> None:
-    image, legend = _open(layer.path), []
+    image = _open(layer.path)
+    legend: list[dict[str, str]] = []
     if layer.kind == "errors":
         image, legend = _recoloured(image, dict(layer.legend))
     elif layer.kind == "output":

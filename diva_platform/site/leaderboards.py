@@ -47,10 +47,11 @@ def leaderboard(name: str, task: str) -> flask.Response:
     board = views.read(store(), who, name, task, query.get("phase")).view
     entries, links = replies.page_of_list(board["entries"], paging())
     offered = {part: found for part in ("groups", "classes", "metrics") if (found := _columns(board, entries, part))}
+    if list(offered) == ["metrics"]:
+        offered = {"summary": [], **offered}
     part = query["columns"] if query.get("columns") in offered else next(iter(offered), "")
     with store().read() as session:
-        found = phases.get_competition(session, name)
-        competition = competitions.competition(session, who, found)
+        competition = competitions.competition(session, who, phases.get_competition(session, name))
     return render(
         "leaderboard.html",
         competition=competition,

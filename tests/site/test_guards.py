@@ -7,6 +7,10 @@ import pytest
 import requests
 from PIL import Image
 
+from diva_platform.accounts import ANONYMOUS
+from diva_platform.api.pictures import visible_result
+from diva_platform.competitions import pictures
+from diva_platform.errors import TooMany
 from diva_platform.server.app import create_app
 from diva_platform.site import accounts
 from tests.fixtures.server import User, eventually, unique
@@ -85,7 +89,7 @@ def test_refusals_are_pages_except_under_api(guest, team):
     assert team.request("GET", f"{guest.url}/status").status_code == 403
 
 
-def test_pictures_follow_the_split_and_pages_the_terms(server, organizer, team, tmp_path):
+def test_pictures_follow_the_split_and_pages_the_terms(server, organizer, team, tmp_path, monkeypatch):
     name = unique("terms")
     for split in ("open", "shut"):
         (tmp_path / split).mkdir()
@@ -105,6 +109,9 @@ def test_pictures_follow_the_split_and_pages_the_terms(server, organizer, team, 
     assert team.request("GET", f"{scenes['shut']}/page/0/0/0.webp").status_code == 403
 
     anyone = server.anonymous
+    monkeypatch.setattr(pictures, "MAX_UNFINISHED", 0)
+    with pytest.raises(TooMany), server.store.write() as session:
+        pictures.draw(session, *visible_result(session, ANONYMOUS, name, entered["open"]["id"], "open1"))
     assert anyone.get(scenes["open"])["status"] == "not-drawn"
     scene = eventually(lambda: (now := anyone.post(scenes["open"]))["status"] == "ready" and now)
     assert scene["page"] is None and "terms" in scene["notes"][0]
