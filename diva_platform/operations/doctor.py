@@ -44,7 +44,10 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield from _tried("files", _STORE, lambda: [_files(store)])
         yield _workers(store)
     yield _disk("disk", settings.home, settings)
-    yield from _tried("engine", "See the engine's log.", lambda: _engine(Machine(store), is_readable=is_readable))
+    machine = Machine(store)
+    yield from _tried("engine", "See the engine's log.", lambda: _engine(machine, is_readable=is_readable))
+    if client := machine.find_engine():
+        client.close()
 
 
 def _tried(check: str, remedy: str, find: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:

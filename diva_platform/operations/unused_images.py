@@ -3,6 +3,7 @@
 Only an image of which this platform's store has a copy ever goes, and a run that needs it loads it again.
 """
 
+from contextlib import closing
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -26,10 +27,8 @@ def remove(machine: Machine, unused_since: datetime, *, dry_run: bool) -> list[i
     with machine.store.read() as session:
         unused = _unused(session, unused_since)
     restorable = {row.id for row in unused if row.archive and machine.store.blobs.has(row.archive["sha256"])}
-    if not restorable:
-        return []
-    with engine.faults("remove unused images"):
-        remaining = client.images.list()
+    with closing(client), engine.faults("remove unused images"):
+        remaining = client.images.list() if restorable else []
         in_containers = {container["ImageID"] for container in client.api.containers(all=True)}
         removed: list[Image] = []
         # An image comes before those that it was built on.

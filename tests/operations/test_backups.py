@@ -1,4 +1,5 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -31,6 +32,7 @@ def test_a_platform_moves_to_postgresql_and_s3_and_back(lived_in, new_server, po
         work = users.submit(stored_homes.check_whole, large, lived_in.facts)
         while not work.done():
             assert backups.back_up(large.store, tmp_path / "second").lost_files == []
+            time.sleep(0.5)
         work.result()
     large.stop()
 

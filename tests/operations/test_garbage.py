@@ -150,5 +150,7 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
     assert gone() == {"unused", "old-methods", "old-libraries"}
 
     with here.store.read() as session:
-        Machine(here.store).prepare(session.get(MethodVersion, versions["unused"].id))
+        here.prepare(session.get(MethodVersion, versions["unused"].id))
     assert "unused" not in gone()
+    for machine in (here, other):
+        machine.engine().close()

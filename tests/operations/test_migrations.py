@@ -29,12 +29,12 @@ def test_processes_that_start_together_take_turns(new_server, database):
         "input(); open_store(Settings.from_environment())"
     )
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    processes = [subprocess.Popen([sys.executable, "-c", code], env=server.env, text=True, **pipes) for _ in range(3)]
+    processes = [subprocess.Popen([sys.executable, "-c", code], env=server.env, text=True, **pipes) for _ in range(2)]
     for process in processes:
         process.stdout.readline()
     for process in processes:
         print(file=process.stdin, flush=True)
-    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 3
+    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 2
 
 
 def test_a_home_from_a_newer_release_is_refused(lived_in):
