@@ -34,6 +34,8 @@ def main(argv: Sequence[str]) -> int:
     """The exit status is 1 for a bad file, and 2 for a wrong command line."""
     # No measure needs threads for matrices. They take time to start, and keep folders from being scored in forks.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once a large block has been freed, glibc keeps freed memory instead of fetching it anew for every array.
+    bytes(2**24)
     try:
         status = _dispatch(list(argv))
         sys.stdout.flush()

@@ -16,8 +16,8 @@ Pixels = NDArray[np.uint8]
 MAX_PIXELS = 160_000_000
 MAX_SIDE = 65_535
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-# A strip stays in the processor's cache, and a position in it fits 16 bits.
-_STRIP_PIXELS = 2**16
+# A strip stays in the processor's cache.
+_STRIP_PIXELS = 2**17
 
 # The cache goes by file name, and would serve a file's earlier content.
 pyvips.cache_set_max(0)

@@ -55,13 +55,19 @@ class Chains:
         return across + gap(self.top, self.bottom, other.top[chains], other.bottom[chains])
 
 
-def has_chain(polyline: Points) -> bool:
-    return len(polyline) >= 2 and bool((polyline.max(axis=0) - polyline.min(axis=0)).max() <= MAX_SIDE)
+def _have_chains(polylines: Sequence[Points]) -> NDArray[np.bool_]:
+    counts = np.array([len(line) for line in polylines], dtype=np.int64)
+    vertices = np.concatenate([*polylines, np.empty((0, 2), np.int64)])
+    starts = (counts.cumsum() - counts)[counts > 0]
+    sides = np.maximum.reduceat(vertices, starts) - np.minimum.reduceat(vertices, starts)
+    usable = counts >= 2
+    usable[counts > 0] &= (sides <= MAX_SIDE).all(axis=1)
+    return usable
 
 
 def to_chains(polylines: Sequence[Points], spacing: int = SPACING) -> Chains:
     """Rasterises and thins at once, so only the points that are kept are ever computed."""
-    usable = np.array([has_chain(line) for line in polylines], dtype=bool)
+    usable = _have_chains(polylines)
     lines = [line for line, keep in zip(polylines, usable, strict=True) if keep]
     vertices = np.concatenate([*lines, np.empty((0, 2), np.int64)])
     counts = np.array([len(line) for line in lines], dtype=np.int64)

@@ -21,7 +21,7 @@ class Runs(NamedTuple):
     """A strip of rows. Labels come in long runs, and finding those is many times faster than going pixel by pixel."""
 
     # The position of each run's last pixel, in reading order.
-    ends: NDArray[np.uint16]
+    ends: NDArray[np.int32]
     # The blue value, plus 256 on a boundary pixel of the truth.
     values: NDArray[np.uint16]
 
@@ -102,7 +102,7 @@ def _decode(image: pyvips.Image, path: Path, page: pyvips.Image, *, with_boundar
         values = pixels[:, _BLUE if bands > 1 else 0].copy()
         if with_boundary:
             values |= pixels[:, _RED] >> 7 << 8
-        runs.append(Runs(ends.astype(np.uint16), values))
+        runs.append(Runs(ends.astype(np.int32), values))
     return Labels(size, runs, is_transparent)
 
 
@@ -111,5 +111,6 @@ def _run_ends(samples: Pixels, bands: int) -> NDArray[np.intp]:
     differs = np.empty(len(samples), bool)
     np.not_equal(samples[bands:], samples[:-bands], out=differs[:-bands])
     differs[-bands:] = True
-    ends: NDArray[np.intp] = differs.nonzero()[0] // bands
-    return ends[np.append(ends[1:] != ends[:-1], True)]
+    ends = differs.nonzero()[0] // bands
+    distinct: NDArray[np.intp] = ends[np.append(ends[1:] != ends[:-1], True)]
+    return distinct

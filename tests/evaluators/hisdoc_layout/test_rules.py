@@ -129,7 +129,6 @@ def test_compat_prints_and_writes_what_the_official_tool_does(tmp_path, capsys):
 
 
 def test_a_larger_prediction_is_cropped_in_every_strip(tmp_path):
-    # Each strip of this width has the full 65,536 pixels.
     truth, larger = (np.random.default_rng(0).choice([1, 8], size) for size in ((600, 256), (700, 300)))
     files = write_labels(tmp_path / "t.png", truth), write_labels(tmp_path / "p.png", larger)
     counts = tally(*read_pair(*files))
