@@ -52,15 +52,14 @@ def test_each_trouble_is_named_with_its_remedy(lived_in):
     assert "lacks 1 of" in done.stdout and "Run 'diva gc'" in done.stdout
 
 
-def test_services_that_are_down_show_no_password(tmp_path, monkeypatch):
-    monkeypatch.setenv("DOCKER_HOST", NO_ENGINE["DOCKER_HOST"])
+def test_services_that_are_down_show_no_password(tmp_path):
     [closed] = free_ports(1)
-    settings = Settings(
-        home=tmp_path,
-        database_url=f"postgresql://diva:first-secret@127.0.0.1:{closed}/diva",
-        blob_url=f"s3://key:second-secret@bucket?endpoint=http://127.0.0.1:{closed}",
-        min_free_mb=1,
-    )
-    found = problems(doctor.examine(settings))
-    assert set(found) == {"database", "store", "engine"}
-    assert "-secret" not in str(found)
+    env = NO_ENGINE | {
+        "DIVA_HOME": str(tmp_path),
+        "DIVA_DATABASE_URL": f"postgresql://diva:first-secret@127.0.0.1:{closed}/diva",
+        "DIVA_BLOB_URL": f"s3://key:second-secret@bucket?endpoint=http://127.0.0.1:{closed}",
+        "DIVA_MIN_FREE_MB": "1",
+    }
+    done = run_diva("doctor", env=env, fails=True)
+    assert "These checks failed: database, store, engine." in done.stderr
+    assert "-secret" not in done.stdout + done.stderr
