@@ -39,7 +39,7 @@ class Queue(StrEnum):
 
 
 # A run's job ends once the run has started, so a worker of any size needs only one in hand from each queue.
-_JOBS_AT_ONCE = {Queue.CALLS: 1, Queue.BATCHES: 1, Queue.PASSED_ON: 1, Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
+JOBS_AT_ONCE = {Queue.CALLS: 1, Queue.BATCHES: 1, Queue.PASSED_ON: 1, Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def start(store: Store, worker_id: str, handle: Callable[[Job], None]) -> None:
         contextvars.Context().run(handle, Job(job, Queue(queue), faults))
 
     DBOS.launch()
-    for queue, at_once in _JOBS_AT_ONCE.items():
+    for queue, at_once in JOBS_AT_ONCE.items():
         DBOS.register_queue(queue.value, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS)
 
 

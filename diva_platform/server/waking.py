@@ -19,6 +19,7 @@ class Waker:
         self._store = store
         # By queue: when to wake it next, and the pause before that.
         self._due: dict[Queue, tuple[float, float]] = {}
+        self._in_hand = dict.fromkeys(Queue, 0)
         self._changed = threading.Condition()
 
     def listen(self) -> None:
@@ -26,21 +27,25 @@ class Waker:
             # The heartbeat reports a database that is down.
             with suppress(Exception):
                 for name in signals.listen(self._store):
-                    if name in list(Queue):
-                        jobs.wake(Queue(name))
+                    # A full hand takes nothing, and its queue is woken anyway when a job ends.
+                    if name in list(Queue) and self._in_hand[queue := Queue(name)] < jobs.JOBS_AT_ONCE[queue]:
+                        jobs.wake(queue)
             time.sleep(1)
 
     def note_start(self, queue: Queue) -> None:
         with self._changed:
-            self._due.pop(queue, None)
+            self._in_hand[queue] += 1
+            if self._in_hand[queue] >= jobs.JOBS_AT_ONCE[queue]:
+                self._due.pop(queue, None)
 
     def note_end(self, queue: Queue) -> None:
         with self._changed:
+            self._in_hand[queue] -= 1
             self._due[queue] = (time.monotonic() + _FIRST_PAUSE_SECONDS, _FIRST_PAUSE_SECONDS)
             self._changed.notify()
 
     def wake_after_jobs(self) -> None:
-        """Wake a queue whose job has ended at growing intervals, until its next job starts."""
+        """Wake a queue whose job has ended at growing intervals, until the hand is full again."""
         with self._changed:
             while True:
                 now = time.monotonic()

@@ -1,0 +1,73 @@
+"""How many runs a second PostgreSQL and the workers can pass, when a run's container costs nothing."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from unittest import mock
+
+from benchmarks.measure import show
+from benchmarks.servers import bench, cpu_seconds
+from diva_platform.runs.machine import Machine
+from diva_platform.sandbox.interface import Outcome
+from diva_platform.server import serve
+from diva_platform.settings import Settings
+from diva_platform.store.models import Purpose, Run, Worker
+from tests.fixtures.cluster import runs
+from tests.fixtures.contest import SHOUT
+from tests.fixtures.server import eventually
+from tests.fixtures.services import Postgresql
+
+RUNS, WORKERS = 1000, 2
+
+
+def run() -> None:
+    with Postgresql(durable=True) as postgresql, ExitStack() as cleanup:
+        platform = cleanup.enter_context(bench("--no-worker", DIVA_DATABASE_URL=postgresql.new_database()))
+        server, command = platform.server, [sys.executable, "-m", __name__]
+        env = os.environ | server.env | {"DIVA_WORKER_CPUS": "16", "DIVA_LOG_LEVEL": "warning"}
+        workers = [cleanup.enter_context(subprocess.Popen(command, env=env)) for _ in range(WORKERS)]
+        for worker in workers:
+            cleanup.callback(worker.terminate)
+
+        def are_at_work() -> bool:
+            with server.store.read() as session:
+                return session.query(Worker).count() == WORKERS
+
+        eventually(are_at_work)
+        contest = platform.enter(platform.images.make(SHOUT), RUNS)
+        processes = {"PostgreSQL's": [postgresql.process.pid], "the workers'": [worker.pid for worker in workers]}
+        before = {name: sum(map(cpu_seconds, ids)) for name, ids in processes.items()}
+        started = time.time()
+        platform.organizer.post(f"{contest.address}/batches")
+        while not runs(server, Run.purpose == Purpose.EVALUATION):
+            time.sleep(0.25)
+        show(f"{WORKERS} workers and the database on this one machine", RUNS / (time.time() - started), "runs/s")
+        for name, ids in processes.items():
+            show(f"  {name} CPU time for each run", 1000 * (sum(map(cpu_seconds, ids)) - before[name]) / RUNS, "ms")
+
+
+def _work_without_containers() -> None:
+    settings = Settings.from_environment()
+    (answer := settings.home / "answer.txt").write_text("INK")
+
+    @contextmanager
+    def workspace(run_id: str) -> Iterator[object]:
+        yield SimpleNamespace(
+            add_file=lambda *_: "in",
+            add_folder=lambda *_, **__: "in",
+            output_path=lambda *_, **__: "out",
+            run=lambda *_: Outcome(None, False, 0, b"", 0.0, None),
+            collect_file=lambda _: answer,
+        )
+
+    runner = SimpleNamespace(workspace=workspace)
+    with mock.patch.multiple(Machine, prepare=lambda *_: (runner, ""), check_fit=lambda *_: None):
+        serve.work(settings, None)
+
+
+if __name__ == "__main__":
+    _work_without_containers()
