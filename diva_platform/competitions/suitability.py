@@ -6,7 +6,7 @@ from diva_platform.errors import Invalid
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import TaskManifest, Way
 from diva_platform.store.database import Session
-from diva_platform.store.models import Competition, Leaderboard, Split, Visibility
+from diva_platform.store.models import Competition, Leaderboard, Phase, Split, Visibility
 
 _MAX_LISTED = 20
 
@@ -65,6 +65,12 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
         remarks.append(
             f"takes results, but hands out no inputs. List {split.name} under the dataset's `inputs_public`."
         )
+    remarks += [
+        f"shows scores on {split.name} at once, while {other.name} takes entries and holds its own back. "
+        f"Let it open after {other.name} closes."
+        for other in leaderboard.phase.competition.phases
+        if _gives_away(leaderboard, other)
+    ]
     if set(ways) != {Way.RESULTS}:
         try:
             inputs.check_runnable(session, task, split)
@@ -74,3 +80,12 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
     if datasets.get(session, split.dataset.name) is not split.dataset:
         remarks.append(f"keeps version {split.dataset.number} of {split.dataset.name}; 'diva rescore' moves it.")
     return remarks
+
+
+def _gives_away(leaderboard: Leaderboard, other: Phase) -> bool:
+    """Whether a team could learn here how its entries in the other phase will score."""
+    phase = leaderboard.phase
+    if other.rules.split != phase.rules.split or leaderboard.split.visibility is Visibility.PUBLIC:
+        return False
+    opens_after = phase.rules.opens and other.closes and phase.rules.opens >= other.closes
+    return phase.is_released and not (other.is_released or other.is_closed or phase.is_closed or opens_after)

@@ -40,3 +40,12 @@ def test_adding_a_competition_says_what_its_phases_show_or_lack(organizer, toy_t
     online, results = organizer.post("competitions", {"manifest": contest.manifest})["warnings"]
     assert "entrants will see the inputs of test" in online
     assert "inputs_public" in results
+
+
+@pytest.mark.parametrize(("opens", "is_warned"), [(None, True), ("2100-01-01T00:00:00Z", False)])
+def test_a_phase_that_gives_away_held_back_results_is_named(organizer, toy_task, opens, is_warned):
+    final = {"name": "final", "split": "test", "results": "on-release", "closes": "2099-01-01T00:00:00Z"}
+    standing = {"name": "standing", "split": "test"} | ({"opens": opens} if opens else {})
+    contest = Contest(organizer, phases=[final, standing])
+    warnings = organizer.post("competitions", {"manifest": contest.manifest})["warnings"]
+    assert ["standing shows scores on test at once" in one for one in warnings] == [True] * is_warned

@@ -31,7 +31,7 @@ def queries(rule):
     return [{}]
 
 
-def _form(files):
+def form(files):
     return {"data": {port: (io.BytesIO(content), name) for port, (name, content) in files.items()}}
 
 
@@ -42,7 +42,7 @@ def options(scenario, rule, role, csrf_token):
         name = "newcomer" if endpoint.endswith("sign_up") else role
         return {"data": {"name": name, "password": PASSWORD, "csrf_token": csrf_token}}
     if endpoint == "methods.call":
-        return _form(
+        return form(
             call_files() if "owner" in rule.arguments else dict.fromkeys(("truth", "prediction"), ("a.txt", b"ink"))
         )
     if endpoint == "online.answer_item":

@@ -23,4 +23,6 @@ def scenario(tiny_images, registry, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def sweep(scenario):
-    return Sweep(scenario).run()
+    made = Sweep(scenario)
+    yield made.run()
+    made.store.engine.dispose()

@@ -146,7 +146,8 @@ class Scenario:
         team = self.team
         assert team.request("PUT", f"competitions/{CONTEST}/teams/team", json={"contact": m.CONTACT}).ok
         inside = {"command": f"/app/run.sh {{text}} {{page}} {{answer}} {{notes}} {m.CLOSED_COMMAND}"}
-        inside |= {"env": {"KEY": m.CLOSED_ENVIRONMENT}, **PORTS}
+        # With the task's ports and limits, a call differs from an item's run only in who may see it.
+        inside |= {"env": {"KEY": m.CLOSED_ENVIRONMENT}, "limits": LIMITS, **PORTS}
         for name, fields in {
             "closed": {"publish": "closed-source"},
             "private": {"description": m.PRIVATE_DESCRIPTION},

@@ -73,13 +73,17 @@ class Sweep:
                 live.backup(saved)
                 self._read(stage, requests)
                 self._write(stage, requests, undo=lambda: saved.backup(live))
-        self.store.engine.dispose()
         return self
+
+    def json(self, role, method, address, **options):
+        """`address` is below /api."""
+        reply = self.client.open(f"/api/{address}", method=method, auth=(role, self.tokens[role]), **options)
+        assert reply.status_code < 300, reply.text
+        return reply.json
 
     def _reach(self, stage):
         if act := _ACTS.get(stage):
-            address = f"/api/competitions/{CONTEST}/phases/final/{act}"
-            assert self.client.post(address, auth=(m.ORGANIZER, self.tokens[m.ORGANIZER])).status_code == 200
+            self.json(m.ORGANIZER, "POST", f"competitions/{CONTEST}/phases/final/{act}")
 
     def _read(self, stage, requests):
         tried = set()

@@ -8,7 +8,8 @@ from diva_platform.store.models import Item, Purpose, Run, Split, Visibility
 from tests.fixtures.contest import zip_of
 from tests.leaks import addresses
 from tests.leaks import markers as m
-from tests.leaks.bodies import act_of
+from tests.leaks.bodies import act_of, form
+from tests.leaks.scenario import HIDDEN_ITEMS, call_files, png
 from tests.leaks.sweep import DECOY
 
 # The roles have no passwords, whose hashes are slow.
@@ -67,6 +68,27 @@ def test_a_hidden_item_is_refused_in_the_same_words_as_one_that_does_not_exist(s
     assert sweep.decoys
     for real, decoy in sweep.decoys:
         assert (real.status, real.text.replace(m.HIDDEN_ITEM, DECOY)) == (decoy.status, decoy.text), real
+
+
+def test_the_cache_confirms_no_guess_at_a_hidden_item_or_at_another_callers_upload(sweep):
+    def is_cached(role, files):
+        return sweep.json(role, "POST", "methods/team/closed", **form(files))["cached"]
+
+    upload = call_files(m.CALLERS_UPLOAD, m.CALLERS_FILE_NAME)
+    hidden = call_files(next(iter(HIDDEN_ITEMS.values())), m.HIDDEN_FILE_NAME)
+    hidden["page"] = (hidden["page"][0], png(m.HIDDEN_PAGE))
+    assert is_cached(m.RIVAL, upload)
+    assert not is_cached(m.TEAM, upload)
+    assert not is_cached(m.TEAM, hidden)
+
+
+def test_the_search_confirms_no_guess_at_what_is_inside_a_method(sweep):
+    def found(role, word):
+        return sweep.json(role, "GET", f"methods?q={word}")["total"]
+
+    assert found(m.TEAM, m.PRIVATE_DESCRIPTION) == 1
+    for word in (m.PRIVATE_DESCRIPTION, m.CLOSED_IMAGE, m.CLOSED_COMMAND, m.CLOSED_ENVIRONMENT):
+        assert found(m.RIVAL, word) == 0
 
 
 def test_a_participant_cannot_add_a_task_or_an_evaluator_or_take_a_closed_image(scenario):

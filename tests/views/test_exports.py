@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diva_platform.competitions.leaderboards import NOT_FINAL
 from diva_platform.views.exports import report, tables
 from tests.fixtures.contest import Contest
 from tests.fixtures.scored import plant
@@ -56,6 +57,19 @@ def test_an_export_holds_only_what_its_reader_may_see(organizer, team, finished,
 
     assert "runner-up" in text(organizer)
     assert "runner-up" not in text(team) + text(organizer, public=True)
+
+
+def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(organizer, finished):
+    board = organizer.get(f"{finished.address}/leaderboards/shout")
+    first, second = board["entries"]
+    first |= {"team": "ink", "method": "inkwell", "version": 2}
+    second |= {"rank": None, "unranked": NOT_FINAL}
+
+    latex = tables.as_latex(board)
+    assert "inkwell v2" in latex and "no rank if it is not one of its team's final entries" in latex
+    page = lxml.html.fromstring(report.render("", "", [board]))
+    assert "inkwell v2" in page.xpath("//td/text()")[2]
+    assert "ink: inkwell v2" in page.xpath("//svg/text/text()")
 
 
 @pytest.mark.parametrize(

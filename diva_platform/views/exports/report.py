@@ -25,6 +25,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
+_TEMPLATES.globals.update(figure=tables.figure, span=tables.span, name_of=tables.name_of)
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,6 @@ def render(title: str, description: str, boards: Sequence[Json]) -> str:
         description=description,
         made=clock.now(),
         boards=[(board, _rankings(board)) for board in boards if board["entries"] or board["published"]],
-        figure=tables.figure,
-        span=tables.span,
     )
 
 

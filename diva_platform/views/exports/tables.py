@@ -58,7 +58,9 @@ def as_latex(board: Json) -> str:
     for one in board["published"]:
         name = ", ".join(filter(None, [one["method"], one["group"]]))
         lines.append(line(["", _latex(one["team"]), _latex(f"{name} ({one['citation']})"), figure(one["score"])]))
-    caption = " ".join([summary(board), *board["warnings"]])
+    reasons = dict.fromkeys(entry["unranked"].lower() for entry in entries if entry["unranked"])
+    unranked = [f"An entry has no rank if {' or '.join(reasons)}."] if reasons else []
+    caption = " ".join([summary(board), *board["warnings"], *unranked])
     return "\n".join(
         [
             r"\begin{table}",
@@ -91,6 +93,12 @@ def summary(board: Json) -> str:
 def parts(entries: Iterable[Json], key: str) -> list[str]:
     """The names of the `groups` or `classes` that any entry has, less a group that is ranked apart."""
     return list(dict.fromkeys(name for entry in entries for name in entry.get(key, ()) if name != entry["group"]))
+
+
+def name_of(entry: Json) -> str:
+    """A team's tries are often versions of one method."""
+    version = entry.get("version") or 1
+    return f"{entry['method']} v{version}" if version > 1 else str(entry["method"])
 
 
 def figure(value: object) -> str:
@@ -127,7 +135,7 @@ def _latex_cells(board: Json, entry: Json, groups: list[str]) -> list[str]:
     return [
         str(entry["rank"] or "--"),
         _latex(entry["team"]),
-        _latex(entry["method"] + origin),
+        _latex(name_of(entry) + origin),
         figure(entry["score"]) + (r"\rlap{$^*$}" if holds else ""),
         span(entry["interval"]),
         span(entry["rank_range"], "--"),
