@@ -181,4 +181,7 @@ def test_a_caller_tries_methods_on_a_scan(visit, team, large_page):
 
 
 def test_the_api_explorer_renders(visit):
-    expect(visit("/api/explorer").get_by_text("/api/health").first).to_be_visible()
+    page = visit("/api/explorer")
+    # It renders only the operations that are in view.
+    page.get_by_placeholder("Filter by tag").fill("system")
+    expect(page.get_by_text("/api/health")).to_be_visible()

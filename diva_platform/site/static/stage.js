@@ -32,9 +32,9 @@ function tileLayer(image, zIndex) {
 
 function applyOpacity() {
   for (const [tiles, layer] of overlays) layer.setOpacity(tiles === current ? slider.value : 0);
-  // Coloured marks stand out better from a page that is grey and darker.
+  // Coloured marks stand out better from a page that is grey and a little darker.
   const dimming = hasLegend ? slider.value : 0;
-  if (page) page.getContainer().style.filter = `grayscale(${dimming}) brightness(${1 - dimming * 0.45})`;
+  if (page) page.getContainer().style.filter = `grayscale(${dimming}) brightness(${1 - dimming / 4})`;
   outlines.invoke("setStyle", { opacity: slider.value, fillOpacity: slider.value / 6 });
 }
 
