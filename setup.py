@@ -13,5 +13,5 @@ setup(
         *DATA,
     ],
     package_data={"": ["*", "**/*"]},
-    exclude_package_data={"": ["*.pyc"]},
+    exclude_package_data={"": ["*.pyc", ".env"]},
 )

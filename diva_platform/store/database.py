@@ -17,8 +17,8 @@ from sqlalchemy import orm
 from diva_platform.errors import Invalid
 from diva_platform.sandbox import folders
 from diva_platform.settings import GIGABYTE, Settings
+from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs, remove_stale
-from diva_platform.store.models import Base
 
 BUSY_SECONDS = 60
 # Without these, a connection to a machine that has vanished would wait for hours.
@@ -48,8 +48,7 @@ class Store:
         self._files = folders.Scratch(settings.scratch / "files")
 
     def migrate(self) -> None:
-        with self._writing_engine.begin() as connection:
-            Base.metadata.create_all(connection)
+        migrations.upgrade(self._writing_engine)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
