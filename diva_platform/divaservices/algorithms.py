@@ -11,9 +11,8 @@ from diva_evaluators.errors import BadFile
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import calls, methods, pinning, registration
-from diva_platform.divaservices import documents, highlighters, services, translation
+from diva_platform.divaservices import documents, fetching, highlighters, services, translation
 from diva_platform.divaservices.errors import Refusal, invalid_as
-from diva_platform.divaservices.fetching import Fetcher
 from diva_platform.divaservices.media import picture_options
 from diva_platform.divaservices.services import State
 from diva_platform.errors import Conflict, Invalid
@@ -61,7 +60,7 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
         return place
     manifest = manifest_at(place)
     parts = registration.Parts(
-        sample=_sample(store, description, manifest, method["testData"]) if method["testData"] else None,
+        sample=_sample(store, who, description, manifest, method["testData"]) if method["testData"] else None,
         pinned=pinning.pin_at_once(machine, manifest.image, None, organizer=who.organizer),
     )
     with store.write() as session:
@@ -139,11 +138,13 @@ def _slug(words: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))[:100] or "method"
 
 
-def _sample(store: Store, description: Json, manifest: MethodManifest, address: str) -> calls.Arguments:
+def _sample(store: Store, who: Viewer, description: Json, manifest: MethodManifest, address: str) -> calls.Arguments:
     inputs, _ = documents.entries(description)
     with store.scratch_folder() as scratch, invalid_as("FileFormatError"):
+        with fetching.turn(who.id):
+            packed = fetching.Fetcher.of(store.settings).fetch(address, scratch / "test.zip")
         try:
-            files = archives.extract(Fetcher.of(store.settings).fetch(address, scratch / "test.zip"), scratch / "files")
+            files = archives.extract(packed, scratch / "files")
         except BadFile as error:
             raise Invalid(f"testData: {error.cause}") from None
         uploads = {

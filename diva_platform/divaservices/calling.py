@@ -15,9 +15,10 @@ from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid, TooMany
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import Port, Value
+from diva_platform.runs import queueing
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import CallJob, CollectionFile, Json, MethodVersion
+from diva_platform.store.models import CallJob, CollectionFile, Json, MethodVersion, Purpose
 from diva_platform.store.models.base import new_id
 
 _DATA_TAGS = ("file", "folder")
@@ -31,7 +32,8 @@ class _CallSchema(Schema):
 @dataclass(frozen=True)
 class _Datum:
     stored: StoredFile
-    picture: Json
+    # It lies in a collection of the caller's, and so counts as their storage already.
+    is_counted: bool
 
 
 def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str, int]:
@@ -46,16 +48,35 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
     unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]
     admitted = []
     for job in jobs:
-        whole = {port: highlighters.whole(datum.picture for datum in job.values()) for port in unmarked}
+        whole = {port: highlighters.whole(_picture(store, datum) for datum in job.values()) for port in unmarked}
         stored = {port: datum.stored for port, datum in job.items()}
         admitted.append(calls.admit(store, service.version.manifest.inputs, {}, values | whole, stored))
     call_id, algorithm_id = new_id(), service.algorithm.id if service.algorithm else None
+    sizes = _added_bytes(jobs, admitted)
     with store.write() as session:
+        allowance.check(session, who.id, calls=len(jobs), incoming_bytes=sum(sizes))
         version = session.get_one(MethodVersion, service.version.id)
         for position, arguments in enumerate(admitted):
-            run = calls.start(session, who, version, arguments)
+            order = queueing.Order(version, Purpose.CALL, who.id, arguments.inputs, arguments.values)
+            run = queueing.start(session, order)
+            run.stored_bytes = 0 if run.cached else sizes[position]
             session.add(CallJob(call_id=call_id, position=position, run_id=run.id, algorithm_id=algorithm_id))
     return call_id, len(jobs)
+
+
+def _added_bytes(jobs: list[dict[str, _Datum]], admitted: list[calls.Arguments]) -> list[int]:
+    """What each job's inputs add to the caller's storage: converted pictures, and files that are not the caller's."""
+    counted = {datum.stored["sha256"] for job in jobs for datum in job.values() if datum.is_counted}
+    sizes = []
+    for arguments in admitted:
+        new = {file["sha256"]: file["size"] for file in arguments.inputs.values() if file["sha256"] not in counted}
+        counted.update(new)
+        sizes.append(sum(new.values()))
+    return sizes
+
+
+def _picture(store: Store, datum: _Datum) -> Json:
+    return media.picture_options(datum.stored["name"], store.blobs.path(datum.stored["sha256"]))
 
 
 def _values(inputs: list[Entry], parameters: Json) -> dict[str, Value]:
@@ -88,7 +109,7 @@ class _Expansion:
     def __init__(self, session: Session, who: Viewer, service: Service, inputs: list[Entry]) -> None:
         self._session, self._who, self._service = session, who, service
         self._inputs = {entry.name: entry for entry in inputs if entry.tag in _DATA_TAGS}
-        self._collections: dict[str, dict[str, CollectionFile]] = {}
+        self._collections: dict[str, collections.Contents] = {}
         self._folders: dict[str, StoredFile] = {}
 
     def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _Datum]]:
@@ -123,32 +144,33 @@ class _Expansion:
         collection, _, name = value.partition("/")
         if entry.tag == "file" and "*" not in value:
             with suppress(Refusal):
-                if row := self._files(collection).get(name):
-                    return [self._datum(entry, row)]
+                contents = self._contents(collection)
+                if row := contents.files.get(name):
+                    return [_Datum(self._checked(entry, row), contents.is_own)]
             raise Invalid(f"{entry.name}: there is no file {value[:200]!r}. Name it as COLLECTION/FILE.")
-        files = self._files(collection)
+        contents = self._contents(collection)
         if entry.tag == "folder":
             if collection not in self._folders:
-                listing = {name: row.file for name, row in files.items()}
+                listing = {name: row.file for name, row in contents.files.items()}
                 self._folders[collection] = self._session.store.blobs.put_folder(collection, listing)
-            return [_Datum(self._folders[collection], {})]
-        if not files:
+            return [_Datum(self._folders[collection], contents.is_own)]
+        if not contents.files:
             raise Invalid(f"{entry.name}: the collection {collection} is empty.")
-        return [self._datum(entry, row) for row in files.values()]
+        return [_Datum(self._checked(entry, row), contents.is_own) for row in contents.files.values()]
 
-    def _datum(self, entry: Entry, row: CollectionFile) -> _Datum:
+    def _checked(self, entry: Entry, row: CollectionFile) -> StoredFile:
         # A method that came by manifest has other pictures converted, as for any caller.
         if self._service.algorithm and not accepts(self._port(entry), format_of(row.name)):
             allowed = ", ".join(media.mime_options(self._port(entry))["mimeTypes"]["allowed"])
             raise Invalid(f"{entry.name}: {row.name} is not of an allowed type: {allowed}.")
-        return _Datum(row.file, row.options)
+        return row.file
 
-    def _files(self, name: str) -> dict[str, CollectionFile]:
+    def _contents(self, name: str) -> collections.Contents:
         if name not in self._collections:
             contents = collections.contents(self._session, self._who, name, to_use=True)
             if contents.percentage < 100:
                 raise Invalid(f"The collection {name} is still being filled. Wait until its `statusCode` is 200.")
-            self._collections[name] = contents.files
+            self._collections[name] = contents
         return self._collections[name]
 
     def _port(self, entry: Entry) -> Port:

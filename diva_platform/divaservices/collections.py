@@ -26,6 +26,8 @@ class Contents:
     files: dict[str, CollectionFile]
     # Below 100 only while the jobs of a call are filling it.
     percentage: int = 100
+    # Whether it counts as the viewer's storage.
+    is_own: bool = False
 
 
 def find(session: Session, who: Viewer, name: str) -> Collection | None:
@@ -51,7 +53,8 @@ def contents(session: Session, who: Viewer, name: str, *, to_use: bool = False) 
     if filling := jobs.of_collection(session, who, name):
         percentage = 100 * sum(job.run.finished for job in filling) // len(filling)
         return Contents(jobs.output_files(session, filling), percentage)
-    return Contents(files_of(session, get(session, who, name, to_use=to_use)))
+    collection = get(session, who, name, to_use=to_use)
+    return Contents(files_of(session, collection), is_own=collection.account_id == who.id)
 
 
 def files_of(session: Session, collection: Collection) -> dict[str, CollectionFile]:
@@ -119,11 +122,13 @@ def get_file(session: Session, who: Viewer, name: str, file: str) -> CollectionF
 def delete(session: Session, who: Viewer, name: str, file: str | None) -> None:
     """One file, or with None the whole collection."""
     collection = get(session, who, name)
+    rows = list(files_of(session, collection).values()) if file is None else [get_file(session, who, name, file)]
+    jobs.take_over(session, collection.account_id, [row.file for row in rows])
     if file is None:
         session.delete(collection)
     else:
-        session.delete(row := get_file(session, who, name, file))
-        collection.stored_bytes -= row.file["size"]
+        session.delete(rows[0])
+        collection.stored_bytes -= rows[0].file["size"]
 
 
 def _check_free(session: Session, who: Viewer, name: str) -> None:

@@ -22,11 +22,14 @@ MAX_SILENCE_SECONDS = 30
 MAX_REDIRECTS = 10
 # Each holds one of the web server's threads.
 MAX_FETCHERS = 16
+MAX_FETCHERS_OF_ONE_CALLER = 4
 _PORTS = {"http": 80, "https": 443}
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The first two hold IPv4 addresses, which a gateway would reach. Older Pythons take all of these for global.
 _NOT_PUBLIC = [ipaddress.ip_network(net) for net in ("2002::/16", "192.88.99.0/24", "192.0.0.0/24", "fec0::/10")]
-_places = threading.BoundedSemaphore(MAX_FETCHERS)
+# The account of each request that is downloading.
+_fetching: list[int | None] = []
+_counting = threading.Lock()
 
 
 def is_public(address: str) -> bool:
@@ -41,8 +44,24 @@ def may_connect(host: str, port: int, address: str, allowed_hosts: Collection[st
     return bool({host.lower(), f"{host.lower()}:{port}"} & allowed) or is_public(address)
 
 
+@contextmanager
+def turn(account_id: int | None) -> Iterator[None]:
+    """Held for all the downloads of a request, so that a long import is not refused halfway."""
+    with _counting:
+        if _fetching.count(account_id) >= MAX_FETCHERS_OF_ONE_CALLER:
+            raise TooMany(f"The limit is {MAX_FETCHERS_OF_ONE_CALLER} downloading requests at once. Wait for one.")
+        if len(_fetching) >= MAX_FETCHERS:
+            raise TooMany(f"The server is busy with its limit of {MAX_FETCHERS} downloads. Try again shortly.")
+        _fetching.append(account_id)
+    try:
+        yield
+    finally:
+        with _counting:
+            _fetching.remove(account_id)
+
+
 class Fetcher:
-    """Its downloads share one limit on size and one on time."""
+    """Its downloads share one limit on size and one on time. A request uses it during its `turn`."""
 
     def __init__(self, allowed_hosts: Collection[str], *, max_bytes: int, max_seconds: float = MAX_SECONDS) -> None:
         self._allowed_hosts, self._max_bytes, self._max_seconds = allowed_hosts, max_bytes, max_seconds
@@ -53,8 +72,6 @@ class Fetcher:
         return cls(settings.fetch_hosts, max_bytes=int(settings.max_upload_mb * MEGABYTE))
 
     def fetch(self, address: str, target: Path) -> Path:
-        if not _places.acquire(blocking=False):
-            raise TooMany(f"The server is busy with its limit of {MAX_FETCHERS} downloads. Try again shortly.")
         try:
             self._follow(address, target)
             # A connection that was cut at the deadline can look like a file's end.
@@ -63,8 +80,6 @@ class Fetcher:
             is_late = time.monotonic() >= self._deadline
             cause = f"the limit of {self._max_seconds:g} seconds was reached" if is_late else str(error)[:200]
             raise Refusal("DownloadError", f"{address[:300]!r} could not be fetched: {cause}.") from None
-        finally:
-            _places.release()
         return target
 
     def _follow(self, address: str, target: Path) -> None:

@@ -8,8 +8,9 @@ from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.divaservices import names
 from diva_platform.files.formats import media_type
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
-from diva_platform.store.models import CallJob, CollectionFile
+from diva_platform.store.models import CallJob, CollectionFile, Run
 
 _COLLECTION = re.compile(r"results_([0-9a-f]{32})")
 
@@ -19,6 +20,24 @@ def of_call(session: Session, who: Viewer, call_id: str, position: int | None = 
     query = sa.select(CallJob).where(CallJob.call_id == call_id).order_by(CallJob.position)
     jobs = session.scalars(query if position is None else query.where(CallJob.position == position))
     return [job for job in jobs if policy.sees_run(session, who, job.run)]
+
+
+def take_over(session: Session, account_id: int | None, deleted: list[StoredFile]) -> None:
+    """A file that leaves a collection is kept for the jobs that used it, so the newest of them now counts it."""
+    sizes = {file["sha256"]: file["size"] for file in deleted}
+    own = sa.select(Run.id, Run.inputs).where(Run.account_id == account_id, Run.id.in_(sa.select(CallJob.run_id)))
+    seen: set[str] = set()
+    for run_id, inputs in session.execute(own.where(~Run.cached).order_by(Run.created_at.desc())).all():
+        used: list[StoredFile] = []
+        for one in inputs.values():
+            if one["sha256"] not in seen:
+                seen.add(one["sha256"])
+                used += session.store.blobs.listing(one).values() if one.get("folder") else [one]
+        if size := sum(sizes.pop(file["sha256"], 0) for file in used):
+            run = session.get_one(Run, run_id)
+            # The same content may be uploaded and deleted again.
+            whole = sum(file["size"] for file in (*run.inputs.values(), *run.outputs.values()))
+            run.stored_bytes = min(run.stored_bytes + size, whole)
 
 
 def collection_name(call_id: str) -> str:

@@ -4,7 +4,7 @@ from urllib.parse import unquote
 import pytest
 import requests
 
-from tests.divaservices.clients import Client, picture, refusal
+from tests.divaservices.clients import Client, document, file, inline, picture, refusal
 from tests.fixtures.contest import manifest
 from tests.fixtures.server import eventually, unique
 
@@ -59,6 +59,27 @@ def test_the_outputs_of_a_call_feed_the_next(server, client, echo):
     [result] = client.run(echo, PAIR | {"first": f"{accepted['resultCollection']}/*"})
     assert (first[:6], client.download(result).startswith(first + b"ten")) == (b"twoten", True)
     assert Client(server.url, server.user()).send("GET", accepted["resultCollectionLink"]).status_code == 404
+
+
+def test_a_file_counts_as_storage_once_and_for_as_long_as_a_job_keeps_it(importer, author, image_with):
+    ports = [file("text", "text/plain")], [file("size", "text/plain")]
+    address = author.register(document(image_with('wc -c < "$1" > size.txt'), *ports))
+    importer.upload({"a.txt": b"a" * 700_000}, "large")
+    [result] = importer.run(address, {"text": "large/a.txt"})
+    assert importer.download(result) == b"700000\n"
+    importer.upload({"b.txt": b"b" * 300_000})
+    assert importer.send("DELETE", "collections/large").ok
+    assert refusal(importer.send("POST", "collections", {"files": [inline("c", bytes(300_000))]}))[0] == 413
+    importer.upload({"d.txt": b"d" * 50_000})
+
+
+def test_a_picture_that_a_job_made_can_be_highlighted_as_a_whole(client, author, image_with):
+    inputs = [file("page", "image/png"), {"highlighter": {"type": "rectangle"}}]
+    image = image_with('cp "$1" copy.png; shift; echo "$@" > corners.txt')
+    address = author.register(document(image, inputs, [file("corners", "text/plain"), file("copy", "image/png")]))
+    [first] = client.run(address, {"page": f"{client.upload({'a.png': picture()})}/a.png"})
+    [second] = client.run(address, {"page": f"results_{first['collectionName']}/data_0_copy.png"})
+    assert client.download(second) == b"1 1 12 1 12 8 1 8\n"
 
 
 def test_hundreds_of_jobs_are_taken_whole_or_not_at_all(client, echo):

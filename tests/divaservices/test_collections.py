@@ -8,8 +8,10 @@ from datetime import timedelta
 import pytest
 import requests
 
+from diva_evaluators import archives
 from diva_platform import clock
 from diva_platform.catalog import allowance
+from diva_platform.divaservices import fetching
 from diva_platform.store.models import Collection
 from tests.divaservices.clients import Client, inline, picture, refusal
 from tests.fixtures.contest import zip_of
@@ -152,6 +154,19 @@ def test_a_failed_import_is_told_at_once(importer, host, private_host):
         reply = importer.send("POST", "collections", {"files": [{"type": kind, "value": address}]})
         assert refusal(reply) == (422, expected)
     assert (importer.get("collections"), private_host.asked) == ({"collections": []}, [])
+
+
+def test_only_downloads_wait_for_a_turn(importer, host, monkeypatch):
+    monkeypatch.setattr(fetching, "MAX_FETCHERS_OF_ONE_CALLER", 0)
+    body = {"files": [{"type": "url", "value": host.offer("/a.png", PNG)}]}
+    assert refusal(importer.send("POST", "collections", body)) == (429, "LimitError")
+    assert importer.names(importer.upload({"a.png": PNG})) == ["a.png"]
+
+
+def test_the_zips_of_a_request_share_one_limit(importer, host, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_CONTENT_BYTES", 1000)
+    files = [{"type": "url", "value": host.offer(f"/{n}.zip", zip_of({f"{n}.txt": "x" * 600}))} for n in "ab"]
+    assert refusal(importer.send("POST", "collections", {"files": files})) == (413, "LimitError")
 
 
 def test_collections_count_as_storage_until_deleted_or_expired(server, importer):

@@ -1,8 +1,11 @@
+from contextlib import ExitStack
+
 import pytest
 
+from diva_platform.divaservices import fetching
 from diva_platform.divaservices.errors import Refusal
 from diva_platform.divaservices.fetching import Fetcher, is_public, may_connect
-from diva_platform.errors import TooLarge
+from diva_platform.errors import TooLarge, TooMany
 
 OK = b"HTTP/1.0 200 OK\r\n"
 NOT_PUBLIC = """127.0.0.1 127.8.8.8 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1
@@ -26,6 +29,19 @@ def test_the_address_rule_accepts(address):
 )
 def test_the_operator_allows_a_host_by_its_name(allowed, expected):
     assert may_connect("scans.lan", 80, "10.0.0.1", [allowed]) is expected
+
+
+def test_one_caller_cannot_take_every_turn():
+    with ExitStack() as turns:
+        for account_id in (-1, -2, -3, None):
+            for _ in range(4):
+                turns.enter_context(fetching.turn(account_id))
+            with pytest.raises(TooMany, match="4 downloading"):
+                turns.enter_context(fetching.turn(account_id))
+        with pytest.raises(TooMany, match="busy"):
+            turns.enter_context(fetching.turn(-4))
+    with fetching.turn(-1):
+        pass
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Collection
+from contextlib import nullcontext
 
 import flask
 
 from diva_platform.api import replies
 from diva_platform.api.context import store, uploads_of
-from diva_platform.divaservices import collections, documents, uploads
+from diva_platform.divaservices import collections, documents, fetching, uploads
 from diva_platform.divaservices.errors import invalid_as
-from diva_platform.divaservices.fetching import Fetcher
 from diva_platform.divaservices.links import link
 from diva_platform.divaservices.routes import Routes, caller, json_body
 from diva_platform.errors import Invalid
@@ -125,9 +125,11 @@ def _upload() -> Json:
 def _stored_files(upload: Json, account_id: int | None, taken: Collection[str]) -> list[CollectionFile]:
     space.require_room(store().settings, flask.request.content_length or 0)
     with store().scratch_folder() as scratch, invalid_as("ValidationError"):
-        incoming = uploads.Incoming(scratch, Fetcher.of(store().settings), taken)
-        for entry in upload["files"]:
-            incoming.add_entry(entry)
+        incoming = uploads.Incoming(scratch, fetching.Fetcher.of(store().settings), taken)
+        downloads = any(entry["type"] in uploads.FETCHED_TYPES for entry in upload["files"])
+        with fetching.turn(caller().id) if downloads else nullcontext():
+            for entry in upload["files"]:
+                incoming.add_entry(entry)
         for part in upload["parts"]:
             incoming.add(part.name, part.path)
         return collections.store_files(store(), account_id, incoming.files)
