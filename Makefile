@@ -12,7 +12,7 @@ test:
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	scripts/with-engine pytest $(ARGS)
+	scripts/with-engine pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 faults:
 	@scripts/prepare --tests

@@ -201,7 +201,7 @@ def _manifest(session: Session, entry: submissions.Entry, body: Json, default_na
         existing = methods.find(session, entry.team.name, name)
     earlier = existing.versions[-1].document if existing else {}
     # A new image does not take the method's entry in the catalogue away.
-    document = {key: earlier[key] for key in ("description", "authors", "licence", "citation") if key in earlier}
+    document: Json = {key: earlier[key] for key in ("description", "authors", "licence", "citation") if key in earlier}
     document |= {"name": name, "task": task, "source": existing.source if existing else ""}
     keys = ("image", "command", "mode", "publish", "source", "description")
     return manifest_of(MethodManifest, document | {key: str(body[key]) for key in keys if body.get(key)})

@@ -13,9 +13,9 @@ LOCAL_COMMANDS = {
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments and arguments[0] in LOCAL_COMMANDS:
-        from diva_evaluators import cli
+        from diva_evaluators.cli import main as run_locally
 
-        sys.exit(cli.main(arguments))
+        sys.exit(run_locally(arguments))
     from diva_platform.cli.group import diva
 
     diva(arguments, prog_name="diva")

@@ -63,8 +63,8 @@ def _pair(method: Method, folders: dict[str, Path], target: Path) -> dict[str, d
         by_stem = {str(PurePosixPath(name).with_suffix("")): name for name in files}
         alike = pairing.pair(files, stems.values()).files
         for item in items:
-            if name := by_stem.get(item) or alike.get(stems[item]):
-                items[item][port] = str(files[name])
+            if partner := by_stem.get(item) or alike.get(stems[item]):
+                items[item][port] = str(files[partner])
             elif not method.json["inputs"][port]["optional"]:
                 problems.append(f"{folders[port]} has no {port} for {item}.")
     if problems:
