@@ -61,7 +61,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
     return Program(
         image_id=image_id,
         command=commands.build(manifest, words),
-        # The engine refuses a limit above the CPUs that exist.
+        # Thread counts follow this, and more threads than CPUs only slow a program down.
         cpus=min(limits.cpus, os.cpu_count() or 1),
         memory_bytes=limits.memory_bytes,
         timeout_seconds=limits.timeout_seconds,

@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
+import zstandard
+
 from diva_platform.errors import Invalid
 from diva_platform.sandbox import image_checks
 
@@ -40,6 +42,8 @@ def untagged(path: Path, *, platform: str, max_bytes: int) -> Iterator[Iterator[
     """A new archive, in pieces. Raises Invalid or TooLarge."""
     with ExitStack() as stack:
         stream = _unzipped(stack.enter_context(path.open("rb")))
+        if isinstance(stream, zstandard.ZstdDecompressionReader):
+            raise Invalid(f"An archive cannot be compressed with zstd as a whole. {_REMEDY}")
         with _readable():
             archive = stack.enter_context(tarfile.open(fileobj=cast(IO[bytes], _Bounded(stream)), mode="r:"))
             members = _members(archive, max_bytes)
@@ -52,7 +56,7 @@ def untagged(path: Path, *, platform: str, max_bytes: int) -> Iterator[Iterator[
 def _readable() -> Iterator[None]:
     try:
         yield
-    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error):
+    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError):
         raise Invalid(f"The file is not an image archive, or it is damaged or cut short. {_REMEDY}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Invalid(f"The archive's description of its image is broken. {_REMEDY}") from None
@@ -61,7 +65,8 @@ def _readable() -> Iterator[None]:
 def _unzipped(stream: IO[bytes]) -> IO[bytes]:
     start = cast(io.BufferedReader, stream).peek(4)[:4]
     if start == _ZSTD:
-        raise Invalid(f"Compression with zstd is not supported. {_REMEDY}")
+        # The containerd image store saves layers as their registry had them.
+        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
     return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if start.startswith(_GZIP) else stream
 
 

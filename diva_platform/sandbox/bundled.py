@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import io
+import json
 import re
 import tarfile
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from docker import DockerClient
 from docker.errors import APIError, ContainerError
+from docker.types import LogConfig
 
 from diva_platform.errors import PlatformFault
 from diva_platform.sandbox import engine, folders, images, wheels
@@ -91,7 +93,12 @@ def _libraries(client: DockerClient, base: Image, cache: Path, say: Callable[[st
 def _describe(client: DockerClient, base: Image) -> wheels.Target:
     try:
         said = client.containers.run(
-            base.id, entrypoint=["python3", "-c", _DESCRIBE], network_mode="none", remove=True
+            base.id,
+            entrypoint=["python3", "-c", _DESCRIBE],
+            network_mode="none",
+            remove=True,
+            # The SDK returns nothing if the engine's usual log driver is another, such as `local`.
+            log_config=LogConfig(type="json-file"),
         ).decode()
     except (APIError, ContainerError) as error:
         said = engine.explain(error)
@@ -128,20 +135,15 @@ def _build(client: DockerClient, tag: str, parent: Image, context: Context) -> N
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))
         stream.seek(0)
-        said = ""
-        for message in client.api.build(
-            fileobj=stream,
-            custom_context=True,
-            tag=tag,
-            buildargs={"BASE_IMAGE": parent.id},
-            network_mode="none",
-            forcerm=True,
-            decode=True,
-            use_config_proxy=False,
-        ):
-            said += message.get("stream", "")
-            if "error" in message:
-                raise PlatformFault(f"{tag} could not be built: {message['error']}", said.splitlines()[-15:])
+        # The SDK's own call would ask every credential helper for the server's logins, and fail with any of them.
+        query = {"t": tag, "buildargs": json.dumps({"BASE_IMAGE": parent.id}), "networkmode": "none", "forcerm": 1}
+        headers = {"Content-Type": "application/x-tar"}
+        reply = engine.request(client, "POST", "/build", params=query, data=stream, headers=headers, timeout=None)
+    said = ""
+    for message in map(json.loads, reply.content.splitlines()):
+        said += message.get("stream", "")
+        if error := engine.error_in(message):
+            raise PlatformFault(f"{tag} could not be built: {error}", said.splitlines()[-15:])
 
 
 def _existing(client: DockerClient, name: str) -> Image:

@@ -78,12 +78,16 @@ class ContainerRun:
     def _call(self, method: str, action: str, **options: Any) -> Any:
         return engine.request(self._client, method, f"/containers/{self._container}{action}", **options)
 
-    def _inspect(self) -> dict[str, Any]:
-        details: dict[str, Any] = self._call("GET", "/json", params={"size": 1}).json()
+    def _inspect(self, *, with_size: bool = True) -> dict[str, Any]:
+        details: dict[str, Any] = self._call("GET", "/json", params={"size": int(with_size)}).json()
         return details
 
     def _check(self) -> None:
-        details = self._inspect()
+        try:
+            details = self._inspect()
+        except APIError:
+            # The containerd image store fails to measure a container if a file vanishes meanwhile.
+            details = self._inspect(with_size=False)
         self._peak_memory_bytes = _peak_memory(details["State"]["Pid"], self._container) or self._peak_memory_bytes
         self._check_written(details)
         self._check_disks()

@@ -78,9 +78,18 @@ class DockerRunner:
         for disk in self._disks:
             folders.require_free_space(disk, self._min_free_bytes)
 
+    @property
+    def cpus(self) -> int:
+        """The engine refuses a limit above this. In a virtual machine, it has fewer than the worker sees."""
+        return int(self._info["NCPU"])
+
+    @cached_property
+    def _info(self) -> dict[str, Any]:
+        return dict(self.client.api.info())
+
     @cached_property
     def _disks(self) -> list[Path]:
-        layers = Path(self.client.api.info()["DockerRootDir"])
+        layers = Path(self._info["DockerRootDir"])
         # The engine's own disk is out of sight when it is in a virtual machine.
         with suppress(OSError):
             if layers.stat().st_dev != self._scratch.path.stat().st_dev:
@@ -188,6 +197,7 @@ class _Workspace:
     def _run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
         runner = self._runner
         runner.check_disks()
+        program = replace(program, cpus=min(program.cpus, runner.cpus))
         try:
             image = runner.survey(program, self._folder)
             if (beside := f"{image.workdir}/{program.command[0]}") in self._executables:

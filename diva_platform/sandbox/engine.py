@@ -69,6 +69,11 @@ def request(client: DockerClient, method: str, path: str, **options: Any) -> req
     return response
 
 
+def error_in(message: dict[str, Any]) -> str | None:
+    """A late failure comes as one more message of a stream. Its plain `error` field is deprecated."""
+    return (message.get("errorDetail") or {}).get("message") or message.get("error")
+
+
 def create_container(client: DockerClient, config: dict[str, Any]) -> str:
     """From the engine's own JSON, to which the SDK would add the server's proxy settings."""
     return str(request(client, "POST", "/containers/create", json=config).json()["Id"])

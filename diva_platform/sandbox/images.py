@@ -20,9 +20,12 @@ _CHUNK_BYTES = 2**20
 # The engine's complaints that stem from an image's content. All others are the platform's fault.
 _BROKEN_IMAGE = re.compile(
     r"invalid tar header|invalid diffID|layers from manifest don't match|max depth exceeded|unsupported media type"
-    r"|cannot unmarshal|invalid image|parsing time|verification failed|Error processing tar file.*unexpected EOF",
+    r"|cannot unmarshal|invalid image|parsing time|verification failed|Error processing tar file.*unexpected EOF"
+    r"|wrong diff id|mismatched image rootfs",
     re.IGNORECASE,
 )
+# With the containerd image store, a load that fails in this way still counts as a success.
+_NOT_UNPACKED = "Error unpacking image"
 
 
 def check_reference(reference: str, registries: Sequence[str]) -> None:
@@ -42,6 +45,7 @@ def pull(
         known = set(client.api.images(quiet=True))
         _follow(reference, client.api.pull(pinned, auth_config=login, stream=True, decode=True))
         image = _image(client.images.get(pinned).attrs)
+        image = replace(image, size_bytes=_unpacked_bytes(client, image))
         try:
             image_checks.check_size(reference, image.size_bytes, max_bytes)
         except TooLarge:
@@ -91,6 +95,12 @@ def _platform(client: DockerClient) -> str:
     return f"linux/{engine.architecture(client)}"
 
 
+def _unpacked_bytes(client: DockerClient, image: Image) -> int:
+    """The containerd image store gives an image's compressed size, and lists it with both sizes added up."""
+    listed: int = next((one["Size"] for one in client.api.images() if one["Id"] == image.id), 0)
+    return max(image.size_bytes, listed - image.size_bytes)
+
+
 def _details(client: DockerClient, reference: str) -> dict[str, Any] | None:
     try:
         return client.images.get(reference).attrs
@@ -111,12 +121,13 @@ def _image(details: dict[str, Any]) -> Image:
 
 
 def _follow(name: str, messages: Iterable[dict[str, Any]]) -> str:
-    """What the engine said on the way. It reports a late failure as one more message."""
+    """What the engine said on the way."""
     said = ""
     for message in messages:
-        if error := message.get("error") or message.get("errorDetail", {}).get("message"):
+        text = message.get("stream", "")
+        if error := text.strip() if text.startswith(_NOT_UNPACKED) else engine.error_in(message):
             if _BROKEN_IMAGE.search(error):
                 raise Invalid(f"{name} is damaged: {error}. Build the image again.")
             raise PlatformFault(f"{name} did not reach the engine: {error}")
-        said += message.get("stream", "")
+        said += text
     return said

@@ -8,7 +8,7 @@ from diva_platform.errors import Invalid
 
 DOCKER_HUB = "docker.io"
 _MAX_CHARACTERS = 512
-_HUB_NAMES = ("index.docker.io", "registry-1.docker.io")
+_HUB_NAMES = ("index.docker.io", "registry-1.docker.io", "registry.hub.docker.com")
 _HOST = re.compile(r"([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
 _PART = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
 _NAME = re.compile(rf"({_PART}(?:/{_PART})*)(?::(\w[\w.-]{{0,127}}))?(?:@(sha256:[0-9a-f]{{64}}))?", re.ASCII)

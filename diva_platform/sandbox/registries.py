@@ -38,7 +38,7 @@ class Vetted:
 
 def vet(reference: Reference, credentials: Credentials | None, *, platform: str, max_bytes: int) -> Vetted:
     try:
-        with requests.Session() as session:
+        with _Session() as session:
             return _vet(_Repository(session, reference, credentials), reference, platform, max_bytes)
     except requests.RequestException as error:
         # The error's own text may hold a signed address.
@@ -54,8 +54,9 @@ def _vet(repository: "_Repository", reference: Reference, platform: str, max_byt
     digest, manifest = repository.document("manifests", reference.version)
     platform_digest = digest
     if "manifests" in manifest:
-        # Of several variants of one architecture, the plainest comes first.
-        offered = {image_checks.platform_of(e.get("platform", {})): e for e in reversed(manifest["manifests"])}
+        # Of several variants of one architecture, the plainest wins, since every processor runs it.
+        entries = sorted(manifest["manifests"], key=lambda entry: entry.get("platform", {}).get("variant", ""))
+        offered = {image_checks.platform_of(entry.get("platform", {})): entry for entry in reversed(entries)}
         image_checks.check_platform(name, offered, platform)
         platform_digest, manifest = repository.document("manifests", _digest(offered[platform]))
     layers = manifest["layers"]
@@ -74,6 +75,13 @@ def _digest(descriptor: dict[str, Any]) -> str:
     return digest
 
 
+class _Session(requests.Session):
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        """After a redirect, requests would add the login from the server's ~/.netrc."""
+        if self.should_strip_auth(response.url, prepared_request.url):  # type: ignore[no-untyped-call]
+            prepared_request.headers.pop("Authorization", None)
+
+
 class _Repository:
     def __init__(self, session: requests.Session, reference: Reference, credentials: Credentials | None) -> None:
         self._session, self._reference, self._credentials = session, reference, credentials
@@ -86,7 +94,7 @@ class _Repository:
     def document(self, kind: str, version: str) -> tuple[str, Any]:
         """Its digest and content."""
         content = b""
-        with self._request("GET", kind, version) as response:
+        with self._get(kind, version) as response:
             for chunk in response.iter_content(2**16):
                 if len(content := content + chunk) > image_checks.MAX_JSON_BYTES:
                     raise ValueError(version)
@@ -96,13 +104,15 @@ class _Repository:
         return digest, json.loads(content)
 
     def blob_size(self, digest: str) -> int:
-        with self._request("HEAD", "blobs", digest) as response:
+        """The body is left unread. HEAD would not do: a redirect's address may be signed for GET alone."""
+        with self._get("blobs", digest) as response:
             return int(response.headers.get("Content-Length", 0))
 
-    def _request(self, method: str, kind: str, version: str) -> requests.Response:
+    def _get(self, kind: str, version: str) -> requests.Response:
         def send() -> requests.Response:
-            url, headers = f"{self._url}/{kind}/{version}", {"Accept": ", ".join(_MANIFEST_TYPES)}
-            return self._session.request(method, url, headers=headers, auth=self._auth, stream=True, timeout=_SECONDS)
+            url = f"{self._url}/{kind}/{version}"
+            headers = {"Accept": ", ".join(_MANIFEST_TYPES), "Accept-Encoding": "identity"}
+            return self._session.get(url, headers=headers, auth=self._auth, stream=True, timeout=_SECONDS)
 
         response = send()
         if response.status_code == 401:
@@ -131,7 +141,12 @@ class _Repository:
             return response
         response.close()
         reference = self._reference
-        if response.status_code in (408, 429) or response.status_code >= 500:
+        if response.status_code == 429:
+            raise PlatformFault(
+                f"The registry {reference.registry} allows this server no more pulls for now. "
+                "Try again later, give a pull token, or send an archive made with 'docker save'."
+            )
+        if response.status_code == 408 or response.status_code >= 500:
             raise PlatformFault(f"The registry {reference.registry} answered with status {response.status_code}.")
         remedy = "that the pull token may read it" if self._credentials else "give a pull token if it is private"
         tried = "" if reference.text.endswith(reference.version) else " It names no tag, so :latest was tried."

@@ -1,6 +1,8 @@
 import os
 import shutil
 
+from docker.auth import AuthConfig
+
 from diva_platform.sandbox import bundled
 from tests.sandbox.programs import program
 
@@ -20,6 +22,8 @@ def test_only_changed_sources_are_built_again(engine, bundled_image, tmp_path, m
     shutil.copytree(bundled.folder("methods").parent, tmp_path / "docker")
     monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "docker" / name)
     (tmp_path / "docker/methods/diva_methods/added.py").write_text(f"# {tmp_path}")
+    # Docker Desktop names a credential helper, which a service often cannot run.
+    monkeypatch.setattr(engine.api, "_auth_configs", AuthConfig({"credsStore": "absent"}))
     changed, said = build()
     engine.api.remove_image(changed.id)
     assert said == ["Building the bundled image 'methods'."] and not (tmp_path / "wheels").exists()
