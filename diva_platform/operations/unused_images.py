@@ -59,7 +59,8 @@ def _unused(session: Session, since: datetime) -> list[PinnedImage]:
 
 def _has_a_name(image: Image) -> bool:
     """The platform pulls and loads without tags. A tag is a person's, or that of a server which has no copy."""
-    return any(not tag.startswith(f"{bundled.REPOSITORY}/") for tag in image.tags)
+    # The containerd image store lists a digest among the tags.
+    return any("@" not in tag and not tag.startswith(f"{bundled.REPOSITORY}/") for tag in image.tags)
 
 
 def _is_libraries(image: Image) -> bool:
