@@ -1,5 +1,6 @@
 """Has DBOS look at a queue when there is reason to. Polling often enough would burn a quarter of a core."""
 
+import random
 import threading
 import time
 from contextlib import suppress
@@ -9,7 +10,6 @@ from diva_platform.runs.jobs import Queue
 from diva_platform.store import signals
 from diva_platform.store.database import Store
 
-# DBOS frees a job's place a moment after its handler returns, and does not say when.
 _FIRST_PAUSE_SECONDS = 0.004
 _LAST_PAUSE_SECONDS = 1.0
 
@@ -27,32 +27,45 @@ class Waker:
             # The heartbeat reports a database that is down.
             with suppress(Exception):
                 for name in signals.listen(self._store):
-                    # A full hand takes nothing, and its queue is woken anyway when a job ends.
-                    if name in list(Queue) and self._in_hand[queue := Queue(name)] < jobs.JOBS_AT_ONCE[queue]:
-                        jobs.wake(queue)
+                    if name in list(Queue):
+                        self._note_signal(Queue(name))
             time.sleep(1)
 
     def note_start(self, queue: Queue) -> None:
         with self._changed:
             self._in_hand[queue] += 1
-            if self._in_hand[queue] >= jobs.JOBS_AT_ONCE[queue]:
+            if self._is_full(queue):
                 self._due.pop(queue, None)
 
     def note_end(self, queue: Queue) -> None:
         with self._changed:
             self._in_hand[queue] -= 1
-            self._due[queue] = (time.monotonic() + _FIRST_PAUSE_SECONDS, _FIRST_PAUSE_SECONDS)
-            self._changed.notify()
+            # DBOS frees a job's place a moment after its handler returns, and does not say when.
+            self._insist(queue, _FIRST_PAUSE_SECONDS)
 
-    def wake_after_jobs(self) -> None:
-        """Wake a queue whose job has ended at growing intervals, until the hand is full again."""
+    def keep_waking(self) -> None:
         with self._changed:
             while True:
-                now = time.monotonic()
                 for queue, (moment, pause) in list(self._due.items()):
-                    if moment <= now:
+                    if moment <= time.monotonic():
                         jobs.wake(queue)
-                        self._due[queue] = (now + 3 * pause, 3 * pause)
-                        if 3 * pause > _LAST_PAUSE_SECONDS:
-                            del self._due[queue]
-                self._changed.wait(min(self._due.values())[0] - now if self._due else None)
+                        del self._due[queue]
+                        if pause < _LAST_PAUSE_SECONDS:
+                            self._insist(queue, pause * random.uniform(2, 4))
+                self._changed.wait(min(self._due.values())[0] - time.monotonic() if self._due else None)
+
+    def _note_signal(self, queue: Queue) -> None:
+        with self._changed:
+            if not self._is_full(queue):
+                jobs.wake(queue)
+                # On SQLite, workers that look at once all reach for the first job, and all but one get nothing.
+                if self._store.is_sqlite:
+                    self._insist(queue, 5 * _FIRST_PAUSE_SECONDS)
+
+    def _insist(self, queue: Queue, pause: float) -> None:
+        """Wake it after this pause and after growing ones, until the hand is full."""
+        self._due[queue] = (time.monotonic() + pause, pause)
+        self._changed.notify()
+
+    def _is_full(self, queue: Queue) -> bool:
+        return self._in_hand[queue] >= jobs.JOBS_AT_ONCE[queue]

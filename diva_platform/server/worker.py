@@ -38,7 +38,7 @@ def work(machine: Machine) -> None:
 
     faults.patiently("The worker's start", heartbeat.beat)
     jobs.start(machine.store, machine.id, handle)
-    for task in (heartbeat.keep_beating, waker.listen, waker.wake_after_jobs):
+    for task in (heartbeat.keep_beating, waker.listen, waker.keep_waking):
         _in_background(task)
     housekeeping.start(heartbeat)
     room = machine.admission
