@@ -103,3 +103,9 @@ def test_the_operator_replaces_a_lost_token(server):
     assert lost.request("GET", "me").status_code == 401
     with server.store.read() as session:
         assert accounts.authenticate(session, token).organizer
+
+
+def test_a_password_set_with_a_stolen_token_ends_with_it(server, organizer, team):
+    assert team.request("PUT", f"accounts/{team.name}/password", json={"password": PASSWORD}).ok
+    organizer.post(f"accounts/{team.name}/replace-token")
+    assert server.anonymous.request("POST", "tokens", json={"name": team.name, "password": PASSWORD}).status_code == 401

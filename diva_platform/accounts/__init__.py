@@ -82,6 +82,9 @@ def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
         raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
     session.execute(sa.delete(Token).where(Token.account_id == account.id))
     end_visits(session, account)
+    if actor.id != account.id:
+        # Whoever stole a token may have set a password with it.
+        account.password_hash = None
     audit.record(session, actor, "replace-tokens", account.name)
     return issue_token(session, account)
 

@@ -61,7 +61,9 @@ def back_up(store: Store, folder: Path) -> Copied:
             owed = [{"job": job, "queue": queue, "priority": rank} for job, queue, rank in jobs.unfinished(session)]
             if owed:
                 target.execute(_JOBS.insert(), owed)
-            needed, left_out = references.referenced(session.connection(), store.blobs), _images_without_copy(session)
+            # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
+            needed = references.referenced(session.connection(), copies, store.blobs)
+            left_out = _images_without_copy(session)
         lost = _copy_files(needed, store.blobs, copies)
         draft.replace(folder / DATABASE)
         for blob in list(copies.entries()):

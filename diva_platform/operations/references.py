@@ -8,13 +8,13 @@ from typing import cast
 import sqlalchemy as sa
 
 from diva_platform.store.blobs import Blobs, StoredFile
-from diva_platform.store.models import Base
+from diva_platform.store.models import Algorithm, Base
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _ROWS_AT_ONCE = 200
 
 
-def referenced(connection: sa.Connection, blobs: Blobs) -> set[str]:
+def referenced(connection: sa.Connection, *stores: Blobs) -> set[str]:
     """Their hashes, with those of the files in folders. A reference may move, so read in one transaction."""
     found: set[str] = set()
     listed: set[str] = set()
@@ -25,11 +25,15 @@ def referenced(connection: sa.Connection, blobs: Blobs) -> set[str]:
             if stored.get("folder") and sha256 not in listed:
                 listed.add(sha256)
                 # A listing that is lost is reported as any lost file is.
-                with suppress(FileNotFoundError):
-                    follow(blobs.listing(stored))
+                for blobs in stores:
+                    with suppress(FileNotFoundError):
+                        follow(blobs.listing(stored))
+                        break
 
     for table in Base.metadata.sorted_tables:
-        if columns := [column for column in table.columns if isinstance(column.type, sa.JSON)]:
+        columns = [column for column in table.columns if isinstance(column.type, sa.JSON)]
+        # An algorithm's description is a stranger's JSON, and names no stored file.
+        if columns and table is not Algorithm.__table__:
             for row in connection.execute(sa.select(*columns).execution_options(yield_per=_ROWS_AT_ONCE)):
                 follow(list(row))
     return found

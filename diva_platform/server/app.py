@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 
 from diva_platform import api, divaservices, site
 from diva_platform.api import context, errors
-from diva_platform.errors import NotFound
+from diva_platform.errors import Invalid, NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.settings import MEGABYTE, Settings
@@ -72,6 +72,8 @@ def _check_request() -> None:
     request = flask.request
     if "\0" in request.path:
         raise NotFound("No address holds a NUL character.")
+    if any("\0" in value for value in request.args.values()):
+        raise Invalid("No query holds a NUL character.")
     if request.is_json:
         # JSON is read into memory whole. A route that takes more raises the limit itself.
         request.max_content_length = MAX_JSON_BYTES

@@ -26,8 +26,8 @@ def paging() -> Json:
 
 def refuse(error: Exception) -> Response:
     request, known = flask.request, errors.as_diva_error(error)
-    if known.status == 401 and request.method == "GET" and not request.authorization:
+    if known.status == 401 and request.method == "GET" and "Authorization" not in request.headers:
         return flask.redirect(flask.url_for("site.accounts.log_in", next=request.full_path.rstrip("?")))
-    if known.status == 404 and request.method == "GET" and not request.authorization:
+    if known.status == 404 and request.method == "GET" and "Authorization" not in request.headers:
         context.viewer()
     return render("refusal.html", known.status, error=known)

@@ -5,9 +5,8 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import item_results
-from diva_platform.runs import queueing
 from diva_platform.store.database import Session
-from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score, Standing, Submission
+from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score, ScoreStatus, Standing, Submission
 from diva_platform.views import methods, provenance, runs
 from diva_platform.views.common import link, moment
 
@@ -118,9 +117,11 @@ def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
 
 
 def _queue_position(session: Session, shown: Submission) -> int | None:
-    """Only until its first run starts: after that, the position would tell how long hidden items take."""
+    """Until its first run starts. It counts submissions, since a count of runs would time each hidden item."""
     if not shown.scores or shown.scores[-1].verification:
         return None
     first = session.scalar(item_results.of_score(shown.scores[-1]).with_only_columns(ItemResult.run_id).limit(1))
-    run = session.scalar(sa.select(Run).where(Run.id == first, Run.status == RunStatus.QUEUED))
-    return queueing.queue_position(session, run) if run else None
+    if session.scalar(sa.select(Run.status).where(Run.id == first)) is not RunStatus.QUEUED:
+        return None
+    ahead = sa.select(sa.func.count()).where(Score.status == ScoreStatus.RUNNING, Score.id < shown.scores[-1].id)
+    return session.execute(ahead).scalar_one() + 1

@@ -117,3 +117,17 @@ def test_nothing_is_overwritten(lived_in, new_server, tmp_path):
     afresh.user()
     with pytest.raises(Conflict, match="another platform"):
         backups.back_up(afresh.store, tmp_path / "backup")
+
+
+def test_a_backup_keeps_a_folder_that_the_store_has_lost(lived_in, tmp_path):
+    blobs = lived_in.store.blobs
+    inner = blobs.put_bytes("run.sh", b"the only copy")
+    with lived_in.store.write() as session:
+        session.get(Run, lived_in.facts["call"]).inputs = {
+            "program": (folder := blobs.put_folder("p", {"run.sh": inner}))
+        }
+    backups.back_up(lived_in.store, tmp_path / "kept")
+    for lost in (inner, folder):
+        blobs.path(lost["sha256"]).unlink()
+    backups.back_up(lived_in.store, tmp_path / "kept")
+    assert [path.read_bytes() for path in (tmp_path / "kept").rglob(inner["sha256"])] == [b"the only copy"]
