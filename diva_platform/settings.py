@@ -49,6 +49,7 @@ class Settings:
     max_output_gb: float = _setting(10.0, "The most that any run may write.")
     max_processes: int = _setting(4096, "The most processes and threads that a manifest may ask for.")
     max_image_gb: float = _setting(50.0, "The largest image, and the largest image archive.")
+    max_images_gb_per_account: float = _setting(250.0, "The most that one account's images may take together.")
     max_upload_mb: float = _setting(2048.0, "The largest request, other than an image archive.")
     min_free_mb: float = _setting(1024.0, "The disk space that is kept free; below it, work is refused.")
 

@@ -69,6 +69,8 @@ def keep(machine: Machine, image: Image) -> Pinned:
         known = session.get(PinnedImage, image.id)
     if not store.settings.keep_images or (known and known.archive):
         return Pinned(image, None)
+    # It is written twice: as the engine gives it, and into the store.
+    space.require_room(store.settings, 2 * image.size_bytes)
     with store.scratch_folder() as folder:
         images.save_archive(machine.engine(), image.id, folder / "image.tar")
         return Pinned(image, store.blobs.put_file("image.tar", folder / "image.tar"))

@@ -6,17 +6,28 @@ import sqlalchemy as sa
 
 from diva_platform import accounts
 from diva_platform.catalog import calls, methods, pinning, tasks
-from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
+from diva_platform.errors import DivaError, NotFound, PlatformFault, TooLarge, TooMany
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import jobs, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
+from diva_platform.settings import GIGABYTE
 from diva_platform.store import audit, space
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Account, Json, MethodVersion, Purpose, Registration, RegistrationStatus, Split
+from diva_platform.store.models import (
+    Account,
+    Json,
+    Method,
+    MethodVersion,
+    PinnedImage,
+    Purpose,
+    Registration,
+    RegistrationStatus,
+    Split,
+)
 
 REGISTER_JOB = "register"
 MAX_PREPARING = 50
@@ -48,6 +59,7 @@ def request(
 ) -> Registration:
     space.require_room(session.store.settings)
     _check_backlog(session, owner)
+    _check_storage(session, owner)
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.
         _resolve(session, manifest, ("entrypoint",), ())
@@ -145,6 +157,17 @@ def _check_backlog(session: Session, owner: Account) -> None:
     )
     if session.execute(preparing).scalar_one() >= MAX_PREPARING:
         raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
+
+
+def _check_storage(session: Session, owner: Account) -> None:
+    """Images are kept for good, also those of rejected submissions, which use no quota."""
+    limit = session.store.settings.max_images_gb_per_account
+    own = sa.select(MethodVersion.image_id).join(Method).where(Method.owner_id == owner.id)
+    used = session.scalar(sa.select(sa.func.sum(PinnedImage.size_bytes)).where(PinnedImage.id.in_(own))) or 0
+    if used > limit * GIGABYTE:
+        raise TooLarge(
+            f"The images of {owner.name} take more than the limit of {limit:g} GB. Ask the operator for more."
+        )
 
 
 def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:

@@ -4,8 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from diva_platform import clock
-from diva_platform.catalog import allowance
+from diva_platform import accounts, clock
+from diva_platform.catalog import allowance, methods
+from diva_platform.manifests.loading import from_json
+from diva_platform.store.models import PinnedImage
+from tests.fixtures.contest import manifest
 from tests.fixtures.server import NO_ENGINE, Server
 
 METHOD = "methods/diva/main-text-region"
@@ -53,3 +56,12 @@ def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
 def test_an_upload_past_the_limit_is_refused(strict):
     reply = strict.user(organizer=True).request("POST", "files", files={"file": ("big", bytes(3 * 2**20))})
     assert (reply.status_code, "2 MB" in reply.text) == (413, True)
+
+
+def test_an_account_whose_images_are_past_the_limit_adds_no_more(strict):
+    owner, body = strict.user(), {"manifest": manifest("team/image:1")}
+    with strict.store.write() as session:
+        session.add(PinnedImage(id="large", runner="docker", size_bytes=251 * 2**30))
+        methods.add_version(session, accounts.get(session, owner.name), from_json(body["manifest"]), image_id="large")
+    reply = owner.request("POST", "methods", json=body)
+    assert (reply.status_code, "250 GB" in reply.text) == (413, True)
