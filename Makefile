@@ -1,4 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
+# Without stored bytecode, each of the many processes that tests and benchmarks start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test faults bench lock
 
@@ -12,7 +14,7 @@ test:
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	scripts/with-engine pytest --numprocesses 3 --dist loadfile $(ARGS)
+	scripts/with-engine pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults:
 	@scripts/prepare --tests

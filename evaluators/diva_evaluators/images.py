@@ -58,15 +58,6 @@ def strips(image: pyvips.Image, path: Path) -> Iterator[tuple[slice, Pixels]]:
             yield slice(top, top + rows), pixels.reshape(rows, width, bands)
 
 
-def read_rgb(path: Path) -> Pixels:
-    """A whole scan, by row, column and band."""
-    image = open_image(path)
-    pixels = np.empty((image.height, image.width, 3), np.uint8)
-    for rows, strip in strips(image, path):
-        pixels[rows] = strip
-    return pixels
-
-
 @contextmanager
 def decoding(path: Path) -> Iterator[None]:
     """Blames the file for what libvips cannot do."""

@@ -62,7 +62,7 @@ def test_a_broken_evaluator_loses_no_score_and_a_mended_one_is_applied(organizer
     assert comparison["rankings"] == [{"group": None, "before": 1, "after": 0.25, "rank_before": 1, "rank_after": 1}]
     assert (comparison["changed_scores"], comparison["same_outputs"]) == (["p1"], True)
 
-    manifest = organizer.get(f"tasks/{task}") | {"inputs": {"truth": "in.txt"}}
+    manifest = organizer.get(f"tasks/{task}") | {"inputs": {"page": "in.txt"}}
     organizer.post("tasks", {"manifest": {key: manifest[key] for key in manifest.keys() - {"url", "version"}}})
     assert "other inputs or outputs" in organizer.request("POST", f"{contest.address}/rescore", json={}).text
 
