@@ -36,11 +36,8 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:
-    settings = machine.store.settings
     if client := machine.find_engine():
-        cache = settings.home / "wheels"
-        return pinning.keep(
-            machine, bundled_images.build(client, name, base_image=settings.base_image, cache=cache, say=say)
-        )
+        image = bundled_images.build(client, name, base_image=machine.store.settings.base_image, say=say)
+        return pinning.keep(machine, image)
     fingerprint = f"source:{bundled_images.fingerprint(name)}"
     return pinning.Pinned(Image(fingerprint, fingerprint, 0, (), (), ""), None, PROCESS)

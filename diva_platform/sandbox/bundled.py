@@ -15,7 +15,7 @@ from docker.errors import APIError, ContainerError
 from docker.types import LogConfig
 
 from diva_platform.errors import PlatformFault
-from diva_platform.sandbox import engine, folders, images, wheels
+from diva_platform.sandbox import engine, folders, images, libraries
 from diva_platform.sandbox.interface import Image
 
 REPOSITORY = "diva-bundled"
@@ -31,16 +31,16 @@ def folder(name: str) -> Path:
 
 def fingerprint(name: str) -> str:
     """Changes with the sources of `evaluators` or `methods`, and with the versions of their libraries."""
-    below = fingerprint("evaluators") if name == "methods" else repr(wheels.versions())
+    below = fingerprint("evaluators") if name == "methods" else repr(libraries.versions())
     return _digest(below, _context(name))
 
 
-def build(client: DockerClient, name: str, *, base_image: str, cache: Path, say: Callable[[str], None]) -> Image:
+def build(client: DockerClient, name: str, *, base_image: str, say: Callable[[str], None]) -> Image:
     with engine.faults(f"build the bundled {name}"):
         if name == "methods":
-            parent = build(client, "evaluators", base_image=base_image, cache=cache, say=say)
+            parent = build(client, "evaluators", base_image=base_image, say=say)
         else:
-            parent = _libraries(client, _base(client, base_image, say), cache, say)
+            parent = _libraries(client, _base(client, base_image, say), say)
         context = _context(name)
         return _ensure(client, name, parent, _digest(parent.id, context), lambda: context, say)
 
@@ -76,21 +76,20 @@ def _base(client: DockerClient, name: str, say: Callable[[str], None]) -> Image:
     return _existing(client, name)
 
 
-def _libraries(client: DockerClient, base: Image, cache: Path, say: Callable[[str], None]) -> Image:
+def _libraries(client: DockerClient, base: Image, say: Callable[[str], None]) -> Image:
     dockerfile = {"Dockerfile": (folder("libraries") / "Dockerfile").read_bytes()}
-    versions = repr((wheels.LIBRARIES, wheels.versions()))
+    versions = repr((libraries.NAMES, libraries.versions()))
 
     def context() -> Context:
         say("Fetching the libraries of the bundled images. This takes a minute, once.")
-        target = _describe(client, base)
-        fetched = wheels.fetch(target, cache / _digest(f"{target} {versions}", {})[:16], say)
-        copied = {f"copied/{name}": path for name, path in wheels.copied_files().items()}
-        return {**dockerfile, **copied, **{f"wheels/{wheel.name}": wheel for wheel in fetched}}
+        fetched = libraries.fetch(_describe(client, base), Path(scratch), say)
+        return {**dockerfile, **{f"packages/{name}": path for name, path in fetched.items()}}
 
-    return _ensure(client, "libraries", base, _digest(base.id + versions, dockerfile), context, say)
+    with tempfile.TemporaryDirectory() as scratch:
+        return _ensure(client, "libraries", base, _digest(base.id + versions, dockerfile), context, say)
 
 
-def _describe(client: DockerClient, base: Image) -> wheels.Target:
+def _describe(client: DockerClient, base: Image) -> libraries.Target:
     try:
         said = client.containers.run(
             base.id,
@@ -104,7 +103,7 @@ def _describe(client: DockerClient, base: Image) -> wheels.Target:
         said = engine.explain(error)
     if not (found := re.fullmatch(r"(3\.(\d+)\.\d+)\S* (\w+) glibc (\S+)\s*", said)) or int(found[2]) < 11:
         raise PlatformFault(f"DIVA_BASE_IMAGE needs python3, 3.11 or later, and glibc. It said: {said.strip()}")
-    return wheels.Target(python=found[1], machine=found[3], glibc=found[4])
+    return libraries.Target(python=found[1], machine=found[3], glibc=found[4])
 
 
 def _ensure(

@@ -15,7 +15,7 @@ def test_the_bundled_image_holds_its_code_and_libraries(workspace, bundled_image
 def test_only_changed_sources_are_built_again(engine, bundled_image, tmp_path, monkeypatch):
     def build():
         said, base_image = [], os.environ.get("DIVA_BASE_IMAGE") or "python:3.12-slim"
-        return bundled.build(engine, "methods", base_image=base_image, cache=tmp_path / "wheels", say=said.append), said
+        return bundled.build(engine, "methods", base_image=base_image, say=said.append), said
 
     assert build() == (bundled_image, [])
     before = bundled.fingerprint("methods")
@@ -26,5 +26,5 @@ def test_only_changed_sources_are_built_again(engine, bundled_image, tmp_path, m
     monkeypatch.setattr(engine.api, "_auth_configs", AuthConfig({"credsStore": "absent"}))
     changed, said = build()
     engine.api.remove_image(changed.id)
-    assert said == ["Building the bundled image 'methods'."] and not (tmp_path / "wheels").exists()
+    assert said == ["Building the bundled image 'methods'."]
     assert bundled.fingerprint("methods") != before

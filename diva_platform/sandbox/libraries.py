@@ -1,0 +1,63 @@
+"""Fetches the bundled images' libraries on this machine, since a build may have no network."""
+
+import importlib.metadata
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from diva_platform.errors import PlatformFault
+
+NAMES = ("lxml", "matplotlib", "numpy", "opencv-python-headless", "pillow", "pyvips-binary", "shapely")
+# It publishes no wheel. Being pure Python, it is copied from this environment.
+COPIED = "pyvips"
+_OLDEST_GLIBC_MINOR = 17
+
+
+@dataclass(frozen=True)
+class Target:
+    python: str
+    machine: str
+    glibc: str
+
+    @property
+    def platforms(self) -> list[str]:
+        minors = range(int(self.glibc.split(".")[1]), _OLDEST_GLIBC_MINOR - 1, -1)
+        return [*(f"manylinux_2_{minor}_{self.machine}" for minor in minors), f"manylinux2014_{self.machine}"]
+
+
+def versions() -> dict[str, str]:
+    """Of those libraries that are installed here."""
+    found = {}
+    for name in (*NAMES, COPIED):
+        with suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
+
+
+def fetch(target: Target, folder: Path, say: Callable[[str], None]) -> dict[str, Path]:
+    """Their files, by their names below site-packages. `folder` is an empty one."""
+    packages, constraints = folder / "packages", folder / "constraints.txt"
+    installed = {each.name: each.version for each in importlib.metadata.distributions()}
+    constraints.write_text("".join(f"{name}=={version}\n" for name, version in installed.items()))
+    if _install(target, packages, "--constraint", str(constraints)):
+        say(f"The libraries' versions here are not all to be had for Python {target.python}. Trying others.")
+        if complaint := _install(target, packages):
+            raise PlatformFault(f"pip could not fetch the bundled images' libraries: {complaint}")
+    fetched = {str(path.relative_to(packages)): path for path in packages.rglob("*") if path.is_file()}
+    return fetched | _copied_files()
+
+
+def _copied_files() -> dict[str, Path]:
+    files = importlib.metadata.files(COPIED) or []
+    return {str(file): Path(file.locate()) for file in files if file.suffix == ".py" or file.name == "METADATA"}
+
+
+def _install(target: Target, folder: Path, *options: str) -> str | None:
+    """pip's complaint, if it fails."""
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-user", "--only-binary=:all:"]
+    command += [f"--python-version={target.python}", *(f"--platform={name}" for name in target.platforms)]
+    done = subprocess.run([*command, f"--target={folder}", *options, *NAMES], capture_output=True, text=True)
+    return (done.stderr.strip()[-1000:] or "It gave no cause.") if done.returncode else None
