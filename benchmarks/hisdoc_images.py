@@ -3,7 +3,7 @@
 import json
 import sys
 
-from benchmarks.measure import DIVA, process, reference_data, show
+from benchmarks.measure import DIVA, by_turns, process, reference_data, show
 
 _DECODE = """
 import sys, pyvips
@@ -21,8 +21,11 @@ def run() -> None:
         folder = data / "layout" / name
         case = json.loads((folder / "expected.json").read_text())
         truth, prediction = folder / case["gt_image"], folder / case["prediction"]
-        decoding = process(sys.executable, "-c", _DECODE, truth, prediction, repeats=9)
-        cost = process(DIVA, "evaluate", "hisdoc-layout", f"truth={truth}", f"prediction={prediction}", repeats=9)
+        decoding, cost = by_turns(
+            [sys.executable, "-c", _DECODE, truth, prediction],
+            [DIVA, "evaluate", "hisdoc-layout", f"truth={truth}", f"prediction={prediction}"],
+            repeats=9,
+        )
         show(f"layout {name}: decoding both 4872×6496 PNGs", decoding.seconds, "s")
         show(f"layout {name}: scoring, against decoding", cost.seconds / decoding.seconds, "times", at_most=1.6)
         show(f"layout {name}: the same in CPU time", cost.cpu_seconds / decoding.cpu_seconds, "times")

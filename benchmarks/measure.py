@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,13 +31,20 @@ class Cost:
 
 def process(*command: object, repeats: int = 5) -> Cost:
     """The medians over several runs of a command, which must succeed."""
-    runs = []
-    for _ in range(repeats):
-        done = subprocess.run([sys.executable, "-Sc", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{command} failed: {done.stderr}")
-        runs.append(map(float, done.stdout.split()))
-    return Cost(*map(statistics.median, zip(*runs, strict=True)))
+    return by_turns(command, repeats=repeats)[0]
+
+
+def by_turns(*commands: Sequence[object], repeats: int) -> list[Cost]:
+    """The medians for commands that are compared. They take turns, since a machine's speed drifts."""
+    rounds = [[_launch(command) for command in commands] for _ in range(repeats)]
+    return [Cost(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+
+
+def _launch(command: Sequence[object]) -> list[float]:
+    done = subprocess.run([sys.executable, "-Sc", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr}")
+    return [float(figure) for figure in done.stdout.split()]
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
