@@ -32,8 +32,7 @@ def installed(tmp_path):
     return environment / "bin" / "diva"
 
 
-@pytest.mark.timeout(600)
-def test_the_demo_ends_in_three_leaderboards(engine, installed, tmp_path):
+def test_the_demo_ends_in_three_leaderboards(installed, bundled_image, tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path)}
     done = subprocess.run([installed, "demo", "--json"], env=env, cwd=tmp_path, capture_output=True, text=True)
 
@@ -50,6 +49,8 @@ def test_the_demo_ends_in_three_leaderboards(engine, installed, tmp_path):
     assert failures == {"diva/colour-layout": {"exit-status": 1}}
     assert "curl -F image=@" in done.stderr
     assert "plain processes" not in done.stderr
+    # The wheel holds all that the checkout's images were built from, so it finds them.
+    assert "Building the bundled" not in done.stderr
 
 
 def test_with_no_engine_only_bundled_code_runs_and_it_is_said(start_server, tmp_path):
