@@ -55,14 +55,18 @@ class DockerRunner:
             finally:
                 self._clean_up(workspace, folder)
 
-    def sweep(self, is_alive: Callable[[str], bool]) -> None:
+    def sweep(self) -> None:
         with engine.faults("remove what earlier runs left"):
             mine = {"label": f"{SCRATCH_LABEL}={self._scratch.path}"}
             for container in self.client.api.containers(all=True, filters=mine):
-                if self._scratch.is_abandoned(container["Labels"][ATTEMPT_LABEL], is_alive):
-                    self._remove_container(container["Id"])
+                if self._scratch.is_abandoned(container["Labels"][ATTEMPT_LABEL]):
+                    try:
+                        self._remove_container(container["Id"])
+                    except APIError as error:
+                        # One that the engine cannot get rid of must not keep all the rest.
+                        logger.warning("The engine cannot remove a container: %s", engine.explain(error))
             for attempt in self._scratch.attempts():
-                if self._scratch.is_abandoned(attempt, is_alive):
+                if self._scratch.is_abandoned(attempt):
                     self._remove_folder(self._scratch.path / attempt)
 
     def labels(self, folder: Path) -> dict[str, str]:
@@ -105,7 +109,7 @@ class DockerRunner:
                 self._remove_folder(folder)
             if self._has_leftovers.is_set():
                 self._has_leftovers.clear()
-                self.sweep(lambda run_id: True)
+                self.sweep()
         except PlatformFault as fault:
             logger.warning("%s", fault)
             self._has_leftovers.set()

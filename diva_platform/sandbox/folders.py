@@ -6,7 +6,7 @@ import secrets
 import shutil
 import stat
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
@@ -53,7 +53,7 @@ class Scratch:
         with locked(self.path):
             return [folder.name for folder in self.path.iterdir()]
 
-    def is_abandoned(self, attempt: str, is_alive: Callable[[str], bool]) -> bool:
+    def is_abandoned(self, attempt: str) -> bool:
         """A dead process's attempt is abandoned even if its run lives on in another."""
         try:
             with locked(self.path / attempt, fcntl.LOCK_EX | fcntl.LOCK_NB):
@@ -61,7 +61,7 @@ class Scratch:
         except FileNotFoundError:
             return True
         except BlockingIOError:
-            return not is_alive(attempt.rpartition(".")[0])
+            return False
 
 
 def make_open(folder: Path) -> Path:

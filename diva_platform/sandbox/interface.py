@@ -90,8 +90,8 @@ class Runner(Protocol):
     def workspace(self, run_id: str) -> AbstractContextManager[Workspace]:
         """On exit, nothing of the run remains."""
 
-    def sweep(self, is_alive: Callable[[str], bool]) -> None:
-        """Remove what this scratch folder's runs left in a crash, sparing the runs for which `is_alive` holds."""
+    def sweep(self) -> None:
+        """Remove what this scratch folder's runs have left behind. Those under way are spared."""
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ class ProcessRunner:
             finally:
                 folders.remove(folder)
 
-    def sweep(self, is_alive: Callable[[str], bool]) -> None:
+    def sweep(self) -> None:
         for attempt in self._scratch.attempts():
-            if self._scratch.is_abandoned(attempt, is_alive):
+            if self._scratch.is_abandoned(attempt):
                 folders.remove(self._scratch.path / attempt)
 
 

@@ -59,7 +59,7 @@ class Heartbeat:
     def bury_the_dead(self) -> bool:
         """Whether there were any."""
         locks = self._neighbours
-        abandoned = [name for name in locks.attempts() if locks.is_abandoned(name, lambda _: True)]
+        abandoned = [name for name in locks.attempts() if locks.is_abandoned(name)]
         with self._store.read() as session:
             is_dead: sa.ColumnElement[bool] = Worker.id.in_([name.rpartition(".")[0] for name in abandoned])
             if self._may_judge():

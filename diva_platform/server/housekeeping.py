@@ -64,6 +64,5 @@ def _expire_calls(store: Store) -> None:
 
 
 def _sweep(machine: Machine) -> None:
-    # A process that still holds its folder cleans up after itself.
     for runner in machine.runners():
-        runner.sweep(lambda run_id: True)
+        runner.sweep()

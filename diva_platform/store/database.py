@@ -79,7 +79,7 @@ class Store:
     def tidy(self) -> None:
         """Remove the temporary files that dead processes left on this machine."""
         for name in self._files.attempts():
-            if self._files.is_abandoned(name, lambda _: True):
+            if self._files.is_abandoned(name):
                 folders.remove(self._files.path / name)
         remove_stale(self.settings.scratch.glob("upload-*"))
         self.blobs.tidy()

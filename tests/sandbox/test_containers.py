@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from docker.errors import APIError
 
 from diva_platform.sandbox.containers import SCRATCH_LABEL, DockerRunner
 from tests.fixtures.server import eventually
@@ -145,10 +146,33 @@ def test_a_sweep_removes_only_its_own_dead_attempts(runner, engine, busybox, tmp
             eventually(containers)
         finally:
             crashing.kill()
-    DockerRunner(engine, tmp_path / "another").sweep(lambda run_id: False)
+    DockerRunner(engine, tmp_path / "another").sweep()
     assert containers()
     with runner.workspace("run") as second_attempt:
         second_attempt.run(program(busybox, "touch", second_attempt.output_path("out.txt")), lambda: False)
-        runner.sweep(lambda run_id: run_id == "run")
+        runner.sweep()
         assert not containers() and len(list(scratch.iterdir())) == 1
         assert second_attempt.collect_file("out.txt").exists()
+
+
+def test_a_container_that_cannot_be_removed_does_not_stop_a_sweep(runner, engine, busybox, tmp_path, monkeypatch):
+    scratch, remove = tmp_path / "scratch", engine.api.remove_container
+    for attempt in (scratch / "one.1", scratch / "two.2"):
+        attempt.mkdir(parents=True)
+        engine.api.create_container(busybox, "true", labels=runner.labels(attempt))
+
+    def containers():
+        return [one["Id"] for one in engine.api.containers(all=True, filters={"label": f"{SCRATCH_LABEL}={scratch}"})]
+
+    def remove_unless_busy(container, **options):
+        if container == busy:
+            raise APIError("500", explanation="device or resource busy")
+        remove(container, **options)
+
+    busy = containers()[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.api, "remove_container", remove_unless_busy)
+        runner.sweep()
+    assert containers() == [busy] and not list(scratch.iterdir())
+    runner.sweep()
+    assert not containers()
