@@ -32,6 +32,7 @@ def installed(tmp_path):
     return environment / "bin" / "diva"
 
 
+@pytest.mark.timeout(600)
 def test_the_demo_ends_in_three_leaderboards(installed, bundled_image, tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path)}
     done = subprocess.run([installed, "demo", "--json"], env=env, cwd=tmp_path, capture_output=True, text=True)

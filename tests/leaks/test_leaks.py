@@ -14,6 +14,8 @@ from tests.leaks.sweep import DECOY
 
 # The roles have no passwords, whose hashes are slow.
 NEVER_ACCEPTED = {"POST /api/tokens", "POST /login"}
+# Whichever test comes first waits for the whole contest and sweep.
+pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture(scope="module")
