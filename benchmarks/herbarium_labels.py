@@ -5,13 +5,13 @@ from pathlib import Path
 from string import ascii_letters
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import DIVA, Cost, process, show
+from benchmarks.measure import DIVA, by_turns, show
 from diva_evaluators.herbarium_labels.files import FIELDS
 
 
-def _cost(folder: Path, sheets: int) -> Cost:
+def _command(folder: Path, sheets: int) -> list[object]:
     chance = random.Random(sheets)
-    truth, prediction = folder / "truth.csv", folder / "prediction.csv"
+    truth, prediction = folder / f"truth-{sheets}.csv", folder / f"prediction-{sheets}.csv"
     header = ",".join(FIELDS) + "\n"
     rows = "\n".join(
         ",".join("".join(chance.choices(ascii_letters, k=300 if name == "locality" else 12)) for name in FIELDS)
@@ -19,12 +19,12 @@ def _cost(folder: Path, sheets: int) -> Cost:
     )
     truth.write_text(header + rows)
     prediction.write_text(header + "".join("x" if one.isalpha() and chance.random() < 0.1 else one for one in rows))
-    return process(DIVA, "evaluate", "herbarium-labels", f"truth={truth}", f"prediction={prediction}", "--json")
+    return [DIVA, "evaluate", "herbarium-labels", f"truth={truth}", f"prediction={prediction}", "--json"]
 
 
 def run() -> None:
     with TemporaryDirectory() as folder:
-        small, large = _cost(Path(folder), 100), _cost(Path(folder), 1000)
+        small, large = by_turns(_command(Path(folder), 100), _command(Path(folder), 1000), repeats=5)
     show("1,000 sheets", large.seconds, "s")
     show("1,000 sheets against 100, CPU time", large.cpu_seconds / small.cpu_seconds, "times", at_most=10)
     show("1,000 sheets, memory", large.megabytes, "MB", at_most=500)

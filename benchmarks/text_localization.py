@@ -5,23 +5,23 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from benchmarks.measure import DIVA, Cost, process, reference_data, show
+from benchmarks.measure import DIVA, by_turns, process, reference_data, show
 
 
 def run() -> None:
     if case := reference_data("text-localization/06-korean-documents"):
-        show("100 Korean documents, 10,532 boxes", _evaluate(case).seconds, "s", at_most=0.6)
+        show("100 Korean documents, 10,532 boxes", process(*_command(case)).seconds, "s", at_most=0.6)
     for layout, per_image in (("100 to an image", 100), ("all on one image", 100_000)):
         with tempfile.TemporaryDirectory() as scratch:
-            few, many = (_evaluate(_write(Path(scratch, str(n)), n, per_image), repeats=3) for n in (10_000, 100_000))
+            sets = [_write(Path(scratch, str(boxes)), boxes, per_image) for boxes in (10_000, 100_000)]
+            few, many = by_turns(*map(_command, sets), repeats=3)
         show(f"100,000 boxes, {layout}", many.seconds, "s")
         show("  CPU time per box against 10,000 boxes", many.cpu_seconds / few.cpu_seconds / 10, "×", at_most=1.2)
         show("  peak memory", many.megabytes, "MB", at_most=500)
 
 
-def _evaluate(case: Path, repeats: int = 5) -> Cost:
-    inputs = f"truth={case / 'gt'}", f"prediction={case / 'submission.zip'}"
-    return process(DIVA, "evaluate", "text-localization", *inputs, repeats=repeats)
+def _command(case: Path) -> list[object]:
+    return [DIVA, "evaluate", "text-localization", f"truth={case / 'gt'}", f"prediction={case / 'submission.zip'}"]
 
 
 def _write(case: Path, boxes: int, per_image: int) -> Path:
