@@ -10,17 +10,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from diva_platform.demo.manuscripts import write_page
+from tests.fixtures.browser import click
 from tests.fixtures.contest import Contest
 from tests.fixtures.server import User, unique
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"width": 360, "height": 700}
-
-
-def click(page, name):
-    """Returns once the page that follows has loaded."""
-    with page.expect_navigation():
-        page.get_by_role("main").locator("a, button").get_by_text(name, exact=True).first.click()
 
 
 def test_a_participant_signs_up_submits_and_publishes(visit, server, organizer, toy_task, shouter):

@@ -1,0 +1,97 @@
+"""The controls that lie off the three journeys, in a real browser."""
+
+from datetime import UTC, datetime
+
+from playwright.sync_api import expect
+
+from tests.fixtures.browser import click
+from tests.fixtures.contest import SHOUT, Contest, manifest, zip_of
+
+
+def drop(page, label, path):
+    """Chromium's own drag from outside the window, which Playwright has no call for."""
+    zone = page.locator(".drop", has_text=label)
+    zone.scroll_into_view_if_needed()
+    box, session = zone.bounding_box(), page.context.new_cdp_session(page)
+    drag = {"x": box["x"] + 5, "y": box["y"] + 5, "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1}}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", drag | {"type": kind})
+    expect(zone.locator("input")).to_have_value(f"C:\\fakepath\\{path.name}")
+
+
+def test_a_batch_is_cancelled_and_retried(visit, organizer, team, contest, tiny_images):
+    waiting = contest.submit(team, tiny_images.push(f'grep -q ink "$1" || sleep 600; {SHOUT}'), phase="final")
+    page = visit(f"/{contest.address}/organize", organizer)
+    page.get_by_role("region", name="final").get_by_role("button", name="Launch a batch").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("status")).to_contain_text("cancelled")
+    assert team.get(waiting["url"])["status"] == "waiting"
+
+    click(page, "Retry what final is owed")
+    expect(page.get_by_role("status")).to_contain_text("running 0 of 3")
+    batches = organizer.get(f"{contest.address}/batches")["batches"]
+    assert [batch["status"] for batch in batches] == ["running", "cancelled"]
+    team.post(f"{waiting['url']}/withdraw")
+    expect(page.get_by_role("status")).to_contain_text("finished")
+
+
+def test_a_team_is_invited_and_a_deadline_extended(visit, organizer, team, toy_task):
+    phase = {"name": "practice", "split": "practice", "closes": "2099-06-25T00:00:00Z"}
+    contest = Contest(organizer, toy_task, phases=[phase], signup="by-invitation")
+    page = visit(f"/{contest.address}/organize", organizer, timezone_id="Asia/Tokyo")
+    page.get_by_label("The account to invite").fill(team.name)
+    click(page, "Invite")
+    expect(page.get_by_role("row", name=team.name)).to_contain_text("invited")
+
+    page.get_by_label("A later deadline").fill("2099-07-01T09:00")
+    click(page, "Extend")
+    closes = organizer.get(contest.address)["phases"][0]["closes"]
+    assert datetime.fromisoformat(closes) == datetime(2099, 7, 1, tzinfo=UTC)
+
+
+def test_an_entry_is_disqualified_reinstated_chosen_and_withdrawn(visit, organizer, team, contest):
+    entry = contest.upload(team, {"p1": "INK", "p2": "QUILL"}, phase="practice")
+    address = f"/{contest.address}/submissions/{entry['id']}"
+    judge = visit(address, organizer)
+    judge.get_by_label("Reason to disqualify").fill("Trained on the test set.")
+    click(judge, "Disqualify")
+    own = visit(address, team)
+    expect(own.get_by_text("Trained on the test set.")).to_be_visible()
+
+    click(judge, "Reinstate")
+    own.reload()
+    click(own, "Choose as final")
+    assert team.get(entry["url"])["final"] is True
+    click(own, "Unmark as final")
+    assert team.get(entry["url"])["final"] is False
+    click(own, "Withdraw")
+    expect(own.get_by_role("status")).to_contain_text("withdrawn")
+
+
+def test_an_archive_and_a_program_are_dropped_in(visit, organizer, team, toy_task, tiny_images, tmp_path):
+    phase = {"name": "practice", "split": "practice", "ways": ["archive", "program"]}
+    contest = Contest(organizer, toy_task, phases=[phase], base_images={"busybox": tiny_images.make(cmd=["/bin/sh"])})
+    (tmp_path / "image.tar").write_bytes(tiny_images.archive(SHOUT))
+    (tmp_path / "program.zip").write_bytes(zip_of({"run.sh": f"#!/bin/sh\n{SHOUT}\n"}))
+    page = visit(f"/{contest.address}", team)
+    for way, label, file, command in [
+        ("archive", "Image archive", "image.tar", ""),
+        ("program", "Program ZIP", "program.zip", "run.sh"),
+    ]:
+        click(page, "Take part")
+        page.get_by_label("What you hand in").select_option(way)
+        drop(page, label, tmp_path / file)
+        page.locator("[name=command]").fill(command)
+        click(page, "Submit")
+        expect(page.locator(".figures .main dd")).to_have_text("1.0000")
+    assert {entry["way"] for entry in contest.entries()} == {"archive", "program"}
+
+
+def test_a_call_on_a_dropped_file_is_cancelled(visit, team, tiny_images, tmp_path):
+    team.register(manifest(tiny_images.push("sleep 600")))
+    (tmp_path / "page.txt").write_text("ink")
+    page = visit(f"/methods/{team.name}/shout", team)
+    drop(page, "text", tmp_path / "page.txt")
+    click(page, "Run")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("status")).to_contain_text("cancelled")
