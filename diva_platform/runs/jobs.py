@@ -7,6 +7,7 @@ after a crash, and must then do no harm.
 import contextvars
 import json
 import logging
+import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,6 +16,7 @@ from functools import cache
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
+from diva_platform.errors import Conflict
 from diva_platform.store import signals
 from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
 
@@ -59,8 +61,20 @@ class Job:
 
 
 def migrate(store: Store) -> None:
+    if store.is_sqlite and sqlite3.sqlite_version_info < (3, 42):
+        _refuse_tables_of_newer_sqlite(store)
     logging.getLogger("dbos").setLevel(logging.WARNING)
     DBOS.migrate(store.url)
+
+
+def _refuse_tables_of_newer_sqlite(store: Store) -> None:
+    """From SQLite 3.42 on, DBOS gives its columns a default that older ones take for NULL, which fails each job."""
+    with store.read() as session:
+        if session.scalar(sa.text("SELECT count(*) FROM sqlite_master WHERE instr(sql, '''subsec''')")):
+            raise Conflict(
+                f"This database was made with SQLite 3.42 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use the Python that made it, or move it to a new home with 'diva backup' and 'diva restore'."
+            )
 
 
 def enqueue(
