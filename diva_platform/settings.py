@@ -39,7 +39,11 @@ class Settings:
     worker_memory_gb: float = _setting(0.0, "The memory that a worker shares out to runs. Unset: all.")
     worker_timeout_seconds: float = _setting(30.0, "How long a worker may be silent before its work is taken over.")
     web_processes: int = _setting(1, "The web server's processes.")
-    web_threads: int = _setting(128, "The threads of each; three quarters of them may wait for runs.")
+    web_threads: int = _setting(
+        128, "The requests that each works on at once; three quarters as many may wait for runs."
+    )
+    client_timeout_seconds: float = _setting(30.0, "How long a client may be silent within a request or a reply.")
+    deadline_grace_seconds: float = _setting(900.0, "How long after a deadline an entry that began in time may arrive.")
     proxies: int = _setting(0, "How many reverse proxies stand before the server; their headers are trusted.")
     log_level: str = _setting("info", "The least that is logged: debug (with every request), info, warning or error.")
 
@@ -50,6 +54,10 @@ class Settings:
     max_processes: int = _setting(4096, "The most processes and threads that a manifest may ask for.")
     max_image_gb: float = _setting(50.0, "The largest image, and the largest image archive.")
     max_images_gb_per_account: float = _setting(250.0, "The most that one account's images may take together.")
+    max_entry_storage_gb: float = _setting(50.0, "The most for one account's result files, programs and trials.")
+    max_trials_per_hour: int = _setting(
+        100, "The most entries and trials that use no quota, for an account in an hour."
+    )
     max_upload_mb: float = _setting(2048.0, "The largest request, other than an image archive.")
     min_free_mb: float = _setting(1024.0, "The disk space that is kept free; below it, work is refused.")
 
@@ -72,8 +80,9 @@ class Settings:
                 except marshmallow.ValidationError as error:
                     raise Invalid(f"{variable}={text!r}: {' '.join(map(str, error.messages))}") from None
         values["home"] = values.get("home", cls.home).expanduser().resolve()
-        if values.get("worker_timeout_seconds", 1) < 1:
-            raise Invalid("DIVA_WORKER_TIMEOUT_SECONDS must be at least 1.")
+        for name in ("worker_timeout_seconds", "client_timeout_seconds", "web_threads"):
+            if values.get(name, 1) < 1:
+                raise Invalid(f"DIVA_{name.upper()} must be at least 1.")
         return cls(**values)
 
     @property

@@ -3,17 +3,20 @@
 import hmac
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, cast
 
 import flask
 from werkzeug.datastructures import FileStorage
 
-from diva_platform import accounts
+from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer, visits
 from diva_platform.catalog.calls import Upload
 from diva_platform.errors import Forbidden, TooLarge, Unauthorized
+from diva_platform.files import json_limits
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.settings import GIGABYTE
@@ -22,6 +25,9 @@ from diva_platform.store.database import Store
 EXTENSION = "diva"
 COOKIE = "diva_visit"
 CSRF_HEADER = "X-CSRF-Token"
+# What the web server adds to a request's WSGI environment: when its first bytes arrived, and an `Idle`.
+BEGAN, IDLE = "diva.began", "diva.idle"
+Idle = Callable[[], AbstractContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,12 @@ class Request(flask.Request):
         # Uploads go to named files on the data disk, whatever their size. They vanish with the request.
         return tempfile.NamedTemporaryFile(dir=store().settings.scratch, prefix="upload-")
 
+    def get_data(self, *args: Any, **options: Any) -> Any:
+        data = super().get_data(*args, **options)
+        if self.is_json:
+            json_limits.check(data)
+        return data
+
 
 def services() -> Services:
     return cast(Services, flask.current_app.extensions[EXTENSION])
@@ -52,6 +64,16 @@ def viewer(*, key_in_url: bool = False) -> Viewer:
     if "viewer" not in flask.g:
         flask.g.viewer = _authenticate(flask.request.args.get("api_key") if key_in_url else None)
     return cast(Viewer, flask.g.viewer)
+
+
+def began() -> datetime:
+    """When the request began, which is the time that a deadline is held against."""
+    return cast(datetime, flask.request.environ.setdefault(BEGAN, clock.now()))
+
+
+def idle() -> AbstractContextManager[None]:
+    """Lets another request be worked on while this one waits."""
+    return cast(Idle, flask.request.environ.get(IDLE, nullcontext))()
 
 
 def allow_image_archive() -> None:

@@ -39,6 +39,8 @@ def as_diva_error(error: Exception) -> DivaError:
             return _from_http(error)
         case OSError(errno=errno.ENOSPC):
             return PlatformFault("The server's disk is full. Nothing was lost; try again later.")
+        case sa.exc.TimeoutError():
+            return PlatformFault("The server has no free connection to its database. Try again shortly.")
         case sa.exc.OperationalError():
             _log.warning("The database failed: %s", error.orig)
             return PlatformFault("The server cannot reach its database. Try again shortly.")

@@ -49,13 +49,13 @@ def admit(
         for name in {**uploads, **fields}
         if name not in ports
     ]
-    arguments = Arguments({}, {})
+    arguments, zips = Arguments({}, {}), archives.Budget()
     for name, port in ports.items():
         try:
             if name in stored:
-                arguments.inputs[name] = _admit_stored(store, name, port, stored[name])
+                arguments.inputs[name] = _admit_stored(store, name, port, stored[name], zips)
             elif name in uploads and port.is_path:
-                arguments.inputs[name] = _admit_uploads(store, name, port, uploads[name])
+                arguments.inputs[name] = _admit_uploads(store, name, port, uploads[name], zips)
             elif name in uploads:
                 raise Invalid(f"{name}: this input takes a value of type {port.type}, not a file.")
             elif name in fields and port.is_path:
@@ -96,10 +96,10 @@ def delete(session: Session, run: Run) -> None:
     session.delete(run)
 
 
-def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile) -> StoredFile:
+def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:
     is_folder, path = stored.get("folder"), store.blobs.path(stored["sha256"])
     if port.type is PortType.FOLDER:
-        return stored if is_folder else _admit_uploads(store, name, port, [Upload(stored["name"], path)])
+        return stored if is_folder else _admit_uploads(store, name, port, [Upload(stored["name"], path)], zips)
     if is_folder:
         raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
     with store.scratch_folder() as scratch:
@@ -107,10 +107,10 @@ def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile) -> St
         return stored | {"name": file_name} if admitted == path else store.blobs.put_file(file_name, admitted)
 
 
-def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload]) -> StoredFile:
+def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload], zips: archives.Budget) -> StoredFile:
     with store.scratch_folder() as scratch:
         if port.type is PortType.FOLDER:
-            files = _folder_files(name, uploads, scratch)
+            files = _folder_files(name, uploads, scratch, zips)
             stored = {path: store.blobs.put_file(PurePosixPath(path).name, file) for path, file in files.items()}
             return store.blobs.put_folder(name, stored)
         if len(uploads) > 1:
@@ -118,11 +118,11 @@ def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload
         return store.blobs.put_file(*formats.admit(name, port, uploads[0].name, uploads[0].path, scratch))
 
 
-def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path) -> dict[str, Path]:
+def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path, zips: archives.Budget) -> dict[str, Path]:
     """A folder comes as one ZIP, or as its files under the same field."""
     if len(uploads) == 1 and uploads[0].name.lower().endswith(".zip"):
         try:
-            return archives.extract(uploads[0].path, scratch)
+            return archives.extract(uploads[0].path, scratch, budget=zips)
         except BadFile as error:
             raise Invalid(f"{name}: {error.cause}") from None
     anything = Port(formats=("*",), file=name)

@@ -24,6 +24,8 @@ from diva_platform.settings import MEGABYTE
 from diva_platform.store.models import Json
 
 MAX_FILES = 10_000
+# Folders are members too, and macOS adds one for each file.
+_MAX_ZIP_MEMBERS = 4 * MAX_FILES
 MAX_IIIF_MANIFEST_BYTES = 32 * MEGABYTE
 FETCHED_TYPES = ("url", "iiif")
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
@@ -58,7 +60,7 @@ class Incoming:
         self._fetcher, self._taken = fetcher, taken
         self._paths = (scratch / str(number) for number in itertools.count())
         self._numbers = itertools.count(len(taken) + 1)
-        self._unpacked_bytes = 0
+        self._zip_budget = archives.Budget(max_members=_MAX_ZIP_MEMBERS)
 
     def add_entry(self, entry: Json) -> None:
         value, name, extension = entry["value"], entry["name"], entry["extension"]
@@ -106,12 +108,9 @@ class Incoming:
     def _unpack(self, archive: Path) -> None:
         """A collection has no folders, so a file's folder joins its name only where that is needed."""
         try:
-            members = archives.extract(archive, next(self._paths))
+            members = archives.extract(archive, next(self._paths), budget=self._zip_budget)
         except BadFile as error:
             raise Refusal("FileFormatError", f"The zip cannot be unpacked. {error.cause}") from None
-        self._unpacked_bytes += sum(path.stat().st_size for path in members.values())
-        if self._unpacked_bytes > archives.MAX_CONTENT_BYTES:
-            raise TooLarge(f"The zips of one request may unpack to {archives.MAX_CONTENT_BYTES // MEGABYTE} MB in all.")
         counts = Counter(path.name for path in members.values())
         for member, path in members.items():
             self.add(names.cleaned(path.name if counts[path.name] == 1 else member), path)

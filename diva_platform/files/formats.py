@@ -37,7 +37,8 @@ _SIGNATURES = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }
 MAX_CONVERTED_PIXELS = 80_000_000
-MAX_CHECKED_JSON_BYTES = 256 * 2**20
+# Parsed, JSON can take 25 times its size. A larger file is left to the evaluator, whose memory is limited.
+MAX_CHECKED_JSON_BYTES = 4 * 2**20
 _CHUNK_BYTES = 2**20
 
 

@@ -16,6 +16,9 @@ from diva_platform.manifests.model import Port, Table, TaskManifest
 # Each item's group, in the dataset's order.
 Items = Mapping[str, str | None]
 _ItemRows = Iterator[tuple[str, tables.Row]]
+# An upload with a surplus file or row is refused anyway. Up to this many are read, so that the refusal can name them.
+MAX_SURPLUS = 10_000
+MAX_REFUSED_TABLES = 20
 
 
 @dataclass
@@ -26,27 +29,38 @@ class Results:
     malformed: list[str] = field(default_factory=list)
     # The items of a table that was refused whole, which are not also called missing.
     excused: set[str] = field(default_factory=set)
+    table_budget: tables.Budget = field(default_factory=tables.Budget)
+    refused_tables: int = 0
 
     def problems(self) -> list[str]:
         kinds = {"missing": self.missing, "unknown": self.unknown, "malformed": self.malformed}
         return [f"{kind}: {problem}" for kind, problems in kinds.items() for problem in problems]
 
 
-def unpack(path: Path, name: str, scratch: Path) -> dict[str, Path]:
+def zip_budget(task: TaskManifest, items: Items) -> archives.Budget:
+    # Each file may lie in a folder of its own, and macOS adds a member for both.
+    return archives.Budget(max_members=4 * len(items) * len(task.outputs) + MAX_SURPLUS)
+
+
+def unpack(path: Path, name: str, scratch: Path, budget: archives.Budget | None = None) -> dict[str, Path]:
     """A ZIP's files, or the file itself."""
     if formats.format_by_content(path) != "zip" and format_of(name) != "zip":
         return {formats.safe_name(name, "results"): path}
     try:
-        return archives.extract(path, scratch / "unpacked")
+        return archives.extract(path, scratch / "unpacked", budget=budget)
     except BadFile as error:
         raise Invalid(f"{name}: {error.cause}") from None
 
 
 def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, scratch: Path) -> Results:
-    results = Results()
+    results = Results(table_budget=tables.Budget(max_filled_rows=len(items) + MAX_SURPLUS))
     files = {name: path for name, path in files.items() if not _is_readme(name, items)}
     if task.results and not _are_item_files(files, items):
-        _cut_tables(results, files, task, task.results, items, scratch)
+        try:
+            tables.check_size(files.values())
+            _cut_tables(results, files, task, task.results, items, scratch)
+        except tables.OverBudget as error:
+            return Results(malformed=[error.message, *results.malformed[:MAX_REFUSED_TABLES]])
     else:
         _pair_files(results, files, task, items)
     required = [name for name, port in task.outputs.items() if not port.optional]
@@ -144,9 +158,14 @@ def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table,
 
 def _cut(results: Results, path: Path, name: str, table: Table) -> list[tables.Row] | None:
     try:
-        return tables.cut(path, name, table)
+        return tables.cut(path, name, table, results.table_budget)
+    except tables.OverBudget:
+        raise
     except Invalid as error:
         results.malformed.append(error.message)
+        results.refused_tables += 1
+        if results.refused_tables >= MAX_REFUSED_TABLES:
+            raise tables.OverBudget(f"{MAX_REFUSED_TABLES} tables are malformed, so the rest were not read.") from None
         return None
 
 

@@ -2,9 +2,8 @@
 
 import csv
 import io
-import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -37,15 +36,49 @@ def suffix_of(table: Table) -> str:
     return ".csv" if table.format == "csv" else ".txt"
 
 
-def cut(path: Path, name: str, table: Table) -> list[Row]:
+class OverBudget(Invalid):
+    """No further table of the upload is worth reading."""
+
+
+@dataclass
+class Budget:
+    """What the tables of one upload have used of the limits, which hold for all of them together."""
+
+    # A tighter limit on the rows that are not blank, where the number of items is known.
+    max_filled_rows: int = MAX_ROWS
+    filled_rows: int = 0
+    rows: int = 0
+    cells: int = 0
+    header_bytes: int = 0
+
+    def add_row(self, row: Row, name: str) -> None:
+        self.rows += 1
+        self.filled_rows += not row.is_blank
+        if self.rows > MAX_ROWS or self.filled_rows > self.max_filled_rows:
+            limit = MAX_ROWS if self.rows > MAX_ROWS else self.max_filled_rows
+            raise OverBudget(f"With {name} there are more than the limit of {limit} rows. Give each item one row.")
+
+
+def check_size(paths: Iterable[Path]) -> None:
+    """Of all the tables of an upload, before any is parsed."""
+    size = lines = 0
+    for path in paths:
+        if (size := size + path.stat().st_size) > text_files.MAX_TEXT_BYTES:
+            raise OverBudget(f"The tables are larger than the limit of {text_files.MAX_TEXT_BYTES >> 20} MB in all.")
+        content = path.read_bytes()
+        if (lines := lines + max(content.count(b"\n"), content.count(b"\r"))) > text_files.MAX_LINES:
+            raise OverBudget(f"The tables have more than the limit of {text_files.MAX_LINES} lines in all.")
+
+
+def cut(path: Path, name: str, table: Table, budget: Budget | None = None) -> list[Row]:
     """`name` is the table's name in messages."""
+    budget, kept = budget or Budget(), []
     try:
-        rows = _cut_csv(path, name, table.key) if table.format == "csv" else _cut_lines(path, name)
-        kept = list(itertools.islice(rows, MAX_ROWS + 1))
+        for row in _cut_csv(path, name, table.key, budget) if table.format == "csv" else _cut_lines(path, name):
+            budget.add_row(row, name)
+            kept.append(row)
     except BadFile as error:
         raise Invalid(f"{name}: {error.cause}") from None
-    if len(kept) > MAX_ROWS:
-        raise Invalid(f"{name} has more than the limit of {MAX_ROWS} rows.")
     return kept
 
 
@@ -55,12 +88,16 @@ def _cut_lines(path: Path, name: str) -> Iterator[Row]:
         yield Row(key, f"{name}, line {number}", (" ".join(words) + "\n").encode())
 
 
-def _cut_csv(path: Path, name: str, key: str | None) -> Iterator[Row]:
+def _cut_csv(path: Path, name: str, key: str | None, budget: Budget) -> Iterator[Row]:
     header, rows = text_files.read_csv(path)
+    budget.cells += sum(map(len, rows))
+    if budget.cells > text_files.MAX_CELLS:
+        raise OverBudget(f"With {name} there are more than the limit of {text_files.MAX_CELLS} cells.")
     column = None if key is None else _column(name, header, key)
     head = _csv_line(header)
-    if len(head) * len(rows) > MAX_HEADER_BYTES_IN_ALL:
-        raise Invalid(f"{name} has too long a header for its {len(rows)} rows. Leave out the columns not needed.")
+    budget.header_bytes += len(head) * len(rows)
+    if budget.header_bytes > MAX_HEADER_BYTES_IN_ALL:
+        raise OverBudget(f"{name} has too long a header for its {len(rows)} rows. Leave out the columns not needed.")
     for number, row in enumerate(rows, 1):
         # Where rows go by position, an empty one still stands for an item.
         if not (is_blank := text_files.is_blank(row)) or column is None:

@@ -1,9 +1,22 @@
 """gunicorn's configuration under `diva serve`."""
 
 import os
+import resource
 import signal
+import sys
 import threading
 import time
+
+from diva_platform.settings import Settings
+
+threads = Settings.from_environment().web_threads
+if sys.platform == "linux":
+    worker_class = "diva_platform.server.connections.Worker"
+    # For connections that wait: for their client, for a run, or for their turn at slow work.
+    threads += 1000
+    worker_connections = 2 * threads
+    # The usual soft limit of 1024 open files is less than those connections need.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 # Its default place is shared by every server of one user.
 control_socket_disable = True

@@ -103,7 +103,7 @@ def _gunicorn(settings: Settings, listener: socket.socket) -> list[str]:
         *(sys.executable, "-m", "gunicorn", "diva_platform.server.wsgi:app"),
         *("--config", "python:diva_platform.server.gunicorn_hooks"),
         *("--bind", f"fd://{listener.fileno()}"),
-        *("--workers", str(settings.web_processes), "--threads", str(settings.web_threads)),
+        *("--workers", str(settings.web_processes)),
         *("--graceful-timeout", "2", "--log-level", "warning"),
     ]
 

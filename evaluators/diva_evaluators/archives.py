@@ -1,10 +1,12 @@
 """Unpacks a stranger's ZIP file."""
 
+import io
 import lzma
 import shutil
 import stat
 import zipfile
 import zlib
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from diva_evaluators.errors import BadFile
@@ -17,38 +19,71 @@ MAX_FOLDER_DEPTH = 50
 MAX_EXPANSION = 500
 _ALWAYS_ALLOWED_BYTES = 256 * 2**20
 _MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
+_MEMBER_SIGNATURE = b"PK\x01\x02"
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, OSError)
 
 
-def extract(zip_path: Path, dest: Path, *, keep_dotfiles: bool = False) -> dict[str, Path]:
+@dataclass
+class Budget:
+    """The limits of one upload, which all its ZIP files share."""
+
+    max_members: int | None = None
+    members: int = 0
+    packed_bytes: int = 0
+    content_bytes: int = 0
+
+    def check_members(self, zip_path: Path, count: int) -> None:
+        limit = min(self.max_members or MAX_MEMBERS, MAX_MEMBERS)
+        if self.members + count > limit:
+            raise BadFile(zip_path, f"The upload has {self.members + count} members. The limit is {limit}.")
+
+    @property
+    def max_content_bytes(self) -> int:
+        return min(MAX_CONTENT_BYTES, max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self.packed_bytes))
+
+
+def extract(
+    zip_path: Path, dest: Path, *, keep_dotfiles: bool = False, budget: Budget | None = None
+) -> dict[str, Path]:
     """Writes the files below `dest`, and returns them by their names. Every member is checked before any is written."""
+    budget = budget or Budget()
     try:
-        _check_directory_size(zip_path)
-        with zipfile.ZipFile(zip_path) as archive:
-            members = _members(zip_path, archive, keep_dotfiles=keep_dotfiles)
+        with _CountingReader(zip_path, budget) as file, zipfile.ZipFile(file) as archive:
+            file.is_counting = False
+            members = _members(zip_path, archive, budget, keep_dotfiles=keep_dotfiles)
             dest.mkdir(parents=True, exist_ok=True)
             return {name: _write(zip_path, archive, member, dest / name) for name, member in members.items()}
     except _DAMAGE as error:
         raise BadFile(zip_path, f"It cannot be read as a ZIP file: {_reason(error)}.") from None
 
 
-def _check_directory_size(zip_path: Path) -> None:
-    """Opening an archive builds an object for each member, so the size of their list is looked at first."""
-    with zip_path.open("rb") as file:
-        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES:  # type: ignore[attr-defined]
-        raise BadFile(zip_path, f"Its list of members is too long. The limit is {MAX_MEMBERS} members.")
+class _CountingReader(io.BufferedReader):
+    """zipfile reads the list of members in one piece, and builds an object for each. This counts them in between."""
+
+    def __init__(self, zip_path: Path, budget: Budget) -> None:
+        super().__init__(io.FileIO(zip_path))
+        self._path, self._budget, self.is_counting = zip_path, budget, True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.is_counting and (size or 0) > _MAX_DIRECTORY_BYTES:
+            raise BadFile(self._path, f"Its list of members is too long. The limit is {MAX_MEMBERS} members.")
+        data = super().read(size)
+        if self.is_counting:
+            self._budget.check_members(self._path, data.count(_MEMBER_SIGNATURE))
+        return data
 
 
-def _members(zip_path: Path, archive: zipfile.ZipFile, *, keep_dotfiles: bool) -> dict[str, zipfile.ZipInfo]:
+def _members(
+    zip_path: Path, archive: zipfile.ZipFile, budget: Budget, *, keep_dotfiles: bool
+) -> dict[str, zipfile.ZipInfo]:
     listed = archive.infolist()
-    if len(listed) > MAX_MEMBERS:
-        raise BadFile(zip_path, f"It has {len(listed)} members. The limit is {MAX_MEMBERS}.")
-    limit = min(MAX_CONTENT_BYTES, max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * zip_path.stat().st_size))
+    budget.check_members(zip_path, len(listed))
+    budget.members += len(listed)
+    budget.packed_bytes += zip_path.stat().st_size
+    limit = budget.max_content_bytes
     members: dict[str, zipfile.ZipInfo] = {}
-    content_bytes = 0
     for member in listed:
         written = _name_of(member)
         path = PurePosixPath(written)
@@ -60,7 +95,8 @@ def _members(zip_path: Path, archive: zipfile.ZipFile, *, keep_dotfiles: bool) -
         if members.setdefault(str(path), member) is not member:
             raise BadFile(zip_path, f"The member {written[:200]!r} appears twice.")
         # zipfile never yields more than a member declares.
-        if (content_bytes := content_bytes + member.file_size) > limit:
+        budget.content_bytes += member.file_size
+        if budget.content_bytes > limit:
             raise BadFile(zip_path, f"With {written[:200]!r} it unpacks to more than the limit of {limit >> 20} MB.")
     return members
 

@@ -10,6 +10,7 @@ from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.errors import Invalid
+from diva_platform.files import json_limits
 from diva_platform.settings import MEGABYTE
 
 
@@ -26,8 +27,9 @@ def caller() -> Viewer:
 def json_body(max_bytes: int = MEGABYTE) -> object:
     """Whatever its content type says."""
     flask.request.max_content_length = max_bytes
+    json_limits.check(body := flask.request.get_data(cache=False))
     try:
-        return json.loads(flask.request.get_data(cache=False), parse_constant=_finite, parse_float=_finite)
+        return json.loads(body, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The body is not JSON: {str(error)[:200]}.") from None
 

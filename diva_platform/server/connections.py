@@ -1,0 +1,155 @@
+"""gunicorn's threaded worker, changed so that a slow client holds up nobody and a slow server makes nobody late.
+
+Every connection has a thread, which costs little while it waits. `DIVA_WEB_THREADS` limits only the requests that are
+being worked on. The kernel knows when a connection last carried data, so this needs Linux.
+"""
+
+import socket
+import struct
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from enum import Enum, auto
+from functools import partial
+from typing import IO, Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from gunicorn.util import close_graceful
+from gunicorn.workers.gthread import TConn, ThreadWorker
+from werkzeug.exceptions import ClientDisconnected
+
+from diva_platform import clock
+from diva_platform.api import context
+from diva_platform.settings import Settings
+
+# When fewer threads than this are left, as many of the most silent connections are dropped.
+_RESERVE = 100
+_WATCH_SECONDS = 0.5
+# tcpi_last_data_sent and tcpi_last_data_recv in Linux's `struct tcp_info`, in milliseconds.
+_TCP_INFO = struct.Struct("44xI4xI")
+
+
+class _Awaited(Enum):
+    HEADERS = auto()
+    # The client is to send the body, or to take the reply.
+    TRANSFER = auto()
+    NOTHING = auto()
+
+
+class _Connection:
+    def __init__(self, sock: socket.socket) -> None:
+        self.sock, self.is_dropped, self.began = sock, False, clock.now()
+        self.expect(_Awaited.HEADERS)
+
+    def expect(self, awaited: _Awaited) -> None:
+        self._state = awaited, time.monotonic()
+
+    def note_first_bytes(self) -> None:
+        """They may have lain in the kernel's buffer for long, while this process was busy or frozen."""
+        self.began = clock.now() - timedelta(seconds=self._seconds_since_data()[1])
+
+    def silent_seconds(self) -> float:
+        """How long the server has waited in vain. Headers must come whole, so trickling them does not count."""
+        awaited, since = self._state
+        if awaited is _Awaited.NOTHING:
+            return 0
+        waited = time.monotonic() - since
+        return waited if awaited is _Awaited.HEADERS else min(waited, *self._seconds_since_data())
+
+    def drop(self) -> None:
+        """The thread that waits on it wakes, and ends."""
+        self.is_dropped = True
+        self.expect(_Awaited.NOTHING)
+        with suppress(OSError):
+            self.sock.shutdown(socket.SHUT_RDWR)
+
+    def _seconds_since_data(self) -> tuple[float, float]:
+        """Since any was sent, and since any was received."""
+        try:
+            sent, received = _TCP_INFO.unpack(self.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size))
+        except OSError:
+            return 0, 0
+        return sent / 1000, received / 1000
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    def load_wsgi(self) -> None:
+        super().load_wsgi()
+        settings = Settings.from_environment()
+        self._timeout_seconds = settings.client_timeout_seconds
+        self._working = threading.Semaphore(settings.web_threads)
+        self._connections: dict[socket.socket, _Connection] = {}
+        self._crowded = threading.Event()
+        self.wsgi: WSGIApplication = partial(self._serve, self.wsgi)
+        threading.Thread(target=self._drop_silent_connections, daemon=True).start()
+
+    def handle(self, conn: TConn) -> Any:
+        """One request, in the connection's thread. Returns whether the connection is kept."""
+        self._connections[conn.sock] = connection = _Connection(conn.sock)
+        if self._is_crowded():
+            self._crowded.set()
+        try:
+            conn.wait_for_data(self._timeout_seconds)
+            conn.data_ready = True
+            connection.note_first_bytes()
+            is_kept = super().handle(conn)
+        finally:
+            del self._connections[conn.sock]
+        if not is_kept:
+            # gunicorn would wait for the client's own close in its main thread, which accepts nothing meanwhile.
+            close_graceful(conn.sock)
+        return is_kept
+
+    def _serve(self, app: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        connection = self._connections[environ["gunicorn.socket"]]
+        connection.expect(_Awaited.NOTHING)
+        environ[context.BEGAN], environ[context.IDLE] = connection.began, self._idle
+        environ["wsgi.input"] = _Body(environ["wsgi.input"], connection, self._idle)
+        try:
+            with self._working:
+                return app(environ, start)
+        finally:
+            connection.expect(_Awaited.TRANSFER)
+
+    @contextmanager
+    def _idle(self) -> Iterator[None]:
+        self._working.release()
+        try:
+            yield
+        finally:
+            self._working.acquire()
+
+    def _is_crowded(self) -> bool:
+        return bool(len(self._connections) > self.cfg.threads - _RESERVE)
+
+    def _drop_silent_connections(self) -> None:
+        while True:
+            self._crowded.wait(_WATCH_SECONDS)
+            self._crowded.clear()
+            silences = {one: one.silent_seconds() for one in list(self._connections.values())}
+            excess = _RESERVE if self._is_crowded() else 0
+            for place, connection in enumerate(sorted(silences, key=silences.__getitem__, reverse=True)):
+                if silences[connection] > (0 if place < excess else self._timeout_seconds):
+                    connection.drop()
+            # The threads of those that were dropped need a moment to end.
+            time.sleep(0.02)
+
+
+class _Body:
+    """A request is idle while it waits for its body."""
+
+    def __init__(self, stream: IO[bytes], connection: _Connection, idle: context.Idle) -> None:
+        self._stream, self._connection, self._idle = stream, connection, idle
+
+    def read(self, size: int = -1) -> bytes:
+        with self._idle():
+            self._connection.expect(_Awaited.TRANSFER)
+            try:
+                data = self._stream.read(size)
+            finally:
+                self._connection.expect(_Awaited.NOTHING)
+        if self._connection.is_dropped:
+            raise ClientDisconnected("The rest of the request never came.")
+        return data
