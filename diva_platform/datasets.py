@@ -2,22 +2,27 @@
 
 import hashlib
 import json
+import secrets
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 
 import sqlalchemy as sa
 
+from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store import audit
 from diva_platform.store.blobs import Blobs
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import DatasetAccess, DatasetVersion, Files, Item, Split, Visibility
 
 MAX_ITEMS = 200_000
+_ITEMS_AT_ONCE = 500
+_ABANDONED_AFTER = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,7 @@ class NewItem:
     files: Files
 
 
-def check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) -> None:
-    """Kept apart from `add`, because asking the store about every file is too slow for a write transaction."""
+def _check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) -> None:
     problems = [
         f"The item {name} appears {count} times in the split {split}."
         for (split, name), count in Counter((item.split, item.name) for item in items).items()
@@ -45,44 +49,53 @@ def check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) -> 
         raise Invalid(f"The dataset {manifest.name} cannot be added.", problems)
 
 
-def add(session: Session, actor: Viewer, manifest: DatasetManifest, items: Sequence[NewItem]) -> DatasetVersion:
-    """The next version, or the newest one if nothing has changed."""
+def add(
+    store: Store,
+    actor: Viewer,
+    manifest: DatasetManifest,
+    items: Sequence[NewItem],
+    check_public: Callable[[Session, str, str], None],
+) -> DatasetVersion:
+    """The next version, or the newest one if nothing has changed.
+
+    Its items are written a few at a time, into a draft that nothing finds. `check_public` is given the names of the
+    dataset and of each split that the manifest makes public, and may refuse.
+    """
+    _check(store.blobs, manifest, items)
     document = to_json(manifest)
-    content = json.dumps([document, [asdict(item) for item in items]], sort_keys=True)
-    fingerprint = hashlib.sha256(content.encode()).hexdigest()
-    newest = find(session, manifest.name)
-    if newest and newest.fingerprint == fingerprint:
-        return newest
-    number = newest.number + 1 if newest else 1
-    dataset = DatasetVersion(name=manifest.name, number=number, document=document, fingerprint=fingerprint)
-    session.add(dataset)
+    content = json.dumps([document, [vars(item) for item in items]], sort_keys=True)
+    draft = DatasetVersion(name=manifest.name, number=-1 - secrets.randbits(30), document=document)
+    draft.fingerprint = hashlib.sha256(content.encode()).hexdigest()
     by_split: dict[str, list[NewItem]] = defaultdict(list)
     for item in items:
         by_split[item.split].append(item)
-    for name, members in by_split.items():
-        visibility, opened = _visibility(manifest, name), newest and _opened(session, newest, name, members)
-        visibility = opened if opened and opened.shows_more_than(visibility) else visibility
-        split = Split(name=name, visibility=visibility, item_count=len(members))
-        dataset.splits.append(split)
-        session.flush()
-        rows = [
-            {
-                "split_id": split.id,
-                "position": position,
-                "name": item.name,
-                "group": item.group,
-                "files": item.files,
-            }
-            for position, item in enumerate(members)
-        ]
-        session.execute(sa.insert(Item), rows)
-    audit.record(session, actor, "add-dataset", manifest.name, version=number)
-    return dataset
+    with store.read() as session:
+        newest = find(session, manifest.name)
+        if newest and newest.fingerprint == draft.fingerprint:
+            return newest
+        corrected = {name for name, own in by_split.items() if newest and _has_all(session, newest, name, own)}
+    draft.splits = [_new_split(manifest, name, members) for name, members in by_split.items()]
+    with store.write() as session:
+        session.add(draft)
+    try:
+        for split in draft.splits:
+            _insert_items(store, split, by_split[split.name])
+        with store.write() as session:
+            for name in manifest.public:
+                check_public(session, manifest.name, name)
+            return _publish(session, actor, session.get_one(DatasetVersion, draft.id), newest, corrected)
+    finally:
+        _remove_drafts(store, DatasetVersion.id == draft.id)
+
+
+def remove_abandoned_drafts(store: Store) -> None:
+    _remove_drafts(store, DatasetVersion.created_at < clock.now() - _ABANDONED_AFTER)
 
 
 def find(session: Session, name: str, number: int | None = None) -> DatasetVersion | None:
-    query = sa.select(DatasetVersion).where(DatasetVersion.name == name).order_by(DatasetVersion.number.desc())
-    return session.scalar((query if number is None else query.where(DatasetVersion.number == number)).limit(1))
+    query = sa.select(DatasetVersion).where(DatasetVersion.name == name, DatasetVersion.number > 0)
+    query = query if number is None else query.where(DatasetVersion.number == number)
+    return session.scalar(query.order_by(DatasetVersion.number.desc()).limit(1))
 
 
 def get(session: Session, name: str, number: int | None = None) -> DatasetVersion:
@@ -92,8 +105,14 @@ def get(session: Session, name: str, number: int | None = None) -> DatasetVersio
 
 
 def newest_of_each() -> sa.Select[DatasetVersion]:
-    newest = sa.select(sa.func.max(DatasetVersion.id)).group_by(DatasetVersion.name)
-    return sa.select(DatasetVersion).where(DatasetVersion.id.in_(newest)).order_by(DatasetVersion.name)
+    name, number = DatasetVersion.name, DatasetVersion.number
+    newest = sa.select(name, sa.func.max(number)).where(number > 0).group_by(name)
+    return sa.select(DatasetVersion).where(sa.tuple_(name, number).in_(newest)).order_by(name)
+
+
+def was_opened(split: Split) -> bool:
+    """Whether an organizer has handed out more of it than its manifest does."""
+    return split.visibility is not _visibility(split.dataset.manifest, split.name)
 
 
 def split_of(dataset: DatasetVersion, name: str) -> Split:
@@ -130,13 +149,55 @@ def approve_access(session: Session, actor: Viewer, dataset: DatasetVersion, acc
     return access
 
 
-def _opened(session: Session, earlier: DatasetVersion, name: str, items: Sequence[NewItem]) -> Visibility | None:
-    """A split that an organizer has opened stays open through a correction, unless that brings new items."""
-    for split in earlier.splits:
-        if split.name == name and split.visibility is not _visibility(earlier.manifest, name):
-            known = set(session.scalars(items_of(split).with_only_columns(Item.name)))
-            return split.visibility if all(item.name in known for item in items) else None
-    return None
+def _new_split(manifest: DatasetManifest, name: str, items: Sequence[NewItem]) -> Split:
+    common = set(items[0].files).intersection(*(item.files for item in items))
+    return Split(name=name, visibility=_visibility(manifest, name), item_count=len(items), common_files=sorted(common))
+
+
+def _insert_items(store: Store, split: Split, items: Sequence[NewItem]) -> None:
+    rows = [
+        {"split_id": split.id, "position": position, "name": item.name, "group": item.group, "files": item.files}
+        for position, item in enumerate(items)
+    ]
+    for start in range(0, len(rows), _ITEMS_AT_ONCE):
+        with store.write() as session:
+            session.connection().execute(sa.insert(Item), rows[start : start + _ITEMS_AT_ONCE])
+
+
+def _has_all(session: Session, earlier: DatasetVersion, name: str, items: Sequence[NewItem]) -> bool:
+    known = sa.select(Item.name).join(Split).where(Split.dataset_id == earlier.id, Split.name == name)
+    return set(session.scalars(known)) >= {item.name for item in items}
+
+
+def _publish(
+    session: Session, actor: Viewer, draft: DatasetVersion, basis: DatasetVersion | None, corrected: set[str]
+) -> DatasetVersion:
+    """The splits `corrected` bring no item that `basis` lacks, so they stay as open as an organizer has made them."""
+    newest = find(session, draft.name)
+    if newest and newest.fingerprint == draft.fingerprint:
+        return newest
+    earlier = session.get_one(DatasetVersion, basis.id).splits if basis else []
+    opened = {split.name: split.visibility for split in earlier if split.name in corrected and was_opened(split)}
+    for split in draft.splits:
+        if split.name in opened and opened[split.name].shows_more_than(split.visibility):
+            split.visibility = opened[split.name]
+    draft.number = newest.number + 1 if newest else 1
+    audit.record(session, actor, "add-dataset", draft.name, version=draft.number)
+    return draft
+
+
+def _remove_drafts(store: Store, condition: sa.ColumnElement[bool]) -> None:
+    with store.read() as session:
+        drafts = session.scalars(sa.select(DatasetVersion).where(DatasetVersion.number < 0, condition)).all()
+        splits = {draft.id: list(draft.splits) for draft in drafts}
+    for draft_id, own in splits.items():
+        for split in own:
+            for end in range(_ITEMS_AT_ONCE, split.item_count + _ITEMS_AT_ONCE, _ITEMS_AT_ONCE):
+                with store.write() as session:
+                    session.execute(sa.delete(Item).where(Item.split_id == split.id, Item.position < end))
+        with store.write() as session:
+            session.execute(sa.delete(Split).where(Split.dataset_id == draft_id))
+            session.execute(sa.delete(DatasetVersion).where(DatasetVersion.id == draft_id))
 
 
 def _visibility(manifest: DatasetManifest, split: str) -> Visibility:

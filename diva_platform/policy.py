@@ -154,6 +154,11 @@ def visible_files(session: Session, viewer: Viewer, split: Split) -> set[str] | 
     return {name for task in tasks for name in inputs.input_names(task)}.difference(*map(truth_names, tasks))
 
 
+def downloadable_files(session: Session, viewer: Viewer, split: Split) -> set[str] | None:
+    """Those of them that the viewer can get, given the dataset's terms."""
+    return visible_files(session, viewer, split) if has_dataset_access(session, viewer, split.dataset) else set()
+
+
 # Runs
 
 

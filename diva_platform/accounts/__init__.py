@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from diva_platform.errors import Conflict, Invalid, NotFound, Unauthorized
+from diva_platform.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Token, Visit
@@ -98,7 +98,13 @@ def authenticate(session: Session, token: str) -> Viewer:
     account = session.scalar(sa.select(Account).join(Token).where(Token.sha256 == _hash(token)))
     if account is None:
         raise Unauthorized("This token is unknown, or has been replaced. Check DIVA_TOKEN, or run 'diva login'.")
+    require_active(account)
     return Viewer.of(account)
+
+
+def require_active(account: Account) -> None:
+    if account.suspended_at:
+        raise Forbidden(f"The account {account.name} is suspended. Ask an organizer.")
 
 
 def _hash(token: str) -> str:

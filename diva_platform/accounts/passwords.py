@@ -44,6 +44,7 @@ def log_in(store: Store, name: str, password: str) -> Account:
                 raise TooMany(f"Too many wrong passwords. Wait {_WRONG_PASSWORD_MINUTES} minutes; tokens still work.")
         if account and account.password_hash:
             if check_password_hash(account.password_hash, password):
+                accounts.require_active(account)
                 return account
             with store.write() as session:
                 audit.record(session, accounts.ANONYMOUS, "wrong-password", name)

@@ -32,7 +32,7 @@ def end(session: Session, key: str) -> None:
 
 def viewer_of(session: Session, key: str) -> Viewer:
     current = (Visit.sha256 == _digest(key, "visit"), Visit.created_at >= clock.now() - LIFETIME)
-    account = session.scalar(sa.select(Account).join(Visit).where(*current))
+    account = session.scalar(sa.select(Account).join(Visit).where(*current, Account.suspended_at.is_(None)))
     return Viewer.of(account) if account else accounts.ANONYMOUS
 
 

@@ -7,6 +7,7 @@ from diva_platform.accounts import passwords
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
+from diva_platform.competitions import suspension
 from diva_platform.store import audit
 from diva_platform.store.models import Account, Json
 from diva_platform.views import accounts as views
@@ -27,6 +28,10 @@ class AccountSchema(Schema):
 class PasswordSchema(Schema):
     password = text(passwords.MAX_LENGTH, required=True)
     current_password = text(passwords.MAX_LENGTH, load_default="")
+
+
+class SuspensionSchema(Schema):
+    reason = text(2000, load_default="", metadata={"description": "For the audit log."})
 
 
 class AuditQuerySchema(replies.PageSchema):
@@ -92,6 +97,27 @@ def set_password(body: Json, account: str) -> Json:
     passwords.change(store(), who, account, body["password"], current=body["current_password"])
     with store().read() as session:
         return views.account(accounts.get(session, account))
+
+
+@routes.post("/accounts/<account>/suspend")
+@routes.arguments(SuspensionSchema, required=False)
+@routes.response(200)
+def suspend_account(body: Json, account: str) -> Json:
+    """Lock an account out, and end its runs, pulls and trials."""
+    policy.require_organizer(who := viewer(), "suspend an account")
+    with store().write() as session:
+        suspension.suspend(session, who, found := accounts.get(session, account), body["reason"])
+        return views.account(found)
+
+
+@routes.post("/accounts/<account>/reinstate")
+@routes.response(200)
+def reinstate_account(account: str) -> Json:
+    """End a suspension."""
+    policy.require_organizer(who := viewer(), "reinstate an account")
+    with store().write() as session:
+        suspension.reinstate(session, who, found := accounts.get(session, account))
+        return views.account(found)
 
 
 @routes.get("/audit")

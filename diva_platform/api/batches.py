@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
@@ -7,7 +9,8 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import batches, phases
-from diva_platform.store.models import Batch, Json
+from diva_platform.store import space
+from diva_platform.store.models import Batch, Json, Submission
 from diva_platform.views import competitions as views
 
 routes = Blueprint(
@@ -22,18 +25,29 @@ class LaunchSchema(Schema):
     )
 
 
+def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json, int, Json]:
+    """The reply to an act that made a batch, once its transaction has ended."""
+    with store().read() as session:
+        view = views.batch(session, session.get_one(Batch, batch.id))
+    warnings = [
+        f"The submission {one.id} is not tried again: {one.account.name} has since used its place in the quota."
+        for one in passed_over
+    ]
+    return view | {"warnings": warnings}, 202, {"Location": view["url"]}
+
+
 @routes.post("")
 @routes.arguments(LaunchSchema, required=False)
 @routes.response(202)
 def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run and score whatever is still owed."""
     policy.require_organizer(who := viewer(), "launch a batch")
+    space.require_room(store().settings)
     with store().write() as session:
         competition = phases.get_competition(session, name)
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
-        batch = batches.launch(session, who, competition, phase, retry_failed_items=body["retry_failed_items"])
-        view = views.batch(session, batch)
-    return view, 202, {"Location": view["url"]}
+        made = batches.launch(session, who, competition, phase, retry_failed_items=body["retry_failed_items"])
+    return launched(*made)
 
 
 @routes.get("")
@@ -63,6 +77,6 @@ def cancel_batch(name: str, batch_id: str) -> Json:
     """Stop a batch. The next one takes up where it stopped."""
     policy.require_organizer(who := viewer(), "cancel a batch")
     with store().write() as session:
-        batch = batches.get(session, phases.get_competition(session, name), batch_id)
-        batches.cancel(session, who, batch)
-        return views.batch(session, batch)
+        batches.cancel(session, who, batches.get(session, phases.get_competition(session, name), batch_id))
+    with store().read() as session:
+        return views.batch(session, session.get_one(Batch, batch_id))

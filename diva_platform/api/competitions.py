@@ -1,12 +1,13 @@
 import sqlalchemy as sa
 from flask_smorest import Blueprint
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
 from diva_platform import policy
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
 from diva_platform.competitions import phases, suitability, timeline
+from diva_platform.competitions.pins import Pins
 from diva_platform.manifests.competition_schemas import zoned_time
 from diva_platform.manifests.model import CompetitionManifest
 from diva_platform.store.models import Competition, Json
@@ -17,6 +18,10 @@ routes = Blueprint("competitions", __name__, url_prefix="/api/competitions", des
 
 class DeadlineSchema(Schema):
     closes = zoned_time(required=True)
+
+
+class ReleaseSchema(Schema):
+    force = fields.Boolean(load_default=False, metadata={"description": "Even while entries are on their way."})
 
 
 @routes.get("")
@@ -37,8 +42,11 @@ def add_competition() -> Json:
     """Add a competition, or update it."""
     policy.require_organizer(who := viewer(), "add a competition")
     manifest, _ = read_manifest(CompetitionManifest)
+    pins = Pins(store(), manifest)
     with store().write() as session:
-        added = phases.add_competition(session, who, manifest)
+        phases.add_competition(session, who, manifest, pins)
+    with store().read() as session:
+        added = phases.get_competition(session, manifest.name)
         return views.competition(session, who, added) | {"warnings": suitability.warnings(session, added)}
 
 
@@ -74,10 +82,14 @@ def close_phase(name: str, phase: str) -> Json:
 
 
 @routes.post("/<name>/phases/<phase>/release")
+@routes.arguments(ReleaseSchema, required=False)
 @routes.response(200)
-def release_results(name: str, phase: str) -> Json:
-    """Show a phase's results to everyone."""
+def release_results(body: Json, name: str, phase: str) -> Json:
+    """Show a phase's results to everyone. It answers 409 while entries that began in time are on their way."""
     policy.require_organizer(who := viewer(), "release results")
     with store().write() as session:
-        timeline.release(session, who, found := phases.get_phase(phases.get_competition(session, name), phase))
-        return views.phase(session, who, found)
+        found = phases.get_phase(phases.get_competition(session, name), phase)
+        timeline.release(session, who, found, force=body["force"])
+        unscored = timeline.count_unscored(session, found)
+        warning = f"Entries that have no score yet, and will join the leaderboard when they get one: {unscored}."
+        return views.phase(session, who, found) | {"warnings": [warning] if unscored else []}

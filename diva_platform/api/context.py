@@ -15,6 +15,7 @@ from werkzeug.datastructures import FileStorage
 from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer, visits
 from diva_platform.catalog.calls import Upload
+from diva_platform.competitions.rules import RequestTime
 from diva_platform.errors import Forbidden, TooLarge, Unauthorized
 from diva_platform.files import json_limits
 from diva_platform.runs.machine import Machine
@@ -69,6 +70,11 @@ def viewer(*, key_in_url: bool = False) -> Viewer:
 def began() -> datetime:
     """When the request began, which is the time that a deadline is held against."""
     return cast(datetime, flask.request.environ.setdefault(BEGAN, clock.now()))
+
+
+def request_time() -> RequestTime:
+    """Call it as soon as the body has been read."""
+    return RequestTime(began(), clock.now())
 
 
 def idle() -> AbstractContextManager[None]:

@@ -53,9 +53,10 @@ class OpeningSchema(Schema):
 @routes.arguments(HashesSchema)
 @routes.response(200)
 def missing_files(body: Json) -> Json:
-    """Which of a dataset's files are yet to be uploaded."""
+    """Which of a dataset's files are yet to be uploaded, or damaged on the server."""
     policy.require_organizer(viewer(), "upload a dataset")
-    return {"sha256": [sha256 for sha256 in body["sha256"] if not store().blobs.has(sha256)]}
+    blobs = store().blobs
+    return {"sha256": [sha256 for sha256 in body["sha256"] if not (blobs.has(sha256) and blobs.is_sound(sha256))]}
 
 
 @routes.post("/files")
@@ -64,7 +65,7 @@ def upload_files() -> Json:
     """Upload files of a dataset, each in a form field `file`."""
     policy.require_organizer(viewer(), "upload a dataset")
     uploads = map(upload, flask.request.files.getlist("file"))
-    return {"files": [store().blobs.put_file(one.name, one.path) for one in uploads]}
+    return {"files": store().blobs.put_files((one.name, one.path) for one in uploads)}
 
 
 @routes.post("/datasets")
@@ -77,9 +78,9 @@ def add_dataset() -> Json:
     body = routes.ARGUMENTS_PARSER.parse(DatasetSchema(), location="json")
     manifest = manifest_of(DatasetManifest, body["manifest"])
     items = [datasets.NewItem(**item) for item in body["items"]]
-    datasets.check(store().blobs, manifest, items)
-    with store().write() as session:
-        return views.dataset(session, who, datasets.add(session, who, manifest, items))
+    added = datasets.add(store(), who, manifest, items, timeline.check_may_publish)
+    with store().read() as session:
+        return views.dataset(session, who, datasets.get(session, added.name, added.number))
 
 
 @routes.get("/datasets")

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 import flask
@@ -11,21 +13,35 @@ from marshmallow import fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
-from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
+from diva_platform.api import turns
+from diva_platform.api.context import (
+    allow_image_archive,
+    began,
+    idle,
+    request_time,
+    services,
+    store,
+    uploads_of,
+    viewer,
+)
 from diva_platform.api.manifests import manifest_of
 from diva_platform.api.schemas import PullTokenSchema, binary, credentials_of, text
 from diva_platform.catalog import methods, pinning, registration
-from diva_platform.competitions import online, phases, submissions, uploads
-from diva_platform.errors import Forbidden, Invalid
+from diva_platform.competitions import incoming, online, phases, submissions, trials, uploads
+from diva_platform.competitions.rules import RequestTime
+from diva_platform.errors import DivaError, Forbidden, Invalid
 from diva_platform.files import formats, programs
 from diva_platform.manifests.model import MethodManifest, Mode, Publish, Way
+from diva_platform.store import space
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, MethodVersion, Submission
 from diva_platform.views import submissions as views
 
 routes = Blueprint("entering", __name__, url_prefix="/api/competitions/<name>/submissions", description="Taking part.")
-# The slow work is done first, outside any transaction. What is left then enters the submission.
+# A way has three steps. The first reads what it needs, and returns the second: its slow work, which holds no connection
+# to the database. That returns the third, which enters the submission in a write transaction.
 Enter = Callable[[Session, submissions.Entry], Submission]
+Work = Callable[[], Enter]
 _WAYS = {
     "image": Way.IMAGE,
     "method": Way.IMAGE,
@@ -80,39 +96,63 @@ class EntryFormSchema(EntrySchema):
 def submit(name: str) -> tuple[Json, int, Json]:
     """Enter for a task. Follow `url` until the status is no longer `preparing`."""
     policy.require_account(who := viewer(key_in_url=True))
-    allow_image_archive()
-    body = routes.ARGUMENTS_PARSER.parse(EntrySchema(), location="json" if flask.request.is_json else "form")
-    submission = enter(who, name, body)
+    with store().read() as session:
+        incoming.check_refusals(session, who)
+        competition = phases.get_competition(session, name)
+        may_be_in_time = who.organizer or any(phase.is_open_at(began()) for phase in competition.phases)
+    with incoming.announced(store(), who, competition.id if may_be_in_time else None, began()) as arrival:
+        allow_image_archive()
+        body = routes.ARGUMENTS_PARSER.parse(EntrySchema(), location="json" if flask.request.is_json else "form")
+        submission = _enter(who, name, body, request_time(), arrival)
     with store().read() as session:
         view = views.submission(session, who, submissions.get(session, submission.id))
     return view, 202, {"Location": view["url"]}
 
 
-def enter(who: Viewer, competition: str, body: Json) -> Submission:
+@routes.after_request
+def record_refusal(response: flask.Response) -> flask.Response:
+    """Also of a request that was refused before it reached the route, as for a full disk."""
+    request, error = flask.request, response.json["error"] if response.status_code >= 400 and response.json else None
+    with suppress(DivaError):
+        if error and request.view_args and (who := viewer(key_in_url=True)).id:
+            incoming.record_refusal(store(), who, request.view_args["name"], began(), error)
+    return response
+
+
+def _enter(who: Viewer, competition: str, body: Json, time: RequestTime, arrival: incoming.Arrival) -> Submission:
     """`body` is what EntrySchema loads. Files are taken from the request."""
     given = [key for key in _WAYS if body.get(key) or uploads_of(key)]
     if len(given) != 1 or bool(uploads_of(given[0])) != (given[0] in ("archive", "program", "results")):
         raise Invalid("Give one of: `image`, `method` or `online`, or a file as `archive`, `program` or `results`.")
     with store().read() as session:
-        entry = _entry(session, who, competition, body, _WAYS[given[0]])
+        entry = _entry(session, who, competition, body, _WAYS[given[0]], time)
         if registered := entry.way is Way.IMAGE and _registered(session, entry, body):
             entry, given = replace(entry, way=Way.PROGRAM if registered.fixed_inputs else Way.IMAGE), ["method"]
-        if idle := [key for key, takers in _TAKEN_BY.items() if body.get(key) and given[0] not in takers]:
+        if unused := [key for key, takers in _TAKEN_BY.items() if body.get(key) and given[0] not in takers]:
             what = "a registered method" if registered else f"`{given[0]}`"
-            raise Invalid(f"{', '.join(idle)}: this has no effect with {what}. Leave it out.")
+            raise Invalid(f"{', '.join(unused)}: this has no effect with {what}. Leave it out.")
         if entry.way is not Way.ONLINE:
             entry.check(session)
-        finish = _method(registered, body) if registered else _PREPARE[entry.way](session, entry, body)
+        phase = entry.leaderboard.phase.name
+        work = _method(registered, body) if registered else _PREPARE[entry.way](session, entry, body)
+    space.require_room(store().settings)
+    if flask.request.files or body.get("pull_token"):
+        arrival.note_phase(phase)
+    finish = work()
     with store().write() as session:
-        return finish(session, _entry(session, who, competition, body, entry.way))
+        arrival.end(session)
+        # An organizer may have moved a deadline meanwhile, and the entry stays in the phase that it was prepared for.
+        return finish(session, _entry(session, who, competition, body | {"phase": phase}, entry.way, time))
 
 
-def _entry(session: Session, who: Viewer, competition: str, body: Json, way: Way) -> submissions.Entry:
+def _entry(
+    session: Session, who: Viewer, competition: str, body: Json, way: Way, time: RequestTime
+) -> submissions.Entry:
     if body.get("team", who.name) != who.name:
         policy.require_organizer(who, "submit for another team")
-    phase = phases.phase_for_submitting(phases.get_competition(session, competition), body.get("phase"))
+    phase = phases.phase_for_submitting(phases.get_competition(session, competition), body.get("phase"), time.began)
     team = accounts.get(session, body.get("team", who.name))
-    return submissions.Entry(who, team, phases.get_leaderboard(phase, body["task"]), way, body["description"])
+    return submissions.Entry(who, team, phases.get_leaderboard(phase, body["task"]), way, time, body["description"])
 
 
 def _registered(session: Session, entry: submissions.Entry, body: Json) -> MethodVersion | None:
@@ -131,67 +171,91 @@ def _registered(session: Session, entry: submissions.Entry, body: Json) -> Metho
     return version
 
 
-def _method(registered: MethodVersion, body: Json) -> Enter:
+def _method(registered: MethodVersion, body: Json) -> Work:
     def finish(session: Session, entry: submissions.Entry) -> Submission:
         version = session.get_one(MethodVersion, registered.id)
-        if "publish" in body and version.method.owner_id == entry.team.id:
-            methods.set_publishing(session, version.method, body["publish"], body.get("source"))
-        return submissions.submit_version(session, entry, version)
+        publish = body.get("publish") if version.method.owner_id == entry.team.id else None
+        return submissions.submit_version(session, entry, version, publish, body.get("source"))
 
-    return finish
+    return lambda: finish
 
 
-def _image(session: Session, entry: submissions.Entry, body: Json) -> Enter:
+def _image(session: Session, entry: submissions.Entry, body: Json) -> Work:
     name = re.split("[:@]", body["image"].rpartition("/")[2])[0]
     manifest, credentials = _manifest(session, entry, body, name), credentials_of(body, entry.actor.name)
-    pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=entry.actor.organizer)
-    return lambda session, entry: submissions.submit_image(session, entry, manifest, registration.Parts(pinned=pinned))
+
+    def pull() -> Enter:
+        with turns.PULLING.take(entry.team.id) if credentials or entry.actor.organizer else nullcontext():
+            pinned = pinning.pin_at_once(
+                services().machine, manifest.image, credentials, organizer=entry.actor.organizer
+            )
+        return partial(submissions.submit_image, manifest=manifest, parts=registration.Parts(pinned=pinned))
+
+    return pull
 
 
-def _archive(session: Session, entry: submissions.Entry, body: Json) -> Enter:
+def _archive(session: Session, entry: submissions.Entry, body: Json) -> Work:
     upload = uploads_of("archive")[0]
     name = upload.name.partition(".")[0]
     manifest = _manifest(session, entry, body | {"image": registration.ARCHIVE_IMAGE}, name)
-    parts = registration.Parts(archive=store().blobs.put_file("image.tar", upload.path))
-    return lambda session, entry: submissions.submit_image(session, entry, manifest, parts)
+
+    def keep() -> Enter:
+        with idle():
+            parts = registration.Parts(archive=store().blobs.put_file("image.tar", upload.path))
+        return partial(submissions.submit_image, manifest=manifest, parts=parts)
+
+    return keep
 
 
-def _program(session: Session, entry: submissions.Entry, body: Json) -> Enter:
+def _program(session: Session, entry: submissions.Entry, body: Json) -> Work:
     offered, upload = entry.leaderboard.phase.competition.manifest.base_images, uploads_of("program")[0]
     if not (image := offered.get(body.get("base_image") or next(iter(offered), ""))):
         raise Invalid(f"base_image: choose one of: {', '.join(offered)}.")
     manifest = _manifest(session, entry, body | {"image": image}, PurePosixPath(upload.name).stem)
-    if manifest.command is None:
+    if (command := manifest.command) is None:
         raise Invalid("A program needs its command, such as --command run.sh.")
-    with store().scratch_folder() as scratch:
-        files, command = programs.unpack(upload.path, upload.name, manifest.command, scratch)
-        stored = {name: store().blobs.put_file(path.name, path) for name, path in files.items()}
-    # It is the organizer who named the base image.
-    pinned = pinning.pin_at_once(services().machine, image, None, organizer=True)
-    parts = registration.Parts(pinned=pinned, program=store().blobs.put_folder("program", stored))
-    manifest = replace(manifest, command=tuple(command))
-    return lambda session, entry: submissions.submit_image(session, entry, manifest, parts)
+
+    def unpack() -> Enter:
+        blobs = store().blobs
+        with turns.UNPACKING.take(entry.team.id), store().scratch_folder() as scratch:
+            files, starting = programs.unpack(upload.path, upload.name, command, scratch)
+            stored = dict(zip(files, blobs.put_files((path.name, path) for path in files.values()), strict=True))
+        with turns.PULLING.take(entry.team.id):
+            # It is the organizer who named the base image.
+            pinned = pinning.pin_at_once(services().machine, image, None, organizer=True)
+        parts = registration.Parts(pinned=pinned, program=blobs.put_folder("program", stored))
+        return partial(submissions.submit_image, manifest=replace(manifest, command=tuple(starting)), parts=parts)
+
+    return unpack
 
 
-def _results(session: Session, entry: submissions.Entry, body: Json) -> Enter:
-    sent, items = uploads_of("results"), uploads.items_of(session, entry.leaderboard)
-    task = entry.leaderboard.task.manifest
-    received = uploads.receive(store(), task, items, sent, allow_missing=body.get("allow_missing", False))
+def _results(session: Session, entry: submissions.Entry, body: Json) -> Work:
+    sent, leaderboard = uploads_of("results"), entry.leaderboard
+    shown = trials.checked_inputs(leaderboard, policy.downloadable_files(session, entry.actor, leaderboard.split))
     # An organizer's file may be named after a hidden item.
     own = len(sent) == 1 and entry.actor.id == entry.team.id
     name = body.get("name") or (PurePosixPath(formats.safe_name(sent[0].name, "results")).stem if own else "results")
-    return lambda session, entry: submissions.submit_results(session, entry, name, received)
+
+    def unpack() -> Enter:
+        with turns.UNPACKING.take(entry.team.id):
+            received = uploads.receive(
+                store(), leaderboard, sent, shown, allow_missing=body.get("allow_missing", False)
+            )
+        return partial(submissions.submit_results, name=name, received=received)
+
+    return unpack
 
 
-def _online(session: Session, entry: submissions.Entry, body: Json) -> Enter:
+def _online(session: Session, entry: submissions.Entry, body: Json) -> Work:
     policy.require_dataset_access(session, entry.actor, entry.leaderboard.split.dataset)
-    return lambda session, entry: online.begin(session, entry, body.get("name") or "online")
+    return lambda: partial(online.begin, name=body.get("name") or "online")
 
 
 _PREPARE = {Way.IMAGE: _image, Way.ARCHIVE: _archive, Way.PROGRAM: _program, Way.RESULTS: _results, Way.ONLINE: _online}
 
 
 def _manifest(session: Session, entry: submissions.Entry, body: Json, default_name: str) -> MethodManifest:
+    registration.check_limits(session, entry.actor, entry.team, is_alone=False)
     task = entry.leaderboard.task.name
     name = body.get("name") or "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", default_name.lower()))[:60] or task
     existing = methods.find(session, entry.team.name, name)

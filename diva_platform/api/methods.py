@@ -13,7 +13,7 @@ from diva_platform.api.schemas import text
 from diva_platform.catalog import allowance, calls, methods, usage
 from diva_platform.errors import Forbidden, Invalid
 from diva_platform.manifests.model import Publish
-from diva_platform.store import audit
+from diva_platform.store import audit, space
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Method, MethodVersion
 from diva_platform.views import catalogue
@@ -88,6 +88,7 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
     key = request.headers.get("Idempotency-Key")
     if key and not (len(key) <= MAX_KEY_CHARACTERS and key.isprintable()):
         raise Invalid(f"An Idempotency-Key is text of at most {MAX_KEY_CHARACTERS} characters.")
+    space.require_room(store().settings)
     with store().read() as session:
         called = callable_version(session, who, owner, name, version)
         # Asked before the upload is read, so that a refusal is quick and stores nothing.
@@ -104,7 +105,8 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
     }
     arguments = calls.admit(store(), ports, uploads, texts, stored)
     with store().write() as session:
-        run = calls.start(session, who, session.get_one(MethodVersion, called.id), arguments, key=key)
+        # It may have been withdrawn while the upload was read.
+        run = calls.start(session, who, callable_version(session, who, owner, name, called.number), arguments, key=key)
     return answer_run(who, run, unfinished_status=202)
 
 
@@ -124,7 +126,7 @@ def publish(body: Json, owner: str, name: str) -> Json:
 @routes.delete("/methods/<owner>/<name>/<int:version>")
 @routes.response(200)
 def withdraw(owner: str, name: str, version: int) -> Json:
-    """Withdraw a version, which then answers 410."""
+    """Withdraw a version, which ends its calls and then answers 410."""
     who = viewer()
     with store().write() as session:
         withdrawn = methods.version_of(_own_method(session, who, owner, name), version)

@@ -6,15 +6,16 @@ from marshmallow import EXCLUDE, Schema, fields
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
-from diva_platform.api.context import services, store, upload, viewer
+from diva_platform.api import entering, replies, turns
+from diva_platform.api.context import began, request_time, services, store, upload, viewer
 from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
-from diva_platform.competitions import inputs, online, uploads
-from diva_platform.errors import Invalid
+from diva_platform.competitions import incoming, inputs, online, trials
+from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.runs import queueing
+from diva_platform.sandbox.interface import Failure
 from diva_platform.store.database import Session
-from diva_platform.store.models import Files, Json, Submission
+from diva_platform.store.models import Files, Item, Json, RunStatus, Submission
 from diva_platform.views.common import link
 from diva_platform.views.runs import stored_file
 
@@ -22,6 +23,9 @@ routes = Blueprint(
     "online", __name__, url_prefix="/api/competitions/<name>/submissions/<submission_id>/next", description=__doc__
 )
 _CHECK_SECONDS = 600
+_JUDGED = (RunStatus.SUCCEEDED, RunStatus.FAILED)
+# By submission. An answer that waits for its check takes no seat in the callers' waiting room.
+_CHECKING = turns.Turns(500)
 
 
 class AnswerSchema(Schema):
@@ -45,7 +49,7 @@ def get_next_input(name: str, submission_id: str, item: str, port: str) -> flask
     who = viewer(key_in_url=True)
     with store().read() as session:
         submission = _own(session, who, name, submission_id)
-        current = online.require_current(session, submission, item)
+        current = online.require_current(session, submission, item, began())
         files = inputs.item_inputs(submission.leaderboard.task.manifest, current)
     return replies.send_stored(store().blobs, files.get(port))
 
@@ -57,17 +61,36 @@ def answer_item(name: str, submission_id: str) -> Json:
     """Send the current item's result, with a file for each of the task's outputs. The reply is the next item."""
     who = viewer(key_in_url=True)
     with store().read() as session:
-        task = _own(session, who, name, submission_id).leaderboard.task.manifest
-    body = routes.ARGUMENTS_PARSER.parse(AnswerSchema(), location="form", unknown=EXCLUDE)
-    outputs: Files = {}
-    if body["failed"] and flask.request.files:
-        raise Invalid("Send either the result or failed=true, not both.")
-    if not body["failed"]:
-        outputs = online.admit(store(), task, {port: upload(file) for port, file in flask.request.files.items()})
-        _check(who, name, submission_id, body["item"], outputs)
-    with store().write() as session:
-        online.answer(session, submission := _own(session, who, name, submission_id), body["item"], outputs)
-        return _state(session, submission)
+        submission = _own(session, who, name, submission_id)
+        task, phase = submission.leaderboard.task.manifest, submission.leaderboard.phase
+        # Only the last answer makes an entry that a batch or a release would miss.
+        is_last = not phase.is_closed_at(began()) and online.is_at_last_item(session, submission)
+    with incoming.announced(store(), who, phase.competition_id if is_last else None, began()) as arrival:
+        body = routes.ARGUMENTS_PARSER.parse(AnswerSchema(), location="form", unknown=EXCLUDE)
+        time, sent = request_time(), {port: upload(file) for port, file in flask.request.files.items()}
+        if body["failed"] and sent:
+            raise Invalid("Send either the result or failed=true, not both.")
+        arrival.note_phase(phase.name)
+        with _CHECKING.take(submission_id):
+            with store().read() as session:
+                submission = _own(session, who, name, submission_id)
+                item = online.require_current(session, submission, body["item"], time.began)
+                is_last = online.is_at_last_item(session, submission)
+            outputs = {} if body["failed"] else online.admit(store(), task, sent)
+            if outputs:
+                _check(who, name, submission_id, item, outputs)
+            with store().write() as session:
+                arrival.end(session)
+                online.answer(session, _own(session, who, name, submission_id), item, outputs, time, is_last=is_last)
+    with store().read() as session:
+        return _state(session, _own(session, who, name, submission_id))
+
+
+@routes.after_request
+def _record_refusal(response: flask.Response) -> flask.Response:
+    """Not of a malformed answer, which the team simply sends again."""
+    is_notable = flask.request.method == "POST" and (response.status_code == 403 or response.status_code >= 500)
+    return entering.record_refusal(response) if is_notable else response
 
 
 def _own(session: Session, who: Viewer, competition: str, submission_id: str) -> Submission:
@@ -77,19 +100,25 @@ def _own(session: Session, who: Viewer, competition: str, submission_id: str) ->
     return submission
 
 
-def _check(who: Viewer, competition: str, submission_id: str, item: str, outputs: Files) -> None:
+def _check(who: Viewer, competition: str, submission_id: str, item: Item, outputs: Files) -> None:
     with store().write() as session:
-        online.require_current(session, submission := _own(session, who, competition, submission_id), item)
-        check = uploads.start_check(session, submission, {item: outputs})
-    if check:
+        check = online.start_check(session, _own(session, who, competition, submission_id), item, outputs)
+    if check is None:
+        return
+    if not check.finished:
         services().waiting_room.wait(check.id, _CHECK_SECONDS)
-        with store().read() as session:
-            if problems := uploads.malformed(session, queueing.get(session, check.id)):
-                raise Invalid("The result was refused. Mend it and send it again.", problems)
+    with store().read() as session:
+        check = queueing.get(session, check.id)
+        may_try_again = not _own(session, who, competition, submission_id).leaderboard.phase.is_closed
+    # After the deadline no retry would be in time, so an answer that the platform could not check is taken as it is.
+    if may_try_again and (check.error_code is Failure.PLATFORM or check.status not in _JUDGED):
+        raise PlatformFault("The result could not be checked yet, and nothing was lost. Send it again.")
+    if objections := trials.objections(store().blobs, check):
+        raise Invalid("The result was refused. Mend it and send it again.", [f"malformed: {one}" for one in objections])
 
 
 def _state(session: Session, submission: Submission) -> Json:
-    leaderboard, item = submission.leaderboard, online.current_item(session, submission)
+    leaderboard, item = submission.leaderboard, online.current_item(session, submission, began())
     address = ("competitions", leaderboard.phase.competition.name, "submissions", submission.id, "next")
     files = inputs.item_inputs(leaderboard.task.manifest, item) if item else {}
     name = item.name if item else None

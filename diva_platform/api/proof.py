@@ -2,12 +2,14 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from diva_platform import policy
+from diva_platform.api.batches import launched
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
 from diva_platform.competitions import phases, proof
+from diva_platform.competitions.pins import Pins
+from diva_platform.store import space
 from diva_platform.store.models import Json
-from diva_platform.views import competitions as views
 
 routes = Blueprint("proof", __name__, url_prefix="/api/competitions/<name>", description="Scoring again.")
 
@@ -27,11 +29,15 @@ class VerifySchema(Schema):
 def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
     """Score again with the newest dataset, task and evaluator. The finished batch shows what moved."""
     policy.require_organizer(who := viewer(), "re-score")
+    space.require_room(store().settings)
+    with store().read() as session:
+        manifest = phases.get_competition(session, name).manifest
+    pins = Pins(store(), manifest)
     with store().write() as session:
         competition = phases.get_competition(session, name)
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
-        view = views.batch(session, proof.rescore(session, who, competition, phase, body["task"]))
-    return view, 202, {"Location": view["url"]}
+        made = proof.rescore(session, who, competition, phase, body["task"], pins)
+    return launched(*made)
 
 
 @routes.post("/verify")
@@ -40,8 +46,9 @@ def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
 def verify(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run submissions afresh. The finished batch shows whether their outputs and scores repeat."""
     policy.require_organizer(who := viewer(), "verify a submission")
+    space.require_room(store().settings)
     with store().write() as session:
         competition = phases.get_competition(session, name)
         members = [visible_submission(session, who, name, one) for one in dict.fromkeys(body["submissions"])]
-        view = views.batch(session, proof.verify(session, who, competition, members))
-    return view, 202, {"Location": view["url"]}
+        batch = proof.verify(session, who, competition, members)
+    return launched(batch)

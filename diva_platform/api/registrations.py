@@ -1,5 +1,6 @@
 """Registering methods, evaluators and pipelines."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -8,14 +9,15 @@ from flask_smorest import Blueprint
 from marshmallow import EXCLUDE
 
 from diva_platform import accounts, policy
+from diva_platform.api import turns
 from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
 from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
 from diva_platform.api.schemas import PullTokenSchema, credentials_of
 from diva_platform.catalog import calls, pinning, pipelines, registration, tasks
 from diva_platform.competitions import inputs
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
-from diva_platform.store import audit
-from diva_platform.store.models import Json
+from diva_platform.store import audit, space
+from diva_platform.store.models import Json, MethodVersion
 from diva_platform.views import catalogue
 from diva_platform.views import registrations as views
 
@@ -56,7 +58,8 @@ def add_pipeline() -> Json:
             session, accounts.get(session, who.name), manifest, partial(policy.may_be_step, owner_id)
         )
         audit.record(session, who, "register-pipeline", version.method.full_name)
-        return catalogue.entry(session, who, version)
+    with store().read() as session:
+        return catalogue.entry(session, who, session.get_one(MethodVersion, version.id))
 
 
 @routes.get("/registrations/<registration_id>")
@@ -73,6 +76,9 @@ def get_registration(registration_id: str) -> Json:
 
 def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
     who, request = viewer(), flask.request
+    space.require_room(store().settings)
+    with store().read() as session:
+        registration.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
     if request.mimetype == "multipart/form-data":
         allow_image_archive()
         manifest = manifest_of(kind, request.form.get("manifest", "").encode())
@@ -84,11 +90,13 @@ def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
         parts = replace(parts, archive=store().blobs.put_file("image.tar", archives[0].path))
     else:
         credentials = credentials_of(body, who.name)
-        pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
+        with turns.PULLING.take(who.id) if credentials else nullcontext():
+            pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
         parts = replace(parts, pinned=pinned)
     with store().write() as session:
         pending = registration.request(session, who, accounts.get(session, who.name), manifest, parts)
-        view = views.registration(session, who, pending)
+    with store().read() as session:
+        view = views.registration(session, who, registration.get(session, pending.id))
     return view, 202, {"Location": view["url"]}
 
 

@@ -4,23 +4,49 @@ from urllib.parse import unquote
 import flask
 import sqlalchemy as sa
 from flask_smorest import Blueprint
+from marshmallow import fields, validate
 from werkzeug.http import parse_dict_header
 
-from diva_platform import policy
+from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
-from diva_platform.api.context import services, store, viewer
+from diva_platform.api.context import idle, services, store, viewer
+from diva_platform.api.schemas import text
 from diva_platform.catalog import calls
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
+from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, Purpose, Run
+from diva_platform.store.models import UNFINISHED, Json, Purpose, Run, RunStatus
 from diva_platform.views import runs as views
 
 routes = Blueprint("runs", __name__, url_prefix="/api/runs", description="Following runs.")
 MAX_WAIT_SECONDS = 600
 _OUTPUT_URL = re.compile(r"\S{0,500}/api/runs/(?P<run>[0-9a-f]{32})/outputs/(?P<port>\w+)(/(?P<path>\S+))?")
+
+
+class RunQuerySchema(replies.PageSchema):
+    all = fields.Boolean(load_default=False, metadata={"description": "For an organizer: everyone's, of any purpose."})
+    account = text(metadata={"description": "For an organizer: that account's, of any purpose."})
+    purpose = fields.Enum(Purpose, by_value=True)
+    status = fields.String(validate=validate.OneOf(["unfinished", *(status.value for status in RunStatus)]))
+
+
+def listed_runs(session: Session, who: Viewer, wanted: Json) -> sa.Select[Run]:
+    """`wanted` is what RunQuerySchema loads."""
+    query = sa.select(Run).where(Run.parent_id.is_(None)).order_by(Run.created_at.desc())
+    if wanted["all"] or "account" in wanted:
+        policy.require_organizer(who, "list the runs of others")
+    else:
+        query = query.where(Run.account_id == policy.require_account(who), Run.purpose == Purpose.CALL)
+    if "account" in wanted:
+        query = query.where(Run.account_id == accounts.get(session, wanted["account"]).id)
+    if "purpose" in wanted:
+        query = query.where(Run.purpose == wanted["purpose"])
+    if status := wanted.get("status"):
+        query = query.where(Run.status.in_(UNFINISHED if status == "unfinished" else [status]))
+    return query
 
 
 def visible_run(session: Session, who: Viewer, run_id: str) -> Run:
@@ -36,7 +62,8 @@ def answer_run(who: Viewer, run: Run, *, unfinished_status: int) -> tuple[Json, 
     wish = parse_dict_header(flask.request.headers.get("Prefer", "").lower()).get("wait") or ""
     seconds = min(float(wish), MAX_WAIT_SECONDS) if wish.isdecimal() else None
     if seconds and not run.finished:
-        services().waiting_room.wait(run.id, seconds)
+        with idle():
+            services().waiting_room.wait_if_free(run.id, seconds)
     with store().read() as session:
         run = queueing.get(session, run.id)
         view = views.run(session, who, run)
@@ -57,14 +84,13 @@ def output_at(who: Viewer, url: str) -> StoredFile | None:
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(RunQuerySchema, location="query")
 @routes.response(200)
-def list_runs(paging: Json) -> Json:
-    """The caller's own calls, newest first."""
-    account_id = policy.require_account(who := viewer())
-    query = sa.select(Run).where(Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None))
+def list_runs(wanted: Json) -> Json:
+    """The caller's own calls, newest first. An organizer may list anyone's runs."""
+    who = viewer()
     with store().read() as session:
-        page = replies.page_of_query(session, query.order_by(Run.created_at.desc()), paging)
+        page = replies.page_of_query(session, listed_runs(session, who, wanted), wanted)
         return replies.paged("runs", page, lambda run: views.run(session, who, run))
 
 
@@ -93,14 +119,18 @@ def get_run(run_id: str) -> tuple[Json, int, Json]:
 @routes.post("/<run_id>/cancel")
 @routes.response(200)
 def cancel_run(run_id: str) -> Json:
-    """Cancel a call. One that has ended stays as it is."""
+    """Cancel a call; an organizer, any run. One that has ended stays as it is."""
     who = viewer()
     with store().write() as session:
         run = visible_run(session, who, run_id)
         if not policy.may_cancel(who, run):
             raise Forbidden("This run belongs to a submission. Withdraw the submission instead.")
-        queueing.cancel(session, run)
-        return views.run(session, who, run)
+        if queueing.cancel(session, Run.id == run.id) and who.organizer and run.account_id != who.id:
+            audit.record(
+                session, who, "cancel-run", run.id, account=run.account and run.account.name, purpose=run.purpose
+            )
+    with store().read() as session:
+        return views.run(session, who, queueing.get(session, run_id))
 
 
 @routes.get("/<run_id>/log")

@@ -3,11 +3,12 @@
 import flask
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
+from sqlalchemy.orm import undefer
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
-from diva_platform.api.context import store, viewer
+from diva_platform.api.context import request_time, store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import amendments, item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
@@ -15,6 +16,7 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Account,
     Item,
+    ItemResult,
     Json,
     Leaderboard,
     Phase,
@@ -96,6 +98,7 @@ def get_submission(name: str, submission_id: str) -> Json:
 @routes.response(200)
 def amend_submission(body: Json, name: str, submission_id: str) -> Json:
     """Describe it, or choose it as final."""
+    time = request_time()
     policy.require_account(who := viewer())
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
@@ -103,20 +106,21 @@ def amend_submission(body: Json, name: str, submission_id: str) -> Json:
         if "description" in body:
             amendments.describe(session, who, submission, body["description"])
         if "final" in body:
-            amendments.choose(session, who, submission, final=body["final"])
-        return views.submission(session, who, submission)
+            amendments.choose(session, who, submission, time, final=body["final"])
+    return _view(who, submission_id)
 
 
 @routes.post("/<submission_id>/withdraw")
 @routes.response(200)
 def withdraw_submission(name: str, submission_id: str) -> Json:
     """Take it out of the competition for good."""
+    time = request_time()
     policy.require_account(who := viewer())
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
         policy.require_acting_for(who, submission.account_id, "withdraw a submission")
-        amendments.withdraw(session, who, submission)
-        return views.submission(session, who, submission)
+        amendments.withdraw(session, who, submission, time)
+    return _view(who, submission_id)
 
 
 @routes.post("/<submission_id>/disqualify")
@@ -128,7 +132,7 @@ def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
         amendments.disqualify(session, who, submission, body["reason"])
-        return views.submission(session, who, submission)
+    return _view(who, submission_id)
 
 
 @routes.post("/<submission_id>/reinstate")
@@ -137,8 +141,8 @@ def reinstate_submission(name: str, submission_id: str) -> Json:
     """Undo a disqualification."""
     policy.require_organizer(who := viewer(), "reinstate a submission")
     with store().write() as session:
-        amendments.reinstate(session, who, submission := visible_submission(session, who, name, submission_id))
-        return views.submission(session, who, submission)
+        amendments.reinstate(session, who, visible_submission(session, who, name, submission_id))
+    return _view(who, submission_id)
 
 
 @routes.get("/<submission_id>/scores")
@@ -171,7 +175,9 @@ def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
     who = viewer()
     with store().read() as session:
         score = score_with_items(session, who, name, submission_id)
-        results, links = replies.page_of_query(session, item_results.of_score(score), paging)
+        results, links = replies.page_of_query(
+            session, item_results.of_score(score).options(undefer(ItemResult.reported)), paging
+        )
         return {"items": views.items(session, who, score, results), **links}
 
 
@@ -187,3 +193,9 @@ def get_item_output(name: str, submission_id: str, item: str, port: str, path: s
             raise Forbidden("A submission's outputs are shown only to its team.")
         result = session.scalar(item_results.of_score(score).where(Item.name == item))
     return replies.send_stored(store().blobs, result.outputs.get(port) if result else None, path)
+
+
+def _view(who: Viewer, submission_id: str) -> Json:
+    """After an act, once its transaction has ended."""
+    with store().read() as session:
+        return views.submission(session, who, submissions.get(session, submission_id))

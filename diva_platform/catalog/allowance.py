@@ -1,32 +1,40 @@
 """How much one caller may use. Anonymous callers share one allowance."""
 
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diva_platform import clock
+from diva_platform import accounts, clock
 from diva_platform.errors import TooLarge, TooMany
 from diva_platform.settings import GIGABYTE, Settings
-from diva_platform.store import space
-from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Collection, Purpose, Run
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import UNFINISHED, Account, Collection, Purpose, Run, RunStatus
+
+_EXPIRED_AT_ONCE = 100
 
 
 def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_bytes: int = 0) -> None:
     settings = session.store.settings
-    space.require_room(settings)
+    if account_id is not None:
+        accounts.require_active(session.get_one(Account, account_id))
     own = sa.select(sa.func.count()).where(Run.account_id == account_id, Run.purpose == Purpose.CALL)
-    whole = own.where(Run.parent_id.is_(None))
-    recent = session.execute(whole.where(Run.created_at > clock.now() - timedelta(minutes=1))).scalar_one()
+    minute_ago = clock.now() - timedelta(minutes=1)
+    recent = session.execute(own.where(Run.created_at > minute_ago, Run.parent_id.is_(None))).scalar_one()
     if recent + calls > settings.max_calls_per_minute:
         raise TooMany(f"The limit is {settings.max_calls_per_minute} calls a minute. Try again shortly.")
-    if session.execute(whole.where(Run.status.in_(UNFINISHED))).scalar_one() + calls > settings.max_unfinished_calls:
+    # Asked by status alone, since SQLite would otherwise read through all of the account's calls.
+    unfinished = sa.select(sa.func.count().filter(Run.purpose == Purpose.CALL, Run.parent_id.is_(None))).where(
+        Run.account_id == account_id, Run.status.in_(UNFINISHED)
+    )
+    if session.execute(unfinished).scalar_one() + calls > settings.max_unfinished_calls:
         raise TooMany(f"The limit is {settings.max_unfinished_calls} unfinished calls. Wait for some, or cancel them.")
     if incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
             f"This alone is more than the {settings.max_call_storage_gb:g} GB that a caller's files may take."
         )
-    stored = session.scalar(own.with_only_columns(sa.func.sum(Run.stored_bytes))) or 0
+    stored = session.scalar(own.with_only_columns(sa.func.sum(Run.stored_bytes)).where(Run.stored_bytes > 0)) or 0
     collected = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
     stored += session.scalar(collected) or 0
     if stored + incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
@@ -43,9 +51,47 @@ def expiry(run: Run, settings: Settings) -> datetime | None:
     return None
 
 
-def expire(session: Session) -> int:
-    """Delete the calls whose time is up, with their steps, and count them. Collections expire likewise."""
-    oldest = clock.now() - timedelta(days=session.store.settings.call_retention_days)
-    session.execute(sa.delete(Collection).where(Collection.filled_at <= oldest))
-    expired = sa.delete(Run).where(Run.purpose == Purpose.CALL, Run.parent_id.is_(None), Run.finished_at <= oldest)
-    return session.connection().execute(expired).rowcount
+def delete_calls(session: Session, ids: Sequence[str]) -> None:
+    """With their steps. A repeat from the cache holds the same files, and is charged for them from now on."""
+    is_going = Run.id.in_(ids) | Run.parent_id.in_(ids)
+    going = session.execute(sa.select(Run.id, Run.parent_id, Run.cache_key, Run.stored_bytes).where(is_going)).all()
+    keys, charges = {run.id: run.cache_key for run in going}, Counter[str | None]()
+    for run in going:
+        charges.update(dict.fromkeys((run.cache_key, keys.get(run.parent_id)), run.stored_bytes))
+    twins = sa.select(sa.func.max(Run.id)).where(
+        Run.cache_key.in_([key for key, size in charges.items() if key and size]),
+        Run.status == RunStatus.SUCCEEDED,
+        Run.id.not_in(keys),
+    )
+    for heir in session.scalars(sa.select(Run).where(Run.id.in_(twins.group_by(Run.cache_key, Run.purpose)))):
+        if heir.purpose is Purpose.CALL:
+            heir.stored_bytes = max(heir.stored_bytes, charges[heir.cache_key])
+    session.execute(sa.delete(Run).where(Run.id.in_(ids)))
+
+
+def count_expired(session: Session) -> int:
+    return session.execute(_expired(session.store.settings).with_only_columns(sa.func.count())).scalar_one()
+
+
+def expire(store: Store) -> int:
+    """Delete the calls whose time is up, a few at a time, and count them. Collections expire likewise."""
+    is_old = Collection.filled_at <= _oldest_kept(store.settings)
+    with store.read() as session:
+        collections = session.scalars(sa.select(Collection.id).where(is_old)).all()
+        calls = session.scalars(_expired(store.settings)).all()
+    for collection in collections:
+        with store.write() as session:
+            session.execute(sa.delete(Collection).where(Collection.id == collection, is_old))
+    for start in range(0, len(calls), _EXPIRED_AT_ONCE):
+        with store.write() as session:
+            delete_calls(session, calls[start : start + _EXPIRED_AT_ONCE])
+    return len(calls)
+
+
+def _oldest_kept(settings: Settings) -> datetime:
+    return clock.now() - timedelta(days=settings.call_retention_days)
+
+
+def _expired(settings: Settings) -> sa.Select[str]:
+    is_old = Run.finished_at <= _oldest_kept(settings)
+    return sa.select(Run.id).where(Run.purpose == Purpose.CALL, is_old, Run.parent_id.is_(None))

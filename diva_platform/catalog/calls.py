@@ -91,9 +91,8 @@ def start(
 
 
 def delete(session: Session, run: Run) -> None:
-    """Its files are collected later, unless something else refers to them."""
-    queueing.cancel(session, run)
-    session.delete(run)
+    """Its worker stops it. Its files are collected later, unless something else refers to them."""
+    allowance.delete_calls(session, [run.id])
 
 
 def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:
@@ -111,8 +110,8 @@ def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload
     with store.scratch_folder() as scratch:
         if port.type is PortType.FOLDER:
             files = _folder_files(name, uploads, scratch, zips)
-            stored = {path: store.blobs.put_file(PurePosixPath(path).name, file) for path, file in files.items()}
-            return store.blobs.put_folder(name, stored)
+            stored = store.blobs.put_files((PurePosixPath(path).name, file) for path, file in files.items())
+            return store.blobs.put_folder(name, dict(zip(files, stored, strict=True)))
         if len(uploads) > 1:
             raise Invalid(f"{name}: this input takes one file, and {len(uploads)} were sent.")
         return store.blobs.put_file(*formats.admit(name, port, uploads[0].name, uploads[0].path, scratch))

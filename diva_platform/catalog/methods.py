@@ -2,18 +2,20 @@
 
 import sqlalchemy as sa
 
-from diva_platform import accounts
+from diva_platform import accounts, clock
 from diva_platform.errors import Gone, Invalid, NotFound
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest, Publish
+from diva_platform.runs import queueing
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Files, Method, MethodVersion
+from diva_platform.store.models import Account, Files, Lane, Method, MethodVersion, Run
 
 
 def find(session: Session, owner: str, name: str, *, evaluator: bool = False) -> Method | None:
-    query = sa.select(Method).join(Account).where(Account.name == owner, Method.name == name)
-    return session.scalar(query.where(Method.is_evaluator == evaluator))
+    """A name under which there were only candidates is no method yet."""
+    method = _named(session, owner, name, evaluator=evaluator)
+    return method if method and method.versions else None
 
 
 def find_evaluator(session: Session, name: str) -> Method | None:
@@ -55,56 +57,96 @@ def add_version(
     digest: str | None = None,
     fixed_inputs: Files | None = None,
     bundled: bool = False,
+    candidate: bool = False,
 ) -> MethodVersion:
-    """The next version, or the newest one if nothing has changed."""
+    """The next version, or the newest one if nothing has changed.
+
+    A `candidate` changes nothing that anyone can see or call, until `accept_candidate`.
+    """
     is_evaluator = manifest.kind == "evaluator"
     if is_evaluator:
         owner = accounts.bundled(session)
-    method = find(session, owner.name, manifest.name, evaluator=is_evaluator)
+    method = _named(session, owner.name, manifest.name, evaluator=is_evaluator)
     if method is None:
-        method = Method(owner=owner, name=manifest.name, is_evaluator=is_evaluator, publish=Publish.PRIVATE)
-        session.add(method)
-    content = (_without_publishing(to_json(manifest)), image_id, fixed_inputs or {})
-    # A restart must not put a bundled evaluator back on top of an organizer's own version of it.
-    newest = next((version for version in reversed(method.versions) if version.bundled == bundled), None)
-    unchanged = newest and content == (
-        _without_publishing(newest.document),
-        newest.image_id,
-        newest.fixed_inputs,
-    )
-    if newest and unchanged and bundled:
-        return newest
-    set_publishing(session, method, manifest.publish or method.publish, manifest.about.source or None)
-    if newest and unchanged and not newest.withdrawn:
-        return newest
+        session.add(
+            method := Method(owner=owner, name=manifest.name, is_evaluator=is_evaluator, publish=Publish.PRIVATE)
+        )
+        session.flush()
     version = MethodVersion(
-        number=len(method.versions) + 1,
-        document=to_json(manifest),
-        image_id=image_id,
-        digest=digest,
-        fixed_inputs=fixed_inputs or {},
-        bundled=bundled,
+        document=to_json(manifest), image_id=image_id, digest=digest, fixed_inputs=fixed_inputs or {}, bundled=bundled
     )
-    method.versions.append(version)
+    if same := _unchanged_newest(method, version):
+        if bundled:
+            return same
+        version = same
+    else:
+        version.method = method
+        session.add(version)
+        session.flush()
+    return version if candidate else accept_candidate(session, version, manifest)
+
+
+def accept_candidate(session: Session, version: MethodVersion, manifest: MethodManifest) -> MethodVersion:
+    """Give it its number, and publish its method as the manifest says. Returns the version that stands for it."""
+    method = version.method
+    set_publishing(session, method, manifest.publish or method.publish, manifest.about.source or None)
+    if version.number is not None:
+        return version
+    if same := _unchanged_newest(method, version):
+        discard_candidate(session, version)
+        return same
+    version.number, version.created_at = len(method.versions) + 1, clock.now()
     session.flush()
+    session.expire(method, ["versions"])
     return version
 
 
-def set_publishing(session: Session, method: Method, publish: Publish, source: str | None = None) -> None:
-    method.source = method.source if source is None else source
-    if publish is Publish.OPEN_SOURCE and not (method.source or method.is_evaluator):
+def discard_candidate(session: Session, version: MethodVersion) -> None:
+    """Let go of its image and its program, which `diva gc` then deletes. A numbered version is left alone."""
+    if version.number is not None:
+        return
+    for trial in session.scalars(sa.select(Run).where(Run.version_id == version.id)):
+        trial.inputs = {port: file for port, file in trial.inputs.items() if port not in version.fixed_inputs}
+    version.withdrawn, version.fixed_inputs = True, {}
+    users = sa.select(MethodVersion.id).where(MethodVersion.image_id == version.image_id, ~MethodVersion.is_discarded())
+    if version.image and session.scalar(users.limit(1)) is None:
+        version.image.archive = None
+
+
+def check_publishing(method: Method, publish: Publish, source: str | None = None) -> None:
+    if publish is Publish.OPEN_SOURCE and not ((method.source if source is None else source) or method.is_evaluator):
         raise Invalid("An open-source method must say where its source is. Give `source`, or choose closed-source.")
     if publish is Publish.PRIVATE and method.is_evaluator:
         raise Invalid("An evaluator is always published. Choose open-source or closed-source.")
-    method.publish = publish
+
+
+def set_publishing(session: Session, method: Method, publish: Publish, source: str | None = None) -> None:
+    check_publishing(method, publish, source)
+    method.publish, method.source = publish, method.source if source is None else source
     signals.send(session, signals.RANKINGS)
 
 
 def withdraw(session: Session, actor: accounts.Viewer, version: MethodVersion) -> None:
-    """It answers no more calls. Its submissions and their scores stay."""
+    """It answers no more calls, and those under way end. Its submissions and their scores stay."""
     version.withdrawn = True
+    cancelled = queueing.cancel(session, Run.version_id == version.id, Run.lane == Lane.CALLS)
     signals.send(session, signals.RANKINGS)
-    audit.record(session, actor, "withdraw-version", version.method.full_name, version=version.number)
+    name = version.method.full_name
+    audit.record(session, actor, "withdraw-version", name, version=version.number, cancelled_runs=cancelled)
+
+
+def _named(session: Session, owner: str, name: str, *, evaluator: bool) -> Method | None:
+    query = sa.select(Method).join(Account).where(Account.name == owner, Method.name == name)
+    return session.scalar(query.where(Method.is_evaluator == evaluator))
+
+
+def _unchanged_newest(method: Method, new: MethodVersion) -> MethodVersion | None:
+    def content(version: MethodVersion) -> tuple[object, ...]:
+        return _without_publishing(version.document), version.image_id, version.fixed_inputs
+
+    # A restart must not put a bundled evaluator back on top of an organizer's own version of it.
+    newest = next((version for version in reversed(method.versions) if version.bundled == new.bundled), None)
+    return newest if newest and content(newest) == content(new) and (new.bundled or not newest.withdrawn) else None
 
 
 def _without_publishing(document: dict[str, object]) -> dict[str, object]:

@@ -11,7 +11,7 @@ from diva_platform.sandbox import engine, images, references
 from diva_platform.sandbox.interface import Credentials, Image
 from diva_platform.settings import GIGABYTE
 from diva_platform.store import space
-from diva_platform.store.blobs import StoredFile
+from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import PinnedImage
 
@@ -21,6 +21,8 @@ class Pinned:
     image: Image
     archive: StoredFile | None
     runner: str = DOCKER
+    # The store's copy was lost, and this one takes its place.
+    replaces_copy: bool = False
 
 
 def pin_at_once(machine: Machine, reference: str, credentials: Credentials | None, *, organizer: bool) -> Pinned | None:
@@ -67,20 +69,25 @@ def keep(machine: Machine, image: Image) -> Pinned:
     store = machine.store
     with store.read() as session:
         known = session.get(PinnedImage, image.id)
-    if not store.settings.keep_images or (known and known.archive):
+    if not store.settings.keep_images:
         return Pinned(image, None)
+    if (kept := known.archive if known else None) and store.blobs.has(kept["sha256"]):
+        with suppress(DamagedFile):
+            store.blobs.path(kept["sha256"])
+            return Pinned(image, kept)
     # It is written twice: as the engine gives it, and into the store.
     space.require_room(store.settings, 2 * image.size_bytes)
     with store.scratch_folder() as folder:
         images.save_archive(machine.engine(), image.id, folder / "image.tar")
-        return Pinned(image, store.blobs.put_file("image.tar", folder / "image.tar"))
+        return Pinned(image, store.blobs.put_file("image.tar", folder / "image.tar"), replaces_copy=bool(kept))
 
 
 def record(session: Session, pinned: Pinned) -> None:
     row = session.get(PinnedImage, pinned.image.id)
     if row is None:
         session.add(row := PinnedImage(id=pinned.image.id, runner=pinned.runner, size_bytes=pinned.image.size_bytes))
-    row.archive = row.archive or pinned.archive
+    if pinned.replaces_copy or not row.archive:
+        row.archive = pinned.archive
     session.flush()
 
 

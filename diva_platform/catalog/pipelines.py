@@ -108,4 +108,5 @@ def _order(run: Run, step: Step, version: MethodVersion, files: Files) -> queuei
         waiter=queueing.job_of(run),
         use_cache=run.cache_key is not None,
         step_of=(run.id, step.name),
+        lane=run.lane,
     )

@@ -5,24 +5,22 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import calls, methods, pinning, tasks
-from diva_platform.errors import DivaError, NotFound, PlatformFault, TooLarge, TooMany
+from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks
+from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import jobs, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
-from diva_platform.settings import GIGABYTE
-from diva_platform.store import audit, space
-from diva_platform.store.blobs import StoredFile
+from diva_platform.store import audit
+from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
     Json,
-    Method,
+    Lane,
     MethodVersion,
-    PinnedImage,
     Purpose,
     Registration,
     RegistrationStatus,
@@ -31,6 +29,8 @@ from diva_platform.store.models import (
 
 REGISTER_JOB = "register"
 MAX_PREPARING = 50
+# Only an account's oldest few are in the queue, so accounts take turns, and none can hold all of a worker's pulls.
+_QUEUED_PER_ACCOUNT = 2
 # Stands for the name of an image that came as an archive.
 ARCHIVE_IMAGE = "archive"
 
@@ -57,9 +57,8 @@ def request(
     *,
     waiter: str | None = None,
 ) -> Registration:
-    space.require_room(session.store.settings)
-    _check_backlog(session, owner)
-    _check_storage(session, owner)
+    """With a `waiter`, it belongs to a submission, and its version is a candidate until that is accepted."""
+    check_limits(session, actor, owner, is_alone=waiter is None)
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.
         _resolve(session, manifest, ("entrypoint",), ())
@@ -81,9 +80,26 @@ def request(
     audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
     if parts.pinned:
         _complete(session, registration, parts.pinned)
-    else:
-        jobs.enqueue(session, f"{REGISTER_JOB}:{registration.id}", jobs.Queue.IMAGES)
+    elif registration.id in _preparing(session, owner.id)[:_QUEUED_PER_ACCOUNT]:
+        _enqueue(session, registration.id)
     return registration
+
+
+def check_limits(session: Session, actor: accounts.Viewer, owner: Account, *, is_alone: bool) -> None:
+    """Also worth asking before an image is pulled or stored. A submission has been held to the limit on trials."""
+    accounts.require_active(owner)
+    if len(_preparing(session, owner.id)) >= MAX_PREPARING:
+        raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
+    entry_limits.check_images(session, owner)
+    if is_alone and not actor.organizer:
+        entry_limits.check(session, owner)
+
+
+def refuse(session: Session, registration: Registration, error: Json) -> None:
+    """Unless it has ended. A pull that is under way goes on, and is then thrown away."""
+    if registration.status is RegistrationStatus.PREPARING:
+        registration.error = error
+        _end(session, registration, RegistrationStatus.REFUSED)
 
 
 def get(session: Session, registration_id: str) -> Registration:
@@ -108,6 +124,8 @@ def prepare(machine: Machine, registration_id: str) -> None:
             pinned = pinning.pull(machine, registration.document["image"])
         with machine.store.write() as session:
             _complete(session, get(session, registration_id), pinned)
+    except DamagedFile as damage:
+        give_up(machine.store, registration_id, damage.message)
     except PlatformFault:
         raise
     except DivaError as error:
@@ -126,13 +144,21 @@ def add_version(
     *,
     program: StoredFile | None = None,
     bundled: bool = False,
+    candidate: bool = False,
 ) -> MethodVersion:
     image = pinned.image
     resolved = _resolve(session, manifest, image.entrypoint, image.cmd, capped=not bundled)
     pinning.record(session, pinned)
     fixed = {staging.PROGRAM_FOLDER: program} if program else {}
     return methods.add_version(
-        session, owner, resolved, image_id=image.id, digest=image.digest, fixed_inputs=fixed, bundled=bundled
+        session,
+        owner,
+        resolved,
+        image_id=image.id,
+        digest=image.digest,
+        fixed_inputs=fixed,
+        bundled=bundled,
+        candidate=candidate,
     )
 
 
@@ -151,46 +177,46 @@ def _resolve(
     return resolved
 
 
-def _check_backlog(session: Session, owner: Account) -> None:
-    preparing = sa.select(sa.func.count()).where(
-        Registration.owner_id == owner.id, Registration.status == RegistrationStatus.PREPARING
+def _preparing(session: Session, owner_id: int) -> list[str]:
+    """Oldest first."""
+    query = sa.select(Registration.id).where(
+        Registration.owner_id == owner_id, Registration.status == RegistrationStatus.PREPARING
     )
-    if session.execute(preparing).scalar_one() >= MAX_PREPARING:
-        raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
+    return list(session.scalars(query.order_by(Registration.created_at, Registration.id)))
 
 
-def _check_storage(session: Session, owner: Account) -> None:
-    """Images are kept for good, also those of rejected submissions, which use no quota."""
-    limit = session.store.settings.max_images_gb_per_account
-    own = sa.select(MethodVersion.image_id).join(Method).where(Method.owner_id == owner.id)
-    used = session.scalar(sa.select(sa.func.sum(PinnedImage.size_bytes)).where(PinnedImage.id.in_(own))) or 0
-    if used > limit * GIGABYTE:
-        raise TooLarge(
-            f"The images of {owner.name} take more than the limit of {limit:g} GB. Ask the operator for more."
-        )
+def _enqueue(session: Session, registration_id: str) -> None:
+    jobs.enqueue(session, f"{REGISTER_JOB}:{registration_id}", jobs.Queue.IMAGES)
 
 
 def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
-    if registration.status is RegistrationStatus.PREPARING:
-        owner, sample = registration.owner, registration.sample
-        version = add_version(session, owner, registration.manifest, pinned, program=registration.program)
-        registration.version = version
-        if sample:
-            split = session.get(Split, registration.sample_split_id) if registration.sample_split_id else None
-            order = queueing.Order(version, Purpose.TRIAL, owner.id, sample["inputs"], sample["values"], split=split)
-            registration.trial_run_id = queueing.start(session, order).id
-        _end(session, registration, RegistrationStatus.READY)
+    if registration.status is not RegistrationStatus.PREPARING:
+        return
+    owner, sample, is_candidate = registration.owner, registration.sample, registration.waiter is not None
+    version = registration.version = add_version(
+        session, owner, registration.manifest, pinned, program=registration.program, candidate=is_candidate
+    )
+    if sample:
+        split = session.get(Split, registration.sample_split_id) if registration.sample_split_id else None
+        # It has the owner's own limits, and nothing waits for it, so it queues as a call does.
+        order = queueing.Order(
+            version, Purpose.TRIAL, owner.id, sample["inputs"], sample["values"], split=split, lane=Lane.CALLS
+        )
+        trial = queueing.start(session, order)
+        trial.stored_bytes = 0 if split else sum(file["size"] for file in sample["inputs"].values())
+        registration.trial_run_id = trial.id
+    _end(session, registration, RegistrationStatus.READY)
 
 
 def _refuse(store: Store, registration_id: str, error: Json) -> None:
     with store.write() as session:
-        registration = get(session, registration_id)
-        if registration.status is RegistrationStatus.PREPARING:
-            registration.error = error
-            _end(session, registration, RegistrationStatus.REFUSED)
+        refuse(session, get(session, registration_id), error)
 
 
 def _end(session: Session, registration: Registration, status: RegistrationStatus) -> None:
+    line = _preparing(session, registration.owner_id)
+    if registration.id in line[:_QUEUED_PER_ACCOUNT] and len(line) > _QUEUED_PER_ACCOUNT:
+        _enqueue(session, line[_QUEUED_PER_ACCOUNT])
     # The version and the trial refer to these files from here on; those of a refused one are garbage.
     registration.status = status
     registration.archive = registration.program = registration.sample = None

@@ -9,6 +9,10 @@ from diva_platform.errors import Invalid
 
 def follow(connection: Connection, batch: Json) -> Json:
     """Its last state, after a progress bar."""
+    for warning in batch.get("warnings", ()):
+        output.say(f"warning: {warning}")
+    if count := batch["entries_on_their_way"]:
+        output.say(f"Entries that began before this batch and are still on their way: {count}. It waits for them.")
     try:
         with output.progress("Running") as advance:
             for state in connection.follow(batch, lambda state: state["status"] != "running"):
@@ -37,3 +41,5 @@ def _show(batch: Json) -> None:
     columns = ["team", "method", "task", "phase", "status"]
     rows = [[*(one[key] for key in columns), one["progress"]["failed"]] for one in batch["submissions"]]
     output.table([*columns, "failed items"], rows)
+    if batch["status"] == "cancelled":
+        output.line("The batch was cancelled after {done} of {total} items.".format(**batch["progress"]))

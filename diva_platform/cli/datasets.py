@@ -15,7 +15,8 @@ from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 
-_HASHES_PER_REQUEST = 5000
+# The server reads each of these files, to find damage.
+_HASHES_PER_REQUEST = 500
 _FILES_PER_REQUEST = 200
 _BYTES_PER_REQUEST = 32 * 2**20
 

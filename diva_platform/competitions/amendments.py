@@ -1,14 +1,19 @@
 """What happens to a submission after it is made: described, chosen as final, withdrawn or disqualified."""
 
+from datetime import timedelta
+
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import scoring
+from diva_platform.competitions import rules, scoring, submissions
 from diva_platform.errors import Conflict, Forbidden, Invalid
 from diva_platform.manifests.model import Way
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import Submission, SubmissionStatus
+
+# These requests are small, so the grace for uploads would only let a team wait for the results before it decides.
+_GRACE_SECONDS = 10
 
 
 def describe(session: Session, actor: Viewer, submission: Submission, description: str) -> None:
@@ -16,32 +21,27 @@ def describe(session: Session, actor: Viewer, submission: Submission, descriptio
     _record(session, actor, "describe-submission", submission)
 
 
-def choose(session: Session, actor: Viewer, submission: Submission, *, final: bool) -> None:
+def choose(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, *, final: bool) -> None:
     """Once a team has chosen any, only its chosen entries are ranked."""
-    _check_in_time(actor, submission, "choose its final entries")
+    _check_in_time(actor, submission, time, "choose its final entries")
     _check_in_the_running(submission)
-    limit = submission.leaderboard.phase.rules.finals_per_team
-    others = sa.select(sa.func.count()).where(
-        Submission.leaderboard_id == submission.leaderboard_id,
-        Submission.account_id == submission.account_id,
-        Submission.id != submission.id,
-        Submission.final,
-        Submission.status.not_in(SubmissionStatus.out_of_the_running()),
-    )
-    if final and limit is not None and session.execute(others).scalar_one() >= limit:
+    if final and not _may_be_chosen(session, submission):
+        limit = submission.leaderboard.phase.rules.finals_per_team
         raise Conflict(f"A team may choose {limit} final entries for this task. Take back another choice first.")
     submission.final = final
     _record(session, actor, "choose-final", submission, final=final)
 
 
-def withdraw(session: Session, actor: Viewer, submission: Submission) -> None:
+def withdraw(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
     """Its place in the quota comes back only if the team can have learnt nothing of the split from it."""
-    _check_in_time(actor, submission, "withdraw an entry")
+    _check_in_time(actor, submission, time, "withdraw an entry")
     _check_in_the_running(submission)
     if not submission.scores and submission.way is not Way.ONLINE:
         submission.uses_quota = False
-    _take_out(session, submission, SubmissionStatus.WITHDRAWN)
-    submission.error = None
+    if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
+        submissions.abandon(session, submission)
+    scoring.stop(session, submission.scores)
+    submission.status, submission.error, submission.final = SubmissionStatus.WITHDRAWN, None, False
     _record(session, actor, "withdraw-submission", submission)
 
 
@@ -52,29 +52,46 @@ def disqualify(session: Session, actor: Viewer, submission: Submission, reason: 
     _check_in_the_running(submission)
     if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
         raise Conflict(f"This submission is still {submission.status}. Wait until it is accepted, or withdraw it.")
-    _take_out(session, submission, SubmissionStatus.DISQUALIFIED)
-    submission.error = {"code": "disqualified", "message": reason}
+    submission.before_disqualification = {"status": submission.status, "error": submission.error}
+    scoring.stop(session, submission.scores)
+    submission.status, submission.error = SubmissionStatus.DISQUALIFIED, {"code": "disqualified", "message": reason}
     _record(session, actor, "disqualify", submission, reason=reason)
 
 
 def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
-    """Undo a disqualification. Without an up-to-date score, it is owed a batch."""
+    """Undo a disqualification. It is its team's choice again, unless the team has chosen others in its place."""
     if submission.status is not SubmissionStatus.DISQUALIFIED:
         raise Conflict(f"This submission is {submission.status}, not disqualified.")
-    score = submission.current_score
-    is_scored = score is not None and score.versions == submission.leaderboard.versions
-    submission.status, submission.error = SubmissionStatus.SCORED if is_scored else SubmissionStatus.WAITING, None
+    before, score = submission.before_disqualification or {}, submission.current_score
+    submission.final = submission.final and _may_be_chosen(session, submission)
+    submission.status, submission.error = SubmissionStatus(before.get("status", "scored")), before.get("error")
+    is_outdated = score is None or score.versions != submission.leaderboard.versions
+    if submission.status is SubmissionStatus.RUNNING and not submission.account.suspended_at:
+        scoring.start(session, submission)
+    elif submission.status is SubmissionStatus.RUNNING or (
+        submission.status is SubmissionStatus.SCORED and is_outdated
+    ):
+        submission.status = SubmissionStatus.WAITING
+    submission.before_disqualification = None
     _record(session, actor, "reinstate", submission)
 
 
-def _take_out(session: Session, submission: Submission, status: SubmissionStatus) -> None:
-    scoring.cancel(session, submission)
-    submission.status, submission.final = status, False
+def _may_be_chosen(session: Session, submission: Submission) -> bool:
+    limit = submission.leaderboard.phase.rules.finals_per_team
+    others = sa.select(sa.func.count()).where(
+        Submission.leaderboard_id == submission.leaderboard_id,
+        Submission.account_id == submission.account_id,
+        Submission.id != submission.id,
+        Submission.final,
+        Submission.status.not_in(SubmissionStatus.out_of_the_running()),
+    )
+    return limit is None or session.execute(others).scalar_one() < limit
 
 
-def _check_in_time(actor: Viewer, submission: Submission, act: str) -> None:
+def _check_in_time(actor: Viewer, submission: Submission, time: rules.RequestTime, act: str) -> None:
     phase = submission.leaderboard.phase
-    if phase.is_closed and not actor.organizer:
+    is_late = phase.is_closed_at(max(time.began, time.received - timedelta(seconds=_GRACE_SECONDS)))
+    if is_late and not actor.organizer:
         raise Forbidden(f"The phase {phase.name} has closed, so a team can no longer {act}. Ask an organizer.")
 
 

@@ -6,30 +6,35 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
+from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import online, scoring, submissions
+from diva_platform.competitions import incoming, item_results, online, rules, scoring, submissions
 from diva_platform.errors import NotFound
-from diva_platform.store import audit, space
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
-    UNFINISHED,
+    Account,
     Batch,
     BatchKind,
     Competition,
     ItemResult,
     Phase,
     Run,
+    RunStatus,
     Score,
+    ScoreStatus,
     Submission,
     SubmissionStatus,
 )
 
 _BUSY = (SubmissionStatus.PREPARING, SubmissionStatus.RUNNING)
+_IS_OF_ACTIVE_TEAM = Submission.account.has(Account.suspended_at.is_(None))
 _STARTABLE = (SubmissionStatus.WAITING, SubmissionStatus.FAILED)
-_FAILED_RUN = sa.exists().where(
-    ItemResult.score_id == Score.id, ItemResult.run_id.is_not(None), ItemResult.error_code.is_not(None)
+_NO_PLACE = (
+    "The platform failed while scoring this submission, and its team has since used its place in the quota. "
+    "It is not tried again unless a place comes free."
 )
-_HAS_FAILED_RUNS = (Submission.status == SubmissionStatus.SCORED) & Submission.scores.any(Score.current & _FAILED_RUN)
 
 
 @dataclass(frozen=True)
@@ -41,25 +46,47 @@ class Progress:
 
 def launch(
     session: Session, actor: Viewer, competition: Competition, phase: Phase | None, *, retry_failed_items: bool = False
-) -> Batch:
-    """Also retries the submissions that the platform or the evaluator failed, and follows those under way."""
+) -> tuple[Batch, list[Submission]]:
+    """Also retries the submissions that the platform or the evaluator failed, and follows those under way.
+
+    Returns with it the failed ones that their teams' quotas no longer have room for.
+    """
     online.end_overdue(session, competition)
-    is_owed = Submission.status.in_(_BUSY + _STARTABLE)
-    owed = submissions.of_competition(competition).where(is_owed | _HAS_FAILED_RUNS if retry_failed_items else is_owed)
-    members = session.scalars(owed.where(Phase.id == phase.id) if phase else owed).all()
-    batch = create(session, competition, members, BatchKind.RUN)
+    statuses = [*_BUSY, *_STARTABLE, *[SubmissionStatus.SCORED] * retry_failed_items]
+    owed = submissions.of_competition(competition).where(Submission.status.in_(statuses), _IS_OF_ACTIVE_TEAM)
+    found = session.scalars(
+        (owed.where(Phase.id == phase.id) if phase else owed).options(selectinload(Submission.scores))
+    )
+    members, passed_over = within_quota(session, [one for one in found if _is_owed(one)])
+    batch = create(session, competition, members, BatchKind.RUN, phase)
     for submission in members:
         submission.launched = True
-        if submission.status not in _BUSY:
-            scoring.start(session, submission, batch=batch, retry_failed_items=retry_failed_items)
+    idle = [submission for submission in members if submission.status not in _BUSY]
+    scoring.start_batch(session, batch, idle, retry_failed_items=retry_failed_items)
     details = {"competition": competition.name, "submissions": len(members), "retry_failed_items": retry_failed_items}
     audit.record(session, actor, "launch-batch", batch.id, **details)
-    return batch
+    return batch, passed_over
 
 
-def create(session: Session, competition: Competition, members: Sequence[Submission], kind: BatchKind) -> Batch:
-    space.require_room(session.store.settings)
-    session.add(batch := Batch(competition=competition, kind=kind, submission_ids=[one.id for one in members]))
+def within_quota(session: Session, owed: Sequence[Submission]) -> tuple[list[Submission], list[Submission]]:
+    """Those that may be scored, and those that may not."""
+    passed_over = [one for one in owed if one.status in _STARTABLE and not rules.retake_place(session, one)]
+    for submission in passed_over:
+        submission.error = {"code": Failure.PLATFORM, "message": _NO_PLACE}
+    return [one for one in owed if one not in passed_over], passed_over
+
+
+def create(
+    session: Session,
+    competition: Competition,
+    members: Sequence[Submission],
+    kind: BatchKind,
+    phase: Phase | None = None,
+) -> Batch:
+    ids = [one.id for one in members]
+    session.add(
+        batch := Batch(competition=competition, phase=phase.name if phase else None, kind=kind, submission_ids=ids)
+    )
     session.flush()
     return batch
 
@@ -77,43 +104,97 @@ def members_of(session: Session, batch: Batch) -> Sequence[Submission]:
 
 
 def pass_of(batch: Batch, submission: Submission) -> Score | None:
-    """The one that the batch started, or else follows."""
-    if own := next((score for score in submission.scores if score.batch_id == batch.id), None):
-        return own
-    passes = [score for score in submission.scores if not score.verification]
-    return next((one for one in passes if one.finished_at is None or one.finished_at >= batch.created_at), None)
+    """The one that the batch started, or else follows. If another has taken that one's place, it follows the other."""
+    if batch.kind is BatchKind.VERIFICATION:
+        return next((score for score in submission.scores if score.batch_id == batch.id), None)
+    passes = [
+        score
+        for score in submission.scores
+        if not score.verification
+        and (score.finished_at is None or score.finished_at > batch.created_at or score.batch_id == batch.id)
+        and (batch.cancelled_at is None or score.created_at <= batch.cancelled_at)
+    ]
+    return next((one for one in passes if one.status is not ScoreStatus.CANCELLED), passes[-1] if passes else None)
 
 
 def is_busy(batch: Batch, submission: Submission) -> bool:
     score = pass_of(batch, submission)
-    return score.status in scoring.UNDER_WAY if score else submission.status is SubmissionStatus.PREPARING
+    is_under_way = score.status in scoring.UNDER_WAY if score else submission.status is SubmissionStatus.PREPARING
+    return is_under_way and batch.cancelled_at is None
+
+
+def entries_on_their_way(session: Session, batch: Batch) -> int:
+    """Their requests had begun when it was launched. It takes each in as it arrives."""
+    if batch.kind is not BatchKind.RUN or batch.cancelled_at:
+        return 0
+    return incoming.count(session, batch.competition_id, batch.phase, before=batch.created_at)
 
 
 def cancel(session: Session, actor: Viewer, batch: Batch) -> None:
-    """What has been scored stays, and the next batch takes up the rest."""
+    """What has been scored stays, and the next batch takes up the rest. What another batch waits for goes on."""
     busy = [submission for submission in members_of(session, batch) if is_busy(batch, submission)]
-    batch.cancelled = batch.cancelled or bool(busy)
-    for submission in busy:
-        if batch.kind is BatchKind.VERIFICATION and (score := pass_of(batch, submission)):
-            scoring.stop(session, score)
-        else:
-            scoring.cancel(session, submission)
-    audit.record(session, actor, "cancel-batch", batch.id, submissions=len(busy))
+    wanted = _wanted_by_others(session, batch, busy)
+    stopped = [submission for submission in busy if submission.id not in wanted]
+    scoring.stop(session, [score for submission in stopped if (score := pass_of(batch, submission))])
+    if batch.kind is not BatchKind.VERIFICATION:
+        for submission in stopped:
+            submission.launched = False
+    if busy or entries_on_their_way(session, batch):
+        batch.cancelled_at = clock.now()
+    audit.record(session, actor, "cancel-batch", batch.id, submissions=len(stopped))
 
 
 def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> dict[str, Progress]:
-    """In items, by submission."""
-    passes = {score.id: submission.id for submission in members if (score := pass_of(batch, submission))}
-    ended = ItemResult.settled | Run.status.not_in(UNFINISHED)
-    failed = sa.func.coalesce(ItemResult.error_code, Run.error_code)
+    """In items, by submission. An item whose run was cancelled or lost is neither done nor failed."""
+    passes = {submission.id: score for submission in members if (score := pass_of(batch, submission))}
+    end = batch.cancelled_at or clock.now()
+    scored = {one.id for one in passes.values() if one.status is ScoreStatus.SCORED and (one.finished_at or end) <= end}
+    # A set's run says nothing of its single items until it is settled.
+    by_item = [one.id for one in passes.values() if not item_results.runs_in_sets(one)]
+    has_ended = (Run.status == RunStatus.SUCCEEDED) | (Run.error_code != Failure.PLATFORM)
     counts = (
-        sa.select(ItemResult.score_id, sa.func.count(), sa.func.count(failed))
+        sa.select(
+            ItemResult.score_id, sa.func.count(), sa.func.count(sa.func.coalesce(ItemResult.error_code, Run.error_code))
+        )
         .outerjoin(Run, ItemResult.run_id == Run.id)
-        .where(ItemResult.score_id.in_(passes), ended)
+        .where(ItemResult.score_id.in_({one.id for one in passes.values()} - scored))
+        .where(ItemResult.settled | (has_ended & ItemResult.score_id.in_(by_item)))
+        .where(Run.finished_at.is_(None) | (Run.finished_at <= end) if batch.cancelled_at else sa.true())
         .group_by(ItemResult.score_id)
     )
-    counted = {passes[score_id]: (done, failures) for score_id, done, failures in session.execute(counts)}
+    counted = {score_id: (done, failed) for score_id, done, failed in session.execute(counts)}
+
+    def of(submission: Submission) -> Progress:
+        if (score := passes.get(submission.id)) is None:
+            return Progress(0, 0, submission.leaderboard.split.item_count)
+        total = score.split.item_count
+        # Only the score knows of the outputs that the evaluator refused.
+        return Progress(
+            *(total, sum(score.failures.values())) if score.id in scored else counted.get(score.id, (0, 0)), total
+        )
+
+    return {submission.id: of(submission) for submission in members}
+
+
+def _is_owed(submission: Submission) -> bool:
+    """A scored one is, where failed items get another try and its method had some."""
+    score = submission.current_score
+    return submission.status is not SubmissionStatus.SCORED or bool(submission.version_id and score and score.failures)
+
+
+def _wanted_by_others(session: Session, batch: Batch, busy: Sequence[Submission]) -> set[str]:
+    if batch.kind is BatchKind.VERIFICATION:
+        return set()
+    by_id = {submission.id: submission for submission in busy}
+    others = sa.select(Batch).where(
+        Batch.competition_id == batch.competition_id,
+        Batch.id != batch.id,
+        Batch.kind != BatchKind.VERIFICATION,
+        Batch.cancelled_at.is_(None),
+    )
     return {
-        submission.id: Progress(*counted.get(submission.id, (0, 0)), submission.leaderboard.split.item_count)
-        for submission in members
+        one
+        for other in session.scalars(others)
+        for one in other.submission_ids
+        if one in by_id and is_busy(other, by_id[one])
     }

@@ -1,53 +1,107 @@
-"""Chains a score's outputs into the evaluator, and keeps what it reports."""
+"""Chains a score's outputs into the evaluator, and reads what it reports."""
 
 import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
 
-from diva_platform.competitions import item_results, means
-from diva_platform.manifests.model import EvaluatorManifest, Mode, Value
+from diva_platform import datasets
+from diva_platform.competitions import item_reports, item_results, means
+from diva_platform.manifests.model import EvaluatorManifest, Mode, TaskManifest, Value
 from diva_platform.manifests.values import parse_value
-from diva_platform.runs import queueing, reports
+from diva_platform.runs import item_lists, queueing, reports
 from diva_platform.runs.resampling import RESAMPLES
 from diva_platform.sandbox.interface import Failure
-from diva_platform.store.database import Session
-from diva_platform.store.models import Files, ItemResult, Json, Purpose, Run, RunStatus, Score, Standing
+from diva_platform.store.blobs import Blobs
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import (
+    Files,
+    Item,
+    ItemResult,
+    Json,
+    MethodVersion,
+    Purpose,
+    Run,
+    RunStatus,
+    Score,
+    Standing,
+)
+
+_Rankings = dict[str | None, list[ItemResult]]
 
 
 class NoScore(Exception):
     """The evaluator refused or failed, which is the organizer's to mend."""
 
 
-def start_some(session: Session, score: Score, waiter: str) -> bool:
-    """Start the next runs of the evaluator. False once all have been started."""
-    if score.evaluator.manifest.mode is Mode.ITEM:
-        owed = item_results.of_score(score).where(ItemResult.error_code.is_(None), ItemResult.evaluation_id.is_(None))
-        results = session.scalars(owed.limit(item_results.CHUNK)).all()
-        for result in results:
-            result.evaluation = queueing.start(session, order(score, waiter, inputs=wired_files(score, result)))
-        return bool(results)
-    if score.standings:
-        return False
-    for group, members in _rankings(session, score).items():
-        run = queueing.start(session, order(score, waiter, item_list=item_list(score, members)))
-        score.standings.append(Standing(group=group, item_count=len(members), evaluation=run))
-    return True
+@dataclass(frozen=True)
+class Figures:
+    """A finished evaluation, as the values of a score's columns and, by group, of its standings'."""
+
+    score: Json
+    standings: dict[str | None, Json]
+
+    def keep(self, score: Score) -> None:
+        for column, value in self.score.items():
+            setattr(score, column, value)
+        standings = {standing.group: standing for standing in score.standings}
+        for group, values in self.standings.items():
+            if (standing := standings.get(group)) is None:
+                score.standings.append(standing := Standing(group=group))
+            for column, value in values.items():
+                setattr(standing, column, value)
 
 
-def finish(session: Session, score: Score) -> None:
+def start_some_items(session: Session, score: Score, waiter: str) -> None:
+    """Start the next runs of a `mode: item` evaluator."""
+    upcoming = datasets.items_of(score.split).where(Item.position >= score.evaluated).limit(item_results.RUNS_AT_ONCE)
+    ids = session.scalars(upcoming.with_only_columns(Item.id)).all()
+    score.evaluated += len(ids)
+    for result in session.scalars(item_results.of_score(score).where(ItemResult.item_id.in_(ids))).all():
+        if result.error_code is None and result.evaluation_id is None:
+            result.evaluation = queueing.start(session, order(score, waiter, inputs=files_of(score, result)))
+
+
+def lists_to_start(store: Store, score_id: int) -> dict[str | None, Json]:
+    """For a `mode: set` evaluator: the stored list of items of each ranking that has no run yet."""
+    with store.read() as session:
+        score = session.get_one(Score, score_id)
+        started = {standing.group for standing in score.standings}
+        lists = {group: list_of(score, own) for group, own in _rankings(session, score).items() if group not in started}
+    return {group: item_lists.put(store.blobs, own) for group, own in lists.items()}
+
+
+def start_set(session: Session, score: Score, waiter: str, group: str | None, stored_list: Json) -> None:
+    if session.scalar(sa.select(Standing.id).where(Standing.score_id == score.id, Standing.group == group)) is None:
+        run = queueing.start(session, order(score, waiter, item_list=stored_list))
+        session.add(Standing(score_id=score.id, group=group, item_count=item_lists.count(stored_list), evaluation=run))
+        score.evaluated += item_lists.count(stored_list)
+
+
+def read_figures(store: Store, score_id: int) -> Figures:
+    """Once the evaluator's runs have ended. It reads and stores reports, so call it outside any transaction."""
+    with store.read() as session:
+        score = session.get_one(Score, score_id)
+        evaluator, metric = score.evaluator.manifest, score.task.manifest.rank.metric
+        rankings = _rankings(session, score, with_evaluations=evaluator.mode is Mode.ITEM)
+        runs = {standing.group: standing.evaluation for standing in score.standings}
+        ran = sa.select(ItemResult.run_id).where(ItemResult.score_id == score.id)
+        totals = sa.select(sa.func.sum(Run.seconds), sa.func.max(Run.peak_memory_bytes)).where(Run.id.in_(ran))
+        seconds, peak_memory_bytes = session.execute(totals).one()
+    assert isinstance(evaluator, EvaluatorManifest)
     failures: Counter[str] = Counter()
     outcomes: Json = {}
-    standings = {standing.group: standing for standing in score.standings}
-    for group, members in _rankings(session, score).items():
-        if standing := standings.get(group):
-            report = _report_of(session, standing.evaluation)
-        else:
-            score.standings.append(standing := Standing(group=group, item_count=len(members)))
-            report = _mean_report(session, score, members)
-        _keep(session, score, standing, report)
+    standings = {}
+    for group, members in rankings.items():
+        is_set = evaluator.mode is Mode.SET
+        report = (
+            _report_of(store.blobs, runs[group]) if is_set else _mean_report(store.blobs, evaluator, metric, members)
+        )
+        standings[group] = _standing(store, score_id, group, metric, report) | {"item_count": len(members)}
         outcomes |= {result.item.name: result.outcome for result in members}
         unreadable = {item["id"] for item in report["items"] if item.get("error")}
         failures.update(
@@ -55,29 +109,20 @@ def finish(session: Session, score: Score) -> None:
             for result in members
             if result.error_code or result.item.name in unreadable
         )
-    score.failures = dict(failures)
-    score.outputs_sha256 = hashlib.sha256(json.dumps(outcomes, sort_keys=True).encode()).hexdigest()
-    runs = sa.select(ItemResult.run_id).where(ItemResult.score_id == score.id)
-    totals = sa.select(sa.func.sum(Run.seconds), sa.func.max(Run.peak_memory_bytes)).where(Run.id.in_(runs))
-    score.seconds, score.peak_memory_bytes = session.execute(totals).one()
+    outputs_sha256 = hashlib.sha256(json.dumps(outcomes, sort_keys=True).encode()).hexdigest()
+    spent = {"seconds": seconds, "peak_memory_bytes": peak_memory_bytes}
+    return Figures({"failures": dict(failures), "outputs_sha256": outputs_sha256, **spent}, standings)
 
 
 def order(
-    score: Score,
-    waiter: str | None,
-    *,
-    inputs: Files | None = None,
-    item_list: Json | None = None,
-    values: dict[str, Value] | None = None,
+    score: Score, waiter: str | None, *, inputs: Files | None = None, item_list: Json | None = None
 ) -> queueing.Order:
-    ports = score.evaluator.manifest.inputs
-    options = {name: parse_value(name, ports[name], value) for name, value in score.task.manifest.options.items()}
     return queueing.Order(
         score.evaluator,
         Purpose.EVALUATION,
         score.submission.account_id,
         inputs or {},
-        options | (values or {}),
+        options(score.task.manifest, score.evaluator),
         split=score.split,
         item_list=item_list,
         waiter=waiter,
@@ -85,47 +130,54 @@ def order(
     )
 
 
-def item_list(score: Score, results: Sequence[ItemResult]) -> Json:
+def options(task: TaskManifest, evaluator: MethodVersion) -> dict[str, Value]:
+    ports = evaluator.manifest.inputs
+    return {name: parse_value(name, ports[name], value) for name, value in task.options.items()}
+
+
+def item_list(task: TaskManifest, items: list[Json]) -> Json:
+    return {"purpose": "score", "metric": task.rank.metric, "items": items}
+
+
+def list_of(score: Score, results: Sequence[ItemResult]) -> Json:
     items = [
-        {
-            "id": result.item.name,
-            "group": result.item.group,
-            "files": wired_files(score, result),
-            "error": result.error_code,
-        }
-        for result in results
+        {"id": one.item.name, "group": one.item.group, "files": files_of(score, one), "error": one.error_code}
+        for one in results
     ]
-    return {"purpose": "score", "metric": score.task.manifest.rank.metric, "items": items}
+    return item_list(score.task.manifest, items)
 
 
-def wired_files(score: Score, result: ItemResult) -> Files:
-    available = {f"dataset.{name}": file for name, file in result.item.files.items()}
-    available |= {f"method.{name}": file for name, file in result.outputs.items()}
-    return {port: available[source] for port, source in score.task.manifest.wiring.items() if source in available}
+def files_of(score: Score, result: ItemResult) -> Files:
+    return wired_files(score.task.manifest, result.item.files, result.outputs)
 
 
-def _rankings(session: Session, score: Score) -> dict[str | None, list[ItemResult]]:
-    apart = score.task.manifest.rank.per == "group"
-    rankings: dict[str | None, list[ItemResult]] = defaultdict(list)
-    for result in session.scalars(item_results.of_score(score)):
+def wired_files(task: TaskManifest, of_item: Files, outputs: Files) -> Files:
+    available = {f"dataset.{name}": file for name, file in of_item.items()}
+    available |= {f"method.{name}": file for name, file in outputs.items()}
+    return {port: available[source] for port, source in task.wiring.items() if source in available}
+
+
+def _rankings(session: Session, score: Score, *, with_evaluations: bool = False) -> _Rankings:
+    apart, query = score.task.manifest.rank.per == "group", item_results.of_score(score)
+    rankings: _Rankings = defaultdict(list)
+    for result in session.scalars(query.options(selectinload(ItemResult.evaluation)) if with_evaluations else query):
         rankings[result.item.group if apart else None].append(result)
     return rankings
 
 
-def _report_of(session: Session, run: Run | None) -> Json:
+def _report_of(blobs: Blobs, run: Run | None) -> Json:
     assert run is not None
     item_results.check_not_lost(run)
     if run.status is not RunStatus.SUCCEEDED:
         raise NoScore(f"{run.error_message} See the log of the run {run.id}.")
-    return reports.read_report(session.store.blobs.read(run.outputs[reports.REPORT_PORT]))
+    return reports.read_report(blobs.read(run.outputs[reports.REPORT_PORT]))
 
 
-def _mean_report(session: Session, score: Score, results: Sequence[ItemResult]) -> Json:
-    evaluator, metric = score.evaluator.manifest, score.task.manifest.rank.metric
-    assert isinstance(evaluator, EvaluatorManifest) and evaluator.worst is not None
+def _mean_report(blobs: Blobs, evaluator: EvaluatorManifest, metric: str, results: Sequence[ItemResult]) -> Json:
+    assert evaluator.worst is not None
     items = []
     for result in results:
-        report: Json = {"error": result.error_code} if result.error_code else _report_of(session, result.evaluation)
+        report: Json = {"error": result.error_code} if result.error_code else _report_of(blobs, result.evaluation)
         if "error" not in report:
             _require_metric(report, metric)
         items.append(
@@ -139,20 +191,18 @@ def _require_metric(report: Json, metric: str) -> None:
         raise NoScore(f"The task ranks by {metric!r}, but the evaluator reports only: {', '.join(report['metrics'])}.")
 
 
-def _keep(session: Session, score: Score, standing: Standing, report: Json) -> None:
-    metric = score.task.manifest.rank.metric
+def _standing(store: Store, score_id: int, group: str | None, metric: str, report: Json) -> Json:
     _require_metric(report, metric)
-    resamples = report.pop("resamples", [])
-    classes = report["details"].get("classes")
-    standing.value, standing.metrics, standing.groups = (
-        report["metrics"][metric],
-        report["metrics"],
-        report["groups"],
-    )
-    standing.classes = _figures_by_class(classes) if isinstance(classes, dict) else {}
-    if len(resamples) == RESAMPLES:
-        standing.keep_resamples(resamples)
-    standing.report = session.store.blobs.put_bytes("report.json", json.dumps(report).encode())
+    resamples, classes = report.pop("resamples", []), report["details"].get("classes")
+    return {
+        "value": report["metrics"][metric],
+        "metrics": report["metrics"],
+        "groups": report["groups"],
+        "classes": _figures_by_class(classes) if isinstance(classes, dict) else {},
+        "packed_resamples": Standing.pack(resamples) if len(resamples) == RESAMPLES else None,
+        "report": store.blobs.put_bytes("report.json", json.dumps(report).encode()),
+        "summary": item_reports.keep(store, score_id, group, report),
+    }
 
 
 def _figures_by_class(classes: Json) -> Json:

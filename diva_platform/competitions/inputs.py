@@ -1,5 +1,6 @@
 """What a task's methods are given: an item's input files, and the mounted splits."""
 
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 import sqlalchemy as sa
@@ -7,8 +8,7 @@ import sqlalchemy as sa
 from diva_platform import datasets
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
-from diva_platform.store.blobs import StoredFile
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import DatasetVersion, Files, Item, Leaderboard, Split, TaskVersion, Visibility
 
 
@@ -17,37 +17,45 @@ def input_names(task: TaskManifest) -> list[str]:
     return [name for name, port in task.inputs.items() if port.is_path and name not in task.mounts]
 
 
+def dataset_files(task: TaskManifest) -> set[str]:
+    """The files of an item that the evaluator receives."""
+    return {source.removeprefix("dataset.") for source in task.wiring.values() if source.startswith("dataset.")}
+
+
 def item_inputs(task: TaskManifest, item: Item) -> Files:
     return {name: item.files[name] for name in input_names(task) if name in item.files}
 
 
-def has_inputs(task: TaskManifest, item: Item) -> bool:
-    return all(name in item.files or task.inputs[name].optional for name in input_names(task))
+def has_inputs(task: TaskManifest, files: Collection[str]) -> bool:
+    return all(name in files or task.inputs[name].optional for name in input_names(task))
 
 
-def check_runnable(session: Session, task: TaskManifest, split: Split) -> None:
+def check_runnable(task: TaskManifest, split: Split) -> None:
     """A dataset may hold truth alone, for result files."""
-    if not all(has_inputs(task, item) for item in session.scalars(datasets.items_of(split))):
+    if not has_inputs(task, split.common_files):
         raise Invalid(
             f"The split {split.name} lacks some of the task's inputs ({', '.join(input_names(task))}), "
             "so no method can run on it. Send result files, or ask the organizer to add them."
         )
 
 
-def mounted_inputs(session: Session, task: TaskManifest, dataset: DatasetVersion) -> Files:
-    return {port: _folder_of(session, datasets.split_of(dataset, split)) for port, split in task.mounts.items()}
+def mounted_inputs(task: TaskManifest, dataset: DatasetVersion) -> Files:
+    """For a task that a phase has pinned with this dataset."""
+    folders = {port: datasets.split_of(dataset, split).folder for port, split in task.mounts.items()}
+    return {port: folder for port, folder in folders.items() if folder}
 
 
-def _folder_of(session: Session, split: Split) -> StoredFile:
-    """Made once, because a training split has thousands of items and a batch asks for it again and again."""
-    if split.folder is None:
+def store_as_folder(store: Store, split: Split) -> None:
+    """Done when a phase pins it, because a training split has thousands of items and a batch needs it for every run."""
+    with store.read() as session:
         files = {
             f"{name}/{item.name}{PurePosixPath(file['name']).suffix}": file
             for item in session.scalars(datasets.items_of(split))
             for name, file in item.files.items()
         }
-        split.folder = session.store.blobs.put_folder(split.name, files)
-    return split.folder
+    folder = store.blobs.put_folder(split.name, files)
+    with store.write() as session:
+        session.get_one(Split, split.id).folder = folder
 
 
 def public_sample(session: Session, task: TaskManifest, dataset: DatasetVersion) -> tuple[Split, Files] | None:
@@ -55,8 +63,8 @@ def public_sample(session: Session, task: TaskManifest, dataset: DatasetVersion)
     for split in dataset.splits:
         if split.visibility is Visibility.PUBLIC:
             item = session.scalars(datasets.items_of(split).limit(1)).one()
-            if has_inputs(task, item):
-                return split, item_inputs(task, item) | mounted_inputs(session, task, dataset)
+            if has_inputs(task, item.files):
+                return split, item_inputs(task, item) | mounted_inputs(task, dataset)
     return None
 
 

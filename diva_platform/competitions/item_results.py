@@ -1,8 +1,9 @@
-"""Brings every item of a score to an output or a failure."""
+"""Brings every item of a score to an output or a failure, a few at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
 
 from diva_platform import datasets
 from diva_platform.competitions import inputs
@@ -10,12 +11,24 @@ from diva_platform.manifests.model import Mode
 from diva_platform.runs import queueing
 from diva_platform.sandbox.interface import Failure
 from diva_platform.store.database import Session
-from diva_platform.store.models import Files, Item, ItemResult, Purpose, Run, RunStatus, Score, UploadedResult
+from diva_platform.store.models import (
+    UNFINISHED,
+    Files,
+    Item,
+    ItemResult,
+    Purpose,
+    Run,
+    RunStatus,
+    Score,
+    UploadedResult,
+)
 
-# Items in one transaction, which keeps other writers waiting for a tenth of a second or so.
-CHUNK = 50
+# In one transaction, which other writers wait for: the runs that are started, and the rows that are merely written.
+RUNS_AT_ONCE = 10
+ROWS_AT_ONCE = 250
 # Items in one run of a `mode: set` method.
 SET_SIZE = 250
+_Outcome = tuple[Files, Failure | None]
 
 
 class RunLost(Exception):
@@ -26,30 +39,37 @@ def of_score(score: Score) -> sa.Select[ItemResult]:
     return sa.select(ItemResult).join(Item).where(ItemResult.score_id == score.id).order_by(Item.position)
 
 
-def plan_some(session: Session, score: Score, waiter: str) -> None:
-    """Give the next items their rows, and start the runs that they need."""
-    size = SET_SIZE if _runs_in_sets(score) else CHUNK
-    items = session.scalars(datasets.items_of(score.split).where(Item.position >= score.planned).limit(size)).all()
-    score.planned += len(items)
-    results = [ItemResult(score_id=score.id, item=item) for item in items]
-    if score.submission.version is None:
-        _take_uploads(session, score, results)
-    else:
+def plan_some(session: Session, score: Score, waiter: str, uploaded: Mapping[str, Files] | None) -> None:
+    """Give the next items their rows, and start the runs that they need. `uploaded` is the submission's `results`."""
+    is_uploaded = score.submission.version is None
+    size = ROWS_AT_ONCE if is_uploaded else SET_SIZE if runs_in_sets(score) else RUNS_AT_ONCE
+    upcoming = datasets.items_of(score.split).where(Item.position >= score.planned).limit(size)
+    if is_uploaded:
+        score.planned += _take_uploads(session, score, upcoming, uploaded)
+        return
+    results = [ItemResult(score_id=score.id, item=item) for item in session.scalars(upcoming)]
+    score.planned += len(results)
+    if score.previous_id:
         _carry_over(session, score, results)
-        _start_runs(session, score, [result for result in results if not result.settled], waiter)
+    elif not score.verification:
+        _forget_unreadable(session, score, results)
+    _start_runs(session, score, [result for result in results if not result.settled], waiter)
     session.add_all(results)
 
 
 def settle_some(session: Session, score: Score, waiter: str) -> bool:
-    """Copy ended runs' results to their items. False once none is left."""
-    unsettled = sa.select(ItemResult).where(ItemResult.score_id == score.id, ~ItemResult.settled)
-    run_ids = session.scalars(unsettled.with_only_columns(ItemResult.run_id).distinct().limit(4 * CHUNK)).all()
+    """Copy ended runs' results to their items. Returns False if there were none."""
+    unsettled = sa.select(ItemResult).where(ItemResult.score_id == score.id, ItemResult.settled == sa.false())
+    ended = unsettled.join(ItemResult.run).where(Run.status.not_in(UNFINISHED)).with_only_columns(ItemResult.run_id)
+    run_ids = session.scalars(ended.limit(1 if runs_in_sets(score) else 5 * RUNS_AT_ONCE)).all()
+    if not run_ids:
+        return False
     by_run: dict[str | None, list[ItemResult]] = {run_id: [] for run_id in run_ids}
     for result in session.scalars(unsettled.where(ItemResult.run_id.in_(run_ids))):
         by_run[result.run_id].append(result)
     for run in session.scalars(sa.select(Run).where(Run.id.in_(run_ids))).all():
         _settle(session, score, run, sorted(by_run[run.id], key=lambda result: result.item.position), waiter)
-    return bool(run_ids)
+    return True
 
 
 def check_not_lost(run: Run) -> None:
@@ -57,46 +77,84 @@ def check_not_lost(run: Run) -> None:
         raise RunLost(f"The run {run.id} was {run.status}. {run.error_message or ''}".strip())
 
 
-def _runs_in_sets(score: Score) -> bool:
+def runs_in_sets(score: Score) -> bool:
     version = score.submission.version
     return version is not None and version.manifest.mode is Mode.SET
 
 
-def _take_uploads(session: Session, score: Score, results: Sequence[ItemResult]) -> None:
-    query = sa.select(UploadedResult).where(
-        UploadedResult.submission_id == score.submission_id,
-        UploadedResult.item.in_([result.item.name for result in results]),
-    )
-    uploaded = {row.item: row.outputs for row in session.scalars(query)}
-    for result in results:
-        outputs = uploaded.get(result.item.name)
-        _record(result, outputs or {}, None if outputs else Failure.MISSING_OUTPUT)
+def _take_uploads(
+    session: Session, score: Score, upcoming: sa.Select[Item], uploaded: Mapping[str, Files] | None
+) -> int:
+    ids = dict(session.execute(upcoming.with_only_columns(Item.name, Item.id)).all())
+    if uploaded is None:
+        query = sa.select(UploadedResult.item, UploadedResult.outputs).where(
+            UploadedResult.submission_id == score.submission_id, UploadedResult.item.in_(ids)
+        )
+        uploaded = dict(session.execute(query).all())
+    rows = [
+        {"score_id": score.id, "item_id": item_id, "settled": True, "outputs": uploaded.get(name, {})}
+        | {"error_code": None if uploaded.get(name) else Failure.MISSING_OUTPUT}
+        for name, item_id in ids.items()
+    ]
+    session.connection().execute(sa.insert(ItemResult), rows)
+    return len(rows)
+
+
+def _twins(session: Session, earlier: Score, results: Sequence[ItemResult]) -> dict[str, ItemResult]:
+    """An earlier pass's results for the items of the same names."""
+    names = [result.item.name for result in results]
+    ids = session.scalars(sa.select(Item.id).where(Item.split_id == earlier.split_id, Item.name.in_(names))).all()
+    query = sa.select(ItemResult).where(ItemResult.score_id == earlier.id, ItemResult.item_id.in_(ids))
+    return {twin.item.name: twin for twin in session.scalars(query.options(joinedload(ItemResult.run)))}
 
 
 def _carry_over(session: Session, score: Score, results: Sequence[ItemResult]) -> None:
-    """The cache holds no failures, and a re-score must not give a failed item a second try."""
-    if score.previous_id is None:
-        return
-    previous = session.get_one(Score, score.previous_id)
-    task, earlier_task = score.task.manifest, previous.task.manifest
-    if (task.inputs, task.outputs, task.limits) != (
-        earlier_task.inputs,
-        earlier_task.outputs,
-        earlier_task.limits,
-    ):
-        return
-    if inputs.mounted_inputs(session, task, score.split.dataset) != inputs.mounted_inputs(
-        session, earlier_task, previous.split.dataset
-    ):
-        return
-    names = [result.item.name for result in results]
-    settled = of_score(previous).where(ItemResult.settled, Item.name.in_(names))
-    earlier = {result.item.name: result for result in session.scalars(settled)}
-    for result in results:
-        twin = earlier.get(result.item.name)
-        if twin and inputs.item_inputs(task, twin.item) == inputs.item_inputs(task, result.item):
-            result.run_id = twin.run_id
-            _record(result, twin.outputs, twin.error_code)
+    """The cache holds no failures, and only an organizer's say gives a failed item a second try."""
+    task = score.task.manifest
+    for earlier in reversed(score.submission.scores):
+        owed = [result for result in results if not result.settled]
+        if not owed or earlier.id > (score.previous_id or 0) or earlier.verification or not _is_alike(earlier, score):
+            continue
+        twins = _twins(session, earlier, owed)
+        for result in owed:
+            twin = twins.get(result.item.name)
+            is_same = twin and inputs.item_inputs(task, twin.item) == inputs.item_inputs(task, result.item)
+            if twin and is_same and (outcome := _lasting_outcome(score, twin)):
+                result.run_id = twin.run_id
+                _record(result, outcome)
+
+
+def _is_alike(earlier: Score, score: Score) -> bool:
+    def conditions(one: Score) -> tuple[object, ...]:
+        task = one.task.manifest
+        return task.inputs, task.outputs, task.limits, inputs.mounted_inputs(task, one.split.dataset)
+
+    return conditions(earlier) == conditions(score)
+
+
+def _lasting_outcome(score: Score, twin: ItemResult) -> _Outcome | None:
+    """A pass that was cancelled may have runs that ended and were never settled."""
+    run = twin.run
+    if run is None or run.error_code is Failure.PLATFORM or (run.status is RunStatus.SUCCEEDED and not run.cache_key):
+        return None
+    return (twin.outputs, twin.error_code) if twin.settled else _outcome(score, run, twin.item)
+
+
+def _outcome(score: Score, run: Run, item: Item) -> _Outcome | None:
+    """None if the run says nothing of that item by itself."""
+    in_sets = runs_in_sets(score)
+    if run.status is RunStatus.SUCCEEDED and in_sets:
+        own = (run.item_outputs or {})[item.name]
+        return own.get("outputs", {}), Failure(own["error"]["code"]) if "error" in own else None
+    is_alone = not in_sets or len((run.item_list or {})["items"]) == 1
+    return (run.outputs, run.error_code) if run.status in (RunStatus.SUCCEEDED, RunStatus.FAILED) and is_alone else None
+
+
+def _forget_unreadable(session: Session, score: Score, results: Sequence[ItemResult]) -> None:
+    """On a second try. An output that the evaluator refused is a failure too, but its run lies in the cache."""
+    if current := score.submission.current_score:
+        twins = _twins(session, current, results).values()
+        queueing.forget(session, {twin.run_id for twin in twins if twin.unreadable and twin.run_id})
 
 
 def _start_runs(session: Session, score: Score, results: Sequence[ItemResult], waiter: str) -> None:
@@ -105,7 +163,7 @@ def _start_runs(session: Session, score: Score, results: Sequence[ItemResult], w
     assert version is not None
     if not results:
         return
-    mounted = inputs.mounted_inputs(session, task, score.split.dataset)
+    mounted = inputs.mounted_inputs(task, score.split.dataset)
 
     def start(files: Files, item_list: dict[str, object] | None = None) -> str:
         order = queueing.Order(
@@ -121,7 +179,7 @@ def _start_runs(session: Session, score: Score, results: Sequence[ItemResult], w
         )
         return queueing.start(session, order).id
 
-    if _runs_in_sets(score):
+    if runs_in_sets(score):
         # A method is not told an item's group, which it would not get in `mode: item` either.
         items = [{"id": result.item.name, "files": inputs.item_inputs(task, result.item)} for result in results]
         run_ids = [start({}, {"purpose": "run", "items": items})] * len(results)
@@ -138,13 +196,12 @@ def _settle(session: Session, score: Score, run: Run, results: Sequence[ItemResu
         middle = len(results) // 2
         _start_runs(session, score, results[:middle], waiter)
         _start_runs(session, score, results[middle:], waiter)
-    elif run.status is RunStatus.SUCCEEDED and _runs_in_sets(score):
-        for result in results:
-            own = (run.item_outputs or {})[result.item.name]
-            _record(result, own.get("outputs", {}), Failure(own["error"]["code"]) if "error" in own else None)
-    else:
-        _record(results[0], run.outputs, run.error_code)
+        return
+    for result in results:
+        outcome = _outcome(score, run, result.item)
+        assert outcome is not None
+        _record(result, outcome)
 
 
-def _record(result: ItemResult, outputs: Files, error_code: Failure | None) -> None:
-    result.settled, result.outputs, result.error_code = True, outputs, error_code
+def _record(result: ItemResult, outcome: _Outcome) -> None:
+    result.settled, (result.outputs, result.error_code) = True, outcome

@@ -1,11 +1,13 @@
 """Adding a competition, and finding its phases and leaderboards."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 
-from diva_platform import datasets
+from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import tasks
-from diva_platform.competitions import suitability
+from diva_platform.competitions import timeline
+from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict, Invalid, NotFound
 from diva_platform.manifests import model as manifests
 from diva_platform.manifests.loading import to_json
@@ -14,31 +16,30 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Competition,
     Leaderboard,
-    MethodVersion,
     Phase,
-    Split,
     Submission,
     SubmissionStatus,
-    TaskVersion,
 )
 
 
-def add_competition(session: Session, actor: Viewer, manifest: manifests.CompetitionManifest) -> Competition:
+def add_competition(
+    session: Session, actor: Viewer, manifest: manifests.CompetitionManifest, pins: Pins
+) -> Competition:
     """Add or update it. A leaderboard that has submissions keeps its versions: only a re-score moves them."""
     competition = session.scalar(sa.select(Competition).where(Competition.name == manifest.name))
     earlier = {phase.name: phase for phase in competition.manifest.phases} if competition else {}
     if competition is None:
         session.add(competition := Competition(name=manifest.name))
+    for rules in manifest.phases:
+        if rules.name in earlier:
+            _change_timeline(session, actor, get_phase(competition, rules.name), earlier[rules.name], rules)
     competition.document = to_json(manifest)
     existing = {phase.name: phase for phase in competition.phases}
     for position, rules in enumerate(manifest.phases):
         if not (phase := existing.pop(rules.name, None)):
-            competition.phases.append(phase := Phase(name=rules.name))
+            competition.phases.append(phase := Phase(name=rules.name, closes=rules.closes))
         phase.position = position
-        # A deadline that an organizer has moved stays, unless the manifest's own has changed.
-        if rules.name not in earlier or earlier[rules.name].closes != rules.closes:
-            phase.closes = rules.closes
-        _set_leaderboards(session, phase, rules, manifest)
+        _set_leaderboards(session, phase, rules, manifest, pins)
     for phase in existing.values():
         for leaderboard in phase.leaderboards:
             _refuse_if_used(session, leaderboard, "removed")
@@ -48,16 +49,6 @@ def add_competition(session: Session, actor: Viewer, manifest: manifests.Competi
     signals.send(session, signals.RANKINGS)
     audit.record(session, actor, "add-competition", manifest.name)
     return competition
-
-
-def newest_versions(
-    session: Session, task: manifests.CompetitionTask, split_name: str
-) -> tuple[TaskVersion, Split, MethodVersion]:
-    """The task, split and evaluator that a phase would pin now, checked against each other."""
-    version = tasks.get(session, task.name)
-    split = datasets.split_of(datasets.get(session, task.dataset), split_name)
-    suitability.check(session, version.manifest, split)
-    return version, split, tasks.evaluator_of(session, version.manifest)
 
 
 def get_competition(session: Session, name: str) -> Competition:
@@ -82,15 +73,27 @@ def get_leaderboard(phase: Phase, task: str) -> Leaderboard:
     raise NotFound(f"{phase.competition.name} has no task {task!r}. Its tasks are: {known}.")
 
 
-def phase_for_submitting(competition: Competition, name: str | None) -> Phase:
+def phase_for_submitting(competition: Competition, name: str | None, at: datetime | None = None) -> Phase:
     """By default the first that is open, so that a forgotten flag never spends a final entry."""
     if name:
         return get_phase(competition, name)
-    return next((phase for phase in competition.phases if phase.is_open), competition.phases[-1])
+    return next((phase for phase in competition.phases if phase.is_open_at(at or clock.now())), competition.phases[-1])
+
+
+def _change_timeline(
+    session: Session, actor: Viewer, phase: Phase, earlier: manifests.Phase, rules: manifests.Phase
+) -> None:
+    """What a manifest changes of a deadline or a release is held to the rules of the acts that do the same."""
+    # A deadline that an organizer has moved stays, unless the manifest's own has changed.
+    if earlier.closes != rules.closes:
+        timeline.move_deadline(session, actor, phase, rules.closes)
+    shows_results = earlier.results == "on-release" and rules.results == "at-once"
+    if shows_results and any(_is_used(session, leaderboard) for leaderboard in phase.leaderboards):
+        timeline.release(session, actor, phase)
 
 
 def _set_leaderboards(
-    session: Session, phase: Phase, rules: manifests.Phase, manifest: manifests.CompetitionManifest
+    session: Session, phase: Phase, rules: manifests.Phase, manifest: manifests.CompetitionManifest, pins: Pins
 ) -> None:
     existing = {leaderboard.task.name: leaderboard for leaderboard in phase.leaderboards}
     for task in manifest.tasks:
@@ -104,7 +107,7 @@ def _set_leaderboards(
                 other = get_leaderboard(get_phase(phase.competition, rules.compare_with), task.name)
                 versions = other.task, other.split, other.evaluator
             else:
-                versions = newest_versions(session, task, rules.split)
+                versions = pins.get(session, task, rules.split)
         except NotFound as error:
             raise Invalid(f"The phase {phase.name} cannot be set up. {error}") from None
         if leaderboard is None:

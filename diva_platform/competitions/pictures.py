@@ -1,5 +1,6 @@
 """Error pictures, which the evaluator draws for one item when someone first asks."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ from diva_platform.errors import NotFound, TooMany
 from diva_platform.manifests.model import Mode
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Run, RunStatus, Score
+from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Lane, Run, RunStatus, Score
 
 # Anyone may ask for a public split's pictures, so this is all of the queue that visitors can take.
 MAX_UNFINISHED = 4
@@ -47,7 +48,8 @@ def draw(session: Session, score: Score, result: ItemResult) -> None:
     if session.execute(unfinished).scalar_one() >= MAX_UNFINISHED:
         raise TooMany("Other pictures are being drawn. Try again in a moment.")
     if score.evaluator.manifest.mode is Mode.SET:
-        order = evaluation.order(score, None, item_list=evaluation.item_list(score, [result]), values={"draw": True})
+        order = evaluation.order(score, None, item_list=evaluation.list_of(score, [result]))
     else:
-        order = evaluation.order(score, None, inputs=evaluation.wired_files(score, result), values={"draw": True})
+        order = evaluation.order(score, None, inputs=evaluation.files_of(score, result))
+    order = replace(order, values=order.values | {"draw": True}, lane=Lane.CALLS)
     session.merge(Drawing(score_id=score.id, item_id=result.item_id, run_id=queueing.start(session, order).id))

@@ -1,14 +1,15 @@
 """Scoring again: with a corrected truth or evaluator, or afresh to see whether a score repeats."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
 
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scoring
+from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
@@ -49,23 +50,29 @@ class Comparison:
     changed_outputs: list[str]
 
 
-def rescore(session: Session, actor: Viewer, competition: Competition, phase: Phase | None, task: str | None) -> Batch:
+def rescore(
+    session: Session, actor: Viewer, competition: Competition, phase: Phase | None, task: str | None, pins: Pins
+) -> tuple[Batch, list[Submission]]:
     """Move to the newest dataset, task and evaluator, and score again what was scored with others.
 
-    Phases that are compared with each other move together.
+    Phases that are compared with each other move together. Returns what `batches.launch` does.
     """
-    members = []
+    outdated = []
     for leaderboard in _to_move(competition, phase, task):
-        _pin_newest(session, actor, leaderboard)
+        _pin_newest(session, actor, leaderboard, pins)
         query = sa.select(Submission).where(Submission.leaderboard_id == leaderboard.id, Submission.scores.any())
-        members += [one for one in session.scalars(query.order_by(Submission.created_at)) if _is_outdated(one)]
+        query = query.order_by(Submission.created_at).options(selectinload(Submission.scores))
+        outdated += [one for one in session.scalars(query) if _is_outdated(one)]
+    scoring.stop(session, [score for submission in outdated for score in submission.scores])
+    for submission in outdated:
+        if submission.account.suspended_at and submission.status is SubmissionStatus.SCORED:
+            submission.status, submission.launched = SubmissionStatus.WAITING, True
+    members, passed_over = batches.within_quota(session, [one for one in outdated if not one.account.suspended_at])
     batch = batches.create(session, competition, members, BatchKind.RESCORE)
-    for submission in members:
-        scoring.cancel(session, submission)
-        scoring.start(session, submission, batch=batch)
+    scoring.start_batch(session, batch, members)
     signals.send(session, signals.RANKINGS)
     audit.record(session, actor, "rescore", batch.id, competition=competition.name, submissions=len(members))
-    return batch
+    return batch, passed_over
 
 
 def verify(session: Session, actor: Viewer, competition: Competition, members: Sequence[Submission]) -> Batch:
@@ -74,8 +81,7 @@ def verify(session: Session, actor: Viewer, competition: Competition, members: S
         if submission.status is not SubmissionStatus.SCORED:
             raise Conflict(f"The submission {submission.id} is {submission.status}. Only a score can be verified.")
     batch = batches.create(session, competition, members, BatchKind.VERIFICATION)
-    for submission in members:
-        scoring.start(session, submission, batch=batch, verification=True)
+    scoring.start_batch(session, batch, members, verification=True)
     audit.record(session, actor, "verify", batch.id, competition=competition.name, submissions=len(members))
     return batch
 
@@ -96,10 +102,10 @@ def _to_move(competition: Competition, phase: Phase | None, task: str | None) ->
     return [board for one in moved for board in ([phases.get_leaderboard(one, task)] if task else one.leaderboards)]
 
 
-def _pin_newest(session: Session, actor: Viewer, leaderboard: Leaderboard) -> None:
+def _pin_newest(session: Session, actor: Viewer, leaderboard: Leaderboard, pins: Pins) -> None:
     competition, pinned = leaderboard.phase.competition, leaderboard.task
     wanted = next(task for task in competition.manifest.tasks if task.name == pinned.name)
-    task, split, evaluator = phases.newest_versions(session, wanted, leaderboard.split.name)
+    task, split, evaluator = pins.get(session, wanted, leaderboard.split.name)
     if (task.id, split.id, evaluator.id) == leaderboard.versions:
         return
     if _signature(task.document) != _signature(pinned.document):
@@ -109,7 +115,7 @@ def _pin_newest(session: Session, actor: Viewer, leaderboard: Leaderboard) -> No
         )
     with_method = sa.exists().where(Submission.leaderboard_id == leaderboard.id, Submission.version_id.is_not(None))
     if session.scalar(sa.select(with_method)):
-        inputs.check_runnable(session, task.manifest, split)
+        inputs.check_runnable(task.manifest, split)
     leaderboard.task, leaderboard.split, leaderboard.evaluator = task, split, evaluator
     session.flush()
     versions = {"task": task.number, "dataset": split.dataset.number, "evaluator": evaluator.number}
@@ -175,7 +181,7 @@ def _compare(session: Session, before: Score, after: Score, ranks: dict[tuple[in
 
 
 def _item_scores(session: Session, score: Score) -> Json:
-    reports = (json.loads(session.store.blobs.read(one.report)) for one in score.standings if one.report)
+    reports = (session.store.blobs.read_json(one.report) for one in score.standings if one.report)
     return {item["id"]: item["metrics"] for report in reports for item in report["items"]}
 
 

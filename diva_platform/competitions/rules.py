@@ -1,15 +1,25 @@
 """Who may submit, when, how and how often."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diva_platform import clock
+from diva_platform import accounts, clock
 from diva_platform.errors import Forbidden, Invalid, TooMany
 from diva_platform.manifests.model import Mode, Way
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Leaderboard, Phase, Submission, Team, TeamStatus
+
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class RequestTime:
+    """When a request began, and when its body had arrived. Nothing after that counts against its sender."""
+
+    began: datetime
+    received: datetime
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,7 @@ class Quota:
     today: int | None
 
 
-def quota_left(session: Session, leaderboard: Leaderboard, account_id: int) -> Quota:
+def quota_left(session: Session, leaderboard: Leaderboard, account_id: int, at: datetime | None = None) -> Quota:
     rules = leaderboard.phase.rules
     used = sa.select(sa.func.count()).where(
         Submission.leaderboard_id == leaderboard.id,
@@ -28,7 +38,7 @@ def quota_left(session: Session, leaderboard: Leaderboard, account_id: int) -> Q
         Submission.uses_quota,
     )
     # A sliding day is the same in every time zone.
-    recent = used.where(Submission.created_at > clock.now() - timedelta(days=1))
+    recent = used.where(Submission.created_at > (at or clock.now()) - _DAY)
 
     def left(limit: int | None, query: sa.Select[int]) -> int | None:
         return None if limit is None else max(0, limit - session.execute(query).scalar_one())
@@ -36,15 +46,18 @@ def quota_left(session: Session, leaderboard: Leaderboard, account_id: int) -> Q
     return Quota(left(rules.per_team, used), left(rules.per_day, recent))
 
 
-def check_entry(session: Session, leaderboard: Leaderboard, account: Account, way: Way, *, by_organizer: bool) -> None:
+def check_entry(
+    session: Session, leaderboard: Leaderboard, account: Account, way: Way, time: RequestTime, *, by_organizer: bool
+) -> None:
     """An organizer may enter for a team outside the dates, and may always upload results for it."""
     phase = leaderboard.phase
+    accounts.require_active(account)
     if not by_organizer:
-        _check_dates(phase)
+        check_dates(phase, time, session.store.settings.deadline_grace_seconds)
         _check_team(session, leaderboard, account)
     if way not in phase.rules.ways and not (by_organizer and way is Way.RESULTS):
         raise Invalid(f"The phase {phase.name} does not take '{way}' entries. It takes: {', '.join(phase.rules.ways)}.")
-    quota = quota_left(session, leaderboard, account.id)
+    quota = quota_left(session, leaderboard, account.id, time.began)
     where = f"for {leaderboard.task.name} in the phase {phase.name}"
     if quota.total == 0:
         raise TooMany(f"{account.name} has used its quota of {phase.rules.per_team} submissions {where}.")
@@ -53,6 +66,23 @@ def check_entry(session: Session, leaderboard: Leaderboard, account: Account, wa
             f"{account.name} has used its daily quota of {phase.rules.per_day} submissions {where}. "
             "One comes free 24 hours after it was made."
         )
+
+
+def retake_place(session: Session, submission: Submission) -> bool:
+    """An entry that the platform failed gave its place in the quota back. Returns False if that has been used."""
+    rules, own = submission.leaderboard.phase.rules, submission.created_at
+    if submission.uses_quota:
+        return True
+    others = sa.select(Submission.created_at).where(
+        Submission.leaderboard_id == submission.leaderboard_id,
+        Submission.account_id == submission.account_id,
+        Submission.uses_quota,
+    )
+    times = sorted([own, *session.scalars(others)])
+    days = ([time for time in times if first <= time < first + _DAY] for first in times if first <= own < first + _DAY)
+    is_full = rules.per_team is not None and len(times) > rules.per_team
+    submission.uses_quota = not (is_full or (rules.per_day is not None and max(map(len, days)) > rules.per_day))
+    return submission.uses_quota
 
 
 def check_mode(phase: Phase, mode: Mode) -> None:
@@ -64,11 +94,16 @@ def team_of(session: Session, competition_id: int, account_id: int | None) -> Te
     return session.scalar(sa.select(Team).where(Team.competition_id == competition_id, Team.account_id == account_id))
 
 
-def _check_dates(phase: Phase) -> None:
-    if phase.is_closed:
+def check_dates(phase: Phase, time: RequestTime, grace_seconds: float) -> None:
+    if phase.is_closed_at(time.began):
         raise Forbidden(f"The phase {phase.name} closed at {phase.closes:%Y-%m-%d %H:%M %Z}.")
-    if not phase.is_open:
+    if not phase.is_open_at(time.began):
         raise Forbidden(f"The phase {phase.name} opens at {phase.rules.opens:%Y-%m-%d %H:%M %z}.")
+    if phase.closes and (late := (time.received - phase.closes).total_seconds()) > grace_seconds:
+        raise Forbidden(
+            f"This began before the phase {phase.name} closed, but its upload ended {late:.0f} seconds after that, "
+            f"and the grace is {grace_seconds:g} seconds."
+        )
 
 
 def _check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:

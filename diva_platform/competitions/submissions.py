@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import registration
-from diva_platform.competitions import inputs, rules, scoring, uploads
+from diva_platform.catalog import entry_limits, methods, registration
+from diva_platform.competitions import incoming, inputs, rules, scoring, trials, uploads
 from diva_platform.errors import DivaError, Invalid, NotFound, PlatformFault
 from diva_platform.manifests import fitting
-from diva_platform.manifests.model import MethodManifest, Way
-from diva_platform.runs import queueing
+from diva_platform.manifests.model import MethodManifest, Publish, Way
+from diva_platform.runs import jobs, queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.store import audit, space
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store import audit
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
@@ -21,8 +22,8 @@ from diva_platform.store.models import (
     Leaderboard,
     MethodVersion,
     Phase,
-    Purpose,
     RegistrationStatus,
+    Run,
     RunStatus,
     Submission,
     SubmissionStatus,
@@ -30,7 +31,9 @@ from diva_platform.store.models import (
     TeamStatus,
 )
 
-PREPARE_JOB = "prepare"
+# What the evaluator has against the outputs, by the id of its run.
+_Objections = dict[str, list[str]]
+_TRIAL_FAILED = "The trial on a public item failed, and no quota was used."
 
 
 @dataclass(frozen=True)
@@ -41,48 +44,57 @@ class Entry:
     team: Account
     leaderboard: Leaderboard
     way: Way
+    time: rules.RequestTime
     description: str = ""
 
-    def check(self, session: Session) -> None:
-        rules.check_entry(session, self.leaderboard, self.team, self.way, by_organizer=self.actor.organizer)
+    def check(self, session: Session, *, incoming_bytes: int = 0) -> None:
+        leaderboard, by_organizer = self.leaderboard, self.actor.organizer
+        rules.check_entry(session, leaderboard, self.team, self.way, self.time, by_organizer=by_organizer)
+        if self.way is not Way.RESULTS:
+            inputs.check_runnable(leaderboard.task.manifest, leaderboard.split)
+        if not by_organizer:
+            entry_limits.check(session, self.team, incoming_bytes=incoming_bytes)
 
 
 def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registration.Parts) -> Submission:
     rules.check_mode(entry.leaderboard.phase, manifest.mode)
-    submission = create(session, entry, f"{entry.team.name}/{manifest.name}")
+    name, size = f"{entry.team.name}/{manifest.name}", parts.program["size"] if parts.program else 0
+    submission = create(session, entry, name, stored_bytes=size)
     submission.registration = registration.request(
-        session, entry.actor, entry.team, manifest, parts, waiter=waiter(submission)
+        session, entry.actor, entry.team, manifest, parts, waiter=trials.waiter(submission)
     )
     return submission
 
 
-def submit_version(session: Session, entry: Entry, version: MethodVersion) -> Submission:
+def submit_version(
+    session: Session, entry: Entry, version: MethodVersion, publish: Publish | None = None, source: str | None = None
+) -> Submission:
     """For a method that is registered already: the team's own, or a bundled one."""
     submission = create(session, entry, version.method.full_name)
     submission.version = version
-    _advance(session, submission)
+    if publish:
+        methods.check_publishing(version.method, publish, source)
+        submission.publishing = {"publish": publish, "source": source}
+    _advance(session, submission, {})
     return submission
 
 
 def submit_results(session: Session, entry: Entry, name: str, received: uploads.Received) -> Submission:
-    submission = create(session, entry, name)
+    submission = create(session, entry, name, stored_bytes=received.size_bytes)
+    submission.results = received.index
     if received.problems:
         # The evaluator's findings are added to these, so that the team hears of everything at once.
         submission.error, submission.uses_quota = uploads.refusal(received.problems).as_json(), False
-    else:
-        uploads.keep(session, submission, received.outputs)
-    submission.trial_run = uploads.start_check(session, submission, received.outputs, waiter(submission))
-    _advance(session, submission)
+    if received.check_list:
+        submission.trial_run = trials.start_check(session, submission, received.check_list)
+    _advance(session, submission, {})
     return submission
 
 
-def create(session: Session, entry: Entry, name: str) -> Submission:
+def create(session: Session, entry: Entry, name: str, *, stored_bytes: int = 0) -> Submission:
     """It holds a place in the quota from now on, and gives that back if it is rejected."""
-    space.require_room(session.store.settings)
-    entry.check(session)
+    entry.check(session, incoming_bytes=stored_bytes)
     leaderboard, phase = entry.leaderboard, entry.leaderboard.phase
-    if entry.way is not Way.RESULTS:
-        inputs.check_runnable(session, leaderboard.task.manifest, leaderboard.split)
     if rules.team_of(session, phase.competition_id, entry.team.id) is None:
         session.add(Team(competition_id=phase.competition_id, account=entry.team, status=TeamStatus.APPROVED))
     submission = Submission(
@@ -91,11 +103,17 @@ def create(session: Session, entry: Entry, name: str) -> Submission:
         way=entry.way,
         name=name,
         description=entry.description,
+        stored_bytes=stored_bytes,
         launched=phase.rules.run == "on-submit",
+        created_at=entry.time.began,
     )
     session.add(submission)
     session.flush()
-    audit.record(session, entry.actor, "submit", submission.id, team=entry.team.name, phase=phase.name, name=name)
+    if entry.way is not Way.ONLINE:
+        incoming.join_batches(session, submission, entry.time.began)
+    details = {"team": entry.team.name, "phase": phase.name, "name": name}
+    began_at = entry.time.began.isoformat(timespec="milliseconds")
+    audit.record(session, entry.actor, "submit", submission.id, **details, began_at=began_at)
     return submission
 
 
@@ -114,21 +132,24 @@ def of_competition(competition: Competition) -> sa.Select[Submission]:
     return query.order_by(Submission.created_at, Submission.id)
 
 
-def waiter(submission: Submission) -> str:
-    return f"{PREPARE_JOB}:{submission.id}"
-
-
 def prepare(machine: Machine, submission_id: str) -> None:
     """The job that follows a submission's registration, and then its trial."""
+    store = machine.store
+    with store.read() as session:
+        submission = get(session, submission_id)
+        if submission.status is not SubmissionStatus.PREPARING:
+            return
+        judge = submission.trial_run if submission.way is Way.RESULTS else submission.trial_evaluation
+    objections = {judge.id: trials.objections(store.blobs, judge)} if judge and judge.finished else {}
     try:
-        with machine.store.write() as session:
+        with store.write() as session:
             submission = get(session, submission_id)
             if submission.status is SubmissionStatus.PREPARING:
-                _advance(session, submission)
+                _advance(session, submission, objections)
     except PlatformFault:
         raise
     except DivaError as error:
-        _reject_now(machine.store, submission_id, error)
+        _reject_now(store, submission_id, error)
 
 
 def give_up(store: Store, submission_id: str, message: str) -> None:
@@ -136,83 +157,93 @@ def give_up(store: Store, submission_id: str, message: str) -> None:
 
 
 def accept(session: Session, submission: Submission) -> None:
+    """Only now does its method gain a version, or change how it is published."""
+    if submission.version and submission.registration:
+        submission.version = methods.accept_candidate(session, submission.version, submission.registration.manifest)
+    elif submission.version and (wish := submission.publishing):
+        methods.set_publishing(session, submission.version.method, Publish(wish["publish"]), wish["source"])
     submission.status = SubmissionStatus.WAITING
     if submission.launched:
         scoring.start(session, submission)
 
 
-def reject(submission: Submission, error: Json) -> None:
+def reject(session: Session, submission: Submission, error: Json) -> None:
+    abandon(session, submission)
     submission.status, submission.error, submission.uses_quota = SubmissionStatus.REJECTED, error, False
+
+
+def abandon(session: Session, submission: Submission) -> None:
+    """End the pull and the trial of one that will not be accepted, and let go of what it brought."""
+    queueing.cancel_awaited(session, [trials.waiter(submission)])
+    if pending := submission.registration:
+        registration.refuse(session, pending, Invalid("Its submission has ended.").as_json())
+        if pending.version:
+            methods.discard_candidate(session, pending.version)
+    submission.results = None
+    if submission.way is Way.RESULTS and submission.trial_run:
+        submission.trial_run.item_list = submission.trial_run.cache_key = None
 
 
 def _reject_now(store: Store, submission_id: str, error: DivaError) -> None:
     with store.write() as session:
         submission = get(session, submission_id)
         if submission.status is SubmissionStatus.PREPARING:
-            reject(submission, error.as_json())
+            reject(session, submission, error.as_json())
 
 
-def _advance(session: Session, submission: Submission) -> None:
+def _advance(session: Session, submission: Submission, objections: _Objections) -> None:
     if submission.way is Way.RESULTS:
-        _judge_results(session, submission)
+        _judge_results(session, submission, objections)
         return
     if pending := submission.registration:
         if pending.status is RegistrationStatus.PREPARING:
             return
         if pending.error:
-            reject(submission, pending.error)
+            reject(session, submission, pending.error)
             return
         submission.version = pending.version
     if submission.version and submission.trial_run is None:
-        _start_trial(session, submission, submission.version)
+        fitting.check_fits(submission.version.manifest, submission.leaderboard.task.manifest)
+        rules.check_mode(submission.leaderboard.phase, submission.version.manifest.mode)
+        submission.trial_run = trials.start_method(session, submission, submission.version)
     trial = submission.trial_run
-    if trial is None or trial.status is RunStatus.SUCCEEDED:
+    # A trial that the platform could not carry out says nothing against the entry, whose deadline may have passed.
+    if trial is None or trial.error_code is Failure.PLATFORM:
         accept(session, submission)
+    elif trial.status is RunStatus.SUCCEEDED:
+        _judge_outputs(session, submission, trial, objections)
     elif trial.finished:
         cause = trial.error_message or "It was cancelled."
-        error = Invalid(f"The trial on a public item failed, and no quota was used. {cause}").as_json()
-        reject(submission, error | {"code": trial.error_code or trial.status})
-        _withdraw_own_version(session, submission)
+        reject(session, submission, {"code": trial.error_code or trial.status, "message": f"{_TRIAL_FAILED} {cause}"})
 
 
-def _withdraw_own_version(session: Session, submission: Submission) -> None:
-    """A broken version that came with a rejected submission must not become what its method's endpoint runs."""
-    pending, version = submission.registration, submission.version
-    if pending and version and version.created_at >= pending.created_at:
-        users = sa.select(Submission.id).where(Submission.version == version, Submission.uses_quota)
-        version.withdrawn |= session.scalar(users.limit(1)) is None
-
-
-def _judge_results(session: Session, submission: Submission) -> None:
-    check = submission.trial_run
-    if check and not check.finished:
+def _judge_outputs(session: Session, submission: Submission, trial: Run, objections: _Objections) -> None:
+    run = submission.trial_evaluation = submission.trial_evaluation or trials.start_evaluator(
+        session, submission, trial
+    )
+    if run and not _has_been_read(session, submission, run, objections):
         return
-    problems = (submission.error or {}).get("details", [])
-    try:
-        problems = problems + (uploads.malformed(session, check) if check else [])
-    except PlatformFault as fault:
-        reject(submission, fault.as_json())
-        return
-    if problems:
-        reject(submission, uploads.refusal(problems).as_json())
+    # An evaluator that gives no score at all is the organizer's to mend.
+    if run and run.status is RunStatus.SUCCEEDED and objections[run.id]:
+        message = f"{_TRIAL_FAILED} The evaluator refused its output. {objections[run.id][0][:2000]}"
+        reject(session, submission, {"code": Failure.INVALID_OUTPUT, "message": message})
     else:
         accept(session, submission)
 
 
-def _start_trial(session: Session, submission: Submission, version: MethodVersion) -> None:
-    leaderboard = submission.leaderboard
-    task = leaderboard.task.manifest
-    fitting.check_fits(version.manifest, task)
-    rules.check_mode(leaderboard.phase, version.manifest.mode)
-    if sample := inputs.public_sample(session, task, leaderboard.split.dataset):
-        split, files = sample
-        order = queueing.Order(
-            version,
-            Purpose.TRIAL,
-            submission.account_id,
-            files,
-            split=split,
-            limits=task.limits,
-            waiter=waiter(submission),
-        )
-        submission.trial_run = queueing.start(session, order)
+def _judge_results(session: Session, submission: Submission, objections: _Objections) -> None:
+    check = submission.trial_run
+    if check and not _has_been_read(session, submission, check, objections):
+        return
+    malformed = [f"malformed: {cause}" for cause in objections[check.id]] if check else []
+    if problems := (submission.error or {}).get("details", []) + malformed:
+        reject(session, submission, uploads.refusal(problems).as_json())
+    else:
+        accept(session, submission)
+
+
+def _has_been_read(session: Session, submission: Submission, run: Run, objections: _Objections) -> bool:
+    """A report is read before the transaction. For one that has come since, or from the cache, the job runs again."""
+    if run.finished and run.id not in objections:
+        jobs.enqueue(session, trials.waiter(submission))
+    return run.id in objections

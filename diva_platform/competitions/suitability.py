@@ -14,7 +14,7 @@ _MAX_LISTED = 20
 def check(session: Session, task: TaskManifest, split: Split) -> None:
     items = session.scalars(datasets.items_of(split)).all()
     where = f"{split.dataset.name}/{split.name}"
-    needed = {source.removeprefix("dataset.") for source in task.wiring.values() if source.startswith("dataset.")}
+    needed = inputs.dataset_files(task)
     if lacking := [
         f"{item.name} lacks {', '.join(sorted(no))}" for item in items if (no := needed - item.files.keys())
     ]:
@@ -42,8 +42,6 @@ def check(session: Session, task: TaskManifest, split: Split) -> None:
                 f"The task {task.name} gives every method the split {name}, truth included. "
                 "That split must be public, and no phase can be scored on it."
             )
-    # Made here, so that those who later ask for it need only read.
-    inputs.mounted_inputs(session, task, split.dataset)
 
 
 def warnings(session: Session, competition: Competition) -> list[str]:
@@ -73,7 +71,7 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
     ]
     if set(ways) != {Way.RESULTS}:
         try:
-            inputs.check_runnable(session, task, split)
+            inputs.check_runnable(task, split)
         except Invalid:
             needed = ", ".join(inputs.input_names(task))
             remarks.append(f"can run no method for {task.name}: not every item of {split.name} has {needed}.")

@@ -6,21 +6,40 @@ import sqlalchemy as sa
 
 from diva_platform import clock, datasets
 from diva_platform.accounts import Viewer
+from diva_platform.competitions import incoming
 from diva_platform.errors import Conflict, Invalid
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
-from diva_platform.store.models import DatasetVersion, Leaderboard, Phase, Split, Visibility
+from diva_platform.store.models import (
+    DatasetVersion,
+    Leaderboard,
+    Phase,
+    Split,
+    Submission,
+    SubmissionStatus,
+    Visibility,
+)
+
+_UNSCORED = (SubmissionStatus.PREPARING, SubmissionStatus.WAITING, SubmissionStatus.RUNNING, SubmissionStatus.FAILED)
 
 
 def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime) -> None:
     """Move the deadline later, even after it has passed, or give one to a phase that has none."""
-    if phase.is_closed and phase.released_at:
-        raise Conflict(f"The phase {phase.name} has closed and its results are out. Add a new phase instead.")
+    _refuse_if_over(phase)
     earliest = max(time for time in (clock.now(), phase.closes, phase.rules.opens) if time)
     if closes <= earliest:
         raise Invalid(f"The new deadline must be after {earliest:%Y-%m-%d %H:%M %z}. To end a phase now, close it.")
     phase.closes = closes
     _record(session, actor, "extend-phase", phase, closes=closes.isoformat())
+
+
+def move_deadline(session: Session, actor: Viewer, phase: Phase, closes: datetime | None) -> None:
+    """Either way, as a manifest may."""
+    if phase.closes and (closes is None or closes > phase.closes):
+        _refuse_if_over(phase)
+    if closes != phase.closes:
+        phase.closes = closes
+        _record(session, actor, "move-deadline", phase, closes=closes and closes.isoformat())
 
 
 def close(session: Session, actor: Viewer, phase: Phase) -> None:
@@ -29,10 +48,18 @@ def close(session: Session, actor: Viewer, phase: Phase) -> None:
         _record(session, actor, "close-phase", phase)
 
 
-def release(session: Session, actor: Viewer, phase: Phase) -> None:
+def release(session: Session, actor: Viewer, phase: Phase, *, force: bool = False) -> None:
     if not phase.is_released:
+        if not force:
+            _refuse_if_entries_are_coming(session, phase)
         phase.released_at = clock.now()
         _record(session, actor, "release-results", phase)
+
+
+def count_unscored(session: Session, phase: Phase) -> int:
+    boards = [leaderboard.id for leaderboard in phase.leaderboards]
+    query = sa.select(sa.func.count()).where(Submission.leaderboard_id.in_(boards), Submission.status.in_(_UNSCORED))
+    return session.execute(query).scalar_one()
 
 
 def open_split(
@@ -41,25 +68,49 @@ def open_split(
     """Hand out a split's inputs, or all of it, in every version of the dataset. This cannot be undone."""
     if datasets.split_of(dataset, name).visibility.shows_more_than(visibility):
         raise Conflict(f"The split {name} has been handed out already, and that cannot be taken back.")
-    versions = sa.select(Split).join(DatasetVersion).where(DatasetVersion.name == dataset.name, Split.name == name)
-    splits = [split for split in session.scalars(versions) if visibility.shows_more_than(split.visibility)]
     if visibility is Visibility.PUBLIC and not force:
-        _refuse_if_contested(session, splits)
-    for split in splits:
-        split.visibility = visibility
+        check_may_publish(session, dataset.name, name)
+    for split in session.scalars(_versions_of(dataset.name, name)):
+        if visibility.shows_more_than(split.visibility):
+            split.visibility = visibility
     signals.send(session, signals.RANKINGS)
     audit.record(session, actor, "open-split", dataset.name, split=name, visibility=visibility)
 
 
-def _refuse_if_contested(session: Session, splits: list[Split]) -> None:
-    scored_on_it = Phase.leaderboards.any(Leaderboard.split_id.in_([split.id for split in splits]))
-    for phase in session.scalars(sa.select(Phase).where(scored_on_it)):
-        # A phase with no deadline is a standing one, which may well go on with public data.
-        if not phase.is_released or (phase.closes and not phase.is_closed):
+def check_may_publish(session: Session, dataset: str, split: str) -> None:
+    """Refuses while a phase that is scored on the split, in any version that is not public yet, is not over."""
+    withheld = _versions_of(dataset, split).where(Split.visibility != Visibility.PUBLIC).with_only_columns(Split.id)
+    for phase in session.scalars(sa.select(Phase).where(Phase.leaderboards.any(Leaderboard.split_id.in_(withheld)))):
+        if not (phase.is_released and phase.is_closed):
             raise Conflict(
                 f"This would hand out the truth of the phase {phase.name} of {phase.competition.name}, which is not "
-                "over. Close that phase and release its results first, or add --force."
+                f"over. Close that phase and release its results first, or run 'diva dataset open {dataset} {split} "
+                "public --force'."
             )
+        _refuse_if_entries_are_coming(session, phase)
+
+
+def _versions_of(dataset: str, split: str) -> sa.Select[Split]:
+    return sa.select(Split).join(DatasetVersion).where(DatasetVersion.name == dataset, Split.name == split)
+
+
+def _refuse_if_over(phase: Phase) -> None:
+    if phase.is_closed and phase.released_at:
+        raise Conflict(f"The phase {phase.name} has closed and its results are out. Add a new phase instead.")
+    splits = [leaderboard.split for leaderboard in phase.leaderboards]
+    if phase.is_closed and any(one.visibility is Visibility.PUBLIC and datasets.was_opened(one) for one in splits):
+        raise Conflict(f"The phase {phase.name} has closed and its truth has been handed out. Add a new phase instead.")
+
+
+def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:
+    """Their teams could still use what is handed out."""
+    if not (phase.closes and phase.is_closed):
+        return
+    if count := incoming.count(session, phase.competition_id, phase.name, before=phase.closes):
+        raise incoming.EntriesOnTheirWay(
+            f"Entries that began before the phase {phase.name} closed are still on their way: {count}. An upload has "
+            f"{session.store.settings.deadline_grace_seconds:g} seconds to end. Try again shortly, or add --force."
+        )
 
 
 def _record(session: Session, actor: Viewer, action: str, phase: Phase, **details: object) -> None:

@@ -1,111 +1,60 @@
-"""Outputs that a team made itself: checked, and kept by item."""
+"""Outputs that a team made itself: unpacked, paired with the items, and stored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from diva_platform import datasets
 from diva_platform.catalog.calls import Upload
-from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.competitions import trials
+from diva_platform.errors import Invalid
 from diva_platform.files import results
-from diva_platform.manifests.model import EvaluatorManifest, PortType, TaskManifest
-from diva_platform.manifests.values import parse_value
-from diva_platform.runs import queueing, reports
-from diva_platform.sandbox.interface import Failure
-from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Files, Leaderboard, Purpose, Run, RunStatus, Submission, UploadedResult
+from diva_platform.manifests.model import PortType, TaskManifest
+from diva_platform.runs import item_lists
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.database import Store
+from diva_platform.store.models import Files, Item, Json, Leaderboard
 
 _MAX_LISTED = 20_000
 
 
 @dataclass(frozen=True)
 class Received:
-    # By item.
-    outputs: dict[str, Files]
+    # Each item's outputs. None if there are problems.
+    index: StoredFile | None
+    size_bytes: int
     problems: list[str]
-
-
-def items_of(session: Session, leaderboard: Leaderboard) -> results.Items:
-    return {item.name: item.group for item in session.scalars(datasets.items_of(leaderboard.split))}
+    # The list of items for the evaluator's check, if it makes one.
+    check_list: Json | None
 
 
 def receive(
-    store: Store, task: TaskManifest, items: results.Items, uploads: Sequence[Upload], *, allow_missing: bool
+    store: Store, leaderboard: Leaderboard, uploads: Sequence[Upload], shown: Sequence[str], *, allow_missing: bool
 ) -> Received:
-    """Unpack result files, pair them with the items, and store them."""
+    """`shown` names the inputs that they are checked against. Call it outside any transaction."""
+    task = leaderboard.task.manifest
     require_file_outputs(task)
-    with store.scratch_folder() as scratch:
-        files = {}
-        for number, upload in enumerate(uploads):
-            for name, path in results.unpack(upload.path, upload.name, scratch / f"upload-{number}").items():
-                if name in files:
-                    raise Invalid(f"Two result files are named {name}.")
-                files[name] = path
-        found = results.read_results(files, task, items, scratch)
-        # Even where they are allowed, missing items are listed beside other problems, which often explain them.
-        if (allow_missing or task.allow_missing) and found.outputs and not (found.unknown or found.malformed):
-            found.missing.clear()
-        required = {name for name, port in task.outputs.items() if not port.optional}
-        outputs = {
-            item: {port: store.blobs.put_file(str(task.outputs[port].file), path) for port, path in paths.items()}
-            for item, paths in found.outputs.items()
-            if required <= paths.keys()
-        }
-    return Received(outputs, found.problems())
+    with store.read() as session:
+        query = datasets.items_of(leaderboard.split).with_only_columns(Item.name, Item.group)
+        items: results.Items = dict(session.execute(query).all())
+        with_files = session.execute(query.with_only_columns(Item.name, Item.files)) if shown else ()
+        given = {item: {name: files[name] for name in shown if name in files} for item, files in with_files}
+    outputs, problems = _store_outputs(store, task, items, uploads, allow_missing=allow_missing or task.allow_missing)
+    check_list = trials.check_list(leaderboard, outputs, given)
+    return Received(
+        None if problems else store.blobs.put_index("results.json", outputs),
+        size_of(outputs),
+        problems,
+        check_list and item_lists.put(store.blobs, check_list),
+    )
+
+
+def size_of(outputs: Mapping[str, Files]) -> int:
+    return sum(file["size"] for files in outputs.values() for file in files.values())
 
 
 def require_file_outputs(task: TaskManifest) -> None:
     if any(port.type is PortType.FOLDER for port in task.outputs.values()):
         raise Invalid(f"An output of the task {task.name} is a folder, which only a method on the server can give.")
-
-
-def keep(session: Session, submission: Submission, outputs: Mapping[str, Files]) -> None:
-    rows = [{"submission_id": submission.id, "item": item, "outputs": files} for item, files in outputs.items()]
-    if rows:
-        session.execute(sa.insert(UploadedResult), rows)
-
-
-def start_check(
-    session: Session, submission: Submission, outputs: Mapping[str, Files], waiter: str | None = None
-) -> Run | None:
-    """Have the evaluator read them, if it can. It gets no truth, so what it says may be shown to the team."""
-    leaderboard = submission.leaderboard
-    evaluator, task = leaderboard.evaluator.manifest, leaderboard.task.manifest
-    if not (outputs and isinstance(evaluator, EvaluatorManifest) and evaluator.checks_results):
-        return None
-    wired = {
-        port: source.removeprefix("method.") for port, source in task.wiring.items() if source.startswith("method.")
-    }
-    items = [
-        {
-            "id": item,
-            "group": None,
-            "files": {port: files[own] for port, own in wired.items() if own in files},
-            "error": None,
-        }
-        for item, files in outputs.items()
-    ]
-    order = queueing.Order(
-        leaderboard.evaluator,
-        Purpose.TRIAL,
-        submission.account_id,
-        values={name: parse_value(name, evaluator.inputs[name], value) for name, value in task.options.items()},
-        split=leaderboard.split,
-        item_list={"purpose": "check", "metric": task.rank.metric, "items": items},
-        waiter=waiter,
-    )
-    return queueing.start(session, order)
-
-
-def malformed(session: Session, check: Run) -> list[str]:
-    """What a check found, once it has ended."""
-    if check.error_code is Failure.PLATFORM or check.status not in (RunStatus.SUCCEEDED, RunStatus.FAILED):
-        raise PlatformFault("The results could not be checked, and no quota was used. Send them again.")
-    if check.status is RunStatus.FAILED:
-        return [f"malformed: {check.error_message}"]
-    report = reports.read_report(session.store.blobs.read(check.outputs[reports.REPORT_PORT]))
-    return [f"malformed: {item['id']}: {item['error']}" for item in report["items"] if item.get("error")]
 
 
 def refusal(problems: Sequence[str]) -> Invalid:
@@ -114,3 +63,24 @@ def refusal(problems: Sequence[str]) -> Invalid:
         "The results were refused, and no quota was used. Mend them and send them again.",
         problems[:_MAX_LISTED],
     )
+
+
+def _store_outputs(
+    store: Store, task: TaskManifest, items: results.Items, uploads: Sequence[Upload], *, allow_missing: bool
+) -> tuple[dict[str, Files], list[str]]:
+    with store.scratch_folder() as scratch:
+        files, budget = {}, results.zip_budget(task, items)
+        for number, upload in enumerate(uploads):
+            for name, path in results.unpack(upload.path, upload.name, scratch / f"upload-{number}", budget).items():
+                if name in files:
+                    raise Invalid(f"Two result files are named {name}.")
+                files[name] = path
+        found = results.read_results(files, task, items, scratch)
+        # Even where they are allowed, missing items are listed beside other problems, which often explain them.
+        if allow_missing and found.outputs and not (found.unknown or found.malformed):
+            found.missing.clear()
+        required = {name for name, port in task.outputs.items() if not port.optional}
+        whole = {item: paths for item, paths in found.outputs.items() if required <= paths.keys()}
+        named = [(str(task.outputs[port].file), path) for paths in whole.values() for port, path in paths.items()]
+        stored = iter(store.blobs.put_files(named))
+    return {item: {port: next(stored) for port in paths} for item, paths in whole.items()}, found.problems()

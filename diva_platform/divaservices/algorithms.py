@@ -19,6 +19,7 @@ from diva_platform.errors import Conflict, Invalid
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType, Publish, Value
 from diva_platform.runs.machine import Machine
+from diva_platform.store import space
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Algorithm, Json
 from diva_platform.views import runs as run_views
@@ -56,8 +57,10 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
 
     with store.read() as session:
         place = _place(session, who, description, is_next=after is not None)
-    if isinstance(place, Algorithm):
-        return place
+        if isinstance(place, Algorithm):
+            return place
+        registration.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
+    space.require_room(store.settings)
     manifest = manifest_at(place)
     parts = registration.Parts(
         sample=_sample(store, who, description, manifest, method["testData"]) if method["testData"] else None,

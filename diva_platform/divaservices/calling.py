@@ -7,7 +7,7 @@ from typing import Any
 from marshmallow import EXCLUDE, Schema, fields, validate
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import allowance, calls
+from diva_platform.catalog import allowance, calls, methods
 from diva_platform.divaservices import collections, documents, highlighters, media
 from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.errors import Refusal
@@ -16,12 +16,14 @@ from diva_platform.errors import Invalid, TooMany
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import Port, Value
 from diva_platform.runs import queueing
+from diva_platform.store import space
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import CallJob, CollectionFile, Json, MethodVersion, Purpose
 from diva_platform.store.models.base import new_id
 
 _DATA_TAGS = ("file", "folder")
+_JOBS_AT_ONCE = 10
 
 
 class _CallSchema(Schema):
@@ -42,6 +44,7 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
     inputs, _ = documents.entries(service.description)
     parameters = {name: value for name, value in (request["parameters"] or {}).items() if value is not None}
     values = _values(inputs, parameters)
+    space.require_room(store.settings)
     with store.read() as session:
         jobs = _Expansion(session, who, service, inputs).jobs(request["data"])
         allowance.check(session, who.id, calls=len(jobs))
@@ -51,17 +54,30 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
         whole = {port: highlighters.whole(_picture(store, datum) for datum in job.values()) for port in unmarked}
         stored = {port: datum.stored for port, datum in job.items()}
         admitted.append(calls.admit(store, service.version.manifest.inputs, {}, values | whole, stored))
+    return _start(store, who, service, admitted, _added_bytes(jobs, admitted)), len(jobs)
+
+
+def _start(store: Store, who: Viewer, service: Service, admitted: list[calls.Arguments], sizes: list[int]) -> str:
+    """A few in each transaction. If a later one is refused, the earlier ones are taken back."""
     call_id, algorithm_id = new_id(), service.algorithm.id if service.algorithm else None
-    sizes = _added_bytes(jobs, admitted)
-    with store.write() as session:
-        allowance.check(session, who.id, calls=len(jobs), incoming_bytes=sum(sizes))
-        version = session.get_one(MethodVersion, service.version.id)
-        for position, arguments in enumerate(admitted):
-            order = queueing.Order(version, Purpose.CALL, who.id, arguments.inputs, arguments.values)
-            run = queueing.start(session, order)
-            run.stored_bytes = 0 if run.cached else sizes[position]
-            session.add(CallJob(call_id=call_id, position=position, run_id=run.id, algorithm_id=algorithm_id))
-    return call_id, len(jobs)
+    started: list[str] = []
+    try:
+        for first in range(0, len(admitted), _JOBS_AT_ONCE):
+            with store.write() as session:
+                allowance.check(session, who.id, calls=len(admitted) - first, incoming_bytes=sum(sizes[first:]))
+                version = session.get_one(MethodVersion, service.version.id)
+                methods.version_of(version.method, version.number)
+                for position, arguments in enumerate(admitted[first : first + _JOBS_AT_ONCE], first):
+                    order = queueing.Order(version, Purpose.CALL, who.id, arguments.inputs, arguments.values)
+                    run = queueing.start(session, order)
+                    run.stored_bytes = 0 if run.cached else sizes[position]
+                    session.add(CallJob(call_id=call_id, position=position, run_id=run.id, algorithm_id=algorithm_id))
+                    started.append(run.id)
+    except Exception:
+        with store.write() as session:
+            allowance.delete_calls(session, started)
+        raise
+    return call_id
 
 
 def _added_bytes(jobs: list[dict[str, _Datum]], admitted: list[calls.Arguments]) -> list[int]:

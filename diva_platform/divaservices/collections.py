@@ -19,6 +19,7 @@ from diva_platform.store.models import Collection, CollectionFile
 
 MAX_COLLECTIONS = 10_000
 _STEM_CHARACTERS = 40
+_RUNS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,8 @@ def add(session: Session, collection: Collection, files: list[CollectionFile]) -
     for row in files:
         if row.name in present:
             raise uploads.duplicate_file(row.name)
-        row.collection_id = collection.id
-    session.add_all(files)
+    if rows := [{"name": row.name, "file": row.file, "options": row.options} for row in files]:
+        session.connection().execute(sa.insert(CollectionFile).values(collection_id=collection.id), rows)
     collection.stored_bytes += size
     collection.filled_at = clock.now()
 
@@ -119,16 +120,22 @@ def get_file(session: Session, who: Viewer, name: str, file: str) -> CollectionF
     return row
 
 
-def delete(session: Session, who: Viewer, name: str, file: str | None) -> None:
+def delete(store: Store, who: Viewer, name: str, file: str | None) -> None:
     """One file, or with None the whole collection."""
-    collection = get(session, who, name)
-    rows = list(files_of(session, collection).values()) if file is None else [get_file(session, who, name, file)]
-    jobs.take_over(session, collection.account_id, [row.file for row in rows])
-    if file is None:
-        session.delete(collection)
-    else:
-        session.delete(rows[0])
-        collection.stored_bytes -= rows[0].file["size"]
+    with store.read() as session:
+        collection = get(session, who, name)
+        rows = list(files_of(session, collection).values()) if file is None else [get_file(session, who, name, file)]
+        inherited = list(jobs.heirs(session, collection.account_id, [row.file for row in rows]).items())
+    for first in range(0, len(inherited), _RUNS_AT_ONCE):
+        with store.write() as session:
+            jobs.charge(session, dict(inherited[first : first + _RUNS_AT_ONCE]))
+    with store.write() as session:
+        collection = get(session, who, name)
+        if file is None:
+            session.delete(collection)
+        elif row := session.get(CollectionFile, (collection.id, file)):
+            session.delete(row)
+            collection.stored_bytes -= row.file["size"]
 
 
 def _check_free(session: Session, who: Viewer, name: str) -> None:

@@ -1,6 +1,7 @@
 """The jobs of a call, and the collection in which their outputs gather to feed the next method."""
 
 import re
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
@@ -22,22 +23,28 @@ def of_call(session: Session, who: Viewer, call_id: str, position: int | None = 
     return [job for job in jobs if policy.sees_run(session, who, job.run)]
 
 
-def take_over(session: Session, account_id: int | None, deleted: list[StoredFile]) -> None:
-    """A file that leaves a collection is kept for the jobs that used it, so the newest of them now counts it."""
+def heirs(session: Session, account_id: int | None, deleted: list[StoredFile]) -> dict[str, int]:
+    """A file that leaves a collection is kept for the jobs that used it. By run, the bytes that the newest inherit."""
     sizes = {file["sha256"]: file["size"] for file in deleted}
     own = sa.select(Run.id, Run.inputs).where(Run.account_id == account_id, Run.id.in_(sa.select(CallJob.run_id)))
     seen: set[str] = set()
-    for run_id, inputs in session.execute(own.where(~Run.cached).order_by(Run.created_at.desc())).all():
+    inherited = {}
+    for run_id, inputs in session.execute(own.order_by(Run.created_at.desc())).all():
         used: list[StoredFile] = []
         for one in inputs.values():
             if one["sha256"] not in seen:
                 seen.add(one["sha256"])
                 used += session.store.blobs.listing(one).values() if one.get("folder") else [one]
         if size := sum(sizes.pop(file["sha256"], 0) for file in used):
-            run = session.get_one(Run, run_id)
-            # The same content may be uploaded and deleted again.
-            whole = sum(file["size"] for file in (*run.inputs.values(), *run.outputs.values()))
-            run.stored_bytes = min(run.stored_bytes + size, whole)
+            inherited[run_id] = size
+    return inherited
+
+
+def charge(session: Session, inherited: Mapping[str, int]) -> None:
+    for run in session.scalars(sa.select(Run).where(Run.id.in_(inherited))):
+        # The same content may be uploaded and deleted again.
+        whole = sum(file["size"] for file in (*run.inputs.values(), *run.outputs.values()))
+        run.stored_bytes = min(run.stored_bytes + inherited[run.id], whole)
 
 
 def collection_name(call_id: str) -> str:

@@ -36,7 +36,7 @@ class Service:
 
     @property
     def address(self) -> tuple[str, str, int]:
-        return *address_of(self.description), self.algorithm.number if self.algorithm else self.version.number
+        return *address_of(self.description), self.algorithm.number if self.algorithm else self.version.number or 0
 
 
 def address_of(description: Json) -> tuple[str, str]:

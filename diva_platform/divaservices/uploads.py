@@ -107,9 +107,12 @@ class Incoming:
 
     def _unpack(self, archive: Path) -> None:
         """A collection has no folders, so a file's folder joins its name only where that is needed."""
+        budget, is_first = self._zip_budget, self._zip_budget.members == 0
         try:
-            members = archives.extract(archive, next(self._paths), budget=self._zip_budget)
+            members = archives.extract(archive, next(self._paths), budget=budget)
         except BadFile as error:
+            if not is_first and budget.content_bytes > budget.max_content_bytes:
+                raise TooLarge(f"The zips of one request are too large together. {error.cause}") from None
             raise Refusal("FileFormatError", f"The zip cannot be unpacked. {error.cause}") from None
         counts = Counter(path.name for path in members.values())
         for member, path in members.items():

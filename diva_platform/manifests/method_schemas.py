@@ -134,6 +134,7 @@ class EvaluatorSchema(MethodSchema):
     model = model.EvaluatorManifest
     worst = fields.Float()
     checks_results = fields.Boolean()
+    checks_against = Many(identifier())
 
     class Meta:
         exclude = ("task", "output_folders")
@@ -149,4 +150,9 @@ class EvaluatorSchema(MethodSchema):
             raise refuse("worst", "Say what a failed item scores, such as `worst: 0`.")
         if data.get("mode", Mode.ITEM) is Mode.ITEM and data.get("checks_results"):
             raise refuse("checks_results", "Only a `mode: set` evaluator can check results.")
+        files = [name for name, port in data.get("inputs", {}).items() if port.type is PortType.FILE]
+        if data.get("checks_against") and not (
+            data.get("checks_results") and set(data["checks_against"]) <= set(files)
+        ):
+            raise refuse("checks_against", "This names file inputs of an evaluator that has `checks_results: true`.")
         return super().build(data)

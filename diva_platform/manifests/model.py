@@ -111,6 +111,8 @@ class EvaluatorManifest(MethodManifest):
     # Required with `mode: item`: what a failed item scores.
     worst: float | None = None
     checks_results: bool = False
+    # Its ports that a check fills with the item's input of the same name.
+    checks_against: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

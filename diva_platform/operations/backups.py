@@ -14,13 +14,13 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.errors import Conflict, Invalid
-from diva_platform.operations import access, references, tables
+from diva_platform.operations import access, damage, references, tables
 from diva_platform.runs import jobs
 from diva_platform.runs.machine import DOCKER
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Account, PinnedImage, Worker
+from diva_platform.store.models import Account, MethodVersion, PinnedImage, Worker
 
 DATABASE = "backup.sqlite"
 _DRAFT = "draft.sqlite"
@@ -44,10 +44,15 @@ class Copied:
     lost_files: list[str]
     # They were pinned with DIVA_KEEP_IMAGES off, and lie on an engine only.
     images_left_out: int
+    # Those that were missing or damaged on one side, in the store or in the backup, and were mended from the other.
+    mended_files: list[str]
 
 
 def back_up(store: Store, folder: Path) -> Copied:
-    """An earlier backup in the folder stays whole until this one is, and its files are not copied again."""
+    """An earlier backup in the folder stays whole until this one is.
+
+    Every file is read on both sides, and one that is damaged on either is mended from the other.
+    """
     access.require_current(store)
     _require_fit_for_backup(folder, store)
     folder.mkdir(parents=True, exist_ok=True)
@@ -64,12 +69,16 @@ def back_up(store: Store, folder: Path) -> Copied:
             # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
             needed = references.referenced(session.connection(), copies, store.blobs)
             left_out = _images_without_copy(session)
-        lost = _copy_files(needed, store.blobs, copies)
+        mended, lost = damage.mend(needed, store.blobs, [*damage.caches(store), copies])
+        earlier = {blob.sha256 for blob in copies.entries()}
+        renewed, lost_since = damage.mend(needed - set(lost), copies, [store.blobs])
+        mended, lost = sorted({*mended, *earlier.intersection(renewed)}), lost + lost_since
         draft.replace(folder / DATABASE)
+        damage.remember_backup(store, folder / _BLOBS)
         for blob in list(copies.entries()):
             if blob.sha256 not in needed:
                 copies.delete(blob.sha256, unused_since=clock.now())
-    return Copied(rows, len(needed) - len(lost), len(owed), lost, left_out)
+    return Copied(rows, len(needed) - len(lost), len(owed), lost, left_out, mended)
 
 
 def restore(store: Store, folder: Path) -> Copied:
@@ -86,13 +95,13 @@ def restore(store: Store, folder: Path) -> Copied:
         originals = Blobs(folder / _BLOBS)
         with _database(scratch / DATABASE) as source:
             needed = references.referenced(source, originals)
-            lost = _copy_files(needed, originals, store.blobs)
+            _, lost = damage.mend(needed, store.blobs, [originals])
             with store.write() as session:
                 _require_empty(session)
                 rows = tables.copy(source, session.connection())
                 owed = source.execute(_JOBS.select()).all()
                 _resume(session, owed)
-                return Copied(rows, len(needed) - len(lost), len(owed), lost, _images_without_copy(session))
+                return Copied(rows, len(needed) - len(lost), len(owed), lost, _images_without_copy(session), [])
 
 
 def _resume(session: Session, owed: Iterable[sa.Row[str, str, int]]) -> None:
@@ -113,17 +122,10 @@ def _engine(path: Path) -> sa.Engine:
     return sa.create_engine(sa.URL.create("sqlite", database=str(path)), poolclass=sa.NullPool)
 
 
-def _copy_files(needed: set[str], source: Blobs, target: Blobs) -> list[str]:
-    """Returns those that are missing or damaged. One such file is no reason to give up on all the others."""
-    wanted = needed - {blob.sha256 for blob in target.entries()}
-    there = wanted & {blob.sha256 for blob in source.entries()}
-    sound = {sha256 for sha256 in there if target.put_file(sha256, source.path(sha256))["sha256"] == sha256}
-    return sorted(wanted - sound)
-
-
 def _images_without_copy(session: Session) -> int:
     query = sa.select(sa.func.count()).where(PinnedImage.runner == DOCKER, PinnedImage.archive.is_(None))
-    return session.execute(query).scalar_one()
+    needed = sa.select(MethodVersion.image_id).where(~MethodVersion.is_discarded())
+    return session.execute(query.where(PinnedImage.id.in_(needed))).scalar_one()
 
 
 def _require_fit_for_backup(folder: Path, store: Store) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from diva_evaluators.pairing import some
 from diva_platform import clock
 from diva_platform.errors import Conflict
-from diva_platform.operations import logs, references, status
+from diva_platform.operations import damage, logs, references, status
 from diva_platform.operations.findings import Finding, verdict
 from diva_platform.operations.probes import Probes
 from diva_platform.runs.machine import DOCKER, Machine
@@ -26,7 +27,8 @@ _FREE_SPACE = "Run 'diva gc', or give the disk more room."
 _STORE = "Check that this user may write DIVA_HOME; for S3, check DIVA_BLOB_URL, the bucket and the AWS_* variables."
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, *, quick: bool = False, backup: Path | None = None) -> Iterator[Finding]:
+    """Damaged files are mended from `backup`, or else from the last one. `quick` only looks whether files are there."""
     try:
         store = Store(settings)
     except Exception as error:
@@ -41,7 +43,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     is_readable = database[0].status == "ok"
     yield from _tried("store", _STORE, lambda: [_store(store)])
     if is_readable:
-        yield from _tried("files", _STORE, lambda: [_files(store)])
+        yield from _tried("files", _STORE, lambda: [_files(store, quick=quick, backup=backup)])
         yield _workers(store)
     yield _disk("disk", settings.home, settings)
     machine = Machine(store)
@@ -72,8 +74,8 @@ def _database(store: Store) -> Finding:
                 return Finding("database", "warning", message, "Start 'diva serve', which migrates it.")
         except Conflict as newer:
             return Finding("database", "failed", newer.message, "Upgrade diva-platform on this machine.")
-        if kind == "sqlite" and (damage := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
-            return Finding("database", "failed", f"The database is damaged: {damage}", "Restore it from a backup.")
+        if kind == "sqlite" and (fault := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+            return Finding("database", "failed", f"The database is damaged: {fault}", "Restore it from a backup.")
     return Finding("database", "ok", f"The database ({kind}) answers, and has this release's tables.")
 
 
@@ -84,17 +86,24 @@ def _store(store: Store) -> Finding:
     return verdict("store", is_there, "A file was stored, found and deleted.", "A stored file was not found.", _STORE)
 
 
-def _files(store: Store) -> Finding:
+def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
+    spares = [*damage.caches(store), *damage.backup_files(store, backup)]
     with store.read() as session:
-        needed = references.referenced(session.connection(), store.blobs)
-    missing = needed - {blob.sha256 for blob in store.blobs.entries()}
-    return verdict(
-        "files",
-        not missing,
-        f"The store has all {len(needed)} files that the database names.",
-        f"The store lacks {len(missing)} of the {len(needed)} files that the database names.",
-        "Give every machine the same DIVA_BLOB_URL. If files were lost, restore a backup.",
+        needed = references.referenced(session.connection(), store.blobs, *spares)
+    suspects = needed - {blob.sha256 for blob in store.blobs.entries()} if quick else needed
+    mended, lost = damage.mend(suspects, store.blobs, spares)
+    note = f" Mended from a copy: {len(mended)}." if mended else ""
+    if not lost:
+        state = "are there" if quick else "are sound"
+        return Finding("files", "ok", f"All {len(needed)} files that the database names {state}.{note}")
+    damage.forget_runs_that_wrote(store, set(lost))
+    message = (
+        f"The store lacks {len(lost)} of the {len(needed)} files that the database names, or has them damaged.{note}"
     )
+    of_datasets = damage.in_datasets(store, set(lost))
+    again = f"Run 'diva add' again for the datasets that have them: {some(of_datasets)}. " if of_datasets else ""
+    remedy = "Give every machine the same DIVA_BLOB_URL. To mend files from a backup, add --backup FOLDER."
+    return Finding("files", "failed", message, again + remedy)
 
 
 def _workers(store: Store) -> Finding:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from diva_platform import clock
-from diva_platform.catalog import allowance
+from diva_platform.catalog import allowance, entry_limits
 from diva_platform.operations import access, references, unused_images
 from diva_platform.runs.machine import Machine
 from diva_platform.store.database import Store
@@ -43,11 +43,11 @@ def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: 
 
 
 def _expire_calls(store: Store, *, dry_run: bool) -> int:
-    with store.write() as session, session.begin_nested() as attempt:
-        count = allowance.expire(session)
-        if dry_run:
-            attempt.rollback()
-    return count
+    if dry_run:
+        with store.read() as session:
+            return allowance.count_expired(session)
+    entry_limits.expire_trials(store)
+    return allowance.expire(store)
 
 
 def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> list[int]:

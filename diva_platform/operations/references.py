@@ -1,16 +1,12 @@
 """Which stored files the database names. Every JSON column is searched, so a new one needs no word here."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import cast
 
 import sqlalchemy as sa
 
-from diva_platform.store.blobs import Blobs, StoredFile
+from diva_platform.store.blobs import Blobs, DamagedFile, stored_files
 from diva_platform.store.models import Algorithm, Base
 
-_SHA256 = re.compile(r"[0-9a-f]{64}")
 _ROWS_AT_ONCE = 200
 
 
@@ -20,13 +16,13 @@ def referenced(connection: sa.Connection, *stores: Blobs) -> set[str]:
     listed: set[str] = set()
 
     def follow(value: object) -> None:
-        for stored in _stored_files(value):
+        for stored in stored_files(value):
             found.add(sha256 := stored["sha256"])
             if stored.get("folder") and sha256 not in listed:
                 listed.add(sha256)
                 # A listing that is lost is reported as any lost file is.
                 for blobs in stores:
-                    with suppress(FileNotFoundError):
+                    with suppress(DamagedFile):
                         follow(blobs.listing(stored))
                         break
 
@@ -37,14 +33,3 @@ def referenced(connection: sa.Connection, *stores: Blobs) -> set[str]:
             for row in connection.execute(sa.select(*columns).execution_options(yield_per=_ROWS_AT_ONCE)):
                 follow(list(row))
     return found
-
-
-def _stored_files(value: object) -> Iterator[StoredFile]:
-    if isinstance(value, dict):
-        sha256 = value.get("sha256")
-        if isinstance(sha256, str) and _SHA256.fullmatch(sha256) and isinstance(value.get("size"), int):
-            yield cast(StoredFile, value)
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from _stored_files(inner)

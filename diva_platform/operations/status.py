@@ -7,11 +7,10 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.runs.jobs import Queue
 from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.store import space
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Purpose, Run, RunStatus, Worker
+from diva_platform.store.models import UNFINISHED, Lane, Run, RunStatus, Worker
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,15 @@ def workers(session: Session) -> list[WorkerState]:
 
 
 def queues(session: Session) -> list[QueueState]:
-    is_urgent, is_queued = Run.purpose.in_((Purpose.CALL, Purpose.TRIAL)), Run.status == RunStatus.QUEUED
+    is_queued = Run.status == RunStatus.QUEUED
     figures = sa.select(
         sa.func.count().filter(is_queued),
         sa.func.count().filter(~is_queued),
         sa.func.min(Run.created_at).filter(is_queued),
     ).where(Run.status.in_(UNFINISHED))
     return [
-        QueueState(queue.value, *session.execute(figures.where(belongs)).one())
-        for queue, belongs in ((Queue.CALLS, is_urgent), (Queue.BATCHES, ~is_urgent))
+        QueueState(lane.value, *session.execute(figures.where(Run.lane == lane)).one())
+        for lane in (Lane.CALLS, Lane.BATCHES, Lane.TRIALS)
     ]
 
 

@@ -1,6 +1,7 @@
 """Takes unused images off this machine's engine, which other servers and people may be using too.
 
-Only an image of which this platform's store has a copy ever goes, and a run that needs it loads it again.
+An image goes only if this platform's store has a copy, from which a run that needs it loads it again, or if it came
+with entries that were never accepted.
 """
 
 from contextlib import closing
@@ -17,6 +18,10 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, MethodVersion, PinnedImage, Run, Submission, SubmissionStatus
 
 _OWED = (SubmissionStatus.PREPARING, SubmissionStatus.WAITING, SubmissionStatus.RUNNING)
+_REJECTED = sa.except_(
+    sa.select(MethodVersion.image_id).where(MethodVersion.is_discarded()),
+    sa.select(MethodVersion.image_id).where(~MethodVersion.is_discarded()),
+)
 _LIBRARIES = f"{bundled.REPOSITORY}/libraries:"
 
 
@@ -25,17 +30,17 @@ def remove(machine: Machine, unused_since: datetime, *, dry_run: bool) -> list[i
     if (client := machine.find_engine()) is None:
         return []
     with machine.store.read() as session:
-        unused = _unused(session, unused_since)
-    restorable = {row.id for row in unused if row.archive and machine.store.blobs.has(row.archive["sha256"])}
+        unused, rejected = _unused(session, unused_since), set(session.scalars(_REJECTED))
+    removable = rejected | {row.id for row in unused if row.archive and machine.store.blobs.has(row.archive["sha256"])}
     with closing(client), engine.faults("remove unused images"):
-        remaining = client.images.list() if restorable else []
+        remaining = client.images.list() if removable else []
         in_containers = {container["ImageID"] for container in client.api.containers(all=True)}
         removed: list[Image] = []
         # An image comes before those that it was built on.
         for image in sorted(remaining, key=lambda image: -len(_layers(image))):
             is_old_base = _is_libraries(image) and any(_is_built_on(gone, image) for gone in removed)
             is_free = image.id not in in_containers and not any(_is_built_on(other, image) for other in remaining)
-            is_ours = (image.id in restorable or is_old_base) and not _has_a_name(image)
+            is_ours = (image.id in removable or is_old_base) and not _has_a_name(image)
             if is_ours and is_free and (dry_run or _remove(client, image)):
                 remaining.remove(image)
                 removed.append(image)

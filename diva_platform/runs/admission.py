@@ -1,56 +1,47 @@
-"""Shares out a worker's CPUs and memory."""
+"""Lets a worker's threads wait for their share of its CPUs and memory."""
 
-import itertools
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+
+from diva_platform.runs.shares import Shares, Ticket
 
 _ASK_SECONDS = 1.0
 
 
 class Admission:
-    """Runs enter in order of priority, each once there is room. One that wants more than there is runs alone."""
-
     def __init__(self, cpus: float, memory_bytes: int) -> None:
-        self.cpus = cpus
-        self.memory_bytes = memory_bytes
-        self._inside: list[tuple[float, int]] = []
-        self._waiting: list[tuple[int, int]] = []
-        self._arrivals = itertools.count()
+        self.cpus, self.memory_bytes = cpus, memory_bytes
+        self._shares = Shares(cpus, memory_bytes, time.monotonic())
         self._changed = threading.Condition()
 
     @contextmanager
-    def admit(
-        self, cpus: float, memory_bytes: int, priority: int, keep_waiting: Callable[[], bool] = lambda: True
-    ) -> Iterator[bool]:
+    def admit(self, ticket: Ticket, keep_waiting: Callable[[], bool] = lambda: True) -> Iterator[bool]:
         """Whether it got in. `keep_waiting` is asked once a second until then."""
-        with self._changed:
-            self._waiting.append(ticket := (priority, next(self._arrivals)))
+        self._change(self._shares.arrive, ticket)
         try:
-            while not (is_inside := self._enter(ticket, cpus, memory_bytes)) and keep_waiting():
+            while not (is_inside := self._wait(ticket)) and keep_waiting():
                 pass
-        finally:
-            with self._changed:
-                self._waiting.remove(ticket)
-                self._changed.notify_all()
-        try:
             yield is_inside
         finally:
-            if is_inside:
-                with self._changed:
-                    self._inside.remove((cpus, memory_bytes))
-                    self._changed.notify_all()
+            self._change(self._shares.leave, ticket)
 
-    def _enter(self, ticket: tuple[int, int], cpus: float, memory_bytes: int) -> bool:
+    def lacks_memory(self, ticket: Ticket) -> bool:
         with self._changed:
-            if may_enter := self._changed.wait_for(partial(self._may_enter, ticket, cpus, memory_bytes), _ASK_SECONDS):
-                self._inside.append((cpus, memory_bytes))
-            return may_enter
+            return self._shares.lacks_memory(ticket)
 
-    def _may_enter(self, ticket: tuple[int, int], cpus: float, memory_bytes: int) -> bool:
-        fits = (
-            round(sum(used for used, _ in self._inside) + cpus, 6) <= self.cpus
-            and sum(used for _, used in self._inside) + memory_bytes <= self.memory_bytes
-        )
-        return ticket == min(self._waiting) and (fits or not self._inside)
+    def _change(self, change: Callable[[Ticket], None], ticket: Ticket) -> None:
+        with self._changed:
+            self._advance()
+            change(ticket)
+            self._advance()
+
+    def _wait(self, ticket: Ticket) -> bool:
+        with self._changed:
+            self._advance()
+            return self._changed.wait_for(lambda: ticket not in self._shares.waiting, _ASK_SECONDS)
+
+    def _advance(self) -> None:
+        self._shares.advance(time.monotonic())
+        self._changed.notify_all()

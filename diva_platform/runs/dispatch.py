@@ -15,12 +15,18 @@ from diva_platform.errors import PlatformFault
 from diva_platform.runs import execution, faults, jobs, queueing
 from diva_platform.runs.jobs import Job, Queue
 from diva_platform.runs.machine import Machine
+from diva_platform.runs.shares import Ticket
 from diva_platform.store.database import Session
-from diva_platform.store.models import Purpose, Run, RunStatus, Worker
+from diva_platform.store.models import Lane, Run, RunStatus, Worker
 
 _log = logging.getLogger(__name__)
 # A worker that cannot take a run which was passed on leaves the others this long to do so.
 _REST_SECONDS = 2
+# A call or trial that has lacked memory for this long lets the others of its lane go first.
+_BLOCKING_SECONDS = 15
+# An evicted run stays away for this long, while the work that it made room for gets going.
+_EVICTED_SECONDS = 10
+_PASSED_ON = {Lane.BATCHES: Queue.PASSED_ON, Lane.TRIALS: Queue.TRIALS_PASSED_ON, Lane.CALLS: Queue.CALLS_PASSED_ON}
 
 
 class Dispatcher:
@@ -42,11 +48,11 @@ class Dispatcher:
             suits_another = self._suits_another(session, run)
         if suits_another or self._is_hindered(run):
             self._pass_on(job, run)
-            if job.queue is Queue.PASSED_ON:
+            if job.queue in _PASSED_ON.values():
                 time.sleep(_REST_SECONDS)
             return
         with ExitStack() as place:
-            has_room = self._wait_for_room(place, job, run)
+            has_room = self._wait_for_room(place, job, run, attempt.ticket)
             if self._machine.draining.is_set():
                 self._pass_on(job, run)
             elif has_room and self._claim(job, attempt):
@@ -77,8 +83,8 @@ class Dispatcher:
         self._was_hindered = False
         return False
 
-    def _wait_for_room(self, place: ExitStack, job: Job, run: Run) -> bool:
-        is_offered = False
+    def _wait_for_room(self, place: ExitStack, job: Job, run: Run, ticket: Ticket) -> bool:
+        admission, is_offered, since = self._machine.admission, False, time.monotonic()
 
         def keep_waiting() -> bool:
             nonlocal is_offered
@@ -86,19 +92,27 @@ class Dispatcher:
                 if session.scalar(sa.select(Run.status).where(Run.id == run.id)) is not RunStatus.QUEUED:
                     return False
                 has_company = session.scalar(sa.select(Worker.id).where(Worker.id != self._machine.id).limit(1))
+            is_blocking = time.monotonic() > since + _BLOCKING_SECONDS and admission.lacks_memory(ticket)
+            if is_blocking and run.lane is not Lane.BATCHES and not jobs.is_empty(job.queue):
+                self._send_to_back(run)
+                return False
             # With nothing else in the queue, another worker may be idle. The first to find room claims the run.
             if has_company and not is_offered and jobs.is_empty(job.queue):
                 self._pass_on(job, run)
                 is_offered = True
             return not self._machine.draining.is_set()
 
-        limits = run.limits
-        admission = self._machine.admission.admit(limits["cpus"], limits["memory_bytes"], run.priority, keep_waiting)
-        return place.enter_context(admission)
+        return place.enter_context(admission.admit(ticket, keep_waiting))
 
     def _pass_on(self, job: Job, run: Run) -> None:
         with self._store.write() as session:
-            jobs.enqueue(session, job.name, Queue.PASSED_ON, priority=run.priority, faults=job.faults)
+            jobs.enqueue(session, job.name, _PASSED_ON[run.lane], priority=run.priority, faults=job.faults)
+
+    def _send_to_back(self, run: Run) -> None:
+        with self._store.write() as session:
+            if (own := session.get(Run, run.id)) and own.status is RunStatus.QUEUED:
+                own.priority = queueing.next_turn(session, own)
+                queueing.enqueue(session, own)
 
     def _claim(self, job: Job, attempt: execution.Attempt) -> bool:
         try:
@@ -112,6 +126,8 @@ class Dispatcher:
         try:
             with place:
                 attempt.carry_out(on_exit=place.close)
+            if attempt.ticket.evicted_at is not None:
+                faults.patiently(job.name, lambda: self._queue_evicted(attempt))
         except Exception as error:
             message = faults.report(job.name, error)
             self._machine.forget_images()
@@ -122,14 +138,21 @@ class Dispatcher:
     def _put_back(self, attempt: execution.Attempt, message: str) -> None:
         with self._store.write() as session:
             if run := attempt.if_still_mine(session):
-                put_back(session, run, message, delay_seconds=faults.pause_seconds(run.attempt - 1))
+                put_back(session, run, message, delay_seconds=faults.pause_seconds(run.attempt - run.evictions - 1))
+
+    def _queue_evicted(self, attempt: execution.Attempt) -> None:
+        with self._store.write() as session:
+            if run := attempt.if_still_mine(session):
+                _log.info("The run %s made room for more urgent work, and will start again.", run.id)
+                run.priority = queueing.next_turn(session, run)
+                run.status, run.evictions = RunStatus.QUEUED, run.evictions + 1
+                queueing.enqueue(session, run, delay_seconds=_EVICTED_SECONDS)
 
 
 def put_back(session: Session, run: Run, message: str, *, delay_seconds: float = 0) -> None:
     """Queue a claimed run again. One that has had all its tries ends with the message."""
-    if run.attempt >= faults.TRIES:
+    if run.attempt - run.evictions >= faults.TRIES:
         execution.end_as_lost(session, run, message)
     else:
         run.status = RunStatus.QUEUED
-        queue = Queue.CALLS if run.purpose in (Purpose.CALL, Purpose.TRIAL) else Queue.BATCHES
-        jobs.enqueue(session, queueing.job_of(run), queue, priority=run.priority, delay_seconds=delay_seconds)
+        queueing.enqueue(session, run, delay_seconds=delay_seconds)

@@ -1,17 +1,19 @@
 """Carries out one run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.runs import collecting, faults, queueing, staging
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox.interface import Failure, Outcome, RunFailed, Workspace
-from diva_platform.store.blobs import Blobs
+from diva_platform.runs.shares import Ticket
+from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed, Workspace
+from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import UNFINISHED, Files, Json, Run, RunStatus
+from diva_platform.store.models import UNFINISHED, Files, Json, Purpose, Run, RunStatus
 
 _MAX_REFUSAL_CHARACTERS = 2000
 # A database or store that is restarting is no reason to throw an hour's work away.
@@ -30,7 +32,10 @@ class Attempt:
 
     def __init__(self, machine: Machine, run: Run) -> None:
         self._machine, self._store, self._run = machine, machine.store, run
-        self._version, self._item_list = run.version, staging.item_list_of(run)
+        # These are loaded now, while the session is open.
+        self._version, _ = run.version, run.item_list
+        cpus, memory_bytes, is_elastic = run.limits["cpus"], run.limits["memory_bytes"], run.purpose is not Purpose.ITEM
+        self.ticket = Ticket(run.lane, run.priority, cpus, memory_bytes, is_elastic, run.evictions > 0)
         self._number = run.attempt + 1
         self._is_mine = (
             Run.id == run.id,
@@ -44,24 +49,41 @@ class Attempt:
         mine = {"status": RunStatus.RUNNING, "attempt": self._number, "worker": self._machine.id}
         with self._store.write() as session:
             update = sa.update(Run).where(*unclaimed).values(**mine, started_at=clock.now())
-            return session.connection().execute(update).rowcount == 1
+            if is_claimed := session.connection().execute(update).rowcount == 1:
+                queueing.ask_for_more(session, self._run)
+            return is_claimed
 
     def carry_out(self, on_exit: Callable[[], None] = lambda: None) -> None:
         """`on_exit` is called once the result is safe, so that the next run need not wait for the clean-up."""
-        runner, image_id = self._machine.prepare(self._version)
-        with runner.workspace(self._run.id) as workspace:
-            program = staging.stage(self._run, self._item_list, workspace, self._store.blobs, image_id)
-            outcome = workspace.run(program, self._is_unwanted)
-            if not outcome.cancelled:
-                name = queueing.job_of(self._run)
-                faults.patiently(name, lambda: self._record(outcome, workspace), seconds=_PATIENCE_SECONDS)
-            on_exit()
+        try:
+            item_list = staging.item_list_of(self._run, self._store.blobs)
+            runner, image_id = self._machine.prepare(self._version)
+            with runner.workspace(self._run.id) as workspace:
+                program = staging.stage(self._run, item_list, workspace, self._store.blobs, image_id)
+                if self.ticket.evicted_at is None:
+                    outcome = workspace.run(self._as_admitted(program), self._is_unwanted)
+                    if not outcome.cancelled:
+                        record = partial(self._record, item_list, outcome, workspace)
+                        faults.patiently(queueing.job_of(self._run), record, seconds=_PATIENCE_SECONDS)
+                on_exit()
+        except DamagedFile as damage:
+            with self._store.write() as session:
+                if run := self.if_still_mine(session):
+                    end_as_lost(session, run, damage.message)
 
     def if_still_mine(self, session: Session) -> Run | None:
         return session.scalar(sa.select(Run).where(*self._is_mine))
 
+    def _as_admitted(self, program: Program) -> Program:
+        """A run that got fewer CPUs than it would have had alone gets that much more time."""
+        cut = min(program.cpus, self._machine.admission.cpus) / self.ticket.cpus
+        if cut <= 1:
+            return program
+        longest = max(program.timeout_seconds, self._store.settings.max_timeout_seconds)
+        return replace(program, cpus=self.ticket.cpus, timeout_seconds=min(program.timeout_seconds * cut, longest))
+
     def _is_unwanted(self) -> bool:
-        if self._machine.abandoning.is_set():
+        if self._machine.abandoning.is_set() or self.ticket.evicted_at is not None:
             return True
         try:
             with self._store.read() as session:
@@ -69,9 +91,9 @@ class Attempt:
         except faults.OUTAGES:
             return False
 
-    def _record(self, outcome: Outcome, workspace: Workspace) -> None:
+    def _record(self, item_list: Json | None, outcome: Outcome, workspace: Workspace) -> None:
         blobs = self._store.blobs
-        result = _result(self._run, self._item_list, outcome, workspace, blobs)
+        result = _result(self._run, item_list, outcome, workspace, blobs)
         log = blobs.put_bytes("log.txt", outcome.log) if outcome.log else None
         with self._store.write() as session:
             if (run := self.if_still_mine(session)) is None:

@@ -26,14 +26,16 @@ _VERSION = "1"
 _WORKFLOW = "job"
 # Workers are woken by signals; polling is the safety net, and finds the jobs whose delay has passed.
 _POLL_SECONDS = 5
-_FORGET_AT_ONCE = 500
+_FORGET_AT_ONCE = 100
 
 
 class Queue(StrEnum):
-    # Runs that someone is waiting for.
+    # One for each lane of runs, and one for those of its runs that a worker has left to the others.
     CALLS = "calls"
+    TRIALS = "trials"
     BATCHES = "batches"
-    # Runs that one worker has left to the others.
+    CALLS_PASSED_ON = "calls-passed-on"
+    TRIALS_PASSED_ON = "trials-passed-on"
     PASSED_ON = "passed-on"
     # Pulls may take an hour, and must not hold up the bookkeeping.
     IMAGES = "images"
@@ -41,7 +43,7 @@ class Queue(StrEnum):
 
 
 # A run's job ends once the run has started, so a worker of any size needs only one in hand from each queue.
-JOBS_AT_ONCE = {Queue.CALLS: 1, Queue.BATCHES: 1, Queue.PASSED_ON: 1, Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
+JOBS_AT_ONCE = dict.fromkeys(Queue, 1) | {Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import threading
+from collections import defaultdict
 from typing import cast
 
 from docker import DockerClient
@@ -39,7 +40,8 @@ class Machine:
         self._runners: dict[str, Runner] = {PROCESS: ProcessRunner(settings.scratch / PROCESS)}
         self._present: dict[str, str] = {}
         self._connecting = threading.Lock()
-        self._loading = threading.Lock()
+        # By image, so that one caller's large image holds up no other.
+        self._loading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def find_engine(self) -> DockerClient | None:
         """Asks again each time until an engine answers, since one may be started after the platform."""
@@ -91,7 +93,7 @@ class Machine:
     def _fetch(self, image: PinnedImage) -> str:
         client, image_id = self.engine(), image.id
         if not images.has(client, image_id):
-            with self._loading:
+            with self._loading[image.id]:
                 if not images.has(client, image_id):
                     image_id = self._load(client, image)
         self._present[image.id] = image_id

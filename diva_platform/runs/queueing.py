@@ -2,21 +2,28 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.errors import NotFound
-from diva_platform.manifests.model import Limits, Value
-from diva_platform.runs import jobs
+from diva_platform.manifests.model import Limits, Mode, Value
+from diva_platform.runs import item_lists, jobs
 from diva_platform.sandbox.interface import Failure
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Files, Json, MethodVersion, Purpose, Run, RunStatus, Split
+from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVersion, Purpose, Run, RunStatus, Split
 
 RUN_JOB = "run"
 PIPELINE_JOB = "pipeline"
-URGENT_PRIORITY = 1
+_FIRST_PRIORITY = 1
+# A score orders more runs when this many of its own are left waiting, and stops at three times as many. So neither the
+# queue nor a cancellation grows with a split.
+_FEW_WAITING = 10
+_USUAL_LANES = {Purpose.CALL: Lane.CALLS, Purpose.TRIAL: Lane.TRIALS}
+# A pipeline's own run is never claimed by a worker, and so counts until it ends.
+_IS_WAITING = Run.status.in_(UNFINISHED) & ((Run.status == RunStatus.QUEUED) | Run.worker.is_(None))
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Order:
     use_cache: bool = True
     # The run of the pipeline that this is a step of, and the step's name.
     step_of: tuple[str, str] | None = None
+    # By default, that of its purpose.
+    lane: Lane | None = None
 
     @property
     def all_inputs(self) -> Files:
@@ -58,7 +67,8 @@ def start(session: Session, order: Order) -> Run:
         item_list=order.item_list,
         limits=asdict(_limits(order, session.store.settings.limit_cap)),
         waiter=order.waiter,
-        priority=URGENT_PRIORITY,
+        lane=order.lane or _USUAL_LANES.get(order.purpose, Lane.BATCHES),
+        priority=_FIRST_PRIORITY,
     )
     run.parent_id, run.step = order.step_of or (None, None)
     # Anonymous callers cannot be told apart, so a cache would tell each what the others have sent.
@@ -66,13 +76,32 @@ def start(session: Session, order: Order) -> Run:
         run.cache_key = _cache_key(run)
     if earlier := _from_cache(session, run):
         _copy_result(earlier, run)
-    elif order.purpose is Purpose.ITEM:
-        run.priority = _fair_priority(session, order.account_id)
+    else:
+        run.priority = next_turn(session, run)
     session.add(run)
     session.flush()
     if not run.cached:
-        jobs.enqueue(session, job_of(run), _queue(run), priority=run.priority)
+        enqueue(session, run)
     return run
+
+
+def enqueue(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
+    if run.version.is_pipeline:
+        jobs.enqueue(session, job_of(run))
+    else:
+        jobs.enqueue(session, job_of(run), jobs.Queue(run.lane), priority=run.priority, delay_seconds=delay_seconds)
+
+
+def next_turn(session: Session, run: Run) -> int:
+    """Accounts take turns in each lane.
+
+    An account's runs stand two apart, and its first goes just behind the head. So a newcomer falls between the runs of
+    those that filled the queue, and the head always moves on, however quickly newcomers come.
+    """
+    queued = (Run.status == RunStatus.QUEUED, Run.lane == run.lane)
+    head = sa.select(sa.func.min(Run.priority)).where(*queued).scalar_subquery()
+    own_last = sa.select(sa.func.max(Run.priority)).where(*queued, Run.account_id == run.account_id).scalar_subquery()
+    return int(session.execute(sa.select(sa.func.coalesce(own_last + 2, head + 1, _FIRST_PRIORITY))).scalar_one())
 
 
 def job_of(run: Run) -> str:
@@ -90,15 +119,19 @@ def not_found(run_id: str) -> NotFound:
 
 
 def end(session: Session, run: Run, status: RunStatus, code: Failure | None = None, message: str = "") -> None:
-    """End a run, unless it has ended, and wake its waiter if it was the last."""
+    """End a run, unless it has ended, and wake its waiter if there is something for it to do."""
     if run.finished:
         return
     run.status, run.finished_at = status, clock.now()
     run.error_code, run.error_message = code, message or None
-    if run.purpose is Purpose.CALL and not run.version.is_pipeline:
+    if run.purpose in (Purpose.CALL, Purpose.TRIAL) and not run.version.is_pipeline:
         run.stored_bytes += sum(output["size"] for output in run.outputs.values())
-    if run.waiter and not is_awaited(session, run.waiter):
+    if run.waiter is None:
+        return
+    if run.version.manifest.mode is Mode.SET or not is_awaited(session, run.waiter):
         jobs.enqueue(session, run.waiter)
+    elif run.version.is_pipeline:
+        ask_for_more(session, run)
 
 
 def is_awaited(session: Session, waiter: str) -> bool:
@@ -106,31 +139,60 @@ def is_awaited(session: Session, waiter: str) -> bool:
     return session.scalar(_awaited(waiter).with_only_columns(Run.id).limit(1)) is not None
 
 
-def cancel(session: Session, run: Run) -> None:
-    """Its worker notices within about a second, and kills the container."""
-    end(session, run, RunStatus.CANCELLED)
-    if run.version.is_pipeline:
-        cancel_awaited(session, job_of(run))
+def has_room(session: Session, waiter: str) -> bool:
+    """Whether a score may order more runs now. If not, it is woken when it may."""
+    return _count_waiting(session, waiter) < 3 * _FEW_WAITING
 
 
-def cancel_awaited(session: Session, waiter: str) -> None:
-    for run in session.scalars(_awaited(waiter)).all():
-        cancel(session, run)
+def ask_for_more(session: Session, run: Run) -> None:
+    """Called when a run stops waiting."""
+    is_of_score = run.waiter and run.lane is Lane.BATCHES and run.parent_id is None
+    if run.waiter and is_of_score and _count_waiting(session, run.waiter) in (_FEW_WAITING, 0):
+        jobs.enqueue(session, run.waiter)
+
+
+def cancel(session: Session, *conditions: sa.ColumnElement[bool], wake: bool = True) -> int:
+    """Cancel the unfinished runs that meet the conditions, and count them. With `wake`, their waiters hear of it.
+
+    A run's worker notices within about a second, and kills the container.
+    """
+    update = (
+        sa.update(Run).where(Run.status.in_(UNFINISHED)).values(status=RunStatus.CANCELLED, finished_at=clock.now())
+    )
+    cancelled = session.execute(update.where(*conditions).returning(Run.id, Run.waiter)).all()
+    ids = [run_id for run_id, _ in cancelled]
+    if ids:
+        session.execute(update.where(Run.parent_id.in_(ids)))
+    for waiter in sorted({waiter for _, waiter in cancelled if waiter and wake}):
+        jobs.enqueue(session, waiter)
+    return len(ids)
+
+
+def cancel_awaited(session: Session, waiters: Collection[str]) -> None:
+    """For waiters that have lost interest."""
+    cancel(session, Run.waiter.in_(waiters), wake=False)
+
+
+def forget(session: Session, run_ids: Collection[str]) -> None:
+    """Take these runs' results out of the cache, with their repeats and their steps, so that they are made again."""
+    for column in (Run.id, Run.parent_id):
+        if run_ids:
+            same = Run.cache_key.in_(sa.select(Run.cache_key).where(column.in_(run_ids)))
+            run_ids = session.scalars(sa.update(Run).where(same).values(cache_key=None).returning(Run.id)).all()
 
 
 def queue_position(session: Session, run: Run) -> int | None:
-    """From 1, among all queued runs."""
+    """From 1, among the queued runs of its lane."""
     if run.status is not RunStatus.QUEUED:
         return None
     ahead = sa.tuple_(Run.priority, Run.created_at) < (run.priority, run.created_at)
-    query = sa.select(sa.func.count()).where(Run.status == RunStatus.QUEUED, ahead)
+    query = sa.select(sa.func.count()).where(Run.status == RunStatus.QUEUED, Run.lane == run.lane, ahead)
     return session.execute(query).scalar_one() + 1
 
 
-def _queue(run: Run) -> jobs.Queue:
-    if run.version.is_pipeline:
-        return jobs.Queue.BOOKKEEPING
-    return jobs.Queue.CALLS if run.purpose in (Purpose.CALL, Purpose.TRIAL) else jobs.Queue.BATCHES
+def _count_waiting(session: Session, waiter: str) -> int:
+    waiting = sa.select(Run.id).where(Run.waiter == waiter, _IS_WAITING).limit(3 * _FEW_WAITING)
+    return len(session.scalars(waiting).all())
 
 
 def _awaited(waiter: str) -> sa.Select[Run]:
@@ -140,7 +202,7 @@ def _awaited(waiter: str) -> sa.Select[Run]:
 def _limits(order: Order, cap: Limits) -> Limits:
     """Time and output are allowed for each item, so a set gets that much more."""
     limits = order.limits or order.version.manifest.limits
-    items = len(order.item_list["items"]) if order.item_list else 1
+    items = item_lists.count(order.item_list) if order.item_list else 1
     return replace(
         limits,
         timeout_seconds=min(limits.timeout_seconds * items, cap.timeout_seconds),
@@ -172,11 +234,3 @@ def _copy_result(earlier: Run, run: Run) -> None:
     run.seconds, run.peak_memory_bytes = earlier.seconds, earlier.peak_memory_bytes
     if run.item_list:
         run.item_outputs = earlier.item_outputs
-
-
-def _fair_priority(session: Session, account_id: int | None) -> int:
-    """Teams take turns: a run goes behind its own team's, and a team with none joins at the queue's head."""
-    queued = (Run.status == RunStatus.QUEUED, Run.priority > URGENT_PRIORITY)
-    if own_last := session.scalar(sa.select(sa.func.max(Run.priority)).where(*queued, Run.account_id == account_id)):
-        return own_last + 1
-    return session.scalar(sa.select(sa.func.min(Run.priority)).where(*queued)) or URGENT_PRIORITY + 1

@@ -8,6 +8,7 @@ from diva_platform.manifests import commands
 from diva_platform.manifests.fitting import format_of
 from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
 from diva_platform.manifests.values import format_value
+from diva_platform.runs import item_lists
 from diva_platform.runs.resampling import resamples
 from diva_platform.sandbox.interface import Program, Workspace
 from diva_platform.store.blobs import Blobs, StoredFile
@@ -19,11 +20,11 @@ _RESAMPLES_FOLDER = "item-resamples"
 PROGRAM_FOLDER = "program-files"
 
 
-def item_list_of(run: Run) -> Json | None:
+def item_list_of(run: Run, blobs: Blobs) -> Json | None:
     """What a `mode: set` program is given. A single call to one becomes a set of one item."""
     manifest = run.version.manifest
     if manifest.mode is not Mode.SET or run.item_list is not None:
-        return run.item_list
+        return run.item_list and item_lists.read(blobs, run.item_list)
     files = {name: run.inputs[name] for name in _file_ports(manifest) if name in run.inputs}
     name = next((PurePosixPath(file["name"]).stem for file in files.values()), "item")
     return {"purpose": "call", "items": [{"id": name, "group": None, "files": files, "error": None}]}
@@ -40,6 +41,7 @@ def output_name(port: Port, *, for_items: bool) -> str:
 
 
 def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, image_id: str) -> Program:
+    """Raises DamagedFile."""
     manifest = run.version.manifest
     words = {name: format_value(value) for name, value in run.values.items()}
     env = dict(manifest.env)
@@ -47,9 +49,11 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         words |= _stage_items(run, item_list, workspace, blobs, env)
     for name, stored in run.inputs.items():
         if stored.get("folder"):
-            words[name] = workspace.add_folder(name, _paths(blobs, stored), executable=name == PROGRAM_FOLDER)
+            # A mounted split or a program is the same for every item, and hashing it each time would show.
+            paths = _paths(blobs, stored, recheck=False)
+            words[name] = workspace.add_folder(name, paths, executable=name == PROGRAM_FOLDER)
         elif name not in words:
-            words[name] = workspace.add_file(name, stored["name"], blobs.path(stored["sha256"]))
+            words[name] = workspace.add_file(name, stored["name"], _checked(blobs, stored))
     if program := words.get(PROGRAM_FOLDER):
         env.setdefault("LD_LIBRARY_PATH", f"{program}:{program}/lib")
     for_items = gives_items(run)
@@ -77,8 +81,12 @@ def _file_ports(manifest: MethodManifest) -> list[str]:
     return [name for name, port in manifest.inputs.items() if port.type is PortType.FILE]
 
 
-def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "") -> dict[str, Path]:
-    return {prefix + name: blobs.path(file["sha256"]) for name, file in blobs.listing(folder).items()}
+def _checked(blobs: Blobs, stored: StoredFile) -> Path:
+    return blobs.path(stored["sha256"], recheck=True)
+
+
+def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "", *, recheck: bool = True) -> dict[str, Path]:
+    return {prefix + name: blobs.path(file["sha256"], recheck=recheck) for name, file in blobs.listing(folder).items()}
 
 
 def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, env: dict[str, str]) -> dict[str, str]:
@@ -98,12 +106,12 @@ def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, 
                 suffix = f".{format_of(stored['name'])}"
             name = stored["name"] if own_names else item["id"] + suffix
             files = _paths(blobs, stored, f"{name}/") if stored.get("folder") else None
-            folders.setdefault(port, {}).update(files or {name: blobs.path(stored["sha256"])})
+            folders.setdefault(port, {}).update(files or {name: _checked(blobs, stored)})
             names[port] = name
         listed.append(item | {"files": names})
 
     def add_text(folder: str, name: str, text: str) -> str:
-        return workspace.add_file(folder, name, blobs.path(blobs.put_bytes(name, text.encode())["sha256"]))
+        return workspace.add_file(folder, name, _checked(blobs, blobs.put_bytes(name, text.encode())))
 
     env["DIVA_ITEMS"] = add_text(_ITEMS_FOLDER, "items.json", json.dumps(item_list | {"items": listed}))
     if item_list["purpose"] == "score":

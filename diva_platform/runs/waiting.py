@@ -13,21 +13,27 @@ _TICK_SECONDS = 0.01
 
 
 class WaitingRoom:
-    """Holds `seats` requests at most, so that waiting callers never take every thread of the server."""
+    """Holds `seats` callers at most, so that those who wait never take every thread of the server."""
 
     def __init__(self, store: Store, seats: int) -> None:
         self._store = store
-        self._seats = seats
+        self._seats = threading.Semaphore(seats)
         self._seated: dict[threading.Event, str] = {}
         self._watched = False
         self._lock = threading.Lock()
 
+    def wait_if_free(self, run_id: str, seconds: float) -> None:
+        """Return at once if the room is full."""
+        if self._seats.acquire(blocking=False):
+            try:
+                self.wait(run_id, seconds)
+            finally:
+                self._seats.release()
+
     def wait(self, run_id: str, seconds: float) -> None:
-        """Return when the run has ended or the time is up; at once if the room is full."""
+        """Return when the run has ended or the time is up. It takes no seat, so the caller limits how many wait."""
         ended = threading.Event()
         with self._lock:
-            if len(self._seated) >= self._seats:
-                return
             self._seated[ended] = run_id
             if not self._watched:
                 self._watched = True

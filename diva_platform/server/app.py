@@ -70,6 +70,8 @@ def _refuse(error: Exception) -> Response:
 
 def _check_request() -> None:
     request = flask.request
+    # Under a web server that does not say when the request began, this first call fixes the time.
+    context.began()
     if "\0" in request.path:
         raise NotFound("No address holds a NUL character.")
     if any("\0" in value for value in request.args.values()):

@@ -29,6 +29,8 @@ _RESERVE = 100
 _WATCH_SECONDS = 0.5
 # tcpi_last_data_sent and tcpi_last_data_recv in Linux's `struct tcp_info`, in milliseconds.
 _TCP_INFO = struct.Struct("44xI4xI")
+# The kernel counts them in ticks of up to this length, and a request must not seem to precede what it followed.
+_TICK_SECONDS = 0.01
 
 
 class _Awaited(Enum):
@@ -48,7 +50,7 @@ class _Connection:
 
     def note_first_bytes(self) -> None:
         """They may have lain in the kernel's buffer for long, while this process was busy or frozen."""
-        self.began = clock.now() - timedelta(seconds=self._seconds_since_data()[1])
+        self.began = clock.now() - timedelta(seconds=max(0, self._seconds_since_data()[1] - _TICK_SECONDS))
 
     def silent_seconds(self) -> float:
         """How long the server has waited in vain. Headers must come whole, so trickling them does not count."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from diva_platform.catalog import pipelines, registration
-from diva_platform.competitions import scoring, submissions
+from diva_platform.competitions import scoring, submissions, trials
 from diva_platform.runs import execution, faults, jobs, queueing
 from diva_platform.runs.dispatch import Dispatcher
 from diva_platform.runs.machine import Machine
@@ -23,8 +23,9 @@ HANDLERS = {
     queueing.PIPELINE_JOB: Handler(pipelines.advance, execution.give_up),
     # Someone is waiting, and an unreachable registry is most often a misspelt one.
     registration.REGISTER_JOB: Handler(registration.prepare, registration.give_up, tries=6),
-    submissions.PREPARE_JOB: Handler(submissions.prepare, submissions.give_up),
+    trials.PREPARE_JOB: Handler(submissions.prepare, submissions.give_up),
     scoring.SCORE_JOB: Handler(scoring.advance, scoring.give_up),
+    scoring.BATCH_JOB: Handler(scoring.queue_batch, scoring.give_up_batch),
 }
 
 

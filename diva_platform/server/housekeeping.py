@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from diva_platform.catalog import allowance
+from diva_platform import datasets
+from diva_platform.catalog import allowance, entry_limits
+from diva_platform.competitions import incoming
 from diva_platform.runs import faults, jobs
 from diva_platform.runs.machine import Machine
 from diva_platform.server.heartbeat import Heartbeat
-from diva_platform.store.database import Store
 
 _TIDY_SECONDS = 60
 
@@ -33,7 +34,10 @@ def start(heartbeat: Heartbeat) -> None:
     def tidy() -> None:
         store.tidy()
         if heartbeat.is_first():
-            _expire_calls(store)
+            allowance.expire(store)
+            entry_limits.expire_trials(store)
+            incoming.remove_dead(store)
+            datasets.remove_abandoned_drafts(store)
 
     def wait_to_sweep() -> None:
         sweep_now.wait(timeout_seconds)
@@ -56,11 +60,6 @@ def _repeat(name: str, chore: Callable[[], None], wait: Callable[[], object]) ->
             wait()
 
     threading.Thread(target=loop, daemon=True).start()
-
-
-def _expire_calls(store: Store) -> None:
-    with store.write() as session:
-        allowance.expire(session)
 
 
 def _sweep(machine: Machine) -> None:

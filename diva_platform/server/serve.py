@@ -15,6 +15,7 @@ from typing import NoReturn
 import sqlalchemy as sa
 
 from diva_platform.catalog import bundled
+from diva_platform.competitions import item_reports
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.operations import logs
 from diva_platform.runs import jobs
@@ -47,7 +48,8 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
     """Run gunicorn and a worker until a signal comes, starting either again if it dies."""
     logs.configure(settings)
     listener = _bind(host, port)
-    bundled.register(Machine(open_store(settings)), say)
+    bundled.register(Machine(store := open_store(settings)), say)
+    item_reports.fill_in_older_scores(store)
     listener.listen(2048)
     commands = [_gunicorn(settings, listener)]
     if with_worker:

@@ -68,7 +68,9 @@ def take_part(name: str) -> flask.Response:
             "take_part.html",
             competition=views.competition(session, who, competition),
             team=team and views.team(team),
-            found=replies.paged("rows", page, lambda one: submission_views.submission(session, who, one)),
+            found=replies.paged(
+                "rows", page, lambda one: submission_views.submission(session, who, one, with_report=False)
+            ),
         )
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import flask
@@ -10,6 +9,7 @@ import flask
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.competitions import phases
+from diva_platform.competitions.item_reports import metric_among
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Json
 from diva_platform.views import competitions
@@ -62,12 +62,6 @@ def leaderboard(name: str, task: str) -> flask.Response:
         offered=offered,
         part=part,
     )
-
-
-def metric_among(names: Sequence[str], ranking_metric: str) -> str | None:
-    """What stands for the ranking metric in a class's or an item's figures, as `iu` does for `mean_iu`."""
-    alike = (name for name in names if ranking_metric.endswith(f"_{name}"))
-    return ranking_metric if ranking_metric in names else next(itertools.chain(alike, names), None)
 
 
 def _columns(board: Json, entries: list[Json], part: str) -> list[Column]:

@@ -4,12 +4,17 @@ import flask
 import sqlalchemy as sa
 
 from diva_platform import policy
+from diva_platform.accounts import BUNDLED
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
+from diva_platform.api.runs import RunQuerySchema, listed_runs
 from diva_platform.competitions import batches, phases, teams
+from diva_platform.errors import Invalid
 from diva_platform.site.rendering import paging, render
-from diva_platform.store.models import Batch, Team, TeamStatus
+from diva_platform.store.models import Account, Batch, Purpose, RunStatus, Team, TeamStatus
+from diva_platform.views import accounts as account_views
 from diva_platform.views import competitions as views
+from diva_platform.views import runs as run_views
 from diva_platform.views import status as status_views
 
 pages = flask.Blueprint("organizing", __name__)
@@ -42,6 +47,30 @@ def batch(name: str, batch_id: str) -> flask.Response:
         competition = phases.get_competition(session, name)
         view = views.batch(session, batches.get(session, competition, batch_id))
         return render("batch.html", competition=views.competition(session, who, competition), batch=view)
+
+
+@pages.get("/runs")
+def runs() -> flask.Response:
+    policy.require_organizer(who := viewer(), "list the runs of others")
+    given = {key: text for key in ("account", "purpose", "status") if (text := flask.request.args.get(key, "").strip())}
+    chosen = {"status": "unfinished"} | given
+    if problems := RunQuerySchema().validate(chosen):
+        raise Invalid(f"There is no such {min(problems)}.")
+    with store().read() as session:
+        query = listed_runs(session, who, RunQuerySchema().load(chosen) | {"all": True})
+        page = replies.page_of_query(session, query, paging())
+        found = replies.paged("rows", page, lambda run: run_views.run(session, who, run, with_report=False))
+    return render("runs.html", found=found, chosen=chosen, purposes=list(Purpose), statuses=["unfinished", *RunStatus])
+
+
+@pages.get("/accounts")
+def accounts() -> flask.Response:
+    policy.require_organizer(viewer(), "list accounts")
+    words = flask.request.args.get("q", "").strip()[:200]
+    query = sa.select(Account).where(Account.name.icontains(words, autoescape=True), Account.name != BUNDLED)
+    with store().read() as session:
+        page = replies.page_of_query(session, query.order_by(Account.name), paging())
+        return render("accounts.html", found=replies.paged("rows", page, account_views.account), words=words)
 
 
 @pages.get("/status")

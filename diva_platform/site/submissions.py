@@ -1,21 +1,17 @@
 """A submission, its items from the worst to the best, and the error viewer."""
 
-from dataclasses import dataclass
-
 import flask
 import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager, undefer
 
 from diva_platform import policy
-from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.pictures import visible_result
 from diva_platform.api.submissions import visible_submission
-from diva_platform.competitions import item_results
-from diva_platform.site.leaderboards import metric_among
+from diva_platform.competitions import item_reports, item_results
 from diva_platform.site.methods import log_tail
 from diva_platform.site.rendering import paging, render
-from diva_platform.store.database import Session
 from diva_platform.store.models import Item, ItemResult, Json, Run, Score
 from diva_platform.views import competitions, leaderboards
 from diva_platform.views import methods as method_views
@@ -23,15 +19,6 @@ from diva_platform.views import submissions as views
 
 pages = flask.Blueprint("submissions", __name__, url_prefix="/competitions/<name>/submissions/<submission_id>")
 MAX_RIVALS = 200
-
-
-@dataclass(frozen=True)
-class Row:
-    item: str
-    group: str | None
-    value: float | None
-    error: str | None
-    run_id: str | None
 
 
 @pages.get("")
@@ -43,10 +30,11 @@ def submission(name: str, submission_id: str) -> flask.Response:
         is_own = policy.acts_for(who, found.account_id)
         shown: Json = {}
         if score and policy.sees_items(who, score):
-            shown["reports"] = views.reports(session, score)
-            shown["metric"], ordered = _worst_first(session, who, score, shown["reports"])
-            rows, links = replies.page_of_list(ordered, paging())
-            shown["found"] = {"rows": rows, **links}
+            shown["reports"] = views.summaries(session, score)
+            shown["metric"], with_runs = _item_metric(shown["reports"]), policy.sees_outputs(session, who, score)
+            query = _worst_first(score).options(undefer(ItemResult.reported), contains_eager(ItemResult.run))
+            page = replies.page_of_query(session, query, paging())
+            shown["found"] = replies.paged("rows", page, lambda one: _row(one, with_run=with_runs))
         if who.organizer and found.scores:
             shown["fault"] = found.scores[-1].error
         if is_own and found.trial_run:
@@ -56,7 +44,7 @@ def submission(name: str, submission_id: str) -> flask.Response:
         return render(
             "submission.html",
             competition=competitions.competition(session, who, found.leaderboard.phase.competition),
-            submission=views.submission(session, who, found),
+            submission=views.submission(session, who, found, with_report=False),
             is_own=is_own,
             **shown,
         )
@@ -67,12 +55,12 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         score, result = visible_result(session, who, name, submission_id, item)
-        metric, ordered = _worst_first(session, who, score, views.reports(session, score))
-        entry = views.submission(session, who, score.submission)
+        metric = _item_metric(views.summaries(session, score))
+        names = session.scalars(_worst_first(score).with_only_columns(Item.name)).all()
+        entry = views.submission(session, who, score.submission, with_report=False)
         (shown,) = views.items(session, who, score, [result])
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).view
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
-    names = [row.item for row in ordered]
     return render(
         "item.html",
         submission=entry,
@@ -84,18 +72,26 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
     )
 
 
-def _worst_first(session: Session, who: Viewer, score: Score, reports: list[Json]) -> tuple[str | None, list[Row]]:
-    """The metric by which the items are sorted, and the items. Failures come first, even while others still run."""
-    rank = score.task.manifest.rank
-    reported = {one["id"]: one for report in reports for one in report["items"]}
-    names = dict.fromkeys(name for one in reported.values() for name in one["metrics"])
-    metric, with_runs = metric_among(list(names), rank.metric), policy.sees_outputs(session, who, score)
-    failure = sa.func.coalesce(ItemResult.error_code, Run.error_code)
-    query = item_results.of_score(score).outerjoin(Run, ItemResult.run_id == Run.id)
-    rows = []
-    for name, group, code, run_id in session.execute(query.with_only_columns(Item.name, Item.group, failure, Run.id)):
-        own = reported.get(name, {})
-        value = own.get("metrics", {}).get(metric)
-        rows.append(Row(name, group, value, code or own.get("error"), run_id if with_runs else None))
-    sign = 1 if rank.better == "higher" else -1
-    return metric, sorted(rows, key=lambda row: (not row.error, row.value is None, sign * (row.value or 0)))
+def _item_metric(summaries: list[Json]) -> str | None:
+    """The one by which the items are sorted."""
+    return next((summary["item_metric"] for summary in summaries if summary["item_metric"]), None)
+
+
+def _worst_first(score: Score) -> sa.Select[ItemResult]:
+    """Failures come first, even while others still run."""
+    is_fine = sa.func.coalesce(ItemResult.error_code, Run.error_code).is_(None) & ~ItemResult.unreadable
+    value = ItemResult.value if score.task.manifest.rank.better == "higher" else ItemResult.value.desc()
+    query = item_results.of_score(score).outerjoin(ItemResult.run).order_by(None)
+    return query.order_by(is_fine, ItemResult.value.is_(None), value, Item.position)
+
+
+def _row(result: ItemResult, *, with_run: bool) -> Json:
+    error = result.error_code or (result.run and result.run.error_code) or item_reports.of_result(result).get("error")
+    run_id = result.run_id if with_run else None
+    return {
+        "item": result.item.name,
+        "group": result.item.group,
+        "value": result.value,
+        "error": error,
+        "run_id": run_id,
+    }

@@ -26,6 +26,10 @@ def search(*, actor: str | None = None, action: str | None = None, subject: str 
     return query.order_by(AuditEntry.id.desc())
 
 
-def count(session: Session, action: str, *, within: timedelta, subject: str | None = None) -> int:
-    recent = search(action=action, subject=subject).where(AuditEntry.at > clock.now() - within).order_by(None)
+def count(
+    session: Session, action: str, *, within: timedelta, subject: str | None = None, actor: str | None = None
+) -> int:
+    recent = (
+        search(action=action, subject=subject, actor=actor).where(AuditEntry.at > clock.now() - within).order_by(None)
+    )
     return session.execute(recent.with_only_columns(sa.func.count(AuditEntry.id))).scalar_one()

@@ -1,28 +1,50 @@
-"""Files, stored under the SHA-256 of their content."""
+"""Files, stored under the SHA-256 of their content, which is checked whenever one is handed out."""
 
 import hashlib
 import io
 import json
+import logging
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, NotRequired, TypedDict
+from typing import IO, Any, NotRequired, TypedDict, cast
+
+from diva_platform.errors import PlatformFault
 
 CHUNK_BYTES = 2**20
 _ABANDONED_SECONDS = 3600
+# A file that was found sound, and looks unchanged, is not hashed again for this long.
+_TRUSTED_SECONDS = 600
+_MAX_TRUSTED = 200_000
+# Storing a small file is mostly waiting, for the disk or for S3.
+_FILES_AT_ONCE = 4
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+_log = logging.getLogger(__name__)
 
 
 class StoredFile(TypedDict):
     name: str
     sha256: str
     size: int
-    # A folder is stored as a listing of its files, and `size` is theirs together.
+    # A folder is stored as a listing of its files, and `size` is theirs together. Any other index has this too.
     folder: NotRequired[bool]
+
+
+class DamagedFile(PlatformFault):
+    """Trying again does not help. The message names no file, since it may be a hidden one."""
+
+    MESSAGE = "A stored file is missing or damaged. The operator can find and mend it with 'diva doctor'."
+
+    def __init__(self, sha256: str) -> None:
+        _log.warning("The stored file %s is missing or damaged. Run 'diva doctor'.", sha256)
+        super().__init__(self.MESSAGE)
 
 
 @dataclass(frozen=True)
@@ -40,39 +62,63 @@ class Blobs:
         self.folder = folder
         self._incoming = folder / "incoming"
         self._incoming.mkdir(parents=True, exist_ok=True)
+        self._trusted: dict[str, tuple[int, ...]] = {}
 
-    def path(self, sha256: str) -> Path:
-        """A local file with that content, which must not be changed."""
+    def path(self, sha256: str, *, recheck: bool = False) -> Path:
+        """A local file with that content, which must not be changed. Raises DamagedFile.
+
+        With `recheck`, it is hashed even if that was done a moment ago.
+        """
+        if not self._is_sound_here(sha256, recheck=recheck):
+            raise DamagedFile(sha256)
         return self._local(sha256)
+
+    def is_sound(self, sha256: str) -> bool:
+        """Reads the store's own copy, whole. Putting the content again mends one that is not."""
+        return self._is_sound_here(sha256, recheck=True)
+
+    def are_sound(self, value: object) -> bool:
+        """All the stored files within some JSON, and those in their folders."""
+        return all(
+            self.is_sound(stored["sha256"]) and (not stored.get("folder") or self.are_sound(self.read_json(stored)))
+            for stored in stored_files(value)
+        )
 
     def has(self, sha256: str) -> bool:
         """Asking counts as a use, since the asker may go on to refer to it."""
-        with suppress(FileNotFoundError):
-            os.utime(self._local(sha256))
-            return True
-        return False
+        return self._note_use(sha256)
 
     def check(self) -> None:
         """Raises PlatformFault if the store does not answer."""
 
     def read(self, stored: StoredFile) -> bytes:
-        return self.path(stored["sha256"]).read_bytes()
+        return self.path(stored["sha256"], recheck=True).read_bytes()
 
     def put_file(self, name: str, path: Path) -> StoredFile:
         with path.open("rb") as stream:
             return self._put(name, stream)
 
+    def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            return list(pool.map(lambda pair: self.put_file(*pair), named))
+
     def put_bytes(self, name: str, content: bytes) -> StoredFile:
         return self._put(name, io.BytesIO(content))
 
     def put_folder(self, name: str, files: Mapping[str, StoredFile]) -> StoredFile:
-        listing = self.put_bytes(name, json.dumps(files, sort_keys=True).encode())
-        return {**listing, "size": sum(file["size"] for file in files.values()), "folder": True}
+        return self.put_index(name, files) | {"size": sum(file["size"] for file in files.values())}
+
+    def put_index(self, name: str, document: object) -> StoredFile:
+        """JSON that names stored files, which are kept for as long as it is."""
+        return self.put_bytes(name, json.dumps(document, sort_keys=True).encode()) | {"folder": True}
 
     def listing(self, folder: StoredFile) -> dict[str, StoredFile]:
         """A folder's files, by relative path."""
-        files: dict[str, StoredFile] = json.loads(self.read(folder))
+        files: dict[str, StoredFile] = self.read_json(folder)
         return files
+
+    def read_json(self, stored: StoredFile) -> Any:
+        return json.loads(self.read(stored))
 
     def entries(self) -> Iterator[Entry]:
         """Every blob, in no order."""
@@ -92,6 +138,37 @@ class Blobs:
 
     def _local(self, sha256: str) -> Path:
         return self.folder / sha256[:2] / sha256
+
+    def _note_use(self, sha256: str) -> bool:
+        """Returns False if there is no local file."""
+        with suppress(FileNotFoundError):
+            look = self._look(sha256)
+            os.utime(self._local(sha256))
+            # This change of its time is no reason to hash it again.
+            if self._trusted.get(sha256) == look:
+                self._trusted[sha256] = self._look(sha256)
+            return True
+        return False
+
+    def _look(self, sha256: str) -> tuple[int, ...]:
+        status = self._local(sha256).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, int(time.monotonic() // _TRUSTED_SECONDS)
+
+    def _is_sound_here(self, sha256: str, *, recheck: bool) -> bool:
+        try:
+            look = self._look(sha256)
+            if not recheck and self._trusted.get(sha256) == look:
+                return True
+            self._trusted.pop(sha256, None)
+            with self._local(sha256).open("rb") as file:
+                is_sound = hashlib.file_digest(file, "sha256").hexdigest() == sha256
+        except FileNotFoundError:
+            return False
+        if len(self._trusted) >= _MAX_TRUSTED:
+            self._trusted.clear()
+        if is_sound:
+            self._trusted[sha256] = look
+        return is_sound
 
     def _local_entries(self) -> Iterator[Entry]:
         for path in self.folder.glob("??/*"):
@@ -114,6 +191,8 @@ class Blobs:
 
     def _keep(self, sha256: str, copy: IO[bytes]) -> None:
         target = self._local(sha256)
+        if target.exists() and not self._is_sound_here(sha256, recheck=True):
+            target.unlink(missing_ok=True)
         if not target.exists():
             os.fsync(copy.fileno())
             # A container's user must be able to read it. The home folder keeps this machine's users out.
@@ -124,6 +203,18 @@ class Blobs:
         except FileExistsError:
             # The time of its last use keeps it from being collected before a row refers to it.
             os.utime(target)
+
+
+def stored_files(value: object) -> Iterator[StoredFile]:
+    """Those that stand anywhere within some JSON."""
+    if isinstance(value, dict):
+        sha256 = value.get("sha256")
+        if isinstance(sha256, str) and _SHA256.fullmatch(sha256) and isinstance(value.get("size"), int):
+            yield cast(StoredFile, value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from stored_files(inner)
 
 
 def remove_stale(temporary_files: Iterable[Path]) -> None:

@@ -1,12 +1,12 @@
 """Connections and transactions.
 
 Writers take turns, on PostgreSQL as on SQLite. So whatever a write transaction has read stays true until it
-commits, and a rule such as a quota needs no locking of its own. Keep slow work out of them.
+commits, and a rule such as a quota needs no locking of its own. In return a write transaction is short: it touches no
+file, network or backend, and does no work that grows with a split.
 """
 
 import importlib.util
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +19,7 @@ from diva_platform.sandbox import folders
 from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs, remove_stale
+from diva_platform.store.write_turns import WriteTurns
 
 BUSY_SECONDS = 60
 # Without these, a connection to a machine that has vanished would wait for hours.
@@ -43,8 +44,7 @@ class Store:
         # A reader sees one moment throughout, as it does on SQLite.
         snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
         self._reading_engine = self.engine.execution_options(**snapshot)
-        # SQLite lets a waiting writer sleep and poll; a lock hands over at once.
-        self._write_lock = threading.Lock()
+        self._turns = WriteTurns(settings.home if self.is_sqlite else None)
         self._files = folders.Scratch(settings.scratch / "files")
 
     def migrate(self) -> None:
@@ -57,7 +57,9 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        with self._write_lock, self._session(self._writing_engine) as session, session.begin():
+        with self._turns.take() as note_start, self._session(self._writing_engine) as session, session.begin():
+            session.connection()
+            note_start()
             yield session
 
     @contextmanager

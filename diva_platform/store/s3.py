@@ -1,6 +1,6 @@
 """Blobs on S3. The local folder is only a cache, so no two machines need share one."""
 
-import os
+import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from diva_platform.errors import Invalid, PlatformFault
-from diva_platform.store.blobs import CHUNK_BYTES, Blobs, Entry, StoredFile
+from diva_platform.store.blobs import CHUNK_BYTES, Blobs, DamagedFile, Entry, StoredFile
 
 # Whoever was given a path may not have opened it yet, so the cache keeps a file for this long even when it is full.
 IN_USE = timedelta(minutes=15)
@@ -32,18 +32,22 @@ class S3Blobs(Blobs):
         # Many runs ask for one large file at once, and it should come only once.
         self._fetching = [threading.Lock() for _ in range(256)]
 
-    def path(self, sha256: str) -> Path:
-        local = self._local(sha256)
-        try:
-            os.utime(local)
-        except FileNotFoundError:
+    def path(self, sha256: str, *, recheck: bool = False) -> Path:
+        self._note_use(sha256)
+        if not self._is_sound_here(sha256, recheck=recheck):
             with self._fetching[int(sha256[:2], 16)]:
-                if not local.exists():
+                if not self._is_sound_here(sha256, recheck=False):
                     self._fetch(sha256)
-        return local
+        return self._local(sha256)
+
+    def is_sound(self, sha256: str) -> bool:
+        digest = hashlib.sha256()
+        for chunk in self._download(sha256):
+            digest.update(chunk)
+        return self._matches(sha256, digest.hexdigest())
 
     def has(self, sha256: str) -> bool:
-        if self._written_at(_key(sha256)) is None:
+        if self._written_at(_key(sha256)) is None or self._written_at(_damage_marker(sha256)):
             return False
         with _faults():
             self._bucket.put(_marker(sha256), b"")
@@ -67,6 +71,7 @@ class S3Blobs(Blobs):
             return False
         with _faults():
             self._bucket.delete(_key(sha256))
+            self._bucket.delete(_damage_marker(sha256))
             if used_at:
                 self._bucket.delete(_marker(sha256))
         self._local(sha256).unlink(missing_ok=True)
@@ -85,19 +90,32 @@ class S3Blobs(Blobs):
     def _put(self, name: str, stream: IO[bytes]) -> StoredFile:
         stored = super()._put(name, stream)
         sha256, size = stored["sha256"], stored["size"]
-        if not self.has(sha256):
+        was_there = self._written_at(_key(sha256)) is not None
+        if not (was_there and self.has(sha256)):
             part_bytes = max(_SMALLEST_PART_BYTES, size // _PARTS)
             with _faults():
                 self._bucket.put(_key(sha256), self._local(sha256), chunk_size=part_bytes, max_concurrency=4)
+                if was_there:
+                    self._bucket.delete(_damage_marker(sha256))
         self._count(size)
         return stored
 
     def _fetch(self, sha256: str) -> None:
-        with _faults():
-            arrived = self._write("", map(bytes, self._bucket.get(_key(sha256)).stream(CHUNK_BYTES)))
-        if arrived["sha256"] != sha256:
-            raise PlatformFault("A file in the store on S3 is damaged.")
+        arrived = self._write("", self._download(sha256))
         self._count(arrived["size"])
+        if not self._matches(sha256, arrived["sha256"]):
+            raise DamagedFile(sha256)
+
+    def _download(self, sha256: str) -> Iterator[bytes]:
+        """Nothing, if it is missing."""
+        with _faults(), suppress(FileNotFoundError):
+            yield from map(bytes, self._bucket.get(_key(sha256)).stream(CHUNK_BYTES))
+
+    def _matches(self, sha256: str, found: str) -> bool:
+        if found != sha256 and self._written_at(_key(sha256)):
+            with _faults():
+                self._bucket.put(_damage_marker(sha256), b"")
+        return found == sha256
 
     def _written_at(self, key: str) -> datetime | None:
         with _faults(), suppress(FileNotFoundError):
@@ -117,6 +135,11 @@ def _key(sha256: str) -> str:
 def _marker(sha256: str) -> str:
     """S3 cannot touch an object, so an empty one beside it bears the time of its last use."""
     return f"used/{sha256}"
+
+
+def _damage_marker(sha256: str) -> str:
+    """Tells whoever next puts this content, on any machine, to replace the object."""
+    return f"damaged/{sha256}"
 
 
 def _open(url: str) -> S3Store:

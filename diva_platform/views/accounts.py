@@ -3,7 +3,12 @@ from diva_platform.views.common import moment
 
 
 def account(shown: Account) -> Json:
-    return {"name": shown.name, "organizer": shown.organizer, "created_at": moment(shown.created_at)}
+    return {
+        "name": shown.name,
+        "organizer": shown.organizer,
+        "suspended": shown.suspended_at is not None,
+        "created_at": moment(shown.created_at),
+    }
 
 
 def audit_entry(shown: AuditEntry) -> Json:

@@ -60,14 +60,16 @@ def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:
     """For organizers only: progress tells how long hidden items take. Comparisons come once it has ended."""
     members = batches.members_of(session, shown)
     progress = batches.progress(session, shown, members)
-    is_running = any(batches.is_busy(shown, member) for member in members)
+    on_their_way = batches.entries_on_their_way(session, shown)
+    is_running = on_their_way > 0 or any(batches.is_busy(shown, member) for member in members)
     comparisons = proof.comparisons(session, shown) if compare and not is_running else {}
     return {
         "id": shown.id,
         "url": link("competitions", shown.competition.name, "batches", shown.id),
         "kind": shown.kind,
-        "status": "cancelled" if shown.cancelled else "running" if is_running else "finished",
+        "status": "cancelled" if shown.cancelled_at else "running" if is_running else "finished",
         "created_at": moment(shown.created_at),
+        "entries_on_their_way": on_their_way,
         "progress": {key: sum(getattr(one, key) for one in progress.values()) for key in ("done", "failed", "total")},
         "submissions": [_member(shown, one, progress[one.id], comparisons.get(one.id)) for one in members],
     }

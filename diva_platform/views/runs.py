@@ -23,13 +23,15 @@ _CAUSES = {
 }
 
 
-def run(session: Session, viewer: Viewer, shown: Run) -> Json:
-    """For a viewer who may see the run."""
+def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = True) -> Json:
+    """For a viewer who may see the run. An evaluator's report may be large."""
     version, blobs = shown.version, session.store.blobs
     view = {
         "id": shown.id,
         "url": link("runs", shown.id),
         "status": shown.status,
+        "purpose": shown.purpose,
+        "account": shown.account.name if shown.account else None,
         "queue_position": queueing.queue_position(session, shown),
         "outputs": {
             port: stored_file(blobs, stored, "runs", shown.id, "outputs", port)
@@ -41,6 +43,7 @@ def run(session: Session, viewer: Viewer, shown: Run) -> Json:
         "seconds": shown.seconds,
         "peak_memory_bytes": shown.peak_memory_bytes,
         "created_at": moment(shown.created_at),
+        "started_at": moment(shown.started_at),
         "finished_at": moment(shown.finished_at),
         "expires_at": moment(allowance.expiry(shown, session.store.settings)),
         "provenance": {
@@ -58,7 +61,7 @@ def run(session: Session, viewer: Viewer, shown: Run) -> Json:
         view["steps"] = {
             name: run(session, viewer, own) for name, own in steps if policy.sees_run(session, viewer, own)
         }
-    if version.method.is_evaluator:
+    if version.method.is_evaluator and with_report:
         report = shown.outputs.get(reports.REPORT_PORT)
         view["report"] = reports.read_report(blobs.read(report)) if report else None
     return view

@@ -1,18 +1,26 @@
-import json
-
 import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import item_results
+from diva_platform.competitions import item_reports, item_results
 from diva_platform.store.database import Session
-from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score, ScoreStatus, Standing, Submission
+from diva_platform.store.models import (
+    ItemResult,
+    Json,
+    Run,
+    RunStatus,
+    Score,
+    ScoreStatus,
+    Standing,
+    Submission,
+    SubmissionStatus,
+)
 from diva_platform.views import methods, provenance, runs
 from diva_platform.views.common import link, moment
 
 
-def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
-    """For a viewer who may see the submission."""
+def submission(session: Session, viewer: Viewer, shown: Submission, *, with_report: bool = True) -> Json:
+    """For a viewer who may see the submission. The report is that of the check of its result files."""
     leaderboard, version, current = shown.leaderboard, shown.version, shown.current_score
     competition = leaderboard.phase.competition.name
     view = {
@@ -27,7 +35,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
         "version": version.number if version else None,
         "description": shown.description if policy.sees_description(viewer, shown) else "",
         "status": shown.status,
-        "final": shown.final,
+        "final": shown.final and shown.status not in SubmissionStatus.out_of_the_running(),
         "created_at": moment(shown.created_at),
         "score": score(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
         **(methods.inside(viewer, version) if version else {}),
@@ -35,7 +43,8 @@ def submission(session: Session, viewer: Viewer, shown: Submission) -> Json:
     if policy.acts_for(viewer, shown.account_id):
         trial = shown.trial_run
         view["error"] = _error(session, viewer, shown)
-        view["trial"] = runs.run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None
+        is_seen = trial and policy.sees_run(session, viewer, trial)
+        view["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
         view["queue_position"] = _queue_position(session, shown)
     return view
 
@@ -68,12 +77,16 @@ def costs(shown: Score, *, breakdown: bool) -> Json:
 
 def reports(session: Session, shown: Score) -> list[Json]:
     """For a viewer who may see the items."""
-    return [json.loads(session.store.blobs.read(standing.report)) for standing in shown.standings if standing.report]
+    return [session.store.blobs.read_json(standing.report) for standing in shown.standings if standing.report]
+
+
+def summaries(session: Session, shown: Score) -> list[Json]:
+    """The same without their items."""
+    return [session.store.blobs.read_json(standing.summary) for standing in shown.standings if standing.summary]
 
 
 def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResult]) -> list[Json]:
     """For a viewer who may see the items."""
-    reported = {item["id"]: item for report in reports(session, shown) for item in report["items"]}
     with_outputs = policy.sees_outputs(session, viewer, shown)
     address = (
         "competitions",
@@ -84,7 +97,7 @@ def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResu
     views = []
     for result in results:
         name = result.item.name
-        own = reported.get(name, {})
+        own = item_reports.of_result(result)
         view = {
             "id": name,
             "group": result.item.group,

@@ -16,6 +16,8 @@ Pixels = NDArray[np.uint8]
 MAX_PIXELS = 160_000_000
 MAX_SIDE = 65_535
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+# In Exif, the orientations from this one on swap width and height.
+_FIRST_TURNED_ORIENTATION = 5
 # A strip stays in the processor's cache.
 _STRIP_PIXELS = 2**17
 
@@ -31,6 +33,16 @@ def open_image(path: Path) -> pyvips.Image:
         image = _within_limits(path, pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error"))
         image = image.colourspace("srgb")
         return image.flatten(background=255) if image.hasalpha() else image
+
+
+def sizes_of(path: Path) -> list[tuple[int, int]]:
+    """A scan's width and height as stored and, if it is tagged as turned, as shown. Empty if it cannot be read."""
+    try:
+        image = pyvips.Image.new_from_source(pyvips.Source.new_from_file(str(path)), "", access="sequential")
+    except pyvips.Error:
+        return []
+    is_turned = image.get_typeof("orientation") and image.get("orientation") >= _FIRST_TURNED_ORIENTATION
+    return [(image.width, image.height), *[(image.height, image.width)] * bool(is_turned)]
 
 
 def open_labels(path: Path) -> pyvips.Image:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 TRUTH = "truth"
 PREDICTION = "prediction"
+PAGE = "image"
 
 # What a measure keeps of one item. It is sent between processes, so it is small and can be pickled.
 Score = TypeVar("Score")
@@ -72,6 +73,10 @@ class Measure(ABC, Generic[Score]):
     @abstractmethod
     def check(self, prediction: Path) -> None:
         """Raises `BadFile` for whatever can be seen to be wrong without the truth."""
+
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
+        """Raises `BadFile` if `score` would refuse it for a page of this width and height."""
+        return
 
     @abstractmethod
     def aggregate(self, scores: Sequence[Score]) -> Metrics:

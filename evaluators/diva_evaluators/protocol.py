@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from diva_evaluators.checking import check_prediction
 from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.evaluation import evaluate_paths, prepare
@@ -50,7 +51,7 @@ def _item(listed: Mapping[str, Any], folders: Mapping[str, Path]) -> Item:
 def _check(measure: Measure[Any], item: Item) -> ItemReport:
     try:
         if PREDICTION in item.files:
-            measure.check(item.files[PREDICTION])
+            check_prediction(measure, item.files)
     except BadFile as error:
         return {"id": item.id, "metrics": {}, "error": error.cause}
     return {"id": item.id, "metrics": {}}

@@ -9,6 +9,7 @@ citation: >-
 image: diva/evaluators
 mode: set
 checks_results: true
+checks_against: [image]
 command: >-
   python3 -m diva_evaluators run hisdoc-baselines truth={truth} prediction={prediction} image={image}
   region_filter={region_filter} truth_region={truth_region} min_tolerance={min_tolerance}

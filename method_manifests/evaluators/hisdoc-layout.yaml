@@ -10,6 +10,7 @@ citation: >-
 image: diva/evaluators
 mode: set
 checks_results: true
+checks_against: [image]
 command: >-
   python3 -m diva_evaluators run hisdoc-layout truth={truth} prediction={prediction} image={image} rules={rules}
   draw={draw} report={report} pictures={pictures}

@@ -10,6 +10,7 @@ citation: >-
 image: diva/evaluators
 mode: set
 checks_results: true
+checks_against: [image]
 command: >-
   python3 -m diva_evaluators run hisdoc-lines pixel_truth={pixel_truth} truth={truth} prediction={prediction}
   image={image} threshold={threshold} rules={rules} draw={draw} report={report} pictures={pictures}

@@ -46,9 +46,9 @@ def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
     assert (refusal.status_code, "0.001 GB" in refusal.text) == (413, True)
     for days, status in [(6, 200), (8, 404)]:
         later = clock.now() + timedelta(days=days)
-        with monkeypatch.context() as patch, strict.store.write() as session:
+        with monkeypatch.context() as patch:
             patch.setattr(clock, "now", lambda later=later: later)
-            allowance.expire(session)
+            allowance.expire(strict.store)
         assert caller.request("GET", run["url"]).status_code == status
     assert post(caller, 700_000).status_code == 202
 

@@ -92,6 +92,8 @@ def test_a_split_opens_step_by_step_and_stays_open_through_a_correction(server, 
     assert handed_out() == ["text"]
     assert "is not over" in open_to("public").text
     organizer.post(f"{contest.address}/phases/final/release")
+    assert "is not over" in open_to("public").text
+    organizer.post(f"{contest.address}/phases/final/close")
     assert open_to("public").ok
     assert handed_out() == ["text", "truth"]
     assert open_to("inputs-public").status_code == 409

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from diva_platform import accounts, clock
-from diva_platform.competitions import phases, rules, scoring
+from diva_platform.competitions import phases, rules
 from diva_platform.runs import queueing
 from diva_platform.store.models import Purpose, Submission
 from tests.fixtures.contest import Contest, zip_of
@@ -51,25 +51,11 @@ def test_a_daily_quota_comes_back_after_a_day_and_a_total_one_never(server, orga
     assert (left(hours=23), left(hours=25)) == (rules.Quota(4, 0), rules.Quota(4, 1))
 
 
-def test_refusals_and_platform_faults_use_no_quota(server, organizer, team, toy_task, tiny_images):
+def test_refusals_use_no_quota(organizer, team, toy_task, tiny_images):
     contest = contest_with(organizer, toy_task, per_team=1)
     assert send(team, contest, {"p1": "INK"}).json()["status"] == "rejected"
     assert contest.submit(team, tiny_images.push("exit 1"))["status"] == "rejected"
     assert quota(team, contest)["total"] == 1
-
-    sent = send(team, contest).json()
-    assert quota(team, contest)["total"] == 0
-    with server.store.write() as session:
-        # The worker finds its first run cancelled, which is no fault of the team.
-        score = scoring.start(session, session.get_one(Submission, sent["id"]))
-        while scoring._step(session, score):
-            pass
-        queueing.cancel_awaited(session, f"score:{score.id}")
-    assert team.until(sent, "failed")["error"]["code"] == "platform"
-    assert quota(team, contest)["total"] == 1
-
-    assert [one["status"] for one in contest.batch()["submissions"]] == ["scored"]
-    assert quota(team, contest)["total"] == 0
 
 
 def test_withdrawing_gives_quota_back_only_before_anything_ran(organizer, team, toy_task):

@@ -1,5 +1,7 @@
 """An organizer's mistakes are named when a task or competition is added."""
 
+import json
+
 import pytest
 
 from tests.fixtures.contest import Contest
@@ -49,3 +51,14 @@ def test_a_phase_that_gives_away_held_back_results_is_named(organizer, toy_task,
     contest = Contest(organizer, phases=[final, standing])
     warnings = organizer.post("competitions", {"manifest": contest.manifest})["warnings"]
     assert ["standing shows scores on test at once" in one for one in warnings] == [True] * is_warned
+
+
+def test_a_file_whose_last_manifest_is_refused_says_what_was_added(organizer, tmp_path):
+    name = unique("half")
+    (tmp_path / "a.txt").write_text("ink")
+    dataset = {"kind": "dataset", "name": name, "sources": [{"split": "test", "files": {"text": "{item}.txt"}}]}
+    contest = {"kind": "competition", "name": name, "dataset": name, "tasks": ["none"]}
+    contest["phases"] = [{"name": "only", "split": "test"}]
+    (tmp_path / "c.yaml").write_text(f"{json.dumps(dataset)}\n---\n{json.dumps(contest)}")
+    error = organizer.diva_json("add", tmp_path / "c.yaml", fails=True)["error"]
+    assert error["details"] == [f"Added, and kept: the dataset {name}.", f"Not added: the competition {name}."]

@@ -179,6 +179,6 @@ def test_collections_count_as_storage_until_deleted_or_expired(server, importer)
     for days, status in [(6, 200), (8, 404)]:
         with server.store.write() as session:
             session.query(Collection).filter_by(name=name).one().filled_at = clock.now() - timedelta(days=days)
-            allowance.expire(session)
+        allowance.expire(server.store)
         assert importer.send("GET", f"collections/{name}").status_code == status
     importer.ask("POST", "collections", large)

@@ -64,5 +64,6 @@ def test_check_shows_the_log_and_the_cause_with_no_server(tiny_images, tmp_path)
 
 def test_check_takes_a_servers_own_task_and_its_public_item(organizer, toy_task, team, tiny_images, tmp_path):
     Contest(organizer)
-    team.diva("check", tiny_images.make('cp "$1" "$2"'), "--task", "shout", "-o", tmp_path)
+    done = team.diva("check", tiny_images.make('cp "$1" "$2"'), "--task", "shout", "-o", tmp_path)
+    assert "accuracy on this item: 0" in done.stdout
     assert (tmp_path / "out.txt").read_text() == "ink"

@@ -96,7 +96,8 @@ def _submissions(session):
 
 def _methods(session):
     for version in session.scalars(sa.select(models.MethodVersion).where(~models.MethodVersion.bundled)):
-        method, number = version.method, version.number
+        # A candidate has no number, and its method must stay unseen under the first.
+        method, number = version.method, version.number or 1
         if method.is_evaluator:
             yield {"evaluators.name": method.name, "evaluators.version": number}
         else:

@@ -28,6 +28,8 @@ def queries(rule):
         return [{}, *phases]
     if rule.endpoint == "site.competitions.dataset":
         return [{}, {"split": "test"}]
+    if rule.endpoint == "runs.list_runs":
+        return [{}, {"all": "true"}, {"account": "team"}]
     return [{}]
 
 

@@ -222,6 +222,7 @@ class Scenario:
     def _overstep(self):
         """What participants try, and what comes of each try."""
         # The thief is not among the roles, since the replies to it repeat the name that it sent.
+        self.organizer.post(f"accounts/{self.server.user('suspended').name}/suspend")
         thief = self.server.user("thief")
 
         def outcome(address, body, user=self.rival):

@@ -42,6 +42,12 @@ def check_whole(server, facts):
     for address, sha256 in facts["downloads"].items():
         assert hashlib.sha256(users["organizer"].request("GET", address).content).hexdigest() == sha256
 
+    [entry] = users["ink"].get("competitions/words/submissions")["submissions"]
+    [report] = users["ink"].get(f"{entry['url']}/reports")["reports"]
+    items = users["ink"].get(f"{entry['url']}/items")["items"]
+    assert [item["metrics"] for item in items] == [item["metrics"] for item in report["items"]] != []
+    assert users["organizer"].request("GET", entry["url"].replace("/api/", "/")).ok
+
     queued = users["ink"].until({"url": f"runs/{facts['queued']}"}, "succeeded", "failed")
     assert queued["report"]["metrics"]["ap"] == 1
     _submit(server.user("latecomer"), FOUND)

@@ -95,3 +95,24 @@ def test_a_call_on_a_dropped_file_is_cancelled(visit, team, tiny_images, tmp_pat
     click(page, "Run")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("status")).to_contain_text("cancelled")
+
+
+def test_an_organizer_cancels_a_strangers_call_and_suspends_the_account(visit, organizer, team, tiny_images):
+    method = team.register(manifest(tiny_images.push("sleep 600")))
+    first, second = (team.request("POST", method["url"], files={"text": ("in.txt", text)}).json() for text in "ab")
+    page = visit("/", organizer)
+    page.get_by_role("link", name="Runs").click()
+    page.get_by_label("Account").fill(team.name)
+    click(page, "Show")
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(2)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Cancel").first.click()
+    assert team.get(second["url"])["status"] == "cancelled"
+
+    page.get_by_role("link", name=team.name, exact=True).click()
+    row = page.get_by_role("row").filter(has=page.get_by_role("rowheader", name=team.name, exact=True))
+    row.get_by_role("button", name="Suspend").click()
+    expect(row).to_contain_text("suspended")
+    assert organizer.get(first["url"])["status"] == "cancelled"
+    row.get_by_role("button", name="Reinstate").click()
+    expect(row).to_contain_text("active")

@@ -65,17 +65,30 @@ def test_the_cache_drops_what_was_used_longest_ago_and_fetches_it_again(s3, tmp_
 
 
 def test_a_lost_or_damaged_object_is_noticed(s3, tmp_path):
-    blobs = S3Blobs(s3.new_url(), tmp_path, 2**30)
+    blobs = S3Blobs(url := s3.new_url(), tmp_path, 2**30)
     sha256 = blobs.put_bytes("f", b"ink")["sha256"]
     blobs.path(sha256).unlink()
     bucket: S3Store = blobs._bucket
     bucket.put(f"{sha256[:2]}/{sha256}", b"blot")
     bucket.put("notes.txt", b"Not the platform's.")
     assert [entry.sha256 for entry in blobs.entries()] == [sha256]
-    with pytest.raises(PlatformFault, match="damaged"):
-        blobs.path(sha256)
-    with pytest.raises(FileNotFoundError):
-        blobs.path("0" * 64)
+    for lost in (sha256, "0" * 64):
+        with pytest.raises(PlatformFault, match="missing or damaged"):
+            blobs.path(lost)
+    assert not blobs.has(sha256)
+
+    S3Blobs(url, tmp_path / "elsewhere", 2**30).put_bytes("f", b"ink")
+
+    assert blobs.has(sha256) and blobs.is_sound(sha256)
+    assert blobs.path(sha256).read_bytes() == b"ink"
+
+
+def test_a_damaged_file_in_the_cache_is_fetched_again(s3, tmp_path):
+    blobs = S3Blobs(s3.new_url(), tmp_path, 2**30)
+    stored = blobs.put_bytes("f", b"ink")
+    (cached := blobs.path(stored["sha256"])).unlink()
+    cached.write_text("inc")
+    assert blobs.read(stored) == b"ink"
 
 
 def test_a_wrong_secret_is_reported_at_start_and_not_shown(s3, tmp_path):

@@ -41,7 +41,26 @@ def add(name: str, organizer: bool) -> None:
 @output.json_option
 def list_accounts() -> None:
     """As an organizer, list all accounts."""
-    listings.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "created_at"])
+    listings.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"])
+
+
+@command.command()
+@click.argument("name")
+@click.option("--reason", help="For the audit log.")
+@output.json_option
+def suspend(name: str, reason: str | None) -> None:
+    """As an organizer, lock an account out, and end its runs, pulls and trials."""
+    account = options.connection().post(path("accounts", name, "suspend"), {"reason": reason})
+    output.report(account, lambda _: output.line(f"{name} is suspended, and its work has ended."))
+
+
+@command.command()
+@click.argument("name")
+@output.json_option
+def reinstate(name: str) -> None:
+    """As an organizer, end a suspension."""
+    account = options.connection().post(path("accounts", name, "reinstate"))
+    output.report(account, lambda _: output.line(f"{name} may work again."))
 
 
 @command.command("replace-token")

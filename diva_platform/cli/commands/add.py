@@ -8,7 +8,7 @@ import click
 from diva_platform.cli import datasets, options, output
 from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
-from diva_platform.errors import Invalid
+from diva_platform.errors import DivaError, Invalid
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import parse, to_json
 from diva_platform.manifests.model import DatasetManifest, Manifest, MethodManifest, TaskManifest
@@ -36,14 +36,23 @@ _KINDS = {
 def command(files: tuple[Path, ...], dry_run: bool, **extras: Any) -> None:
     """Register manifests of any kind, and wait until they are usable.
 
-    A dataset's files are uploaded. With --json, several manifests give a list.
+    A dataset's files are uploaded. With --json, several manifests give a list. If one is refused, the error lists
+    those that were added before it.
     """
     manifests = [(manifest, file.parent) for file in files for manifest in parse(file.read_bytes(), str(file))]
     manifests.sort(key=lambda pair: list(_KINDS).index(pair[0].kind))
     connection = None if dry_run else options.connection()
-    results = []
+    for manifest, _ in manifests:
+        _check(manifest)
+    results: list[Json] = []
     for manifest, folder in manifests:
-        results.append(result := _add(connection, manifest, folder, extras) if connection else _try(manifest, folder))
+        try:
+            result = _add(connection, manifest, folder, extras) if connection else _try(manifest, folder)
+        except DivaError as error:
+            if connection and len(manifests) > 1:
+                error.details += _account_of([one for one, _ in manifests], len(results))
+            raise
+        results.append(result)
         if not output.wants_json():
             (_show_added if connection else _show_tried)(result)
     output.report(results if len(results) > 1 else results[0], lambda _: None)
@@ -76,11 +85,20 @@ def _is_over(registration: Json) -> bool:
     return registration["status"] != "preparing" and trial.get("status") not in ("queued", "running")
 
 
-def _try(manifest: Manifest, folder: Path) -> Json:
+def _account_of(manifests: list[Manifest], added: int) -> list[str]:
+    names = [f"the {manifest.kind} {manifest.name}" for manifest in manifests]
+    return [f"Added, and kept: {', '.join(names[:added]) or 'nothing'}.", f"Not added: {', '.join(names[added:])}."]
+
+
+def _check(manifest: Manifest) -> None:
+    """What needs no server is checked before anything is added."""
     if isinstance(manifest, TaskManifest):
         fitting.check_task(manifest)
     elif isinstance(manifest, MethodManifest) and manifest.command and not manifest.task:
         commands.resolve(manifest, None, (), ())
+
+
+def _try(manifest: Manifest, folder: Path) -> Json:
     counts = datasets.count(manifest, folder) if isinstance(manifest, DatasetManifest) else {}
     return {"kind": manifest.kind, "name": manifest.name, **counts}
 

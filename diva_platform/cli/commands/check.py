@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import options, output, samples, tasks
+from diva_platform.cli import judging, options, output, samples, tasks
 from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
@@ -28,7 +28,8 @@ def command(
 ) -> None:
     """Try an image on this machine, in the sandbox that a server uses.
 
-    Unless you give inputs, it gets a public item from the server, or a synthetic page.
+    Unless you give inputs, it gets a public item from the server, or a synthetic page. The evaluator then reads its
+    outputs, and scores them if there is truth. You may give that too, under the names that the task's wiring has.
     """
     from diva_platform.server.tryout import try_out
 
@@ -41,7 +42,9 @@ def command(
     with TemporaryDirectory(prefix="diva-check-") as scratch:
         given = {port: Path(text) for port, text in inputs.items()}
         item = given or samples.find(connection, task, Path(scratch, "sample"))
-        own = given or {port: path for port, path in item.items() if port in task.inputs}
+        # A name that is neither an input nor the truth is left in, so that it is refused.
+        truth = {source.removeprefix("dataset.") for source in task.wiring.values()} if given else item.keys()
+        own = {port: path for port, path in item.items() if port in task.inputs or port not in truth}
         tried = try_out(method, task, own, Path(scratch, "home"), credentials)
         (folder := folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
         outputs = {port: folder / str(task.outputs[port].file) for port in tried.outputs}
@@ -54,32 +57,11 @@ def command(
             "seconds": run.seconds,
             "error": run.error_code and {"code": run.error_code, "message": run.error_message},
         }
-        result |= {"metrics": None} if result["error"] else _judge(task, item, outputs)
+        result |= {"metrics": None} if result["error"] else judging.judge(connection, task, item, outputs)
     result["status"] = "failed" if result["error"] else "succeeded"
     output.report(result, lambda _: _show(result, task))
     if error := result["error"]:
         raise Invalid(f"{error['code']}: {error['message']}")
-
-
-def _judge(task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
-    """A bundled evaluator reads the outputs, and scores them if the item has its truth."""
-    from diva_evaluators import EVALUATORS, BadFile, measure, registry
-
-    if task.evaluator not in EVALUATORS:
-        return {"metrics": None}
-    sources = {f"dataset.{name}": path for name, path in item.items()}
-    sources |= {f"method.{name}": path for name, path in outputs.items()}
-    files = {port: sources[source] for port, source in task.wiring.items() if source in sources}
-    scorer = registry.measure_class(task.evaluator)(**task.options)
-    try:
-        scorer.check(files[measure.PREDICTION])
-        has_truth = files.keys() == task.wiring.keys()
-        return {"metrics": scorer.item_metrics(scorer.score(files)) if has_truth else None}
-    except BadFile as error:
-        return {
-            "metrics": None,
-            "error": {"code": "invalid-output", "message": f"{Path(error.path).name}: {error.cause}"},
-        }
 
 
 def _show(result: Json, task: TaskManifest) -> None:

@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,8 +10,14 @@ from diva_platform.settings import Settings
 
 
 @click.command("doctor")
+@click.option("--quick", is_flag=True, help="Only look whether the stored files are there, without reading them.")
+@click.option(
+    "--backup",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Mend damaged files from this backup. By default, from the last one made here.",
+)
 @output.json_option
-def command() -> None:
+def command(quick: bool, backup: Path | None) -> None:
     """Check this machine: database, store, workers, disk, engine and the sandbox's limits.
 
     Run it with the settings and the user of the server or worker. It fails if any check does.
@@ -18,7 +25,7 @@ def command() -> None:
     from diva_platform.operations import doctor
 
     findings = []
-    for finding in map(asdict, doctor.examine(Settings.from_environment())):
+    for finding in map(asdict, doctor.examine(Settings.from_environment(), quick=quick, backup=backup)):
         findings.append(finding)
         # Each is shown as it is found, so that a check which hangs can be told.
         if not output.wants_json():

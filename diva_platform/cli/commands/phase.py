@@ -1,6 +1,10 @@
+import itertools
+import time
+
 import click
 
 from diva_platform.cli import listings, options, output
+from diva_platform.client import ApiError
 from diva_platform.client.connection import Json, path
 
 _COLUMNS = ["name", "split", "opens", "closes", "open", "released", "per_team", "per_day"]
@@ -41,12 +45,24 @@ def close(competition: str, phase: str) -> None:
 @command.command()
 @click.argument("competition")
 @click.argument("phase")
+@click.option("--force", is_flag=True, help="Do not wait for entries that are on their way.")
 @output.json_option
-def release(competition: str, phase: str) -> None:
-    """Show a phase's results to everyone. This cannot be undone."""
-    _act(competition, phase, "release")
+def release(competition: str, phase: str, force: bool) -> None:
+    """Show a phase's results to everyone, once the entries that began in time have arrived. This cannot be undone."""
+    for attempt in itertools.count():
+        try:
+            _act(competition, phase, "release", {"force": force})
+            break
+        except ApiError as error:
+            if error.code != "entries-on-their-way":
+                raise
+            if attempt == 0:
+                output.say("Waiting for entries that began before the deadline. With --force, it would not wait.")
+        time.sleep(1)
 
 
 def _act(competition: str, phase: str, act: str, body: Json | None = None) -> None:
     changed = options.connection().post(path("competitions", competition, "phases", phase, act), body)
     output.report(changed, lambda _: listings.show([changed], _COLUMNS))
+    for warning in changed.get("warnings", ()):
+        output.say(warning)

@@ -5,15 +5,28 @@ from diva_platform.cli import options, output
 
 @click.group("run")
 def command() -> None:
-    """Follow your calls."""
+    """Follow your calls. An organizer also sees and cancels anyone's runs."""
 
 
 @command.command("list")
+@click.option("--all", "everyones", is_flag=True, help="For an organizer: everyone's runs, of any purpose.")
+@click.option("--account", help="For an organizer: that account's runs, of any purpose.")
+@click.option("--purpose", type=click.Choice(["call", "trial", "item", "evaluation"]))
+@click.option(
+    "--status",
+    type=click.Choice(["unfinished", "queued", "running", "succeeded", "failed", "cancelled"]),
+    help="With --all or --account, by default unfinished.",
+)
 @output.json_option
-def list_runs() -> None:
+def list_runs(everyones: bool, account: str | None, purpose: str | None, status: str | None) -> None:
     """List your calls, newest first."""
-    runs = list(options.connection().each("runs", "runs"))
-    columns = ["id", "status", "queue_position", "created_at", "expires_at"]
+    of_others = everyones or account is not None
+    wanted = {"all": everyones, "account": account, "purpose": purpose}
+    runs = list(
+        options.connection().each("runs", "runs", **wanted, status=status or ("unfinished" if of_others else None))
+    )
+    own = ["account", "purpose", "started_at"] if of_others else ["expires_at"]
+    columns = ["id", "status", "queue_position", "created_at", *own]
     rows = ([run["provenance"]["method"], *(run[key] for key in columns)] for run in runs)
     output.report(runs, lambda _: output.table(["method", *columns], rows))
 
@@ -29,7 +42,7 @@ def log(run_id: str) -> None:
 @click.argument("run_id")
 @output.json_option
 def cancel(run_id: str) -> None:
-    """Cancel a call."""
+    """Cancel a call; as an organizer, any run."""
     (run := options.client().run(run_id)).cancel()
     output.report(run.json, lambda _: output.line(f"The run is {run.status}."))
 

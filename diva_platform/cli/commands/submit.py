@@ -91,7 +91,9 @@ def _show(submission: Json) -> None:
 
 def _show_trial(connection: Connection, submission: Json) -> None:
     trial = submission["trial"] or {}
-    if submission["way"] != "results" and trial.get("error") and (log_url := trial["log_url"]):
+    if submission["status"] != "rejected":
+        return
+    if submission["way"] != "results" and trial.get("finished_at") and (log_url := trial["log_url"]):
         output.say(connection.request("GET", log_url).content.decode(errors="replace"))
     elif not trial and submission["error"]["code"] in set(Failure) - {Failure.PLATFORM}:
         output.say("A log may quote the data, so it needs the dataset's terms: 'diva download DATASET --accept-terms'.")

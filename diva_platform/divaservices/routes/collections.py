@@ -74,9 +74,7 @@ def describe(name: str) -> Json:
 @routes.delete("/collections/<name>")
 @routes.delete("/collections/<name>/<file>")
 def delete(name: str, file: str | None = None) -> str:
-    who = caller()
-    with store().write() as session:
-        collections.delete(session, who, name, file)
+    collections.delete(store(), caller(), name, file)
     return ""
 
 

@@ -13,11 +13,12 @@ from diva_platform.store.models.catalog import (
 from diva_platform.store.models.competitions import Competition, Leaderboard, Phase, Team, TeamStatus
 from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, Item, Split, Visibility
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
-from diva_platform.store.models.runs import UNFINISHED, Purpose, Run, RunStatus, Signal, Worker
+from diva_platform.store.models.runs import UNFINISHED, Lane, Purpose, Run, RunStatus, Signal, Worker
 from diva_platform.store.models.site import Drawing, Visit
 from diva_platform.store.models.submissions import (
     Batch,
     BatchKind,
+    IncomingEntry,
     ItemResult,
     Score,
     ScoreStatus,
@@ -43,9 +44,11 @@ __all__ = [
     "DatasetVersion",
     "Drawing",
     "Files",
+    "IncomingEntry",
     "Item",
     "ItemResult",
     "Json",
+    "Lane",
     "Leaderboard",
     "Method",
     "MethodVersion",

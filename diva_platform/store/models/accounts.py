@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -11,6 +13,7 @@ class Account(Base):
     name: Mapped[str] = mapped_column(unique=True)
     organizer: Mapped[bool] = mapped_column(default=False)
     password_hash: Mapped[str | None]
+    suspended_at: Mapped[datetime | None]
     created_at: Mapped[Created]
 
 
@@ -26,7 +29,7 @@ class Token(Base):
 
 class AuditEntry(Base):
     __tablename__ = "audit_entries"
-    __table_args__ = (Index(None, "action", "at"),)
+    __table_args__ = (Index(None, "action", "at"), Index(None, "actor", "action", "at"))
 
     id: Mapped[Serial]
     at: Mapped[Created]

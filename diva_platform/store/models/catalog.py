@@ -2,7 +2,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import cast
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import MethodManifest, Publish, TaskManifest
@@ -27,7 +27,11 @@ class Method(Base):
     source: Mapped[str] = mapped_column(default="")
 
     owner: Mapped[Account] = relationship(lazy="joined")
-    versions: Mapped[list["MethodVersion"]] = relationship(back_populates="method", order_by="MethodVersion.number")
+    versions: Mapped[list["MethodVersion"]] = relationship(
+        primaryjoin="and_(Method.id == MethodVersion.method_id, MethodVersion.number.is_not(None))",
+        order_by="MethodVersion.number",
+        viewonly=True,
+    )
 
     @property
     def full_name(self) -> str:
@@ -51,11 +55,12 @@ class MethodVersion(Base):
 
     id: Mapped[Serial]
     method_id: Mapped[int] = mapped_column(ForeignKey("methods.id"))
-    number: Mapped[int]
+    # None for a candidate: it came with an entry that has not been accepted, and is not among the method's versions.
+    number: Mapped[int | None]
     # With its final command, ports and limits.
     document: Mapped[Json]
     # A pipeline has neither image nor digest.
-    image_id: Mapped[str | None] = mapped_column(ForeignKey("images.id"))
+    image_id: Mapped[str | None] = mapped_column(ForeignKey("images.id"), index=True)
     digest: Mapped[str | None]
     # Inputs that the version itself supplies to each run, such as a program that came in a ZIP.
     fixed_inputs: Mapped[Json] = mapped_column(default=dict)
@@ -63,7 +68,7 @@ class MethodVersion(Base):
     withdrawn: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
 
-    method: Mapped[Method] = relationship(back_populates="versions", lazy="joined")
+    method: Mapped[Method] = relationship(lazy="joined")
     image: Mapped[PinnedImage | None] = relationship(lazy="joined")
 
     @cached_property
@@ -77,6 +82,11 @@ class MethodVersion(Base):
     @property
     def is_pipeline(self) -> bool:
         return self.image_id is None
+
+    @classmethod
+    def is_discarded(cls) -> ColumnElement[bool]:
+        """A candidate whose entry was never accepted."""
+        return cls.number.is_(None) & cls.withdrawn
 
 
 class RegistrationStatus(StrEnum):
@@ -97,12 +107,12 @@ class Registration(Base):
     program: Mapped[StoredFile | None]
     # The inputs of its trial, and the public split that they are from, unless the owner sent them.
     sample: Mapped[Json | None]
-    sample_split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"))
+    sample_split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"), index=True)
     status: Mapped[RegistrationStatus] = mapped_column(default=RegistrationStatus.PREPARING)
     error: Mapped[Json | None]
-    version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"))
-    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
-    # The job to queue once this has ended.
+    version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"), index=True)
+    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"), index=True)
+    # The job to queue once this has ended. Only a submission's registration has one.
     waiter: Mapped[str | None]
     created_at: Mapped[Created]
 

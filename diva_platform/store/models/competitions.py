@@ -55,15 +55,21 @@ class Phase(Base):
 
     @property
     def is_closed(self) -> bool:
-        return self.closes is not None and self.closes <= clock.now()
+        return self.is_closed_at(clock.now())
 
     @property
     def is_open(self) -> bool:
-        return not self.is_closed and (self.rules.opens is None or self.rules.opens <= clock.now())
+        return self.is_open_at(clock.now())
 
     @property
     def is_released(self) -> bool:
         return self.rules.results == "at-once" or self.released_at is not None
+
+    def is_closed_at(self, time: datetime) -> bool:
+        return self.closes is not None and self.closes <= time
+
+    def is_open_at(self, time: datetime) -> bool:
+        return not self.is_closed_at(time) and (self.rules.opens is None or self.rules.opens <= time)
 
 
 class Leaderboard(Base):
@@ -73,9 +79,9 @@ class Leaderboard(Base):
 
     id: Mapped[Serial]
     phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"), index=True)
-    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"))
-    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"))
-    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
+    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
+    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"), index=True)
+    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
 
     phase: Mapped[Phase] = relationship(back_populates="leaderboards")
     task: Mapped[TaskVersion] = relationship(lazy="joined")
@@ -103,7 +109,7 @@ class Team(Base):
 
     id: Mapped[Serial]
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
-    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
     status: Mapped[TeamStatus]
     members: Mapped[list[str]] = mapped_column(default=list)
     affiliations: Mapped[list[str]] = mapped_column(default=list)

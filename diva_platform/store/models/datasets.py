@@ -28,6 +28,7 @@ class DatasetVersion(Base):
 
     id: Mapped[Serial]
     name: Mapped[str]
+    # Negative while its items are being written, when nothing finds it.
     number: Mapped[int]
     document: Mapped[Json]
     # Of the manifest and all items, so that adding the same again makes no new version.
@@ -50,6 +51,8 @@ class Split(Base):
     name: Mapped[str]
     visibility: Mapped[Visibility]
     item_count: Mapped[int]
+    # The names of the files that every item has.
+    common_files: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     # All its files as one folder, once a task has mounted it.
     folder: Mapped[StoredFile | None]
 
@@ -75,7 +78,7 @@ class DatasetAccess(Base):
     __tablename__ = "dataset_accesses"
 
     dataset: Mapped[str] = mapped_column(primary_key=True)
-    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), primary_key=True, index=True)
     approved: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
 

@@ -62,7 +62,7 @@ class CallJob(Base):
     position: Mapped[int] = mapped_column(primary_key=True)
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     # None for a method that was registered by manifest.
-    algorithm_id: Mapped[str | None] = mapped_column(ForeignKey("divaservices_algorithms.id"))
+    algorithm_id: Mapped[str | None] = mapped_column(ForeignKey("divaservices_algorithms.id"), index=True)
 
     run: Mapped[Run] = relationship(lazy="joined")
     algorithm: Mapped[Algorithm | None] = relationship()

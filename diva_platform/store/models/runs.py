@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.sandbox.interface import Failure
 from diva_platform.store.blobs import StoredFile
+from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Files, Json, RandomId
 from diva_platform.store.models.catalog import MethodVersion
 from diva_platform.store.models.datasets import Split
@@ -30,13 +31,25 @@ class Purpose(StrEnum):
     EVALUATION = "evaluation"
 
 
+class Lane(StrEnum):
+    """The queue that a run waits in. An earlier one may take room from those after it."""
+
+    BATCHES = "batches"
+    # What a new entry waits for: its trial, or the check of its result files.
+    TRIALS = "trials"
+    # All else, which anyone with an account can ask for.
+    CALLS = "calls"
+
+
 class Run(Base):
     __tablename__ = "runs"
     __table_args__ = (
         Index(None, "waiter", "status"),
-        Index(None, "status", "priority"),
-        Index(None, "account_id", "status", "priority"),
+        Index(None, "status", "lane", "priority", "created_at"),
+        Index(None, "account_id", "status", "lane", "priority"),
         Index(None, "account_id", "purpose", "created_at"),
+        Index(None, "account_id", "purpose", "stored_bytes"),
+        Index(None, "purpose", "finished_at"),
         Index(None, "cache_key", "status"),
         Index(None, "version_id", "purpose", "created_at"),
     )
@@ -47,15 +60,16 @@ class Run(Base):
     # The caller, or the team whose submission this is. None for an anonymous caller.
     account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     # Where the inputs came from, unless a caller sent them.
-    split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"))
+    split_id: Mapped[int | None] = mapped_column(ForeignKey("splits.id"), index=True)
     inputs: Mapped[Files]
     values: Mapped[Json]
-    # For `mode: set`: the purpose, the metric and the items with their files.
+    # For `mode: set`: the purpose, the metric and the items with their files. See `runs.item_lists`.
     item_list: Mapped[Json | None] = mapped_column(deferred=True)
     limits: Mapped[Json]
     cache_key: Mapped[str | None]
     cached: Mapped[bool] = mapped_column(default=False)
-    # Lower goes first.
+    lane: Mapped[Lane] = mapped_column(server_default="calls")
+    # Within its lane, lower goes first.
     priority: Mapped[int]
     # The job to queue once every run that names it has ended.
     waiter: Mapped[str | None]
@@ -63,12 +77,14 @@ class Run(Base):
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     step: Mapped[str | None]
     idempotency_key: Mapped[str | None] = mapped_column(index=True)
-    # What it adds to its caller's storage.
+    # What it adds to its account's storage, if it is a call or a trial.
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
 
     status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
     # Rises whenever a worker takes the run, so that one which was only frozen cannot write a result.
     attempt: Mapped[int] = mapped_column(default=0)
+    # The attempts that ended to make room for more urgent work, and so do not count as tries.
+    evictions: Mapped[int] = mapped_column(default=0, server_default="0")
     worker: Mapped[str | None]
     outputs: Mapped[Files] = mapped_column(default=dict)
     # For a method's set: by item, its `outputs` or its `error`.
@@ -84,6 +100,7 @@ class Run(Base):
     finished_at: Mapped[datetime | None]
 
     version: Mapped[MethodVersion] = relationship()
+    account: Mapped[Account | None] = relationship()
     split: Mapped[Split | None] = relationship()
 
     @property

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import Way
@@ -40,7 +40,7 @@ class SubmissionStatus(StrEnum):
 
 class Submission(Base):
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "leaderboard_id", "account_id"),)
+    __table_args__ = (Index(None, "leaderboard_id", "account_id"), Index(None, "account_id", "created_at"))
 
     id: Mapped[RandomId]
     leaderboard_id: Mapped[int] = mapped_column(ForeignKey("leaderboards.id"))
@@ -48,9 +48,18 @@ class Submission(Base):
     way: Mapped[Way]
     name: Mapped[str]
     description: Mapped[str] = mapped_column(default="")
-    registration_id: Mapped[str | None] = mapped_column(ForeignKey("registrations.id"))
+    registration_id: Mapped[str | None] = mapped_column(ForeignKey("registrations.id"), index=True)
     version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"), index=True)
-    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+    # The method's run on a public item, or the evaluator's check of result files.
+    trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    # The evaluator's run on what the method's trial wrote.
+    trial_evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    # For a registered method: the `publish` and `source` that it gets if this is accepted.
+    publishing: Mapped[Json | None]
+    # For result files: an index of each item's outputs.
+    results: Mapped[StoredFile | None]
+    # What its result files or its program add to its team's storage.
+    stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0, server_default="0")
     status: Mapped[SubmissionStatus] = mapped_column(default=SubmissionStatus.PREPARING)
     # Why it was rejected, failed or was disqualified, in words that its team may read.
     error: Mapped[Json | None]
@@ -58,13 +67,17 @@ class Submission(Base):
     # Whether it is to be scored as soon as it is accepted.
     launched: Mapped[bool] = mapped_column(default=False)
     final: Mapped[bool] = mapped_column(default=False)
+    # The `status` and `error` to which a reinstatement returns.
+    before_disqualification: Mapped[Json | None]
+    # When its request began.
     created_at: Mapped[Created]
 
     leaderboard: Mapped[Leaderboard] = relationship()
     account: Mapped[Account] = relationship(lazy="joined")
     registration: Mapped[Registration | None] = relationship()
     version: Mapped[MethodVersion | None] = relationship()
-    trial_run: Mapped[Run | None] = relationship()
+    trial_run: Mapped[Run | None] = relationship(foreign_keys=[trial_run_id])
+    trial_evaluation: Mapped[Run | None] = relationship(foreign_keys=[trial_evaluation_id])
     scores: Mapped[list["Score"]] = relationship(back_populates="submission", order_by="Score.id")
 
     @property
@@ -72,8 +85,23 @@ class Submission(Base):
         return next((score for score in self.scores if score.current), None)
 
 
+class IncomingEntry(Base):
+    """A request that may become a submission, or finish one. A batch and a release wait for it."""
+
+    __tablename__ = "incoming_entries"
+
+    id: Mapped[RandomId]
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id", ondelete="CASCADE"), index=True)
+    # None until its body has arrived, which names the phase.
+    phase: Mapped[str | None]
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    began_at: Mapped[datetime]
+    # Its process renews this for as long as it lives.
+    seen_at: Mapped[Created]
+
+
 class UploadedResult(Base):
-    """One item's outputs, where the team ran its method itself."""
+    """One item's outputs in an online entry. Result files from before `Submission.results` are here too."""
 
     __tablename__ = "uploaded_results"
 
@@ -97,11 +125,11 @@ class Score(Base):
 
     id: Mapped[Serial]
     submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id"), index=True)
-    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"))
-    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"))
-    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"))
-    # The pass whose outputs and failures carry over, for items whose inputs are the same.
-    previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"))
+    task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
+    split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"), index=True)
+    evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
+    # The outputs and failures of this pass and earlier ones carry over, for items whose inputs are the same.
+    previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"), index=True)
     # None if it was scored on submission.
     batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"), index=True)
     # A verification runs everything afresh, and never becomes current.
@@ -112,6 +140,8 @@ class Score(Base):
     error: Mapped[str | None]
     # How many of the split's items have a result row.
     planned: Mapped[int] = mapped_column(default=0)
+    # How many of them the evaluator has been given.
+    evaluated: Mapped[int] = mapped_column(default=0, server_default="0")
     failures: Mapped[Json] = mapped_column(default=dict)
     # Of every item's name and `outcome`.
     outputs_sha256: Mapped[str | None]
@@ -139,13 +169,19 @@ class ItemResult(Base):
     __table_args__ = (Index(None, "score_id", "settled"),)
 
     score_id: Mapped[int] = mapped_column(ForeignKey("scores.id"), primary_key=True)
-    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True)
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True, index=True)
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
     settled: Mapped[bool] = mapped_column(default=False)
     outputs: Mapped[Files] = mapped_column(default=dict)
     error_code: Mapped[Failure | None]
     # The run of a `mode: item` evaluator.
-    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    # What the evaluator reported of it, as JSON text, so that a page of items need not read the whole report.
+    reported: Mapped[str | None] = mapped_column(deferred=True)
+    # The figure by which items are sorted.
+    value: Mapped[float | None]
+    # It has an output, which the evaluator refused.
+    unreadable: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     item: Mapped[Item] = relationship(lazy="joined")
     run: Mapped[Run | None] = relationship(foreign_keys=[run_id])
@@ -166,8 +202,10 @@ class Standing(Base):
     group: Mapped[str | None]
     item_count: Mapped[int]
     # The run of a `mode: set` evaluator.
-    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"))
+    evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
     report: Mapped[StoredFile | None]
+    # The report without its items.
+    summary: Mapped[StoredFile | None]
     value: Mapped[float | None]
     metrics: Mapped[Json] = mapped_column(default=dict)
     groups: Mapped[Json] = mapped_column(default=dict)
@@ -183,8 +221,9 @@ class Standing(Base):
         """The value on each bootstrap resample; NaN where it is undefined."""
         return np.frombuffer(self.packed_resamples, "<f8") if self.packed_resamples else None
 
-    def keep_resamples(self, values: Sequence[float | None]) -> None:
-        self.packed_resamples = np.array(values, "<f8").tobytes()
+    @staticmethod
+    def pack(resamples: Sequence[float | None]) -> bytes:
+        return np.array(resamples, "<f8").tobytes()
 
 
 class BatchKind(StrEnum):
@@ -198,9 +237,11 @@ class Batch(Base):
 
     id: Mapped[RandomId]
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"), index=True)
+    # None for all of them.
+    phase: Mapped[str | None]
     kind: Mapped[BatchKind]
     submission_ids: Mapped[list[str]]
-    cancelled: Mapped[bool] = mapped_column(default=False)
+    cancelled_at: Mapped[datetime | None]
     created_at: Mapped[Created]
 
     competition: Mapped[Competition] = relationship()

@@ -56,6 +56,9 @@ class HisdocBaselines(Measure[Score]):
         except TooComplex as error:
             raise BadFile(prediction, str(error)) from None
 
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
+        check_size(size, read_baselines(prediction), of="the page is")
+
     def aggregate(self, scores: Sequence[Score]) -> Metrics:
         pages = [score.page for score in scores]
         precision, recall = mean([page.precision for page in pages]), mean([page.recall for page in pages])
@@ -91,7 +94,7 @@ class HisdocBaselines(Measure[Score]):
 
     def _compare(self, files: Files) -> Comparison:
         truth, prediction = self._truth(files), read_baselines(files[PREDICTION])
-        check_size(truth.baselines, prediction)
+        check_size(truth.baselines.size, prediction)
         return compare(truth, prediction, region_filter=self.region_filter, fixed=self._fixed)
 
 

@@ -52,12 +52,12 @@ def as_truth(baselines: Baselines) -> Truth:
     return Truth(baselines, chains)
 
 
-def check_size(truth: Baselines, prediction: Baselines) -> None:
+def check_size(size: tuple[int, int] | None, prediction: Baselines, *, of: str = "the truth for") -> None:
     """Refuses lines found on a page of another size. If they overflow the size they state, only that figure is off."""
-    if not truth.size or not prediction.size or truth.size == prediction.size:
+    if not size or not prediction.size or size == prediction.size:
         return
     if all((line <= prediction.size).all() for line in prediction.lines):
-        sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *truth.size)
+        sizes = "{}×{}, but {} {}×{}".format(*prediction.size, of, *size)
         raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}.")
 
 

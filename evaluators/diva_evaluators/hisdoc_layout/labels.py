@@ -49,6 +49,12 @@ def check_labels(path: Path) -> None:
         pass
 
 
+def check_covers(path: Path, predicted: pyvips.Image, width: int, height: int) -> None:
+    if predicted.width < width or predicted.height < height:
+        sizes = f"It is {predicted.width}×{predicted.height} pixels, and the page is {width}×{height}"
+        raise BadFile(path, f"{sizes}. Write the labels in the page's size.")
+
+
 def read_truth(path: Path) -> Labels:
     image = open_labels(path)
     return _decode(image, path, image, with_boundary=True)
@@ -57,9 +63,7 @@ def read_truth(path: Path) -> Labels:
 def read_pair(truth: Path, prediction: Path) -> tuple[Labels, Labels]:
     """The prediction is at least as large as the truth."""
     true, predicted = open_labels(truth), open_labels(prediction)
-    if predicted.width < true.width or predicted.height < true.height:
-        sizes = f"It is {predicted.width}×{predicted.height} pixels, and the page is {true.width}×{true.height}"
-        raise BadFile(prediction, f"{sizes}. Write the labels in the page's size.")
+    check_covers(prediction, predicted, true.width, true.height)
     with ThreadPoolExecutor(1) as beside:
         decoded = beside.submit(_decode, predicted, prediction, true, with_boundary=False)
         return _decode(true, truth, true, with_boundary=True), decoded.result()

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from diva_evaluators import pictures
 from diva_evaluators.hisdoc_layout.figures import CLASSES, Figures, figures_of, worst_figures
-from diva_evaluators.hisdoc_layout.labels import check_labels, read_pair, read_truth, tally
+from diva_evaluators.hisdoc_layout.labels import check_covers, check_labels, read_pair, read_truth, tally
 from diva_evaluators.hisdoc_layout.oddities import oddities
 from diva_evaluators.hisdoc_layout.picture import LEGEND, error_picture
+from diva_evaluators.images import open_labels
 from diva_evaluators.measure import Files, Input, Measure, Resampler, mean_resampler
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, mean_metrics
@@ -39,6 +40,9 @@ class Layout(Measure[PageScore]):
 
     def check(self, prediction: Path) -> None:
         check_labels(prediction)
+
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
+        check_covers(prediction, open_labels(prediction), *size)
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         return mean_metrics([score.figures.metrics for score in scores])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from diva_evaluators import pictures
 from diva_evaluators.hisdoc_lines.comparison import COUNTS, compare, details_of, metrics_of
-from diva_evaluators.hisdoc_lines.outlines import read_outlines
+from diva_evaluators.hisdoc_lines.outlines import check_page_size, read_outlines
 from diva_evaluators.hisdoc_lines.picture import LEGEND, error_picture
 from diva_evaluators.measure import Files, Input, Measure, Resampler, mean_resampler
 from diva_evaluators.options import Option
@@ -45,6 +45,9 @@ class Lines(Measure[PageScore]):
 
     def check(self, prediction: Path) -> None:
         read_outlines(prediction, "prediction", self.rules, None)
+
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
+        check_page_size(prediction, self.rules, size)
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         rows = [score.metrics for score in scores]

@@ -26,9 +26,7 @@ class Outlines:
 def read_outlines(path: Path, role: str, rules: str, size: Size | None, *, any_size: bool = False) -> Outlines:
     """`size` is the page's, if known. A file that is drawn for another size is refused, unless `any_size`."""
     page = read_page(path)
-    regions = [region for region in page.regions if region.kind == "TextRegion"]
-    read = [region for region in regions if rules == "2019" or region.id == MAIN_TEXT_REGION]
-    lines = [line for region in read for line in region.own_lines]
+    lines = _scored_lines(page, rules)
     height = size[1] if size else min(page.height or MAX_SIDE, MAX_SIDE)
     if sum(crossing_count(line.polygon, height) for line in lines) > MAX_ROW_CROSSINGS:
         raise BadFile(path, f"Its outlines cross pixel rows more than {MAX_ROW_CROSSINGS:,} times. Simplify them.")
@@ -42,6 +40,17 @@ def read_outlines(path: Path, role: str, rules: str, size: Size | None, *, any_s
     if page.further_pages:
         warnings.append(f"The {role} has {page.further_pages + 1} pages, and only the first is read.")
     return Outlines([line.polygon for line in lines], warnings)
+
+
+def check_page_size(path: Path, rules: str, size: Size) -> None:
+    page = read_page(path)
+    _check_size(path, page, _scored_lines(page, rules), "prediction", size, any_size=False, of="the page")
+
+
+def _scored_lines(page: Page, rules: str) -> list[TextLine]:
+    regions = [region for region in page.regions if region.kind == "TextRegion"]
+    read = [region for region in regions if rules == "2019" or region.id == MAIN_TEXT_REGION]
+    return [line for region in read for line in region.own_lines]
 
 
 def _passed_over(page: Page, lines: list[TextLine], role: str, rules: str) -> list[str]:
@@ -58,10 +67,12 @@ def _passed_over(page: Page, lines: list[TextLine], role: str, rules: str) -> li
     return [f"{loss}: the {rules} rules read only lines directly in {place}.{found}{remedy}"]
 
 
-def _check_size(path: Path, page: Page, lines: list[TextLine], role: str, size: Size, *, any_size: bool) -> list[str]:
+def _check_size(
+    path: Path, page: Page, lines: list[TextLine], role: str, size: Size, *, any_size: bool, of: str = "the pixel truth"
+) -> list[str]:
     if not page.width or not page.height or (stated := (page.width, page.height)) == size:
         return []
-    sizes = "a page of {}×{} pixels, but the pixel truth is {}×{}".format(*stated, *size)
+    sizes = "a page of {}×{} pixels, but {} is {}×{}".format(*stated, of, *size)
     # Lines that fit only the real page show that the stated size is a mere placeholder.
     is_placeholder = all(_fits(line, size) for line in lines) and not all(_fits(line, stated) for line in lines)
     if not (any_size or is_placeholder):

@@ -1,0 +1,98 @@
+"""How much one account may use by entering and registering, beside a phase's quota. Organizers have no such limits."""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from diva_platform import clock
+from diva_platform.errors import TooLarge, TooMany
+from diva_platform.settings import GIGABYTE
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import (
+    Account,
+    Json,
+    Method,
+    MethodVersion,
+    PinnedImage,
+    Purpose,
+    Registration,
+    Run,
+    Submission,
+    SubmissionStatus,
+)
+
+# What a rejected entry brought lies on the disk until `diva gc` finds it, which takes about this long.
+_GARBAGE_LINGERS = timedelta(days=1)
+# In units of DIVA_MAX_IMAGE_GB.
+_REJECTED_IMAGES_PER_DAY = 5
+_EXPIRED_AT_ONCE = 100
+
+
+def check(session: Session, account: Account, *, incoming_bytes: int = 0) -> None:
+    settings = session.store.settings
+    if _free_tries(session, account, since=clock.now() - timedelta(hours=1)) >= settings.max_trials_per_hour:
+        raise TooMany(
+            f"{account.name} has had the limit of {settings.max_trials_per_hour} trials in an hour. Registrations "
+            "count, and entries that are rejected, withdrawn or still being prepared. Try again later."
+        )
+    check_storage(session, account, incoming_bytes)
+
+
+def check_storage(session: Session, account: Account, incoming_bytes: int) -> None:
+    settings, now = session.store.settings, clock.now()
+    is_kept = (Submission.status != SubmissionStatus.REJECTED) | (Submission.created_at > now - _GARBAGE_LINGERS)
+    entered = sa.select(sa.func.sum(Submission.stored_bytes)).where(Submission.account_id == account.id, is_kept)
+    tried = sa.select(sa.func.sum(Run.stored_bytes)).where(
+        Run.account_id == account.id, Run.purpose == Purpose.TRIAL, Run.stored_bytes > 0
+    )
+    used = (session.scalar(entered) or 0) + (session.scalar(tried) or 0)
+    if used + incoming_bytes > settings.max_entry_storage_gb * GIGABYTE:
+        raise TooLarge(
+            f"The result files, programs and trials of {account.name} would exceed the limit of "
+            f"{settings.max_entry_storage_gb:g} GB. A rejected entry counts for a day, and a trial for "
+            f"{settings.call_retention_days:g} days. Ask the operator for more."
+        )
+
+
+def check_images(session: Session, owner: Account) -> None:
+    """This one holds for organizers too."""
+    settings = session.store.settings
+
+    def gigabytes(*conditions: sa.ColumnElement[bool]) -> float:
+        own = sa.select(MethodVersion.image_id).join(Method).where(Method.owner_id == owner.id, *conditions)
+        size = session.scalar(sa.select(sa.func.sum(PinnedImage.size_bytes)).where(PinnedImage.id.in_(own)))
+        return float(size or 0) / GIGABYTE
+
+    if gigabytes(~MethodVersion.is_discarded()) > (limit := settings.max_images_gb_per_account):
+        raise TooLarge(
+            f"The images of {owner.name} take more than the limit of {limit:g} GB. Ask the operator for more."
+        )
+    rejected = gigabytes(MethodVersion.is_discarded(), MethodVersion.created_at > clock.now() - _GARBAGE_LINGERS)
+    if rejected > (limit := _REJECTED_IMAGES_PER_DAY * settings.max_image_gb):
+        raise TooMany(
+            f"The rejected images of {owner.name} took more than the limit of {limit:g} GB in a day. "
+            "Try an image with 'diva check' first, and submit it tomorrow."
+        )
+
+
+def expire_trials(store: Store) -> None:
+    """A trial's files go when a call's would. Its status and its log stay."""
+    oldest = clock.now() - timedelta(days=store.settings.call_retention_days)
+    expired = sa.select(Run.id).where(Run.purpose == Purpose.TRIAL, Run.finished_at <= oldest, Run.stored_bytes > 0)
+    with store.read() as session:
+        ids = session.scalars(expired).all()
+    emptied: Json = {"inputs": {}, "outputs": {}, "item_list": None, "cache_key": None, "stored_bytes": 0}
+    for start in range(0, len(ids), _EXPIRED_AT_ONCE):
+        with store.write() as session:
+            session.execute(sa.update(Run).where(Run.id.in_(ids[start : start + _EXPIRED_AT_ONCE])).values(emptied))
+
+
+def _free_tries(session: Session, account: Account, *, since: datetime) -> int:
+    is_free = ~Submission.uses_quota | (Submission.status == SubmissionStatus.PREPARING)
+    entries = sa.select(sa.func.count()).where(
+        Submission.account_id == account.id, Submission.created_at > since, is_free
+    )
+    registrations = sa.select(sa.func.count()).where(
+        Registration.owner_id == account.id, Registration.created_at > since, Registration.waiter.is_(None)
+    )
+    return session.execute(entries).scalar_one() + session.execute(registrations).scalar_one()

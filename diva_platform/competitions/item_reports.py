@@ -1,0 +1,70 @@
+"""What a score report says of each item, kept in the item's row, so that a page of items costs only that page."""
+
+import itertools
+import json
+import logging
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from diva_platform.competitions import item_results
+from diva_platform.store.blobs import DamagedFile, StoredFile
+from diva_platform.store.database import Store
+from diva_platform.store.models import Item, ItemResult, Json, Score, Standing
+
+_MAX_WARNINGS = 100
+_log = logging.getLogger(__name__)
+
+
+def metric_among(names: Sequence[str], ranking_metric: str) -> str | None:
+    """What stands for the ranking metric in a class's or an item's figures, as `iu` does for `mean_iu`."""
+    alike = (name for name in names if ranking_metric.endswith(f"_{name}"))
+    return ranking_metric if ranking_metric in names else next(itertools.chain(alike, names), None)
+
+
+def keep(store: Store, score_id: int, group: str | None, report: Json) -> StoredFile:
+    """Write one ranking's items to their rows, a few at a time. Returns the rest of the report."""
+    with store.read() as session:
+        score = session.get_one(Score, score_id)
+        ranking_metric = score.task.manifest.rank.metric
+        query = item_results.of_score(score).with_only_columns(Item.name, Item.id, ItemResult.error_code)
+        results = session.execute(query if group is None else query.where(Item.group == group)).all()
+    reported = {item["id"]: item for item in report["items"]}
+    metric = metric_among(list({name: 0 for item in reported.values() for name in item["metrics"]}), ranking_metric)
+    rows = [
+        {
+            "score_id": score_id,
+            "item_id": item_id,
+            "reported": json.dumps(own),
+            "value": own["metrics"].get(metric),
+            "unreadable": bool(own.get("error")) and error_code is None,
+        }
+        for name, item_id, error_code in results
+        if (own := reported.get(name))
+    ]
+    for start in range(0, len(rows), item_results.ROWS_AT_ONCE):
+        with store.write() as session:
+            session.execute(sa.update(ItemResult), rows[start : start + item_results.ROWS_AT_ONCE])
+    summary: Json = report | {"items": [], "warnings": report["warnings"][:_MAX_WARNINGS], "item_metric": metric}
+    return store.blobs.put_bytes("summary.json", json.dumps(summary).encode())
+
+
+def of_result(result: ItemResult) -> Json:
+    reported: Json = json.loads(result.reported or "{}")
+    return reported
+
+
+def fill_in_older_scores(store: Store) -> None:
+    """Format version 1 kept only the whole report. A migration cannot read that, since it has no store of files."""
+    lacking = sa.select(Standing).join(Score).where(Score.current, Standing.report.is_not(None))
+    with store.read() as session:
+        standings = session.scalars(lacking.where(Standing.summary.is_(None))).all()
+    for standing in standings:
+        try:
+            assert standing.report is not None
+            summary = keep(store, standing.score_id, standing.group, store.blobs.read_json(standing.report))
+        except DamagedFile:
+            _log.warning("The score %d shows no item scores until its report is mended.", standing.score_id)
+            continue
+        with store.write() as session:
+            session.get_one(Standing, standing.id).summary = summary

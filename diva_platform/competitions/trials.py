@@ -1,0 +1,105 @@
+"""What is tried before an entry is accepted: a method on a public item, and the evaluator on the outputs."""
+
+from collections.abc import Collection, Mapping
+
+from diva_platform import datasets
+from diva_platform.competitions import evaluation, inputs
+from diva_platform.manifests.model import EvaluatorManifest, Mode
+from diva_platform.runs import queueing, reports
+from diva_platform.sandbox.interface import Failure
+from diva_platform.store.blobs import Blobs, DamagedFile
+from diva_platform.store.database import Session
+from diva_platform.store.models import Files, Json, Leaderboard, MethodVersion, Purpose, Run, RunStatus, Submission
+
+PREPARE_JOB = "prepare"
+
+
+def waiter(submission: Submission) -> str:
+    return f"{PREPARE_JOB}:{submission.id}"
+
+
+def start_method(session: Session, submission: Submission, version: MethodVersion) -> Run | None:
+    """None if the dataset has no public item."""
+    task = submission.leaderboard.task.manifest
+    if (sample := inputs.public_sample(session, task, submission.leaderboard.split.dataset)) is None:
+        return None
+    split, files = sample
+    order = queueing.Order(
+        version, Purpose.TRIAL, submission.account_id, files, split=split, limits=task.limits, waiter=waiter(submission)
+    )
+    return queueing.start(session, order)
+
+
+def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run | None:
+    """Have it score what the method wrote or, where the item has no truth, check it. None if it can do neither."""
+    assert trial.split is not None
+    leaderboard, item = submission.leaderboard, session.scalars(datasets.items_of(trial.split).limit(1)).one()
+    task, evaluator = leaderboard.task.manifest, leaderboard.evaluator
+    files, item_list = evaluation.wired_files(task, item.files, trial.outputs), None
+    if not inputs.dataset_files(task) <= item.files.keys():
+        if not (item_list := check_list(leaderboard, {item.name: trial.outputs}, {item.name: trial.inputs})):
+            return None
+    elif evaluator.manifest.mode is Mode.SET:
+        item_list = evaluation.item_list(task, [{"id": item.name, "group": item.group, "files": files, "error": None}])
+    order = queueing.Order(
+        evaluator,
+        Purpose.TRIAL,
+        submission.account_id,
+        {} if item_list else files,
+        evaluation.options(task, evaluator),
+        split=trial.split,
+        item_list=item_list,
+        waiter=waiter(submission),
+    )
+    return queueing.start(session, order)
+
+
+def checked_inputs(leaderboard: Leaderboard, visible: Collection[str] | None) -> list[str]:
+    """The inputs that results are checked against. A refusal tells of them, so the entrant must be able to see them."""
+    evaluator = leaderboard.evaluator.manifest
+    wanted = evaluator.checks_against if isinstance(evaluator, EvaluatorManifest) else ()
+    names = inputs.input_names(leaderboard.task.manifest)
+    return [name for name in wanted if name in names and (visible is None or name in visible)]
+
+
+def check_list(leaderboard: Leaderboard, outputs: Mapping[str, Files], given: Mapping[str, Files]) -> Json | None:
+    """For an evaluator that can check results. Both are by item. It gets no truth, so the team may read its words."""
+    evaluator, task = leaderboard.evaluator.manifest, leaderboard.task.manifest
+    if not (outputs and isinstance(evaluator, EvaluatorManifest) and evaluator.checks_results):
+        return None
+    ports = checked_inputs(leaderboard, None)
+
+    def files(item: str) -> Files:
+        own = {port: file for port, file in given.get(item, {}).items() if port in ports}
+        return own | evaluation.wired_files(task, {}, outputs[item])
+
+    items = [{"id": item, "group": None, "files": files(item), "error": None} for item in outputs]
+    return evaluation.item_list(task, items) | {"purpose": "check"}
+
+
+def start_check(session: Session, submission: Submission, item_list: Json) -> Run:
+    leaderboard = submission.leaderboard
+    order = queueing.Order(
+        leaderboard.evaluator,
+        Purpose.TRIAL,
+        submission.account_id,
+        values=evaluation.options(leaderboard.task.manifest, leaderboard.evaluator),
+        split=leaderboard.split,
+        item_list=item_list,
+        waiter=waiter(submission),
+    )
+    return queueing.start(session, order)
+
+
+def objections(blobs: Blobs, run: Run) -> list[str]:
+    """What the evaluator has against the outputs, once its run has ended. A fault of the platform is none."""
+    if run.status is RunStatus.FAILED and run.error_code is not Failure.PLATFORM:
+        return [str(run.error_message)]
+    if run.status is not RunStatus.SUCCEEDED or reports.REPORT_PORT not in run.outputs:
+        return []
+    try:
+        report = reports.read_report(blobs.read(run.outputs[reports.REPORT_PORT]))
+    except DamagedFile:
+        return []
+    of_items = [f"{item['id']}: {item['error']}" for item in report["items"] if item.get("error")]
+    return of_items or ([report["error"]] if "error" in report else [])

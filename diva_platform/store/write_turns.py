@@ -1,0 +1,73 @@
+"""Gives writers their turns in order of arrival.
+
+SQLite lets a waiting writer sleep and poll, and a plain lock goes back to whoever has just released it. Under either,
+a job that writes in many short transactions would keep everyone else out until it is done.
+"""
+
+import fcntl
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+_SLOW_SECONDS = 2
+_log = logging.getLogger("diva_platform.writes")
+
+
+class WriteTurns:
+    """Among this process's threads and, given a folder, among the processes that share it."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._line: deque[threading.Event] = deque()
+        self._changing = threading.Lock()
+
+    @contextmanager
+    def take(self) -> Iterator[Callable[[], None]]:
+        """Yields the function to call once the database has given its lock too."""
+        times = [time.monotonic()]
+        with self._among_threads(), self._among_processes():
+            yield lambda: times.append(time.monotonic())
+        waited, held = times[-1] - times[0], time.monotonic() - times[-1]
+        level = logging.WARNING if waited + held > _SLOW_SECONDS else logging.DEBUG
+        _log.log(level, "write", extra={"fields": {"waited": round(waited, 4), "held": round(held, 4)}})
+
+    @contextmanager
+    def _among_threads(self) -> Iterator[None]:
+        turn = threading.Event()
+        with self._changing:
+            self._line.append(turn)
+            self._line[0].set()
+        try:
+            turn.wait()
+            yield
+        finally:
+            with self._changing:
+                self._line.remove(turn)
+                if self._line:
+                    self._line[0].set()
+
+    @contextmanager
+    def _among_processes(self) -> Iterator[None]:
+        with ExitStack() as held:
+            if self._folder:
+                # Whoever waits holds the first lock, so the writer that ends cannot come straight back.
+                with _locked(self._folder / "next-writer.lock"):
+                    held.enter_context(_locked(self._folder / "writer.lock"))
+            yield
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        # A child that was forked meanwhile shares the descriptor, so closing it would not be enough.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)

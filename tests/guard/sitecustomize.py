@@ -1,0 +1,6 @@
+"""Python runs this at start-up in the processes of a test's server, whose PYTHONPATH names this folder."""
+
+import transaction_guard
+
+_for_good = transaction_guard.watching()
+_for_good.__enter__()

@@ -1,0 +1,32 @@
+"""A caller who takes the whole worker, on a real engine. `tests/runs/test_shares.py` has the many other cases."""
+
+from diva_platform.store.models import Run
+from tests.fixtures.cluster import COMMAND, runs
+from tests.fixtures.contest import SHOUT, Contest, add_toy_task, manifest
+from tests.fixtures.server import eventually
+
+
+def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(
+    start_server, engine, registry, tiny_images, shouter
+):
+    server = start_server(DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=str(registry))
+    organizer, caller, team = server.user(organizer=True), server.user(), server.user()
+    contest = Contest(organizer, add_toy_task(organizer, tiny_images), phases=[{"name": "only", "split": "test"}])
+    limits = {"cpus": 8, "memory": "64m", "timeout_seconds": 21600}
+    method = caller.register(manifest(tiny_images.push(f"sleep 21000; {SHOUT}"), command=COMMAND, limits=limits))
+    calls = [caller.request("POST", method["url"], files={"text": ("in.txt", text)}).json() for text in "ab"]
+    caller.until(calls[0], "running")
+
+    assert contest.submit(team, shouter)["score"]["score"] == 1
+
+    [evicted] = runs(server, Run.id == calls[0]["id"])
+    assert (evicted.finished, evicted.evictions) == (False, 1)
+    listed = organizer.diva_json("run", "list", "--all")
+    assert {(one["id"], one["account"]) for one in listed} == {(one["id"], caller.name) for one in calls}
+    assert organizer.diva_json("run", "cancel", calls[1]["id"])["status"] == "cancelled"
+    organizer.diva("account", "suspend", caller.name, "--reason", "It sleeps.")
+    assert organizer.get(calls[0]["url"])["status"] == "cancelled"
+    eventually(lambda: not engine.containers.list(filters={"label": f"diva.scratch={server.home}/scratch/docker"}))
+    assert "is suspended" in caller.diva("run", "list", fails=True).stderr
+    organizer.diva("account", "reinstate", caller.name)
+    assert len(caller.diva_json("run", "list")) == 2
