@@ -160,7 +160,7 @@ def _insert_items(store: Store, split: Split, items: Sequence[NewItem]) -> None:
         for position, item in enumerate(items)
     ]
     for start in range(0, len(rows), _ITEMS_AT_ONCE):
-        with store.write() as session:
+        with store.write_and_rest() as session:
             session.connection().execute(sa.insert(Item), rows[start : start + _ITEMS_AT_ONCE])
 
 

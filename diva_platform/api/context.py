@@ -15,6 +15,7 @@ from werkzeug.datastructures import FileStorage
 from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer, visits
 from diva_platform.catalog.calls import Upload
+from diva_platform.competitions.incoming import Arrivals
 from diva_platform.competitions.rules import RequestTime
 from diva_platform.errors import Forbidden, TooLarge, Unauthorized
 from diva_platform.files import json_limits
@@ -36,6 +37,7 @@ class Services:
     store: Store
     machine: Machine
     waiting_room: WaitingRoom
+    arrivals: Arrivals
     # The OpenAPI document of the routes that every server has.
     fixed_routes: Callable[[], dict[str, Any]]
 

@@ -34,7 +34,7 @@ from diva_platform.files import formats, programs
 from diva_platform.manifests.model import MethodManifest, Mode, Publish, Way
 from diva_platform.store import space
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, MethodVersion, Submission
+from diva_platform.store.models import Account, Json, Leaderboard, MethodVersion, Submission
 from diva_platform.views import submissions as views
 
 routes = Blueprint("entering", __name__, url_prefix="/api/competitions/<name>/submissions", description="Taking part.")
@@ -100,7 +100,7 @@ def submit(name: str) -> tuple[Json, int, Json]:
         incoming.check_refusals(session, who)
         competition = phases.get_competition(session, name)
         may_be_in_time = who.organizer or any(phase.is_open_at(began()) for phase in competition.phases)
-    with incoming.announced(store(), who, competition.id if may_be_in_time else None, began()) as arrival:
+    with services().arrivals.announced(who, competition.id if may_be_in_time else None, began()) as arrival:
         allow_image_archive()
         body = routes.ARGUMENTS_PARSER.parse(EntrySchema(), location="json" if flask.request.is_json else "form")
         submission = _enter(who, name, body, request_time(), arrival)
@@ -124,7 +124,7 @@ def _enter(who: Viewer, competition: str, body: Json, time: RequestTime, arrival
     given = [key for key in _WAYS if body.get(key) or uploads_of(key)]
     if len(given) != 1 or bool(uploads_of(given[0])) != (given[0] in ("archive", "program", "results")):
         raise Invalid("Give one of: `image`, `method` or `online`, or a file as `archive`, `program` or `results`.")
-    with store().read() as session:
+    with turns.ENTERING.take(who.id), store().read() as session:
         entry = _entry(session, who, competition, body, _WAYS[given[0]], time)
         if registered := entry.way is Way.IMAGE and _registered(session, entry, body):
             entry, given = replace(entry, way=Way.PROGRAM if registered.fixed_inputs else Way.IMAGE), ["method"]
@@ -133,16 +133,15 @@ def _enter(who: Viewer, competition: str, body: Json, time: RequestTime, arrival
             raise Invalid(f"{', '.join(unused)}: this has no effect with {what}. Leave it out.")
         if entry.way is not Way.ONLINE:
             entry.check(session)
-        phase = entry.leaderboard.phase.name
+            entry.check_limits(session)
+        arrival.phase = entry.leaderboard.phase.name
         work = _method(registered, body) if registered else _PREPARE[entry.way](session, entry, body)
     space.require_room(store().settings)
-    if flask.request.files or body.get("pull_token"):
-        arrival.note_phase(phase)
     finish = work()
-    with store().write() as session:
+    with turns.ENTERING.take(who.id), store().write() as session:
         arrival.end(session)
-        # An organizer may have moved a deadline meanwhile, and the entry stays in the phase that it was prepared for.
-        return finish(session, _entry(session, who, competition, body | {"phase": phase}, entry.way, time))
+        leaderboard, team = session.get_one(Leaderboard, entry.leaderboard.id), session.get_one(Account, entry.team.id)
+        return finish(session, replace(entry, leaderboard=leaderboard, team=team))
 
 
 def _entry(
@@ -219,6 +218,7 @@ def _program(session: Session, entry: submissions.Entry, body: Json) -> Work:
         blobs = store().blobs
         with turns.UNPACKING.take(entry.team.id), store().scratch_folder() as scratch:
             files, starting = programs.unpack(upload.path, upload.name, command, scratch)
+            entry.check_storage(store(), sum(path.stat().st_size for path in files.values()))
             stored = dict(zip(files, blobs.put_files((path.name, path) for path in files.values()), strict=True))
         with turns.PULLING.take(entry.team.id):
             # It is the organizer who named the base image.
@@ -241,6 +241,7 @@ def _results(session: Session, entry: submissions.Entry, body: Json) -> Work:
             received = uploads.receive(
                 store(), leaderboard, sent, shown, allow_missing=body.get("allow_missing", False)
             )
+        entry.check_storage(store(), received.size_bytes)
         return partial(submissions.submit_results, name=name, received=received)
 
     return unpack

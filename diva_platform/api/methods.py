@@ -6,7 +6,7 @@ from marshmallow import Schema, fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
+from diva_platform.api import replies, turns
 from diva_platform.api.context import store, uploads_of, viewer
 from diva_platform.api.runs import answer_run, output_at
 from diva_platform.api.schemas import text
@@ -104,7 +104,7 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
         if field in ports and ports[field].is_path and (output := output_at(who, text))
     }
     arguments = calls.admit(store(), ports, uploads, texts, stored)
-    with store().write() as session:
+    with turns.CALLING.wait(), store().write() as session:
         # It may have been withdrawn while the upload was read.
         run = calls.start(session, who, callable_version(session, who, owner, name, called.number), arguments, key=key)
     return answer_run(who, run, unfinished_status=202)

@@ -10,7 +10,8 @@ from diva_platform.api import entering, replies, turns
 from diva_platform.api.context import began, request_time, services, store, upload, viewer
 from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
-from diva_platform.competitions import incoming, inputs, online, trials
+from diva_platform.catalog import entry_limits
+from diva_platform.competitions import inputs, online, trials
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.runs import queueing
 from diva_platform.sandbox.interface import Failure
@@ -65,21 +66,24 @@ def answer_item(name: str, submission_id: str) -> Json:
         task, phase = submission.leaderboard.task.manifest, submission.leaderboard.phase
         # Only the last answer makes an entry that a batch or a release would miss.
         is_last = not phase.is_closed_at(began()) and online.is_at_last_item(session, submission)
-    with incoming.announced(store(), who, phase.competition_id if is_last else None, began()) as arrival:
+    with services().arrivals.announced(who, phase.competition_id if is_last else None, began()) as arrival:
         body = routes.ARGUMENTS_PARSER.parse(AnswerSchema(), location="form", unknown=EXCLUDE)
         time, sent = request_time(), {port: upload(file) for port, file in flask.request.files.items()}
         if body["failed"] and sent:
             raise Invalid("Send either the result or failed=true, not both.")
-        arrival.note_phase(phase.name)
+        arrival.phase = phase.name
         with _CHECKING.take(submission_id):
-            with store().read() as session:
+            with turns.ENTERING.wait(), store().read() as session:
                 submission = _own(session, who, name, submission_id)
                 item = online.require_current(session, submission, body["item"], time.began)
                 is_last = online.is_at_last_item(session, submission)
+                entry_limits.check_storage(
+                    session, submission.account, sum(one.path.stat().st_size for one in sent.values())
+                )
             outputs = {} if body["failed"] else online.admit(store(), task, sent)
             if outputs:
                 _check(who, name, submission_id, item, outputs)
-            with store().write() as session:
+            with turns.ENTERING.wait(), store().write() as session:
                 arrival.end(session)
                 online.answer(session, _own(session, who, name, submission_id), item, outputs, time, is_last=is_last)
     with store().read() as session:
@@ -101,7 +105,7 @@ def _own(session: Session, who: Viewer, competition: str, submission_id: str) ->
 
 
 def _check(who: Viewer, competition: str, submission_id: str, item: Item, outputs: Files) -> None:
-    with store().write() as session:
+    with turns.ENTERING.wait(), store().write() as session:
         check = online.start_check(session, _own(session, who, competition, submission_id), item, outputs)
     if check is None:
         return

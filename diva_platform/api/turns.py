@@ -28,6 +28,12 @@ class Turns:
         finally:
             self._count(owner, -1)
 
+    @contextmanager
+    def wait(self) -> Iterator[None]:
+        """A place alone, for short work. The request is as idle as it was."""
+        with self._places:
+            yield
+
     def _count(self, owner: Hashable, change: int) -> threading.Lock:
         with self._counting:
             own, length = self._lines.get(owner, (threading.Lock(), 0))
@@ -41,4 +47,7 @@ class Turns:
 
 # Python runs one thread at a time, so more unpacking at once would only slow every other request down.
 UNPACKING = Turns(2)
+# Checking and recording. A crowd of threads at this would slow down the one that holds the write lock, and leave every
+# other writer behind a long line.
+ENTERING, CALLING = Turns(1), Turns(1)
 PULLING = Turns(16)

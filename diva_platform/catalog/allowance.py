@@ -12,7 +12,7 @@ from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Account, Collection, Purpose, Run, RunStatus
 
-_EXPIRED_AT_ONCE = 100
+_EXPIRED_AT_ONCE = 50
 
 
 def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_bytes: int = 0) -> None:
@@ -83,7 +83,7 @@ def expire(store: Store) -> int:
         with store.write() as session:
             session.execute(sa.delete(Collection).where(Collection.id == collection, is_old))
     for start in range(0, len(calls), _EXPIRED_AT_ONCE):
-        with store.write() as session:
+        with store.write_and_rest() as session:
             delete_calls(session, calls[start : start + _EXPIRED_AT_ONCE])
     return len(calls)
 

@@ -28,14 +28,14 @@ _REJECTED_IMAGES_PER_DAY = 5
 _EXPIRED_AT_ONCE = 100
 
 
-def check(session: Session, account: Account, *, incoming_bytes: int = 0) -> None:
+def check(session: Session, account: Account) -> None:
     settings = session.store.settings
     if _free_tries(session, account, since=clock.now() - timedelta(hours=1)) >= settings.max_trials_per_hour:
         raise TooMany(
             f"{account.name} has had the limit of {settings.max_trials_per_hour} trials in an hour. Registrations "
             "count, and entries that are rejected, withdrawn or still being prepared. Try again later."
         )
-    check_storage(session, account, incoming_bytes)
+    check_storage(session, account, 0)
 
 
 def check_storage(session: Session, account: Account, incoming_bytes: int) -> None:

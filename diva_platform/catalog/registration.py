@@ -57,8 +57,14 @@ def request(
     *,
     waiter: str | None = None,
 ) -> Registration:
-    """With a `waiter`, it belongs to a submission, and its version is a candidate until that is accepted."""
-    check_limits(session, actor, owner, is_alone=waiter is None)
+    """With a `waiter`, it belongs to a submission, and its version is a candidate until that is accepted.
+
+    Ask `check_limits` first, before the transaction.
+    """
+    accounts.require_active(owner)
+    line = _preparing(session, owner.id)
+    if len(line) >= MAX_PREPARING:
+        raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.
         _resolve(session, manifest, ("entrypoint",), ())
@@ -80,16 +86,13 @@ def request(
     audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
     if parts.pinned:
         _complete(session, registration, parts.pinned)
-    elif registration.id in _preparing(session, owner.id)[:_QUEUED_PER_ACCOUNT]:
+    elif len(line) < _QUEUED_PER_ACCOUNT:
         _enqueue(session, registration.id)
     return registration
 
 
 def check_limits(session: Session, actor: accounts.Viewer, owner: Account, *, is_alone: bool) -> None:
-    """Also worth asking before an image is pulled or stored. A submission has been held to the limit on trials."""
-    accounts.require_active(owner)
-    if len(_preparing(session, owner.id)) >= MAX_PREPARING:
-        raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
+    """A submission has been held to the limit on trials, which counts a registration that comes alone."""
     entry_limits.check_images(session, owner)
     if is_alone and not actor.organizer:
         entry_limits.check(session, owner)
@@ -122,7 +125,7 @@ def prepare(machine: Machine, registration_id: str) -> None:
             pinned = pinning.load(machine, registration.archive)
         else:
             pinned = pinning.pull(machine, registration.document["image"])
-        with machine.store.write() as session:
+        with machine.store.write_and_rest() as session:
             _complete(session, get(session, registration_id), pinned)
     except DamagedFile as damage:
         give_up(machine.store, registration_id, damage.message)

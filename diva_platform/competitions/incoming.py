@@ -1,9 +1,10 @@
 """Entries whose requests have begun and not yet ended. Every web process writes them down, so that all can wait."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from diva_platform.runs import faults
 from diva_platform.store import audit
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Batch, BatchKind, IncomingEntry, Json, Submission
+from diva_platform.store.models.base import new_id
 
 MAX_PER_ACCOUNT = 32
 MAX_REFUSALS_PER_HOUR = 1000
@@ -29,53 +31,90 @@ class EntriesOnTheirWay(DivaError):
     code = "entries-on-their-way"
 
 
-@dataclass
+@dataclass(eq=False)
 class Arrival:
-    """A request's row, for as long as it has one."""
-
-    store: Store
-    row_id: str | None = None
-
-    def note_phase(self, phase: str) -> None:
-        """Its body is here, so it is waited for however long the platform takes over it."""
-        self._update(phase=phase)
-
-    def renew_until(self, ended: threading.Event) -> None:
-        while not ended.wait(_RENEWAL_SECONDS):
-            with suppress(*faults.OUTAGES):
-                self._update(seen_at=clock.now())
+    competition_id: int | None
+    account_id: int | None
+    began_at: datetime
+    # Set once its body is here. It is then waited for, however long the platform takes over it.
+    phase: str | None = None
+    id: str = field(default_factory=new_id)
 
     def end(self, session: Session) -> None:
         """Call it in the transaction that records the entry, so that at every moment one of the two is seen."""
-        session.execute(sa.delete(IncomingEntry).where(IncomingEntry.id == self.row_id))
-
-    def _update(self, **values: object) -> None:
-        if self.row_id:
-            with self.store.write_out_of_turn() as session:
-                session.execute(sa.update(IncomingEntry).where(IncomingEntry.id == self.row_id).values(values))
+        if self.competition_id is not None:
+            session.connection().execute(sa.delete(IncomingEntry).where(IncomingEntry.id == self.id))
 
 
-@contextmanager
-def announced(store: Store, who: Viewer, competition_id: int | None, began: datetime) -> Iterator[Arrival]:
-    """With no competition, there is nothing that could wait, and no row."""
-    arrival, ended = Arrival(store), threading.Event()
-    if competition_id is not None:
-        with store.write_out_of_turn() as session:
-            own = sa.select(sa.func.count()).where(IncomingEntry.account_id == who.id, _is_alive())
-            if not who.organizer and session.execute(own).scalar_one() >= MAX_PER_ACCOUNT:
-                raise TooMany(f"The limit is {MAX_PER_ACCOUNT} entries on their way at once. Wait for one of yours.")
-            session.add(row := IncomingEntry(competition_id=competition_id, account_id=who.id, began_at=began))
-        arrival.row_id = row.id
-        threading.Thread(target=arrival.renew_until, args=(ended,), daemon=True).start()
-    try:
-        yield arrival
-    except BaseException:
-        if arrival.row_id:
-            with suppress(*faults.OUTAGES), store.write_out_of_turn() as session:
+class Arrivals:
+    """Those of this process. They share their transactions, so that a rush does not take one for each."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._all: set[Arrival] = set()
+        self._unwritten: set[Arrival] = set()
+        self._changing, self._writing = threading.Lock(), threading.Lock()
+        self._is_renewing = False
+
+    @contextmanager
+    def announced(self, who: Viewer, competition_id: int | None, began: datetime) -> Iterator[Arrival]:
+        """With no competition, there is nothing that could wait, and no row."""
+        arrival = Arrival(competition_id, who.id, began)
+        if competition_id is None:
+            yield arrival
+            return
+        self._add(who, arrival)
+        try:
+            self._write_new(arrival)
+            yield arrival
+        except BaseException:
+            with suppress(*faults.OUTAGES), self._store.write_out_of_turn() as session:
                 arrival.end(session)
-        raise
-    finally:
-        ended.set()
+            raise
+        finally:
+            with self._changing:
+                self._all.remove(arrival)
+
+    def _add(self, who: Viewer, arrival: Arrival) -> None:
+        with self._changing:
+            if not who.organizer and sum(one.account_id == who.id for one in self._all) >= MAX_PER_ACCOUNT:
+                raise TooMany(f"The limit is {MAX_PER_ACCOUNT} entries on their way at once. Wait for one of yours.")
+            self._all.add(arrival)
+            self._unwritten.add(arrival)
+            if not self._is_renewing:
+                self._is_renewing = True
+                threading.Thread(target=self._keep_renewing, daemon=True).start()
+
+    def _write_new(self, own: Arrival) -> None:
+        with self._writing:
+            if own not in self._unwritten:
+                return
+            new = {own}
+            try:
+                with self._store.write_out_of_turn() as session:
+                    with self._changing:
+                        new = set(self._unwritten)
+                    session.connection().execute(sa.insert(IncomingEntry), [vars(one) for one in new])
+            except BaseException:
+                # The others try for themselves.
+                new = {own}
+                raise
+            finally:
+                with self._changing:
+                    self._unwritten -= new
+
+    def _keep_renewing(self) -> None:
+        renew = sa.update(IncomingEntry).where(IncomingEntry.id == sa.bindparam("row"))
+        while True:
+            # Often enough for a body's arrival to be known before the grace ends.
+            time.sleep(min(_RENEWAL_SECONDS, 1 + self._store.settings.deadline_grace_seconds / 4))
+            with self._changing:
+                rows = [{"row": one.id, "phase": one.phase, "seen_at": clock.now()} for one in self._all]
+                if not rows:
+                    self._is_renewing = False
+                    return
+            with suppress(*faults.OUTAGES), self._store.write_out_of_turn() as session:
+                session.connection().execute(renew, rows)
 
 
 def count(

@@ -43,7 +43,7 @@ def keep(store: Store, score_id: int, group: str | None, report: Json) -> Stored
         if (own := reported.get(name))
     ]
     for start in range(0, len(rows), item_results.ROWS_AT_ONCE):
-        with store.write() as session:
+        with store.write_and_rest() as session:
             session.execute(sa.update(ItemResult), rows[start : start + item_results.ROWS_AT_ONCE])
     summary: Json = report | {"items": [], "warnings": report["warnings"][:_MAX_WARNINGS], "item_metric": metric}
     return store.blobs.put_bytes("summary.json", json.dumps(summary).encode())

@@ -6,7 +6,6 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from diva_platform import accounts, datasets
-from diva_platform.catalog import entry_limits
 from diva_platform.catalog.calls import Upload
 from diva_platform.competitions import incoming, rules, submissions, trials, uploads
 from diva_platform.errors import Conflict, Forbidden, Invalid
@@ -34,6 +33,8 @@ def begin(session: Session, entry: submissions.Entry, name: str) -> Submission:
         Submission.status == SubmissionStatus.RECEIVING,
     )
     if not (submission := session.scalar(unfinished)):
+        entry.check(session)
+        entry.check_limits(session)
         uploads.require_file_outputs(entry.leaderboard.task.manifest)
         submission = submissions.create(session, entry, name)
         submission.status = SubmissionStatus.RECEIVING
@@ -83,7 +84,6 @@ def is_at_last_item(session: Session, submission: Submission) -> bool:
 def start_check(session: Session, submission: Submission, item: Item, outputs: Files) -> Run | None:
     """A submission has one check at a time, and the same answer sent again finds it."""
     _require_receiving(submission)
-    entry_limits.check_storage(session, submission.account, uploads.size_of({item.name: outputs}))
     if (item_list := trials.check_list(submission.leaderboard, {item.name: outputs}, {item.name: item.files})) is None:
         return None
     waiter = trials.waiter(submission)

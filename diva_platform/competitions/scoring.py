@@ -63,7 +63,7 @@ def start_batch(
 def queue_batch(machine: Machine, batch_id: str) -> None:
     ids = _under_way_in(machine.store, batch_id)
     for first in range(0, len(ids), item_results.RUNS_AT_ONCE):
-        with machine.store.write() as session:
+        with machine.store.write_and_rest() as session:
             for score_id in ids[first : first + item_results.RUNS_AT_ONCE]:
                 jobs.enqueue(session, _waiter(score_id))
 
@@ -140,7 +140,7 @@ def _steps(store: Store, score_id: int) -> Iterator[None]:
             _check_no_run_lost(session, score)
     waiter, uploaded = _waiter(score_id), store.blobs.read_json(index) if index else None
     while score.status is ScoreStatus.RUNNING:
-        with store.write() as session:
+        with store.write_and_rest() as session:
             score = session.get_one(Score, score_id)
             if score.status is not ScoreStatus.RUNNING or item_results.settle_some(session, score, waiter):
                 pass
@@ -173,7 +173,7 @@ def _start_sets(store: Store, score_id: int) -> Iterator[None]:
 
 def _start_items(store: Store, score_id: int) -> Iterator[None]:
     while True:
-        with store.write() as session:
+        with store.write_and_rest() as session:
             score = session.get_one(Score, score_id)
             is_owed = score.status is ScoreStatus.EVALUATING and score.evaluated < score.split.item_count
             if not (is_owed and queueing.has_room(session, _waiter(score_id))):

@@ -47,13 +47,22 @@ class Entry:
     time: rules.RequestTime
     description: str = ""
 
-    def check(self, session: Session, *, incoming_bytes: int = 0) -> None:
+    def check(self, session: Session) -> None:
+        """The phase's rules, which the transaction that records it asks again."""
         leaderboard, by_organizer = self.leaderboard, self.actor.organizer
         rules.check_entry(session, leaderboard, self.team, self.way, self.time, by_organizer=by_organizer)
+
+    def check_limits(self, session: Session) -> None:
+        """The rest, which need not be exact to the last entry, and so is asked before that transaction."""
         if self.way is not Way.RESULTS:
-            inputs.check_runnable(leaderboard.task.manifest, leaderboard.split)
-        if not by_organizer:
-            entry_limits.check(session, self.team, incoming_bytes=incoming_bytes)
+            inputs.check_runnable(self.leaderboard.task.manifest, self.leaderboard.split)
+        if not self.actor.organizer:
+            entry_limits.check(session, self.team)
+
+    def check_storage(self, store: Store, incoming_bytes: int) -> None:
+        if not self.actor.organizer:
+            with store.read() as session:
+                entry_limits.check_storage(session, self.team, incoming_bytes)
 
 
 def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registration.Parts) -> Submission:
@@ -93,7 +102,7 @@ def submit_results(session: Session, entry: Entry, name: str, received: uploads.
 
 def create(session: Session, entry: Entry, name: str, *, stored_bytes: int = 0) -> Submission:
     """It holds a place in the quota from now on, and gives that back if it is rejected."""
-    entry.check(session, incoming_bytes=stored_bytes)
+    entry.check(session)
     leaderboard, phase = entry.leaderboard, entry.leaderboard.phase
     if rules.team_of(session, phase.competition_id, entry.team.id) is None:
         session.add(Team(competition_id=phase.competition_id, account=entry.team, status=TeamStatus.APPROVED))
@@ -142,7 +151,7 @@ def prepare(machine: Machine, submission_id: str) -> None:
         judge = submission.trial_run if submission.way is Way.RESULTS else submission.trial_evaluation
     objections = {judge.id: trials.objections(store.blobs, judge)} if judge and judge.finished else {}
     try:
-        with store.write() as session:
+        with store.write_and_rest() as session:
             submission = get(session, submission_id)
             if submission.status is SubmissionStatus.PREPARING:
                 _advance(session, submission, objections)

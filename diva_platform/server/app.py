@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 
 from diva_platform import api, divaservices, site
 from diva_platform.api import context, errors
+from diva_platform.competitions.incoming import Arrivals
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
@@ -44,7 +45,7 @@ def create_app(settings: Settings) -> flask.Flask:
     seats = settings.web_threads * 3 // 4
     described = _add_api(app)
     app.extensions[context.EXTENSION] = context.Services(
-        store, Machine(store), WaitingRoom(store, seats), described.spec.to_dict
+        store, Machine(store), WaitingRoom(store, seats), Arrivals(store), described.spec.to_dict
     )
     site.add_to(app)
     app.register_error_handler(Exception, _refuse)

@@ -20,7 +20,7 @@ from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.operations import logs
 from diva_platform.runs import jobs
 from diva_platform.runs.machine import Machine
-from diva_platform.server import worker
+from diva_platform.server import interpreter, worker
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
 
@@ -82,6 +82,7 @@ def work(settings: Settings, parent: int | None) -> NoReturn:
     _set_on_signals(machine.draining, machine.abandoning)
     if parent:
         threading.Thread(target=_stop_with, args=(parent, machine), daemon=True).start()
+    interpreter.tune()
     worker.work(machine)
     # Python would wait for DBOS's threads, which hold jobs so as to be given no more.
     logging.shutdown()

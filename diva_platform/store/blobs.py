@@ -9,7 +9,6 @@ import re
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,8 +22,6 @@ _ABANDONED_SECONDS = 3600
 # A file that was found sound, and looks unchanged, is not hashed again for this long.
 _TRUSTED_SECONDS = 600
 _MAX_TRUSTED = 200_000
-# Storing a small file is mostly waiting, for the disk or for S3.
-_FILES_AT_ONCE = 4
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _log = logging.getLogger(__name__)
 
@@ -99,8 +96,7 @@ class Blobs:
             return self._put(name, stream)
 
     def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
-        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-            return list(pool.map(lambda pair: self.put_file(*pair), named))
+        return [self.put_file(name, path) for name, path in named]
 
     def put_bytes(self, name: str, content: bytes) -> StoredFile:
         return self._put(name, io.BytesIO(content))

@@ -63,6 +63,13 @@ class Store:
             yield session
 
     @contextmanager
+    def write_and_rest(self) -> Iterator[Session]:
+        """For jobs and chores, which give way to people and to runs."""
+        with self._turns.giving_way() as note_start, self.write() as session:
+            note_start()
+            yield session
+
+    @contextmanager
     def write_out_of_turn(self) -> Iterator[Session]:
         """For rows that no rule depends on. On PostgreSQL it does not wait for other writers."""
         with self.write() if self.is_sqlite else self._session(self.engine) as session:

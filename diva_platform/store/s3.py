@@ -2,7 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -17,6 +18,7 @@ from diva_platform.store.blobs import CHUNK_BYTES, Blobs, DamagedFile, Entry, St
 
 # Whoever was given a path may not have opened it yet, so the cache keeps a file for this long even when it is full.
 IN_USE = timedelta(minutes=15)
+_FILES_AT_ONCE = 8
 _OPTIONS = ("endpoint", "region")
 # S3 takes 10,000 parts at most.
 _PARTS = 9000
@@ -52,6 +54,11 @@ class S3Blobs(Blobs):
         with _faults():
             self._bucket.put(_marker(sha256), b"")
         return True
+
+    def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
+        # Storing a small file is mostly waiting for S3.
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            return list(pool.map(lambda pair: self.put_file(*pair), named))
 
     def check(self) -> None:
         with _faults():

@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 _SLOW_SECONDS = 2
+_LONGEST_REST_SECONDS = 0.5
 _log = logging.getLogger("diva_platform.writes")
 
 
@@ -24,7 +25,7 @@ class WriteTurns:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._line: deque[threading.Event] = deque()
-        self._changing = threading.Lock()
+        self._changing, self._chore = threading.Lock(), threading.Lock()
 
     @contextmanager
     def take(self) -> Iterator[Callable[[], None]]:
@@ -35,6 +36,16 @@ class WriteTurns:
         waited, held = times[-1] - times[0], time.monotonic() - times[-1]
         level = logging.WARNING if waited + held > _SLOW_SECONDS else logging.DEBUG
         _log.log(level, "write", extra={"fields": {"waited": round(waited, 4), "held": round(held, 4)}})
+
+    @contextmanager
+    def giving_way(self) -> Iterator[Callable[[], None]]:
+        """One of these stands in the line at a time, and the longer it had to wait there, the later the next comes."""
+        asked = time.monotonic()
+        with self._chore:
+            times = [time.monotonic()]
+            yield lambda: times.append(time.monotonic())
+            time.sleep(min(2 * (times[-1] - times[0]), _LONGEST_REST_SECONDS))
+        _log.debug("chore", extra={"fields": {"gave_way": round(times[0] - asked, 4)}})
 
     @contextmanager
     def _among_threads(self) -> Iterator[None]:
