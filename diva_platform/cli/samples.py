@@ -1,10 +1,11 @@
 """An item on which to try a method."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from diva_platform.cli import datasets, output
 from diva_platform.client import ApiError
-from diva_platform.client.connection import Connection, path
+from diva_platform.client.connection import Connection, Json, path
 from diva_platform.client.methods import inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
@@ -26,27 +27,38 @@ def find(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, 
 
 def _public_item(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path] | None:
     try:
-        pins = [
-            (pin, phase["split"])
-            for competition in connection.each("competitions", "competitions")
-            for phase in competition["phases"]
-            for pin in phase["tasks"]
-            if pin["name"] == task.name and pin["visibility"] == "public"
-        ]
-        if not pins:
-            return None
-        pin, split = pins[0]
-        address = path("datasets", pin["dataset"], pin["dataset_version"])
-        [item] = connection.get(f"{address}/{path('splits', split, 'items')}", per_page=1)["items"]
+        found = next(_public_items(connection, task), None)
     except ApiError as error:
         output.say(f"The server gave no sample. {error}")
         return None
-    output.say(f"Trying it on the item {item['name']} of {pin['dataset']}.")
+    if not found:
+        return None
+    dataset, item = found
+    output.say(f"Trying it on the item {item['name']} of {dataset['name']}.")
     files = {
         name: connection.download(file["url"], inside(folder, f"item/{name}/{file['name']}"))
         for name, file in item["files"].items()
     }
     for port, mounted in task.mounts.items():
-        datasets.download(connection, connection.get(address), [mounted], folder / "mounts")
+        datasets.download(connection, dataset, [mounted], folder / "mounts")
         files[port] = inside(folder / "mounts", mounted)
     return files
+
+
+def _public_items(connection: Connection, task: TaskManifest) -> Iterator[tuple[Json, Json]]:
+    """Datasets and their items. As in the server's trial, any public split will do, even if no phase runs on it."""
+    needed = {name for name, port in task.inputs.items() if port.is_path and not port.optional} - task.mounts.keys()
+    addresses = dict.fromkeys(
+        path("datasets", pin["dataset"], pin["dataset_version"])
+        for competition in connection.each("competitions", "competitions")
+        for phase in competition["phases"]
+        for pin in phase["tasks"]
+        if pin["name"] == task.name
+    )
+    for address in addresses:
+        dataset = connection.get(address)
+        for split in dataset["splits"]:
+            if split["visibility"] == "public":
+                [item] = connection.get(f"{address}/{path('splits', split['name'], 'items')}", per_page=1)["items"]
+                if needed <= item["files"].keys():
+                    yield dataset, item
