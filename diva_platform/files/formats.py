@@ -5,6 +5,7 @@ import mimetypes
 import re
 import struct
 import zlib
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -39,7 +40,31 @@ _SIGNATURES = {
 MAX_CONVERTED_PIXELS = 80_000_000
 # Parsed, JSON can take 25 times its size. A larger file is left to the evaluator, whose memory is limited.
 MAX_CHECKED_JSON_BYTES = 4 * 2**20
+# The parser keeps every open element and every attribute of a tag, at up to 20 times their size.
+MAX_CHECKED_XML_BYTES = 8 * 2**20
+# Encoders write a chunk for every 8 kB or more, or at worst for every row.
+MAX_PNG_CHUNKS = 250_000
 _CHUNK_BYTES = 2**20
+
+
+class _Discard:
+    def close(self) -> None:
+        pass
+
+
+def _xml_parser() -> etree.XMLParser:
+    return etree.XMLParser(target=_Discard(), resolve_entities=False, no_network=True, huge_tree=True)  # type: ignore[arg-type]
+
+
+@dataclass
+class Budget:
+    """How much more of one upload is checked. The files past that are left to the evaluator, whose time is limited."""
+
+    json_bytes: int = 16 * 2**20
+    xml_bytes: int = 64 * 2**20
+    png_chunks: int = 1_000_000
+    # Shared, because a parser holds its memory until the garbage collector comes by.
+    xml_parser: etree.XMLParser = field(default_factory=_xml_parser)
 
 
 def media_type(name: str) -> str:
@@ -90,24 +115,22 @@ def admit(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> t
     raise Invalid(f"{port_name}: this input takes a {' or '.join(wanted)} file, and {name} is {found}.")
 
 
-def check_output(port: Port, path: Path) -> None:
+def check_output(port: Port, path: Path, budget: Budget | None = None) -> None:
     """Checks the file's structure without decoding pixels, which is left to the evaluator in its sandbox."""
     wanted, actual = format_of(port.file or ""), format_by_content(path)
+    budget, size = budget or Budget(), path.stat().st_size
     try:
         if wanted in _SIGNATURES and actual != wanted:
-            raise ValueError(
-                f"it is a {actual} file"
-                if actual
-                else "it is empty"
-                if not path.stat().st_size
-                else "it starts wrongly"
-            )
+            raise ValueError(f"it is a {actual} file" if actual else "it is empty" if not size else "it starts wrongly")
         with path.open("rb") as file:
-            if wanted == "png":
-                _check_png(file)
-            elif wanted == "xml":
-                _check_xml(file)
-            elif wanted == "json" and path.stat().st_size <= MAX_CHECKED_JSON_BYTES:
+            if wanted == "png" and budget.png_chunks > 0:
+                _check_png(file, budget)
+            elif wanted == "xml" and size <= min(budget.xml_bytes, MAX_CHECKED_XML_BYTES):
+                budget.xml_bytes -= size
+                # Some producers put a blank line before the declaration.
+                etree.fromstring(file.read().removeprefix(b"\xef\xbb\xbf").lstrip(), budget.xml_parser)
+            elif wanted == "json" and size <= min(budget.json_bytes, MAX_CHECKED_JSON_BYTES):
+                budget.json_bytes -= size
                 json.load(file)
     except (ValueError, RecursionError, etree.XMLSyntaxError) as error:
         raise Invalid(f"{port.file} is not a valid {wanted.upper()} file: {str(error)[:200]}.") from None
@@ -144,10 +167,13 @@ def _opaque(image: Image.Image) -> Image.Image:
     return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
-def _check_png(file: IO[bytes]) -> None:
+def _check_png(file: IO[bytes], budget: Budget) -> None:
     file.seek(8)
-    seen = set()
+    seen, chunks = set(), 0
     while b"IEND" not in seen:
+        if (chunks := chunks + 1) > MAX_PNG_CHUNKS:
+            raise ValueError(f"it has more than the limit of {MAX_PNG_CHUNKS} chunks")
+        budget.png_chunks -= 1
         if len(header := file.read(8)) < 8:
             raise ValueError("it is cut short")
         length, kind = struct.unpack(">I4s", header)
@@ -159,16 +185,3 @@ def _check_png(file: IO[bytes]) -> None:
         seen |= {kind} & {b"IHDR", b"IDAT", b"IEND"}
     if len(seen) < 3:
         raise ValueError("it holds no picture")
-
-
-def _check_xml(file: IO[bytes]) -> None:
-    class Discard:
-        def close(self) -> None:
-            pass
-
-    parser = etree.XMLParser(target=Discard(), resolve_entities=False, no_network=True, huge_tree=True)  # type: ignore[arg-type]
-    # Some producers put a blank line before the declaration.
-    parser.feed(file.read(_CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip())
-    while chunk := file.read(_CHUNK_BYTES):
-        parser.feed(chunk)
-    parser.close()

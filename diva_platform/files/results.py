@@ -81,7 +81,7 @@ def _are_item_files(files: Mapping[str, Path], items: Items) -> bool:
 
 
 def _pair_files(results: Results, files: Mapping[str, Path], task: TaskManifest, items: Items) -> None:
-    left = dict(files)
+    left, budget = dict(files), formats.Budget()
     for port_name, port in task.outputs.items():
         own = [name for name in left if port_name in _ports_of(name, task.outputs)]
         paired = pairing.pair(own, items)
@@ -89,7 +89,7 @@ def _pair_files(results: Results, files: Mapping[str, Path], task: TaskManifest,
         for item, name in paired.files.items():
             results.outputs[item][port_name] = files[name]
             try:
-                formats.check_output(port, files[name])
+                formats.check_output(port, files[name], budget)
             except Invalid as error:
                 results.malformed.append(f"{name}: {error.message.replace(str(port.file), 'It', 1)}")
         for name in set(own).difference(paired.unknown):

@@ -89,16 +89,16 @@ def _cut_lines(path: Path, name: str) -> Iterator[Row]:
 
 
 def _cut_csv(path: Path, name: str, key: str | None, budget: Budget) -> Iterator[Row]:
-    header, rows = text_files.read_csv(path)
-    budget.cells += sum(map(len, rows))
-    if budget.cells > text_files.MAX_CELLS:
-        raise OverBudget(f"With {name} there are more than the limit of {text_files.MAX_CELLS} cells.")
+    header, rows = text_files.stream_csv(path)
     column = None if key is None else _column(name, header, key)
     head = _csv_line(header)
-    budget.header_bytes += len(head) * len(rows)
-    if budget.header_bytes > MAX_HEADER_BYTES_IN_ALL:
-        raise OverBudget(f"{name} has too long a header for its {len(rows)} rows. Leave out the columns not needed.")
     for number, row in enumerate(rows, 1):
+        budget.cells += len(row)
+        if budget.cells > text_files.MAX_CELLS:
+            raise OverBudget(f"With {name} there are more than the limit of {text_files.MAX_CELLS} cells.")
+        budget.header_bytes += len(head)
+        if budget.header_bytes > MAX_HEADER_BYTES_IN_ALL:
+            raise OverBudget(f"{name} has too long a header for so many rows. Leave out the columns not needed.")
         # Where rows go by position, an empty one still stands for an item.
         if not (is_blank := text_files.is_blank(row)) or column is None:
             item = None if column is None else _item_name(row[column])

@@ -6,6 +6,7 @@ import shutil
 import stat
 import zipfile
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +19,9 @@ MAX_FOLDER_DEPTH = 50
 # Text and blank pages shrink a few hundred times; only padding shrinks further than this.
 MAX_EXPANSION = 500
 _ALWAYS_ALLOWED_BYTES = 256 * 2**20
+# A folder costs as much to make as a file, and one short name can imply dozens.
+MAX_FOLDERS_PER_FILE = 3
+_ALWAYS_ALLOWED_FOLDERS = 5_000
 _MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
 _MEMBER_SIGNATURE = b"PK\x01\x02"
 _ENCRYPTED = 0x1
@@ -31,6 +35,8 @@ class Budget:
 
     max_members: int | None = None
     members: int = 0
+    files: int = 0
+    folders: int = 0
     packed_bytes: int = 0
     content_bytes: int = 0
 
@@ -98,7 +104,21 @@ def _members(
         budget.content_bytes += member.file_size
         if budget.content_bytes > limit:
             raise BadFile(zip_path, f"With {written[:200]!r} it unpacks to more than the limit of {limit >> 20} MB.")
+    _count_folders(zip_path, members, budget)
     return members
+
+
+def _count_folders(zip_path: Path, names: Collection[str], budget: Budget) -> None:
+    budget.files += len(names)
+    limit = min(MAX_MEMBERS, _ALWAYS_ALLOWED_FOLDERS + MAX_FOLDERS_PER_FILE * budget.files)
+    seen = {""}
+    for name in names:
+        folder = name
+        while (folder := folder.rpartition("/")[0]) not in seen:
+            seen.add(folder)
+            budget.folders += 1
+        if budget.folders > limit:
+            raise BadFile(zip_path, f"The upload has more than the limit of {limit} folders for {budget.files} files.")
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,9 +12,17 @@ MAX_TEXT_BYTES = 64 * 2**20
 MAX_LINES = 1_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_CELLS = 3_000_000
+MAX_COLUMNS = 100_000
+_LINE = re.compile(r".*\n|.+")
 _DELIMITERS = ",;\t"
 # The header and the delimiter are sought in this many rows.
 _FIRST_ROWS = 10
+# Blank lines are no rows, and would otherwise all be read once for each delimiter.
+_FIRST_LINES = 10_000
+
+
+class _NotCsv(BadFile):
+    """Unlike a limit that is passed, this may come of trying the wrong delimiter."""
 
 
 def read_text(path: Path) -> str:
@@ -31,28 +40,31 @@ def read_text(path: Path) -> str:
 
 def word_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each line's number, from 1, and its words. Blank lines and those that start with # are skipped."""
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(_lines(path, _text_of_lines(path)), 1):
         if (words := line.split()) and not words[0].startswith("#"):
             yield number, words
 
 
 def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
     """The header, and the rows padded to its length. A blank line is skipped, but a line of commas is a row."""
-    lines = _lines(path)
-    try:
-        rows = _rows(lines, max(_DELIMITERS, key=lambda delimiter: _fit(lines, delimiter)))
-        first = list(itertools.islice(rows, _FIRST_ROWS))
-        if not first:
-            raise BadFile(path, "It is empty.")
-        header, *below = first[_header_position(first) :]
-        padded, cells = [], 0
-        for row in itertools.chain(below, rows):
-            padded.append(row + [""] * (len(header) - len(row)))
-            if (cells := cells + len(padded[-1])) > MAX_CELLS:
-                raise BadFile(path, f"It has more than the limit of {MAX_CELLS} cells.")
-    except csv.Error as error:
-        raise BadFile(path, f"It is not a valid CSV file: {error}. Is a quotation mark left open?") from None
-    return header, padded
+    header, rows = stream_csv(path)
+    kept, cells = [], 0
+    for row in rows:
+        kept.append(row)
+        if (cells := cells + len(row)) > MAX_CELLS:
+            raise BadFile(path, f"It has more than the limit of {MAX_CELLS} cells.")
+    return header, kept
+
+
+def stream_csv(path: Path) -> tuple[list[str], Iterator[list[str]]]:
+    """As `read_csv`, but a row is parsed only when it is asked for, and the caller limits the cells."""
+    text = _text_of_lines(path)
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(path, text, delimiter))
+    header, rows = _split_header(path, _rows(path, _lines(path, text), delimiter))
+    # A space after each delimiter would hide the quotation mark that opens a cell.
+    if header[1:] and all(title.startswith(" ") for title in header[1:]):
+        header, rows = _split_header(path, _rows(path, _lines(path, text), delimiter, is_spaced=True))
+    return header, (row + [""] * (len(header) - len(row)) for row in rows)
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -64,19 +76,50 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
-def _lines(path: Path) -> list[str]:
+def _text_of_lines(path: Path) -> str:
     text = read_text(path)
     if text.count("\n") > MAX_LINES:
         raise BadFile(path, f"It has more than the limit of {MAX_LINES} lines.")
-    lines = text.removesuffix("\n").split("\n")
-    if len(longest := max(lines, key=len)) > MAX_LINE_CHARACTERS:
-        raise BadFile(path, f"Line {lines.index(longest) + 1} has more than {MAX_LINE_CHARACTERS} characters.")
-    return lines
+    return text
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
-    rows = csv.reader((line + "\n" for line in lines), delimiter=delimiter)
-    return (row for row in rows if len(row) > 1 or not is_blank(row))
+def _lines(path: Path, text: str) -> Iterator[str]:
+    for number, found in enumerate(_LINE.finditer(text), 1):
+        if len(line := found[0].removesuffix("\n")) > MAX_LINE_CHARACTERS:
+            raise BadFile(path, f"Line {number} has more than {MAX_LINE_CHARACTERS} characters.")
+        yield line
+
+
+def _rows(path: Path, lines: Iterator[str], delimiter: str, *, is_spaced: bool = False) -> Iterator[list[str]]:
+    row_characters = 0
+
+    def counted() -> Iterator[str]:
+        # Line breaks within quotation marks join lines into one row, which the reader would build whole.
+        nonlocal row_characters
+        for number, line in enumerate(lines, 1):
+            if row_characters or line:
+                if row_characters + len(line) > MAX_LINE_CHARACTERS:
+                    raise BadFile(path, f"The row at line {number} has more than {MAX_LINE_CHARACTERS} characters.")
+                row_characters += len(line) + 1
+                yield line + "\n"
+
+    try:
+        for row in csv.reader(counted(), delimiter=delimiter, skipinitialspace=is_spaced):
+            row_characters = 0
+            if len(row) > MAX_COLUMNS:
+                raise BadFile(path, f"It has more than the limit of {MAX_COLUMNS} columns.")
+            if len(row) > 1 or not is_blank(row):
+                yield row
+    except csv.Error as error:
+        raise _NotCsv(path, f"It is not a valid CSV file: {error}. Is a quotation mark left open?") from None
+
+
+def _split_header(path: Path, rows: Iterator[list[str]]) -> tuple[list[str], Iterator[list[str]]]:
+    first = list(itertools.islice(rows, _FIRST_ROWS))
+    if not first:
+        raise BadFile(path, "It is empty.")
+    header, *below = first[_header_position(first) :]
+    return header, itertools.chain(below, rows)
 
 
 def _header_position(rows: list[list[str]]) -> int:
@@ -85,11 +128,12 @@ def _header_position(rows: list[list[str]]) -> int:
     return next((index for index, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
-def _fit(lines: list[str], delimiter: str) -> int:
+def _fit(path: Path, text: str, delimiter: str) -> int:
     """How many delimiters stand in the first rows that are as wide as the header."""
+    lines = itertools.islice(_lines(path, text), _FIRST_LINES)
     try:
-        rows = list(itertools.islice(_rows(lines, delimiter), _FIRST_ROWS))
-    except csv.Error:
+        rows = list(itertools.islice(_rows(path, lines, delimiter), _FIRST_ROWS))
+    except _NotCsv:
         # A quotation mark within a cell may open a cell under the wrong delimiter.
         return 0
     width = len(rows[_header_position(rows)]) if rows else 0

@@ -3,7 +3,9 @@
 import io
 import json
 import struct
+import tracemalloc
 import zipfile
+import zlib
 
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from diva_evaluators import archives, text_files
 from diva_evaluators.errors import BadFile
 from diva_platform.errors import Invalid
-from diva_platform.files import json_limits, results
+from diva_platform.files import formats, json_limits, results
 from diva_platform.manifests.loading import parse
 from tests.fixtures.contest import zip_of
 
@@ -61,12 +63,66 @@ def test_only_the_nesting_of_the_json_itself_counts(value):
 )
 def test_the_limits_on_tables_hold_for_the_whole_upload(tmp_path, monkeypatch, tables, text, most_read, cause):
     (table := tmp_path / "table").write_text(text)
-    read, read_csv = [], text_files.read_csv
-    monkeypatch.setattr(text_files, "read_csv", lambda path: read.append(path) or read_csv(path))
+    read, stream_csv = [], text_files.stream_csv
+    monkeypatch.setattr(text_files, "stream_csv", lambda path: read.append(path) or stream_csv(path))
     files = {f"table-{number}.csv": table for number in range(tables)}
     found = results.read_results(files, TABLE_TASK, {"a": None, "b": None}, tmp_path)
     assert cause in found.problems()[0]
     assert len(read) <= most_read
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "times", "cause"),
+    [
+        ("id,v,w\n", "ab,cd,ef\n", 300_000, "limit of 10002 rows"),
+        ("id,v\na", "," * 90_000 + '"\n"', 50, "The row at line 13 has more than"),
+        ("id,v\n", "ab," * 150_000 + "\n", 9, "limit of 100000 columns"),
+    ],
+    ids=["many rows", "one row of many lines", "wide rows"],
+)
+def test_a_table_is_refused_before_it_is_parsed_whole(tmp_path, start, piece, times, cause):
+    (table := tmp_path / "table").write_text(start + piece * times)
+    tracemalloc.start()
+    try:
+        found = results.read_results({"table.csv": table}, TABLE_TASK, {"a": None, "b": None}, tmp_path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert cause in found.malformed[0]
+    assert peak < 30 * 2**20
+
+
+def png_of_empty_chunks(count):
+    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sI", 0, b"abCd", zlib.crc32(b"abCd")) * count
+
+
+def problems_of_copies(tmp_path, suffix, content, copies):
+    [task] = parse(TASK.replace("o.csv", f"o.{suffix}") + "wiring: {prediction: method.out}}", "task.yaml")
+    (path := tmp_path / "result").write_bytes(content)
+    items = dict.fromkeys(f"p{number}" for number in range(copies))
+    return results.read_results({f"{item}.{suffix}": path for item in items}, task, items, tmp_path).problems()
+
+
+def test_a_png_of_countless_chunks_is_refused(tmp_path):
+    [problem] = problems_of_copies(tmp_path, "png", png_of_empty_chunks(formats.MAX_PNG_CHUNKS + 1), 1)
+    assert "limit of 250000 chunks" in problem
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start", "checked"), [("json", b"]", 16), ("xml", b"<<", 64), ("png", b"", 5)], ids=range(3)
+)
+def test_files_past_the_budget_of_an_upload_are_left_to_the_evaluator(tmp_path, suffix, start, checked):
+    broken = png_of_empty_chunks(200_000) if suffix == "png" else start.ljust(2**20)
+    assert len(problems_of_copies(tmp_path, suffix, broken, checked + 2)) == checked
+
+
+def test_a_large_xml_file_is_left_to_the_evaluator(tmp_path):
+    assert problems_of_copies(tmp_path, "xml", b"<a>" * 3 * 2**20, 1) == []
+
+
+def test_xml_is_not_followed_to_any_depth(tmp_path):
+    [problem] = problems_of_copies(tmp_path, "xml", b"<a>" * 5000 + b"</a>" * 5000, 1)
+    assert "depth" in problem
 
 
 def test_members_are_counted_before_any_is_looked_at(tmp_path, monkeypatch):

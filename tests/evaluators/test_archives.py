@@ -52,6 +52,15 @@ def test_limits(tmp_path, monkeypatch, limit, cause):
         archives.extract(write_zip(tmp_path / "a.zip", dict.fromkeys("abc", "x")), tmp_path / "out")
 
 
+def test_implied_folders_count_for_the_whole_upload(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "_ALWAYS_ALLOWED_FOLDERS", 10)
+    path, budget = write_zip(tmp_path / "a.zip", {"a/" * 15 + name: "" for name in "xy"}), archives.Budget()
+    archives.extract(path, tmp_path / "first", budget=budget)
+    with pytest.raises(BadFile, match="limit of 22 folders for 4 files"):
+        archives.extract(path, tmp_path / "second", budget=budget)
+    assert not (tmp_path / "second").exists()
+
+
 def encrypted(content):
     flags = content.index(b"PK\x01\x02") + 8
     return content[:flags] + b"\x01" + content[flags + 1 :]

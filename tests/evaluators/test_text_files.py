@@ -25,6 +25,7 @@ def saved(tmp_path_factory):
         'id,place,year\n1,"a, b; c",\n',
         '\ufeffid,place,year\r\n\r\n1,"a, b; c"\r\n  \r\n',
         'id,place,year\r1,"a, b; c",',
+        'id, place, year\n1, "a, b; c", \n',
         'id;place;year\n1;"a, b; c";\n',
         "id\tplace\tyear\n1\ta, b; c\t\n",
         'sep=;\nid;place;year\n1;"a, b; c";\n',

@@ -53,6 +53,12 @@ def test_all_problems_are_listed_at_once(read):
     assert [problem[:47] for problem in problems[5:]] == ["malformed: p1.json: It is not a valid JSON file"]
 
 
+def test_a_malformed_xml_file_spoils_no_other(read):
+    texts = {"p1.xml": "<a><b>", "p2.xml": "\n<?xml version='1.0'?><a/>", "p3.xml": "", "p4.xml": "<a/>"}
+    _, problems = read("outputs: {out: out.xml}", texts, ["p1", "p2", "p3", "p4"])
+    assert [problem[:17] for problem in problems] == ["malformed: p1.xml", "malformed: p3.xml"]
+
+
 def test_outputs_of_one_format_are_told_apart_by_name(read):
     ports = "outputs: {extra: {file: extra.json, optional: true}, out: out.json}"
     texts = {"out/p1.json": "1", "p2_out.json": "2", "extra/p2.json": "3"}

@@ -24,8 +24,8 @@ def test_lines_lose_their_key_and_comments(cut):
 @pytest.mark.parametrize("key", ["id", "2"])
 def test_each_row_gets_the_header_and_commas(cut, key):
     assert cut("\ufeffplace; ID\nx, y;a\n;\nMüll;b\n", "csv", key) == [
-        ("a", "t, row 1", b'place, ID\r\n"x, y",a\r\n'),
-        ("b", "t, row 3", "place, ID\r\nMüll,b\r\n".encode()),
+        ("a", "t, row 1", b'place,ID\r\n"x, y",a\r\n'),
+        ("b", "t, row 3", "place,ID\r\nMüll,b\r\n".encode()),
     ]
 
 
