@@ -3,6 +3,7 @@
 import http.client
 import itertools
 import json
+import logging
 import os
 import random
 import subprocess
@@ -47,6 +48,8 @@ Send = Callable[[], int]
 
 
 def run() -> None:
+    # Planting the past is one long write, before the measuring starts.
+    logging.getLogger("diva_platform.writes").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder, ExitStack() as cleanup:
         cleanup.callback((registry := Registry(Path(folder))).stop)
         settings = {"DIVA_REGISTRIES": str(registry.start()), "DIVA_LOG_LEVEL": "debug", "DIVA_KEEP_IMAGES": "true"}

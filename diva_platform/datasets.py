@@ -115,6 +115,18 @@ def was_opened(split: Split) -> bool:
     return split.visibility is not _visibility(split.dataset.manifest, split.name)
 
 
+def became_public(session: Session, split: Split) -> bool:
+    """Whether its manifest withholds it, and yet it is public: opened by hand, or in a later version."""
+    if _visibility(split.dataset.manifest, split.name) is Visibility.PUBLIC:
+        return False
+    public = versions_of_split(split.dataset.name, split.name).where(Split.visibility == Visibility.PUBLIC)
+    return session.scalar(public.where(DatasetVersion.number >= split.dataset.number).limit(1)) is not None
+
+
+def versions_of_split(dataset: str, split: str) -> sa.Select[Split]:
+    return sa.select(Split).join(DatasetVersion).where(DatasetVersion.name == dataset, Split.name == split)
+
+
 def split_of(dataset: DatasetVersion, name: str) -> Split:
     for split in dataset.splits:
         if split.name == name:

@@ -10,7 +10,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # In a parallel run these start first, so that none of them is still going when the other workers have run out of files.
-_LONGEST = ("test_demo", "test_leaks", "test_real_pages", "test_many_machines", "test_faults", "test_fuzzing")
+_LONGEST = (
+    *("test_demo", "test_leaks", "test_real_pages", "test_many_machines", "test_faults", "test_fuzzing"),
+    *("test_any_sequence", "test_sharing"),
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -238,10 +238,8 @@ def _results(session: Session, entry: submissions.Entry, body: Json) -> Work:
 
     def unpack() -> Enter:
         with turns.UNPACKING.take(entry.team.id):
-            received = uploads.receive(
-                store(), leaderboard, sent, shown, allow_missing=body.get("allow_missing", False)
-            )
-        entry.check_storage(store(), received.size_bytes)
+            check_size, allow_missing = partial(entry.check_storage, store()), body.get("allow_missing", False)
+            received = uploads.receive(store(), leaderboard, sent, shown, check_size, allow_missing=allow_missing)
         return partial(submissions.submit_results, name=name, received=received)
 
     return unpack

@@ -4,7 +4,7 @@ import flask
 from flask_smorest import Blueprint
 from marshmallow import EXCLUDE, Schema, fields
 
-from diva_platform import policy
+from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import entering, replies, turns
 from diva_platform.api.context import began, request_time, services, store, upload, viewer
@@ -113,7 +113,8 @@ def _check(who: Viewer, competition: str, submission_id: str, item: Item, output
         services().waiting_room.wait(check.id, _CHECK_SECONDS)
     with store().read() as session:
         check = queueing.get(session, check.id)
-        may_try_again = not _own(session, who, competition, submission_id).leaderboard.phase.is_closed
+        accounts.require_active((submission := _own(session, who, competition, submission_id)).account)
+        may_try_again = not submission.leaderboard.phase.is_closed
     # After the deadline no retry would be in time, so an answer that the platform could not check is taken as it is.
     if may_try_again and (check.error_code is Failure.PLATFORM or check.status not in _JUDGED):
         raise PlatformFault("The result could not be checked yet, and nothing was lost. Send it again.")

@@ -23,7 +23,7 @@ def describe(session: Session, actor: Viewer, submission: Submission, descriptio
 
 def choose(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, *, final: bool) -> None:
     """Once a team has chosen any, only its chosen entries are ranked."""
-    _check_in_time(actor, submission, time, "choose its final entries")
+    _check_in_time(session, actor, submission, time, "choose its final entries")
     _check_in_the_running(submission)
     if final and not _may_be_chosen(session, submission):
         limit = submission.leaderboard.phase.rules.finals_per_team
@@ -34,7 +34,7 @@ def choose(session: Session, actor: Viewer, submission: Submission, time: rules.
 
 def withdraw(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
     """Its place in the quota comes back only if the team can have learnt nothing of the split from it."""
-    _check_in_time(actor, submission, time, "withdraw an entry")
+    _check_in_time(session, actor, submission, time, "withdraw an entry")
     _check_in_the_running(submission)
     if not submission.scores and submission.way is not Way.ONLINE:
         submission.uses_quota = False
@@ -88,10 +88,10 @@ def _may_be_chosen(session: Session, submission: Submission) -> bool:
     return limit is None or session.execute(others).scalar_one() < limit
 
 
-def _check_in_time(actor: Viewer, submission: Submission, time: rules.RequestTime, act: str) -> None:
+def _check_in_time(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, act: str) -> None:
     phase = submission.leaderboard.phase
     is_late = phase.is_closed_at(max(time.began, time.received - timedelta(seconds=_GRACE_SECONDS)))
-    if is_late and not actor.organizer:
+    if (is_late or rules.is_overtaken(session, phase, time)) and not actor.organizer:
         raise Forbidden(f"The phase {phase.name} has closed, so a team can no longer {act}. Ask an organizer.")
 
 

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.errors import DivaError, TooMany
+from diva_platform.errors import DivaError, PlatformFault, TooMany
 from diva_platform.runs import faults
 from diva_platform.store import audit
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Batch, BatchKind, IncomingEntry, Json, Submission
+from diva_platform.store.models import Account, Batch, BatchKind, Competition, IncomingEntry, Json, Submission
 from diva_platform.store.models.base import new_id
 
 MAX_PER_ACCOUNT = 32
@@ -24,6 +24,8 @@ _REFUSAL = "refuse-entry"
 _RENEWAL_SECONDS = 10
 # After this long without a renewal, the request's process is taken for dead.
 _SILENCE = timedelta(seconds=60)
+# After this long it is given up for good.
+_DEAD = timedelta(minutes=5)
 
 
 class EntriesOnTheirWay(DivaError):
@@ -154,15 +156,28 @@ def check_refusals(session: Session, who: Viewer) -> None:
 
 def record_refusal(store: Store, who: Viewer, competition: str, began: datetime, error: Json) -> None:
     """It is what a team and an organizer go by when they differ on whether an entry was in time."""
-    cause = {"began_at": began.isoformat(timespec="milliseconds"), "code": error["code"]}
     with suppress(TooMany, *faults.OUTAGES), store.write_out_of_turn() as session:
         check_refusals(session, who)
-        audit.record(session, who, _REFUSAL, competition[:200], **cause, message=error["message"][:500])
+        _write_refusal(session, who, competition, began, error)
 
 
 def remove_dead(store: Store) -> None:
-    with store.write_out_of_turn() as session:
-        session.execute(sa.delete(IncomingEntry).where(IncomingEntry.seen_at < clock.now() - timedelta(hours=1)))
+    """Their servers stopped under them, so they got no reply. Their teams can still show that they were in time."""
+    dead = (
+        sa.select(IncomingEntry, Account, Competition.name).select_from(IncomingEntry).join(Account).join(Competition)
+    )
+    error = PlatformFault("The server stopped while this entry was on its way.").as_json()
+    with store.write() as session:
+        for entry, account, competition in session.execute(
+            dead.where(IncomingEntry.seen_at < clock.now() - _DEAD)
+        ).all():
+            _write_refusal(session, account, competition, entry.began_at, error)
+            session.delete(entry)
+
+
+def _write_refusal(session: Session, who: audit.Actor, competition: str, began: datetime, error: Json) -> None:
+    cause = {"began_at": began.isoformat(timespec="milliseconds"), "code": error["code"]}
+    audit.record(session, who, _REFUSAL, competition[:200], **cause, message=error["message"][:500])
 
 
 def _is_alive() -> sa.ColumnElement[bool]:

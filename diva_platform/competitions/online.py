@@ -101,7 +101,7 @@ def answer(
 ) -> None:
     """For the item that was current when the request began. With no outputs, it counts as failed."""
     _require_receiving(submission)
-    rules.check_dates(submission.leaderboard.phase, time, session.store.settings.deadline_grace_seconds)
+    rules.check_dates(session, submission.leaderboard.phase, time)
     if session.get(UploadedResult, (submission.id, item.name)):
         raise Conflict(f"{item.name} has been answered. An accepted result is final.")
     session.add(UploadedResult(submission_id=submission.id, item=item.name, outputs=outputs))

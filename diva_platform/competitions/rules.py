@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diva_platform import accounts, clock
+from diva_platform import accounts, clock, datasets
 from diva_platform.errors import Forbidden, Invalid, TooMany
 from diva_platform.manifests.model import Mode, Way
 from diva_platform.store.database import Session
@@ -53,7 +53,7 @@ def check_entry(
     phase = leaderboard.phase
     accounts.require_active(account)
     if not by_organizer:
-        check_dates(phase, time, session.store.settings.deadline_grace_seconds)
+        check_dates(session, phase, time)
         _check_team(session, leaderboard, account)
     if way not in phase.rules.ways and not (by_organizer and way is Way.RESULTS):
         raise Invalid(f"The phase {phase.name} does not take '{way}' entries. It takes: {', '.join(phase.rules.ways)}.")
@@ -94,7 +94,8 @@ def team_of(session: Session, competition_id: int, account_id: int | None) -> Te
     return session.scalar(sa.select(Team).where(Team.competition_id == competition_id, Team.account_id == account_id))
 
 
-def check_dates(phase: Phase, time: RequestTime, grace_seconds: float) -> None:
+def check_dates(session: Session, phase: Phase, time: RequestTime) -> None:
+    grace_seconds = session.store.settings.deadline_grace_seconds
     if phase.is_closed_at(time.began):
         raise Forbidden(f"The phase {phase.name} closed at {phase.closes:%Y-%m-%d %H:%M %Z}.")
     if not phase.is_open_at(time.began):
@@ -104,6 +105,22 @@ def check_dates(phase: Phase, time: RequestTime, grace_seconds: float) -> None:
             f"This began before the phase {phase.name} closed, but its upload ended {late:.0f} seconds after that, "
             f"and the grace is {grace_seconds:g} seconds."
         )
+    if is_overtaken(session, phase, time):
+        raise Forbidden(
+            f"This began before the phase {phase.name} closed, but its upload ended only after an organizer had "
+            "handed out the results or the truth."
+        )
+
+
+def is_overtaken(session: Session, phase: Phase, time: RequestTime) -> bool:
+    """Whether a request that ended after the deadline could have made use of the phase's results or its truth."""
+    was_released = phase.released_at is not None and phase.released_at < time.received
+    return phase.is_closed_at(time.received) and (was_released or is_truth_out(session, phase))
+
+
+def is_truth_out(session: Session, phase: Phase) -> bool:
+    """Whether a split that was hidden from its teams has since become public."""
+    return any(datasets.became_public(session, leaderboard.split) for leaderboard in phase.leaderboards)
 
 
 def _check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:

@@ -67,8 +67,8 @@ class Entry:
 
 def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registration.Parts) -> Submission:
     rules.check_mode(entry.leaderboard.phase, manifest.mode)
-    name, size = f"{entry.team.name}/{manifest.name}", parts.program["size"] if parts.program else 0
-    submission = create(session, entry, name, stored_bytes=size)
+    size = sum(part["size"] for part in (parts.program, parts.archive) if part)
+    submission = create(session, entry, f"{entry.team.name}/{manifest.name}", stored_bytes=size)
     submission.registration = registration.request(
         session, entry.actor, entry.team, manifest, parts, waiter=trials.waiter(submission)
     )
@@ -171,6 +171,9 @@ def accept(session: Session, submission: Submission) -> None:
         submission.version = methods.accept_candidate(session, submission.version, submission.registration.manifest)
     elif submission.version and (wish := submission.publishing):
         methods.set_publishing(session, submission.version.method, Publish(wish["publish"]), wish["source"])
+    if submission.way is Way.ARCHIVE:
+        # From now on it counts among its team's images.
+        submission.stored_bytes = 0
     submission.status = SubmissionStatus.WAITING
     if submission.launched:
         scoring.start(session, submission)
@@ -233,7 +236,7 @@ def _judge_outputs(session: Session, submission: Submission, trial: Run, objecti
     if run and not _has_been_read(session, submission, run, objections):
         return
     # An evaluator that gives no score at all is the organizer's to mend.
-    if run and run.status is RunStatus.SUCCEEDED and objections[run.id]:
+    if run and run.status is not RunStatus.FAILED and objections[run.id]:
         message = f"{_TRIAL_FAILED} The evaluator refused its output. {objections[run.id][0][:2000]}"
         reject(session, submission, {"code": Failure.INVALID_OUTPUT, "message": message})
     else:
@@ -243,6 +246,9 @@ def _judge_outputs(session: Session, submission: Submission, trial: Run, objecti
 def _judge_results(session: Session, submission: Submission, objections: _Objections) -> None:
     check = submission.trial_run
     if check and not _has_been_read(session, submission, check, objections):
+        return
+    if check and check.status is RunStatus.CANCELLED:
+        reject(session, submission, {"code": check.status, "message": "Its check was cancelled. No quota was used."})
         return
     malformed = [f"malformed: {cause}" for cause in objections[check.id]] if check else []
     if problems := (submission.error or {}).get("details", []) + malformed:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from diva_platform import clock, datasets
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import incoming
+from diva_platform.competitions import incoming, rules
 from diva_platform.errors import Conflict, Invalid
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
@@ -25,7 +25,7 @@ _UNSCORED = (SubmissionStatus.PREPARING, SubmissionStatus.WAITING, SubmissionSta
 
 def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime) -> None:
     """Move the deadline later, even after it has passed, or give one to a phase that has none."""
-    _refuse_if_over(phase)
+    _refuse_if_over(session, phase)
     earliest = max(time for time in (clock.now(), phase.closes, phase.rules.opens) if time)
     if closes <= earliest:
         raise Invalid(f"The new deadline must be after {earliest:%Y-%m-%d %H:%M %z}. To end a phase now, close it.")
@@ -36,7 +36,7 @@ def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime) -> N
 def move_deadline(session: Session, actor: Viewer, phase: Phase, closes: datetime | None) -> None:
     """Either way, as a manifest may."""
     if phase.closes and (closes is None or closes > phase.closes):
-        _refuse_if_over(phase)
+        _refuse_if_over(session, phase)
     if closes != phase.closes:
         phase.closes = closes
         _record(session, actor, "move-deadline", phase, closes=closes and closes.isoformat())
@@ -70,7 +70,7 @@ def open_split(
         raise Conflict(f"The split {name} has been handed out already, and that cannot be taken back.")
     if visibility is Visibility.PUBLIC and not force:
         check_may_publish(session, dataset.name, name)
-    for split in session.scalars(_versions_of(dataset.name, name)):
+    for split in session.scalars(datasets.versions_of_split(dataset.name, name)):
         if visibility.shows_more_than(split.visibility):
             split.visibility = visibility
     signals.send(session, signals.RANKINGS)
@@ -79,7 +79,11 @@ def open_split(
 
 def check_may_publish(session: Session, dataset: str, split: str) -> None:
     """Refuses while a phase that is scored on the split, in any version that is not public yet, is not over."""
-    withheld = _versions_of(dataset, split).where(Split.visibility != Visibility.PUBLIC).with_only_columns(Split.id)
+    withheld = (
+        datasets.versions_of_split(dataset, split)
+        .where(Split.visibility != Visibility.PUBLIC)
+        .with_only_columns(Split.id)
+    )
     for phase in session.scalars(sa.select(Phase).where(Phase.leaderboards.any(Leaderboard.split_id.in_(withheld)))):
         if not (phase.is_released and phase.is_closed):
             raise Conflict(
@@ -90,15 +94,10 @@ def check_may_publish(session: Session, dataset: str, split: str) -> None:
         _refuse_if_entries_are_coming(session, phase)
 
 
-def _versions_of(dataset: str, split: str) -> sa.Select[Split]:
-    return sa.select(Split).join(DatasetVersion).where(DatasetVersion.name == dataset, Split.name == split)
-
-
-def _refuse_if_over(phase: Phase) -> None:
+def _refuse_if_over(session: Session, phase: Phase) -> None:
     if phase.is_closed and phase.released_at:
         raise Conflict(f"The phase {phase.name} has closed and its results are out. Add a new phase instead.")
-    splits = [leaderboard.split for leaderboard in phase.leaderboards]
-    if phase.is_closed and any(one.visibility is Visibility.PUBLIC and datasets.was_opened(one) for one in splits):
+    if phase.is_closed and rules.is_truth_out(session, phase):
         raise Conflict(f"The phase {phase.name} has closed and its truth has been handed out. Add a new phase instead.")
 
 
@@ -109,7 +108,8 @@ def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:
     if count := incoming.count(session, phase.competition_id, phase.name, before=phase.closes):
         raise incoming.EntriesOnTheirWay(
             f"Entries that began before the phase {phase.name} closed are still on their way: {count}. An upload has "
-            f"{session.store.settings.deadline_grace_seconds:g} seconds to end. Try again shortly, or add --force."
+            f"{session.store.settings.deadline_grace_seconds:g} seconds to end. Try again shortly. "
+            "With --force on the command line, uploads that have not ended are refused."
         )
 
 

@@ -93,6 +93,8 @@ def start_check(session: Session, submission: Submission, item_list: Json) -> Ru
 
 def objections(blobs: Blobs, run: Run) -> list[str]:
     """What the evaluator has against the outputs, once its run has ended. A fault of the platform is none."""
+    if run.status is RunStatus.CANCELLED:
+        return ["The check was cancelled."]
     if run.status is RunStatus.FAILED and run.error_code is not Failure.PLATFORM:
         return [str(run.error_message)]
     if run.status is not RunStatus.SUCCEEDED or reports.REPORT_PORT not in run.outputs:

@@ -1,6 +1,6 @@
 """Outputs that a team made itself: unpacked, paired with the items, and stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from diva_platform import datasets
@@ -28,9 +28,18 @@ class Received:
 
 
 def receive(
-    store: Store, leaderboard: Leaderboard, uploads: Sequence[Upload], shown: Sequence[str], *, allow_missing: bool
+    store: Store,
+    leaderboard: Leaderboard,
+    uploads: Sequence[Upload],
+    shown: Sequence[str],
+    check_size: Callable[[int], None],
+    *,
+    allow_missing: bool,
 ) -> Received:
-    """`shown` names the inputs that they are checked against. Call it outside any transaction."""
+    """`shown` names the inputs that they are checked against. `check_size` may refuse before anything is stored.
+
+    Call it outside any transaction.
+    """
     task = leaderboard.task.manifest
     require_file_outputs(task)
     with store.read() as session:
@@ -38,7 +47,9 @@ def receive(
         items: results.Items = dict(session.execute(query).all())
         with_files = session.execute(query.with_only_columns(Item.name, Item.files)) if shown else ()
         given = {item: {name: files[name] for name in shown if name in files} for item, files in with_files}
-    outputs, problems = _store_outputs(store, task, items, uploads, allow_missing=allow_missing or task.allow_missing)
+    outputs, problems = _store_outputs(
+        store, task, items, uploads, check_size, allow_missing=allow_missing or task.allow_missing
+    )
     check_list = trials.check_list(leaderboard, outputs, given)
     return Received(
         None if problems else store.blobs.put_index("results.json", outputs),
@@ -66,7 +77,13 @@ def refusal(problems: Sequence[str]) -> Invalid:
 
 
 def _store_outputs(
-    store: Store, task: TaskManifest, items: results.Items, uploads: Sequence[Upload], *, allow_missing: bool
+    store: Store,
+    task: TaskManifest,
+    items: results.Items,
+    uploads: Sequence[Upload],
+    check_size: Callable[[int], None],
+    *,
+    allow_missing: bool,
 ) -> tuple[dict[str, Files], list[str]]:
     with store.scratch_folder() as scratch:
         files, budget = {}, results.zip_budget(task, items)
@@ -82,5 +99,6 @@ def _store_outputs(
         required = {name for name, port in task.outputs.items() if not port.optional}
         whole = {item: paths for item, paths in found.outputs.items() if required <= paths.keys()}
         named = [(str(task.outputs[port].file), path) for paths in whole.values() for port, path in paths.items()]
+        check_size(sum(path.stat().st_size for _, path in named))
         stored = iter(store.blobs.put_files(named))
     return {item: {port: next(stored) for port in paths} for item, paths in whole.items()}, found.problems()

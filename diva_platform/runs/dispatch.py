@@ -12,10 +12,10 @@ from contextlib import ExitStack
 import sqlalchemy as sa
 
 from diva_platform.errors import PlatformFault
-from diva_platform.runs import execution, faults, jobs, queueing
+from diva_platform.runs import account_turns, execution, faults, jobs, queueing
 from diva_platform.runs.jobs import Job, Queue
 from diva_platform.runs.machine import Machine
-from diva_platform.runs.shares import Ticket
+from diva_platform.runs.shares import PATIENCE_SECONDS, Ticket
 from diva_platform.store.database import Session
 from diva_platform.store.models import Lane, Run, RunStatus, Worker
 
@@ -45,7 +45,10 @@ class Dispatcher:
             if run is None or run.status is not RunStatus.QUEUED:
                 return
             attempt = execution.Attempt(self._machine, run)
-            suits_another = self._suits_another(session, run)
+            suits_another, must_give_way = self._suits_another(session, run), account_turns.must_give_way(session, run)
+        if must_give_way:
+            self._send_to_back(run)
+            return
         if suits_another or self._is_hindered(run):
             self._pass_on(job, run)
             if job.queue in _PASSED_ON.values():
@@ -92,8 +95,11 @@ class Dispatcher:
                 if session.scalar(sa.select(Run.status).where(Run.id == run.id)) is not RunStatus.QUEUED:
                     return False
                 has_company = session.scalar(sa.select(Worker.id).where(Worker.id != self._machine.id).limit(1))
+                must_give_way = account_turns.must_give_way(session, run)
+                has_waited_long = time.monotonic() > since + PATIENCE_SECONDS
+                ticket.is_starved = has_waited_long and not account_turns.has_a_place(session, run)
             is_blocking = time.monotonic() > since + _BLOCKING_SECONDS and admission.lacks_memory(ticket)
-            if is_blocking and run.lane is not Lane.BATCHES and not jobs.is_empty(job.queue):
+            if must_give_way or (is_blocking and run.lane is not Lane.BATCHES and not jobs.is_empty(job.queue)):
                 self._send_to_back(run)
                 return False
             # With nothing else in the queue, another worker may be idle. The first to find room claims the run.
@@ -111,7 +117,7 @@ class Dispatcher:
     def _send_to_back(self, run: Run) -> None:
         with self._store.write() as session:
             if (own := session.get(Run, run.id)) and own.status is RunStatus.QUEUED:
-                own.priority = queueing.next_turn(session, own)
+                own.priority = account_turns.next_turn(session, own)
                 queueing.enqueue(session, own)
 
     def _claim(self, job: Job, attempt: execution.Attempt) -> bool:
@@ -144,7 +150,7 @@ class Dispatcher:
         with self._store.write() as session:
             if run := attempt.if_still_mine(session):
                 _log.info("The run %s made room for more urgent work, and will start again.", run.id)
-                run.priority = queueing.next_turn(session, run)
+                run.priority = account_turns.next_turn(session, run)
                 run.status, run.evictions = RunStatus.QUEUED, run.evictions + 1
                 queueing.enqueue(session, run, delay_seconds=_EVICTED_SECONDS)
 

@@ -35,7 +35,7 @@ class Attempt:
         # These are loaded now, while the session is open.
         self._version, _ = run.version, run.item_list
         cpus, memory_bytes, is_elastic = run.limits["cpus"], run.limits["memory_bytes"], run.purpose is not Purpose.ITEM
-        self.ticket = Ticket(run.lane, run.priority, cpus, memory_bytes, is_elastic, run.evictions > 0)
+        self.ticket = Ticket(run.lane, run.priority, cpus, memory_bytes, is_elastic, run.evictions > 0, run.account_id)
         self._number = run.attempt + 1
         self._is_mine = (
             Run.id == run.id,

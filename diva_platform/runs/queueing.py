@@ -10,14 +10,13 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.errors import NotFound
 from diva_platform.manifests.model import Limits, Mode, Value
-from diva_platform.runs import item_lists, jobs
+from diva_platform.runs import account_turns, item_lists, jobs
 from diva_platform.sandbox.interface import Failure
 from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVersion, Purpose, Run, RunStatus, Split
 
 RUN_JOB = "run"
 PIPELINE_JOB = "pipeline"
-_FIRST_PRIORITY = 1
 # A score orders more runs when this many of its own are left waiting, and stops at three times as many. So neither the
 # queue nor a cancellation grows with a split.
 _FEW_WAITING = 10
@@ -68,7 +67,7 @@ def start(session: Session, order: Order) -> Run:
         limits=asdict(_limits(order, session.store.settings.limit_cap)),
         waiter=order.waiter,
         lane=order.lane or _USUAL_LANES.get(order.purpose, Lane.BATCHES),
-        priority=_FIRST_PRIORITY,
+        priority=account_turns.FIRST_PRIORITY,
     )
     run.parent_id, run.step = order.step_of or (None, None)
     # Anonymous callers cannot be told apart, so a cache would tell each what the others have sent.
@@ -77,7 +76,7 @@ def start(session: Session, order: Order) -> Run:
     if earlier := _from_cache(session, run):
         _copy_result(earlier, run)
     else:
-        run.priority = next_turn(session, run)
+        run.priority = account_turns.next_turn(session, run)
     session.add(run)
     session.flush()
     if not run.cached:
@@ -90,18 +89,6 @@ def enqueue(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
         jobs.enqueue(session, job_of(run))
     else:
         jobs.enqueue(session, job_of(run), jobs.Queue(run.lane), priority=run.priority, delay_seconds=delay_seconds)
-
-
-def next_turn(session: Session, run: Run) -> int:
-    """Accounts take turns in each lane.
-
-    An account's runs stand two apart, and its first goes just behind the head. So a newcomer falls between the runs of
-    those that filled the queue, and the head always moves on, however quickly newcomers come.
-    """
-    queued = (Run.status == RunStatus.QUEUED, Run.lane == run.lane)
-    head = sa.select(sa.func.min(Run.priority)).where(*queued).scalar_subquery()
-    own_last = sa.select(sa.func.max(Run.priority)).where(*queued, Run.account_id == run.account_id).scalar_subquery()
-    return int(session.execute(sa.select(sa.func.coalesce(own_last + 2, head + 1, _FIRST_PRIORITY))).scalar_one())
 
 
 def job_of(run: Run) -> str:

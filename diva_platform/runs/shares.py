@@ -32,6 +32,9 @@ class Ticket:
     # All but a method's run on a competition's item, which must meet the same conditions for every team.
     is_elastic: bool
     was_evicted_before: bool = False
+    account_id: int | None = None
+    # It has waited long, and its account has no run under way in its lane on any worker.
+    is_starved: bool = False
     evicted_at: float | None = None
 
 
@@ -70,7 +73,8 @@ class Shares:
             self._account(lane, seconds)
         self.inside = [one for one in self.inside if one.evicted_at is None or now < one.evicted_at + _EVICTION_SECONDS]
         for lane in Lane:
-            self._evict_for(lane)
+            self._evict_later_lanes(lane)
+            self._evict_within(lane)
         while (ticket := self._next()) and self._has_room(ticket):
             ticket.cpus = self._grant(ticket)
             self.waiting.remove(ticket)
@@ -145,17 +149,30 @@ class Shares:
             return ticket.cpus
         return min(ticket.cpus, max(1, self.cpus // 2))
 
-    def _evict_for(self, lane: Lane) -> None:
+    def _evict_later_lanes(self, lane: Lane) -> None:
         ticket, since = self._head(lane), self._claims[lane].short_since
-        if ticket is None or since is None or self._now < since + PATIENCE_SECONDS:
-            return
-        cpus, staying = self._grant(ticket), [one for one in self.inside if one.evicted_at is None]
-        # The last lane's newest run goes first, having the least to lose.
-        victims = sorted((one for one in staying if _is_before(lane, one.lane)), key=lambda one: _LANES.index(one.lane))
+        if ticket and since is not None and self._now >= since + PATIENCE_SECONDS:
+            later = (one for one in self._staying() if _is_before(lane, one.lane))
+            # The last lane's newest run goes first, having the least to lose.
+            self._make_room(ticket, sorted(later, key=lambda one: _LANES.index(one.lane)))
+
+    def _evict_within(self, lane: Lane) -> None:
+        """Each account keeps its oldest run, or two accounts with long runs would evict each other for ever."""
+        if (ticket := self._head(lane)) and ticket.is_starved:
+            own_lane = [one for one in self._staying() if one.lane is lane]
+            oldest = {one.account_id: one for one in reversed(own_lane)}
+            self._make_room(ticket, [one for one in own_lane if one is not oldest[one.account_id]])
+
+    def _make_room(self, ticket: Ticket, victims: list[Ticket]) -> None:
+        """Evicts from the end of the list as many as it takes, or none if all would not do."""
+        cpus, staying = self._grant(ticket), self._staying()
         if self._fits(cpus, ticket.memory_bytes, (one for one in staying if one not in victims)):
             while not self._fits(cpus, ticket.memory_bytes, staying):
                 staying.remove(victim := victims.pop())
                 victim.evicted_at = self._now
+
+    def _staying(self) -> list[Ticket]:
+        return [one for one in self.inside if one.evicted_at is None]
 
 
 def _is_before(lane: Lane, other: Lane) -> bool:

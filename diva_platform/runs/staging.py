@@ -49,9 +49,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
         words |= _stage_items(run, item_list, workspace, blobs, env)
     for name, stored in run.inputs.items():
         if stored.get("folder"):
-            # A mounted split or a program is the same for every item, and hashing it each time would show.
-            paths = _paths(blobs, stored, recheck=False)
-            words[name] = workspace.add_folder(name, paths, executable=name == PROGRAM_FOLDER)
+            words[name] = workspace.add_folder(name, _paths(blobs, stored), executable=name == PROGRAM_FOLDER)
         elif name not in words:
             words[name] = workspace.add_file(name, stored["name"], _checked(blobs, stored))
     if program := words.get(PROGRAM_FOLDER):
@@ -85,8 +83,8 @@ def _checked(blobs: Blobs, stored: StoredFile) -> Path:
     return blobs.path(stored["sha256"], recheck=True)
 
 
-def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "", *, recheck: bool = True) -> dict[str, Path]:
-    return {prefix + name: blobs.path(file["sha256"], recheck=recheck) for name, file in blobs.listing(folder).items()}
+def _paths(blobs: Blobs, folder: StoredFile, prefix: str = "") -> dict[str, Path]:
+    return {prefix + name: _checked(blobs, file) for name, file in blobs.listing(folder).items()}
 
 
 def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, env: dict[str, str]) -> dict[str, str]:

@@ -19,6 +19,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
 from werkzeug.exceptions import ClientDisconnected
+from werkzeug.wsgi import get_content_length
 
 from diva_platform import clock
 from diva_platform.api import context
@@ -108,7 +109,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         connection = self._connections[environ["gunicorn.socket"]]
         connection.expect(_Awaited.NOTHING)
         environ[context.BEGAN], environ[context.IDLE] = connection.began, self._idle
-        environ["wsgi.input"] = _Body(environ["wsgi.input"], connection, self._idle)
+        environ["wsgi.input"] = _Body(environ, connection, self._idle)
         try:
             with self._working:
                 return app(environ, start)
@@ -142,8 +143,9 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 class _Body:
     """A request is idle while it waits for its body."""
 
-    def __init__(self, stream: IO[bytes], connection: _Connection, idle: context.Idle) -> None:
-        self._stream, self._connection, self._idle = stream, connection, idle
+    def __init__(self, environ: WSGIEnvironment, connection: _Connection, idle: context.Idle) -> None:
+        self._stream: IO[bytes] = environ["wsgi.input"]
+        self._connection, self._idle, self._owed_bytes = connection, idle, get_content_length(environ) or 0
 
     def read(self, size: int = -1) -> bytes:
         with self._idle():
@@ -152,6 +154,8 @@ class _Body:
                 data = self._stream.read(size)
             finally:
                 self._connection.expect(_Awaited.NOTHING)
-        if self._connection.is_dropped:
+        self._owed_bytes -= len(data)
+        # gunicorn takes a closed connection for the body's end.
+        if self._connection.is_dropped or (size and not data and self._owed_bytes > 0):
             raise ClientDisconnected("The rest of the request never came.")
         return data

@@ -8,10 +8,10 @@ import pytest
 
 from diva_platform.api import context
 from diva_platform.catalog import pinning
-from diva_platform.competitions import uploads
+from diva_platform.competitions import incoming, uploads
 from diva_platform.files import programs
-from diva_platform.store.models import Purpose, Run
-from tests.fixtures.contest import Contest, zip_of
+from diva_platform.store.models import IncomingEntry, Purpose, Run
+from tests.fixtures.contest import Contest, add_toy_dataset, zip_of
 from tests.fixtures.in_process import GARBLED, OBJECTION
 from tests.fixtures.server import eventually
 
@@ -119,6 +119,55 @@ def test_an_upload_that_never_ends_holds_nothing_up_past_the_grace(make_platform
         platform.wait(seconds=30)
         assert platform.organizer.post(f"{contest.address}/phases/final/release")["released"]
     assert replies[0].status_code == 403
+
+
+@pytest.mark.parametrize("act", ["release", "open the split"])
+def test_an_upload_that_ends_after_the_results_or_the_truth_are_out_is_refused(platform, act):
+    contest = platform.contest(closes=platform.soon(seconds=5), results="on-release")
+    with on_its_way(lambda **hold: send(platform.user(), contest, **hold)) as replies:
+        platform.wait(seconds=10)
+        if act == "release":
+            platform.organizer.post(f"{contest.address}/phases/final/release", {"force": True})
+        else:
+            platform.organizer.post(
+                f"datasets/{contest.name}/splits/test/open", {"visibility": "public", "force": True}
+            )
+    assert (replies[0].status_code, "handed out" in replies[0].text) == (403, True)
+
+
+def test_a_choice_cannot_wait_for_the_release(platform):
+    contest, team = platform.contest(results="on-release"), platform.user()
+    entry = contest.upload(team, RIGHT)
+    with on_its_way(lambda **hold: team.request("PATCH", entry["url"], json={"final": True}, **hold)) as replies:
+        for act in ("close", "release"):
+            platform.organizer.post(f"{contest.address}/phases/final/{act}")
+    assert replies[0].status_code == 403
+
+
+def test_a_phase_stays_closed_once_a_later_version_of_its_dataset_has_made_the_truth_public(platform):
+    contest, organizer = platform.contest(), platform.organizer
+    contest.upload(platform.user(), RIGHT)
+    organizer.post(f"{contest.address}/phases/final/close")
+    add_toy_dataset(organizer, contest.name, public=["practice", "test"])
+    reply = organizer.request("POST", f"{contest.address}/phases/final/extend", json={"closes": platform.soon(days=1)})
+    assert "its truth has been handed out" in reply.text
+
+
+def test_an_entry_whose_server_stopped_is_in_the_audit_log(platform):
+    contest, team = platform.contest(), platform.user()
+    with on_its_way(lambda **hold: send(team, contest, **hold)), platform.store.read() as session:
+        row = dict(session.execute(IncomingEntry.__table__.select()).mappings().one())
+    with platform.store.write() as session:
+        session.add(IncomingEntry(**row))
+
+    def logged_after(minutes):
+        platform.wait(minutes=minutes)
+        incoming.remove_dead(platform.store)
+        entries = platform.organizer.get("audit", actor=team.name, action="refuse-entry")["entries"]
+        return [one["details"]["began_at"] for one in entries]
+
+    began_at = row["began_at"].isoformat(timespec="milliseconds")
+    assert [logged_after(1), logged_after(10), logged_after(10)] == [[], [began_at], [began_at]]
 
 
 def test_a_choice_that_was_sent_in_time_counts(platform):

@@ -1,5 +1,6 @@
 """What an account can make the platform do for nothing, and how an organizer ends it."""
 
+import hashlib
 import json
 from datetime import timedelta
 
@@ -156,11 +157,34 @@ def test_result_files_and_trials_are_limited_for_each_account(make_platform):
 
     sample = {"data": {"manifest": json.dumps(manifest("shout"))}, "files": {"sample.text": ("in.txt", "y" * 3000)}}
     team.until(team.request("POST", "methods", **sample).json(), "ready")
-    assert [upload(3000).status_code, upload(3000).status_code] == [202, 413]
+    assert [upload(3000).status_code, upload(3300).status_code] == [202, 413]
+    assert not platform.store.blobs.has(hashlib.sha256(b"x" * 1100).hexdigest())
     platform.work()
     platform.wait(days=8)
     assert b"y" * 3000 not in collect(platform)
     assert upload(3000).status_code == 202
+
+
+def test_a_rejected_archive_counts_against_the_storage_limit(make_platform):
+    platform = make_platform(max_entry_storage_gb=10 * KILOBYTE_IN_GB)
+    contest, team = platform.contest(ways=["archive"]), platform.user()
+    junk = {"data": {"task": "shout"}, "files": {"archive": ("a.tar", bytes(20_000))}}
+    team.until(team.request("POST", f"{contest.address}/submissions", **junk).json(), "rejected")
+    assert team.request("POST", f"{contest.address}/submissions", **junk).status_code == 413
+
+
+@pytest.mark.parametrize("way", ["image", "results"])
+def test_cancelling_the_evaluators_part_of_a_trial_rejects_the_entry(platform, way):
+    contest, team = platform.contest(), platform.user()
+    files = {"results": ("r.zip", zip_of({f"{item}.txt": text for item, text in RIGHT.items()}))}
+    body = (
+        {"json": {"task": "shout", "image": "shout"}} if way == "image" else {"data": {"task": "shout"}, "files": files}
+    )
+    entry = team.request("POST", f"{contest.address}/submissions", **body).json()
+    platform.work(runs=int(way == "image"))
+    [check] = platform.unfinished_runs()
+    platform.organizer.post(f"runs/{check.id}/cancel")
+    assert "cancelled" in str(team.until(entry, "rejected")["error"])
 
 
 @pytest.mark.parametrize("ending", ["deleted", "expired"])

@@ -121,6 +121,22 @@ def test_a_lane_by_itself_gets_the_whole_worker():
         assert [one.cpus for one in busy_worker(4, **{lane: [Job(8, 50)]}).shares.inside] == [4]
 
 
+@given(st.sampled_from(list(Lane)), st.lists(st.sampled_from([1, 2, 3]), min_size=1, max_size=6))
+def test_an_account_with_no_place_takes_one_from_an_account_with_several(lane, owners):
+    shares = Shares(len(owners), MEMORY, 0)
+    tickets = [Ticket(lane, 1, 1, 1, False, account_id=owner) for owner in [*owners, 4]]
+    for ticket in tickets:
+        shares.arrive(ticket)
+        shares.advance(0)
+    assert shares.waiting == tickets[-1:]
+    tickets[-1].is_starved = True
+    for now in range(20):
+        shares.advance(now)
+    has_spare = len(set(owners)) < len(owners)
+    assert {one.account_id for one in shares.inside} == set(owners) | ({4} if has_spare else set())
+    assert sum(one.evicted_at is not None for one in tickets) == has_spare
+
+
 def test_an_evicted_run_that_does_not_end_loses_its_room_all_the_same():
     shares, call, item = Shares(1, MEMORY, 0), Ticket(Lane.CALLS, 1, 1, 1, True), Ticket(Lane.BATCHES, 1, 1, 1, False)
     for ticket in (call, item):

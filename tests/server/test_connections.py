@@ -96,6 +96,13 @@ def test_headers_must_come_whole_but_a_body_may_come_slowly(hasty, connect):
     assert select.select([trickling], [], [], 0)[0] and read_to_the_end(trickling) == b""
 
 
+def test_a_body_that_is_cut_short_is_not_taken_for_whole(patient, connect):
+    body = json.dumps({"name": "cut", "password": "a long password"}).encode()
+    client = connect(patient, HEADERS + b"Content-Length: %d\r\n\r\n" % (len(body) + 1) + body)
+    client.shutdown(socket.SHUT_WR)
+    assert read_to_the_end(client).startswith(b"HTTP/1.1 400")
+
+
 def test_a_client_that_never_takes_its_reply_is_dropped(hasty, connect):
     request = b"GET /api/explorer/swagger-ui-bundle.js HTTP/1.1\r\nHost: a\r\n\r\n"
     client = connect(hasty, request * 40)

@@ -1,15 +1,21 @@
-"""A caller who takes the whole worker, on a real engine. `tests/runs/test_shares.py` has the many other cases."""
+"""An account that takes the whole worker, on a real engine. `tests/runs/test_shares.py` has the other cases."""
 
-from diva_platform.store.models import Run
-from tests.fixtures.cluster import COMMAND, runs
+import pytest
+
+from diva_platform.store.models import Run, RunStatus
+from tests.fixtures.cluster import COMMAND, runs, words
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task, manifest
-from tests.fixtures.server import eventually
+from tests.fixtures.server import Server, eventually
 
 
-def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(
-    start_server, engine, registry, tiny_images, shouter
-):
-    server = start_server(DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=str(registry))
+@pytest.fixture(scope="module")
+def server(engine, registry, tmp_path_factory):
+    own = Server(tmp_path_factory.mktemp("sharing"), DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=str(registry))
+    yield own.start()
+    own.stop()
+
+
+def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(server, engine, tiny_images, shouter):
     organizer, caller, team = server.user(organizer=True), server.user(), server.user()
     contest = Contest(organizer, add_toy_task(organizer, tiny_images), phases=[{"name": "only", "split": "test"}])
     limits = {"cpus": 8, "memory": "64m", "timeout_seconds": 21600}
@@ -30,3 +36,17 @@ def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(
     assert "is suspended" in caller.diva("run", "list", fails=True).stderr
     organizer.diva("account", "reinstate", caller.name)
     assert len(caller.diva_json("run", "list")) == 2
+
+
+def test_one_teams_sleeping_items_hold_up_no_other_team(server, tiny_images, shouter):
+    organizer, sleeper, team = server.user(organizer=True), server.user(), server.user()
+    task = add_toy_task(organizer, tiny_images, "patient", limits={"memory": "64m", "timeout_seconds": 900})
+    contest = Contest(organizer, task, words=words(8), dataset={"public": []}, phases=[{"name": "a", "split": "test"}])
+    sleeper.post(f"{contest.address}/submissions", {"task": task, "image": tiny_images.push("sleep 800")})
+    eventually(lambda: len(runs(server, Run.status == RunStatus.RUNNING)) == 2)
+
+    assert contest.submit(team, shouter)["score"]["score"] == 1
+
+    # Between the other team's runs it must not take the place back, only to lose it again.
+    assert 1 <= sum(run.evictions for run in runs(server, Run.account.has(name=sleeper.name))) <= 3
+    organizer.post(f"accounts/{sleeper.name}/suspend")
