@@ -12,7 +12,7 @@ from diva_platform.sandbox.interface import Credentials, Image
 from diva_platform.settings import GIGABYTE
 from diva_platform.store import space
 from diva_platform.store.blobs import DamagedFile, StoredFile
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import PinnedImage
 
 
@@ -53,7 +53,11 @@ def pull(machine: Machine, reference: str, credentials: Credentials | None = Non
         # With no copy to load it from, a tag keeps it from another server's `diva gc` and from `docker image prune`.
         with engine.faults("tag an image"):
             machine.engine().api.tag(image.id, "diva-kept", image.id.removeprefix("sha256:"))
-    return keep(machine, image)
+    try:
+        return keep(machine, image)
+    finally:
+        # Not earlier: from now on `diva gc` may remove it, and a run then needs the copy.
+        note_arrival(machine.store, image)
 
 
 def load(machine: Machine, archive: StoredFile) -> Pinned:
@@ -89,6 +93,18 @@ def record(session: Session, pinned: Pinned) -> None:
     if pinned.replaces_copy or not row.archive:
         row.archive = pinned.archive
     session.flush()
+
+
+def note_arrival(store: Store, image: Image) -> None:
+    """So that `diva gc` knows the image as this platform's, even if no version comes of it.
+
+    It has its own transaction, since a refusal rolls back the one that would `record` the image.
+    """
+    with store.read() as session:
+        if session.get(PinnedImage, image.id):
+            return
+    with store.write() as session:
+        record(session, Pinned(image, None))
 
 
 def _came_from_a_registry(machine: Machine, reference: str) -> bool:

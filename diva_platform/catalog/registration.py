@@ -125,8 +125,12 @@ def prepare(machine: Machine, registration_id: str) -> None:
             pinned = pinning.load(machine, registration.archive)
         else:
             pinned = pinning.pull(machine, registration.document["image"])
-        with machine.store.write_and_rest() as session:
-            _complete(session, get(session, registration_id), pinned)
+        try:
+            with machine.store.write_and_rest() as session:
+                _complete(session, get(session, registration_id), pinned)
+        finally:
+            # A loaded archive is noted no earlier, since `diva gc` cannot tell which image a registration has in one.
+            pinning.note_arrival(machine.store, pinned.image)
     except DamagedFile as damage:
         give_up(machine.store, registration_id, damage.message)
     except PlatformFault:

@@ -67,17 +67,19 @@ def back_up(store: Store, folder: Path) -> Copied:
             if owed:
                 target.execute(_JOBS.insert(), owed)
             # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
-            needed = references.referenced(session.connection(), copies, store.blobs)
+            named = references.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
+        needed = named.hashes
         mended, lost = damage.mend(needed, store.blobs, [*damage.caches(store), copies])
         earlier = {blob.sha256 for blob in copies.entries()}
         renewed, lost_since = damage.mend(needed - set(lost), copies, [store.blobs])
         mended, lost = sorted({*mended, *earlier.intersection(renewed)}), lost + lost_since
         draft.replace(folder / DATABASE)
         damage.remember_backup(store, folder / _BLOBS)
-        for blob in list(copies.entries()):
-            if blob.sha256 not in needed:
-                copies.delete(blob.sha256, unused_since=clock.now())
+        # An index that is lost on both sides may name any of the earlier files.
+        if not named.lost_indexes:
+            for sha256 in earlier - needed:
+                copies.delete(sha256, unused_since=clock.now())
     return Copied(rows, len(needed) - len(lost), len(owed), lost, left_out, mended)
 
 
@@ -94,7 +96,7 @@ def restore(store: Store, folder: Path) -> Copied:
         shutil.copyfile(folder / DATABASE, scratch / DATABASE)
         originals = Blobs(folder / _BLOBS)
         with _database(scratch / DATABASE) as source:
-            needed = references.referenced(source, originals)
+            needed = references.referenced(source, originals).hashes
             _, lost = damage.mend(needed, store.blobs, [originals])
             with store.write() as session:
                 _require_empty(session)

@@ -1,6 +1,6 @@
 """Finds stored files that are missing or damaged, and mends them from another copy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,10 +10,43 @@ from diva_platform.errors import Invalid
 from diva_platform.runs import queueing
 from diva_platform.store.blobs import Blobs, DamagedFile, stored_files
 from diva_platform.store.database import Store
-from diva_platform.store.models import DatasetVersion, Item, Run, Split
+from diva_platform.store.models import (
+    Account,
+    DatasetVersion,
+    Item,
+    ItemResult,
+    Method,
+    MethodVersion,
+    PinnedImage,
+    Run,
+    Score,
+    Split,
+    Standing,
+    Submission,
+    UploadedResult,
+)
 
 _LAST_BACKUP = "last-backup.txt"
 _ROWS_AT_ONCE = 200
+_VERSION_NUMBER = sa.func.coalesce("/" + sa.cast(MethodVersion.number, sa.String), "")
+# Each row is a name, and then the columns that hold its files.
+_OWNERS: dict[str, list[sa.Executable]] = {
+    "Submissions": [
+        sa.select(Submission.id, Submission.results),
+        sa.select(UploadedResult.submission_id, UploadedResult.outputs),
+        sa.select(Score.submission_id, ItemResult.outputs).join_from(ItemResult, Score),
+        sa.select(Score.submission_id, Standing.report, Standing.summary).join_from(Standing, Score),
+    ],
+    "Methods": [
+        sa.select(Account.name + "/" + Method.name + _VERSION_NUMBER, MethodVersion.fixed_inputs, PinnedImage.archive)
+        .join_from(MethodVersion, Method)
+        .join(Account)
+        .join(PinnedImage)
+        .where(~MethodVersion.is_discarded())
+    ],
+    "Splits": [sa.select(DatasetVersion.name + "/" + Split.name, Split.folder).join_from(Split, DatasetVersion)],
+    "Runs": [sa.select(Run.id, Run.inputs, Run.item_list, Run.outputs, Run.item_outputs, Run.log)],
+}
 
 
 def mend(hashes: Iterable[str], target: Blobs, spares: Sequence[Blobs]) -> tuple[list[str], list[str]]:
@@ -48,18 +81,35 @@ def backup_files(store: Store, backup: Path | None) -> list[Blobs]:
     return []
 
 
-def in_datasets(store: Store, lost: set[str]) -> list[str]:
-    """The items that have one of these files, in words."""
+def in_datasets(store: Store, lost: set[str]) -> dict[str, str]:
+    """The items that have one of these files, in words, each with that file's hash."""
     query = sa.select(DatasetVersion.name, Split.name, Item.name, Item.files).select_from(Item).join(Split)
     with store.read() as session:
         rows = session.execute(query.join(DatasetVersion).execution_options(yield_per=_ROWS_AT_ONCE))
-        found = {
-            f"{dataset} ({split}/{item}, {name})"
+        return {
+            f"{dataset} ({split}/{item}, {name})": file["sha256"]
             for dataset, split, item, files in rows
             for name, file in files.items()
             if file["sha256"] in lost
         }
-    return sorted(found)
+
+
+def owners(store: Store, lost: set[str]) -> dict[str, list[str]]:
+    """By kind, the names of what has one of these files.
+
+    A file counts for the first kind that has it, so that a lost program does not list each of its runs.
+    """
+    found: dict[str, set[str]] = {}
+    unexplained = set(lost)
+    with store.read() as session:
+        for kind, queries in _OWNERS.items():
+            sought = set(unexplained)
+            for query in queries if sought else ():
+                for name, *files in session.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
+                    if own := sought.intersection(_hashes(store.blobs, files, lost)):
+                        found.setdefault(kind, set()).add(name)
+                        unexplained -= own
+    return {kind: sorted(names) for kind, names in found.items()}
 
 
 def forget_runs_that_wrote(store: Store, lost: set[str]) -> None:
@@ -67,7 +117,7 @@ def forget_runs_that_wrote(store: Store, lost: set[str]) -> None:
     query = sa.select(Run.id, Run.outputs, Run.item_outputs).where(Run.cache_key.is_not(None))
     with store.read() as session:
         rows = session.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
-        ids = [run_id for run_id, *outputs in rows if _names_any(store.blobs, outputs, lost)]
+        ids = [run_id for run_id, *outputs in rows if not lost.isdisjoint(_hashes(store.blobs, outputs, lost))]
     for run_id in ids:
         with store.write() as session:
             queueing.forget(session, [run_id])
@@ -79,8 +129,10 @@ def _copy(sha256: str, source: Blobs, target: Blobs) -> bool:
     return False
 
 
-def _names_any(blobs: Blobs, value: object, lost: set[str]) -> bool:
-    return any(
-        stored["sha256"] in lost or (stored.get("folder") and _names_any(blobs, blobs.read_json(stored), lost))
-        for stored in stored_files(value)
-    )
+def _hashes(blobs: Blobs, value: object, lost: set[str]) -> Iterator[str]:
+    """Of the files within some JSON, and within those of its folders that can be read."""
+    for stored in stored_files(value):
+        yield stored["sha256"]
+        if stored.get("folder") and stored["sha256"] not in lost:
+            with suppress(DamagedFile):
+                yield from _hashes(blobs, blobs.read_json(stored), lost)

@@ -89,9 +89,10 @@ def _store(store: Store) -> Finding:
 def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
     spares = [*damage.caches(store), *damage.backup_files(store, backup)]
     with store.read() as session:
-        needed = references.referenced(session.connection(), store.blobs, *spares)
+        named = references.referenced(session.connection(), store.blobs, *spares)
+    needed = named.hashes
     suspects = needed - {blob.sha256 for blob in store.blobs.entries()} if quick else needed
-    mended, lost = damage.mend(suspects, store.blobs, spares)
+    mended, lost = damage.mend(suspects | named.lost_indexes, store.blobs, spares)
     note = f" Mended from a copy: {len(mended)}." if mended else ""
     if not lost:
         state = "are there" if quick else "are sound"
@@ -101,9 +102,14 @@ def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
         f"The store lacks {len(lost)} of the {len(needed)} files that the database names, or has them damaged.{note}"
     )
     of_datasets = damage.in_datasets(store, set(lost))
-    again = f"Run 'diva add' again for the datasets that have them: {some(of_datasets)}. " if of_datasets else ""
-    remedy = "Give every machine the same DIVA_BLOB_URL. To mend files from a backup, add --backup FOLDER."
-    return Finding("files", "failed", message, again + remedy)
+    for kind, names in damage.owners(store, set(lost) - set(of_datasets.values())).items():
+        message += f" {kind} with lost files: {some(names)}."
+    remedy = "Mend them from a backup that has them: 'diva doctor --backup FOLDER'."
+    if of_datasets:
+        remedy += f" Or run 'diva add' again for the datasets that have them: {some(sorted(of_datasets))}."
+    if not store.is_sqlite:
+        remedy += " If another machine has them, give every machine the same DIVA_BLOB_URL."
+    return Finding("files", "failed", message, remedy)
 
 
 def _workers(store: Store) -> Finding:

@@ -26,6 +26,8 @@ class Collected:
     calls: int
     files: Freed
     images: Freed
+    # The hashes of indexes that are missing or damaged. While there is one, no stored file is deleted.
+    lost_indexes: list[str]
 
 
 def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: bool) -> Collected:
@@ -37,9 +39,9 @@ def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: 
         if not dry_run:
             store.tidy()
         calls = _expire_calls(store, dry_run=dry_run)
-        files = _delete_files(store, cutoff, dry_run=dry_run)
+        files, lost_indexes = _delete_files(store, cutoff, dry_run=dry_run)
         images = unused_images.remove(Machine(store), clock.now() - image_grace, dry_run=dry_run)
-    return Collected(dry_run, calls, Freed.of(files), Freed.of(images))
+    return Collected(dry_run, calls, Freed.of(files), Freed.of(images), lost_indexes)
 
 
 def _expire_calls(store: Store, *, dry_run: bool) -> int:
@@ -50,9 +52,12 @@ def _expire_calls(store: Store, *, dry_run: bool) -> int:
     return allowance.expire(store)
 
 
-def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> list[int]:
+def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> tuple[list[int], list[str]]:
+    """The sizes of those deleted, and the lost indexes."""
     old = [blob for blob in store.blobs.entries() if blob.used_at < cutoff]
     with store.read() as session:
         needed = references.referenced(session.connection(), store.blobs)
-    unneeded = (blob for blob in old if blob.sha256 not in needed)
-    return [blob.size for blob in unneeded if dry_run or store.blobs.delete(blob.sha256, unused_since=cutoff)]
+    if needed.lost_indexes:
+        return [], sorted(needed.lost_indexes)
+    unneeded = (blob for blob in old if blob.sha256 not in needed.hashes)
+    return [blob.size for blob in unneeded if dry_run or store.blobs.delete(blob.sha256, unused_since=cutoff)], []

@@ -1,6 +1,7 @@
 """Which stored files the database names. Every JSON column is searched, so a new one needs no word here."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -10,21 +11,34 @@ from diva_platform.store.models import Algorithm, Base
 _ROWS_AT_ONCE = 200
 
 
-def referenced(connection: sa.Connection, *stores: Blobs) -> set[str]:
-    """Their hashes, with those of the files in folders. A reference may move, so read in one transaction."""
+@dataclass(frozen=True)
+class Referenced:
+    # With those of the files in folders.
+    hashes: set[str]
+    # Listings and other indexes that could not be read. `hashes` lacks what they name, so any file may be needed.
+    lost_indexes: set[str]
+
+
+def referenced(connection: sa.Connection, *stores: Blobs) -> Referenced:
+    """A reference may move, so read in one transaction.
+
+    Give the store that should have every index first: one that lacks an index logs that as damage.
+    """
     found: set[str] = set()
     listed: set[str] = set()
+    lost: set[str] = set()
 
     def follow(value: object) -> None:
         for stored in stored_files(value):
             found.add(sha256 := stored["sha256"])
             if stored.get("folder") and sha256 not in listed:
                 listed.add(sha256)
-                # A listing that is lost is reported as any lost file is.
                 for blobs in stores:
                     with suppress(DamagedFile):
                         follow(blobs.listing(stored))
                         break
+                else:
+                    lost.add(sha256)
 
     for table in Base.metadata.sorted_tables:
         columns = [column for column in table.columns if isinstance(column.type, sa.JSON)]
@@ -32,4 +46,4 @@ def referenced(connection: sa.Connection, *stores: Blobs) -> set[str]:
         if columns and table is not Algorithm.__table__:
             for row in connection.execute(sa.select(*columns).execution_options(yield_per=_ROWS_AT_ONCE)):
                 follow(list(row))
-    return found
+    return Referenced(found, lost)

@@ -1,10 +1,10 @@
 """Takes unused images off this machine's engine, which other servers and people may be using too.
 
 An image goes only if this platform's store has a copy, from which a run that needs it loads it again, or if it came
-with entries that were never accepted.
+with entries and registrations that were never accepted.
 """
 
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,16 +12,24 @@ from docker import DockerClient
 from docker.errors import APIError
 from docker.models.images import Image
 
+from diva_platform.errors import Invalid
 from diva_platform.runs.machine import DOCKER, Machine
-from diva_platform.sandbox import bundled, engine
+from diva_platform.sandbox import bundled, engine, references
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, MethodVersion, PinnedImage, Run, Submission, SubmissionStatus
+from diva_platform.store.models import (
+    UNFINISHED,
+    MethodVersion,
+    PinnedImage,
+    Registration,
+    RegistrationStatus,
+    Run,
+    Submission,
+    SubmissionStatus,
+)
 
 _OWED = (SubmissionStatus.PREPARING, SubmissionStatus.WAITING, SubmissionStatus.RUNNING)
-_REJECTED = sa.except_(
-    sa.select(MethodVersion.image_id).where(MethodVersion.is_discarded()),
-    sa.select(MethodVersion.image_id).where(~MethodVersion.is_discarded()),
-)
+_KEPT = sa.select(MethodVersion.id).where(MethodVersion.image_id == PinnedImage.id, ~MethodVersion.is_discarded())
+_REJECTED = sa.select(PinnedImage.id).where(PinnedImage.runner == DOCKER, ~_KEPT.exists())
 _LIBRARIES = f"{bundled.REPOSITORY}/libraries:"
 
 
@@ -31,6 +39,7 @@ def remove(machine: Machine, unused_since: datetime, *, dry_run: bool) -> list[i
         return []
     with machine.store.read() as session:
         unused, rejected = _unused(session, unused_since), set(session.scalars(_REJECTED))
+        awaited = _awaited_repositories(session)
     removable = rejected | {row.id for row in unused if row.archive and machine.store.blobs.has(row.archive["sha256"])}
     with closing(client), engine.faults("remove unused images"):
         remaining = client.images.list() if removable else []
@@ -41,7 +50,7 @@ def remove(machine: Machine, unused_since: datetime, *, dry_run: bool) -> list[i
             is_old_base = _is_libraries(image) and any(_is_built_on(gone, image) for gone in removed)
             is_free = image.id not in in_containers and not any(_is_built_on(other, image) for other in remaining)
             is_ours = (image.id in removable or is_old_base) and not _has_a_name(image)
-            if is_ours and is_free and (dry_run or _remove(client, image)):
+            if is_ours and is_free and not _came_from(image, awaited) and (dry_run or _remove(client, image)):
                 remaining.remove(image)
                 removed.append(image)
     return [image.attrs["Size"] for image in removed]
@@ -60,6 +69,23 @@ def _unused(session: Session, since: datetime) -> list[PinnedImage]:
     return list(
         session.scalars(sa.select(PinnedImage).where(PinnedImage.runner == DOCKER, PinnedImage.id.not_in(in_use)))
     )
+
+
+def _awaited_repositories(session: Session) -> set[str]:
+    """A registration under way may have pulled its image, whose id is not written down until it ends."""
+    query = sa.select(Registration.document).where(
+        Registration.status == RegistrationStatus.PREPARING, Registration.archive.is_(None)
+    )
+    return {references.parse(document["image"]).name for document in session.scalars(query)}
+
+
+def _came_from(image: Image, repositories: set[str]) -> bool:
+    for source in image.attrs.get("RepoDigests") or ():
+        # Other people's images may have names that the platform would refuse.
+        with suppress(Invalid):
+            if references.parse(source).name in repositories:
+                return True
+    return False
 
 
 def _has_a_name(image: Image) -> bool:

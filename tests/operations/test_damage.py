@@ -1,14 +1,17 @@
 """A damaged file never makes a score, and `add`, `doctor` and `backup` find and mend it."""
 
 import hashlib
+import json
 import os
 
 import pytest
+import sqlalchemy as sa
 
 from diva_platform.operations import backups, doctor
 from diva_platform.store.blobs import Blobs
+from diva_platform.store.models import MethodVersion, Standing, Submission
 from tests.fixtures.contest import add_toy_dataset, manifest
-from tests.fixtures.server import NO_ENGINE
+from tests.fixtures.server import NO_ENGINE, run_diva
 
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
 
@@ -30,6 +33,20 @@ def damage(blobs, text, into):
     path.write_text(into)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     return path
+
+
+def lose(blobs, stored):
+    """Returns what it held."""
+    content = blobs.read(stored)
+    blobs.path(stored["sha256"]).unlink()
+    return content
+
+
+def waiting_results(platform):
+    """An entry whose file `MINE` is named by its index alone. Returns its id and that index."""
+    entry = platform.contest("by-item", run="by-organizer").upload(platform.user(), RIGHT | {"t1": "MINE"})
+    with platform.store.read() as session:
+        return entry["id"], session.get(Submission, entry["id"]).results
 
 
 def files_finding(platform, **options):
@@ -115,3 +132,70 @@ def test_the_doctor_mends_from_the_last_backup_or_a_named_one(platform, tmp_path
     path.unlink()
     assert files_finding(platform, quick=True).status == "failed"
     assert (files_finding(platform, backup=moved).status, path.read_text()) == ("ok", "GLOSS")
+
+
+def test_no_file_is_collected_while_an_index_is_lost(platform):
+    blobs, (_, index) = platform.store.blobs, waiting_results(platform)
+    stray, content = blobs.put_bytes("stray", b"nothing names this"), lose(blobs, index)
+    for path in blobs.folder.glob("??/*"):
+        os.utime(path, (0, 0))
+    before, env = set(blobs.entries()), NO_ENGINE | {"DIVA_HOME": str(platform.store.settings.home)}
+
+    refused = run_diva("gc", "--json", env=env, fails=True)
+
+    assert set(blobs.entries()) == before
+    assert json.loads(refused.stdout)["lost_indexes"] == [index["sha256"]]
+    assert "No stored file was deleted" in refused.stderr and "Mend them with 'diva doctor'" in refused.stderr
+    blobs.put_bytes("mended", content)
+    run_diva("gc", env=env)
+    assert (blobs.has(stray["sha256"]), blobs.has(sha256_of("MINE"))) == (False, True)
+
+
+def test_a_backup_drops_no_file_while_an_index_is_lost_on_both_sides(platform, tmp_path):
+    store, folder, (_, index) = platform.store, tmp_path / "backup", waiting_results(platform)
+    backups.back_up(store, folder)
+    copies = Blobs(folder / "blobs")
+    stray = copies.put_bytes("stray", b"nothing names this")
+    lose(copies, index)
+    content = lose(store.blobs, index)
+
+    assert backups.back_up(store, folder).lost_files == [index["sha256"]]
+
+    assert copies.is_sound(sha256_of("MINE"))
+    store.blobs.put_bytes("mended", content)
+    assert backups.back_up(store, folder).lost_files == []
+    assert not copies.has(stray["sha256"])
+
+
+def test_a_healthy_backup_warns_of_nothing(platform, tmp_path, caplog):
+    waiting_results(platform)
+    backups.back_up(platform.store, tmp_path / "backup")
+    assert "missing or damaged" not in caplog.text
+
+
+def test_a_quick_check_reports_a_damaged_index(platform):
+    entry, index = waiting_results(platform)
+    damage(platform.store.blobs, platform.store.blobs.read(index).decode(), "{")
+    assert f"Submissions with lost files: {entry}." in files_finding(platform, quick=True).message
+
+
+def test_the_doctor_says_whose_files_are_lost(platform):
+    blobs, team = platform.store.blobs, platform.user()
+    waiting, _ = waiting_results(platform)
+    scored = platform.contest().submit(team, "shout")["id"]
+    method = team.register(manifest("whisper", "quiet"))
+    call = team.until(team.request("POST", method["url"], files={"text": ("a.txt", "Psst")}).json(), "succeeded")
+    program = blobs.put_folder("program", {"run.sh": blobs.put_bytes("run.sh", b"a program")})
+    with platform.store.write() as session:
+        session.get(MethodVersion, session.get(Submission, scored).version_id).fixed_inputs = {"program": program}
+        report = session.scalars(sa.select(Standing.report)).one()
+    lose(blobs, report)
+    for text in ("MINE", "a program", "psst"):
+        damage(blobs, text, "?")
+
+    finding = files_finding(platform)
+
+    submissions, methods, runs = finding.message.split(" with lost files: ")[1:]
+    assert waiting in submissions and scored in submissions
+    assert (methods, runs) == (f"{team.name}/shout/1. Runs", f"{call['id']}.")
+    assert finding.remedy == "Mend them from a backup that has them: 'diva doctor --backup FOLDER'."

@@ -4,12 +4,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts
 from diva_platform.catalog import pinning, registration
+from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
-from diva_platform.operations import garbage, references
+from diva_platform.operations import damage, garbage, references
+from diva_platform.runs import jobs
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
 from diva_platform.store.models import AuditEntry, Base, MethodVersion, Purpose, Run
@@ -93,6 +96,7 @@ def test_on_postgresql_and_s3(new_server, postgresql, s3):
     assert collect(store).files.count == 0
     assert collect(store, grace=-DAY).files == garbage.Freed(1, 5)
     assert [blob.sha256 for blob in store.blobs.entries()] == [named["sha256"]]
+    assert damage.owners(store, {named["sha256"]}) == {}
 
 
 def test_scoring_goes_on_beside_collections(lived_in):
@@ -154,3 +158,49 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
     assert "unused" not in gone()
     for machine in (here, other):
         machine.engine().close()
+
+
+def test_images_that_never_became_a_version_are_freed(new_server, start_engine, tiny_images, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", (own := start_engine()).host)
+    machine = Machine(store := new_server(DIVA_KEEP_IMAGES="true", DIVA_REGISTRIES=str(tiny_images.registry)).store)
+    store.migrate()
+    jobs.migrate(store)
+    pull = pinning.pull
+
+    def request(image, **parts):
+        with store.write() as session:
+            document = from_json(manifest(image))
+            owner = accounts.bundled(session)
+            return registration.request(session, accounts.OPERATOR, owner, document, registration.Parts(**parts)).id
+
+    def prepare(registration_id, *, after_pull=lambda: None):
+        monkeypatch.setattr(pinning, "pull", lambda *arguments: (pull(*arguments), after_pull())[0])
+        registration.prepare(machine, registration_id)
+        with store.read() as session:
+            return registration.get(session, registration_id)
+
+    def withdraw():
+        with store.write() as session:
+            registration.refuse(session, registration.get(session, withdrawn), {"message": "Withdrawn."})
+
+    def on_engine():
+        return set(own.client.api.images(quiet=True))
+
+    own.client.images.load(tiny_images.archive(SHOUT))
+    kept = prepare(request(shouter := tiny_images.push(SHOUT))).version_id
+    staying, files = on_engine(), {blob.sha256 for blob in store.blobs.entries()}
+    for image in (tiny_images.push(SHOUT), shouter):
+        prepare(withdrawn := request(image), after_pull=withdraw)
+    assert prepare(request(tiny_images.push(None))).error
+    archive = store.blobs.put_bytes("image.tar", tiny_images.archive(None))
+    assert prepare(request(registration.ARCHIVE_IMAGE, archive=archive)).error
+    with pytest.raises(Invalid):
+        request(image := tiny_images.push(None), pinned=pull(machine, image))
+    assert len(on_engine() - staying) == 4
+
+    assert collect(store, grace=-DAY).images.count == 4
+    assert (on_engine(), {blob.sha256 for blob in store.blobs.entries()}) == (staying, files)
+
+    late = prepare(request(tiny_images.push(SHOUT)), after_pull=lambda: collect(store)).version_id
+    assert late not in (None, kept) and len(on_engine() - staying) == 1
+    machine.engine().close()

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from diva_platform.cli import output
+from diva_platform.errors import PlatformFault
 from diva_platform.settings import MEGABYTE, Settings
 
 
@@ -33,6 +34,11 @@ def command(dry_run: bool, grace_hours: int, image_days: int) -> None:
             store, grace=timedelta(hours=grace_hours), image_grace=timedelta(days=image_days), dry_run=dry_run
         )
     output.report(asdict(collected), _show)
+    if lost := collected.lost_indexes:
+        raise PlatformFault(
+            f"No stored file was deleted. Indexes, which name other files, are missing or damaged: {len(lost)}. "
+            "Without them, any file may be needed. Mend them with 'diva doctor', and run 'diva gc' again."
+        )
 
 
 def _show(result: dict[str, Any]) -> None:
