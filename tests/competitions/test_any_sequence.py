@@ -42,6 +42,7 @@ class Acts(RuleBasedStateMachine):
     entries, batches = Bundle("entries"), Bundle("batches")
 
     @initialize(
+        target=entries,
         run=st.sampled_from(["on-submit", "by-organizer"]),
         results=st.sampled_from(["at-once", "on-release"]),
         quota=st.sampled_from([{"per_team": 2}, {"per_day": 1}, {"per_team": 3, "per_day": 2}]),
@@ -58,9 +59,13 @@ class Acts(RuleBasedStateMachine):
         self.contest, self.organizer = platform.contest(**self.rules), platform.organizer
         self.teams, self.suspended = [platform.user(), platform.user()], set()
         self.is_over, self.retries, self.wishes = False, 0, {}
+        # Most acts need an entry, and a short sequence would otherwise be half over before it has one.
+        first = self.submit_an_image(0, "stumble", "private", False), self.submit_results(1, "poor", False)
+        platform.work(runs=3)
+        return multiple(*first)
 
     def teardown(self):
-        """Whatever happened, it comes to rest, and one more batch leaves nothing owed."""
+        """Whatever happened, it comes to rest, one more batch leaves nothing owed, and its end is final."""
         if not hasattr(self, "contest"):
             return
         self.platform.work()
@@ -69,7 +74,9 @@ class Acts(RuleBasedStateMachine):
             one["status"] for one in self.organizer.get(f"{self.contest.address}/batches")["batches"]
         }
         assert {one["status"] for one in self.contest.batch()["submissions"]} <= {"scored"}
-        self.the_rules_hold()
+        for act in ("close", "release", "add again", "extend"):
+            self.move_on(act)
+            self.the_rules_hold()
 
     def act(self, who, method, address, **options):
         before = self._tables()
@@ -113,11 +120,15 @@ class Acts(RuleBasedStateMachine):
     def work(self, runs):
         self.platform.work(runs=runs)
 
-    @rule()
-    def the_platform_fails(self):
+    @rule(is_noticed=st.booleans())
+    def the_platform_fails(self, is_noticed):
+        """Teams that notice it use the places that they get back."""
+        self.launch(retry=False)
         self.platform.work(runs=2)
         if self.platform.lose_a_run():
             self.platform.work(runs=0)
+        for team in (0, 1, 0, 1) * is_noticed:
+            self.submit_results(team, "right", False)
 
     @rule(hours=st.sampled_from([13, 29.9]))
     def time_passes(self, hours):
@@ -135,12 +146,14 @@ class Acts(RuleBasedStateMachine):
     def judge(self, entry, act):
         self.act(self.organizer, "POST", f"{entry[1]}/{act}", json={"reason": "So."})
 
-    @rule(entry=entries)
-    def disqualify_and_undo(self, entry):
+    @rule(entry=entries, is_chosen=st.booleans())
+    def disqualify_and_undo(self, entry, is_chosen):
         def state():
             now = self.organizer.get(entry[1])
             return self.contest.entries(), [now[key] for key in ("status", "final", "error")]
 
+        if is_chosen:
+            self.choose(entry, final=True)
         before = state()
         if self.act(self.organizer, "POST", f"{entry[1]}/disqualify", json={"reason": "So."}).ok:
             self.organizer.post(f"{entry[1]}/reinstate")
