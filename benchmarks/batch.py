@@ -1,13 +1,14 @@
 """A batch of trivial runs against `docker run`, and a large batch against a small one."""
 
 import os
+import random
 import subprocess
 
 from benchmarks.measure import seconds, show
 from benchmarks.servers import bench, cpu_seconds, peak_megabytes
 from tests.fixtures.contest import SHOUT
 
-SMALL, LARGE = 200, 2000
+SMALL, LARGE, PAGE_MB = 200, 2000, 10
 
 
 def run() -> None:
@@ -24,6 +25,13 @@ def run() -> None:
         show(f"a batch of {SMALL}, with its scoring", small, "s")
         show("  against docker run", small / baseline, "times", at_most=0.8)
         show("  the platform's own CPU time for each run", 1000 * (cpu_seconds(server) - cpu_before) / SMALL, "ms")
+        # The items here are a few bytes long, so what it costs to check a real page is timed apart.
+        blobs = platform.server.store.blobs
+        page = blobs.put_bytes("page.jpg", random.randbytes(PAGE_MB * 2**20))["sha256"]
+        checking = seconds(lambda: [blobs.path(page, recheck=True) for _ in range(SMALL)])
+        show(
+            f"  checking the hash of a page of {PAGE_MB} MB for each run, against that batch", checking / small, "times"
+        )
         small_peak = peak_megabytes(server)
 
         large = platform.batch_seconds(platform.enter(image, LARGE))
