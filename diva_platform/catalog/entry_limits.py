@@ -83,7 +83,7 @@ def expire_trials(store: Store) -> None:
         ids = session.scalars(expired).all()
     emptied: Json = {"inputs": {}, "outputs": {}, "item_list": None, "cache_key": None, "stored_bytes": 0}
     for start in range(0, len(ids), _EXPIRED_AT_ONCE):
-        with store.write() as session:
+        with store.write_and_rest() as session:
             session.execute(sa.update(Run).where(Run.id.in_(ids[start : start + _EXPIRED_AT_ONCE])).values(emptied))
 
 

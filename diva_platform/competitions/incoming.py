@@ -129,7 +129,7 @@ def count(
         IncomingEntry.competition_id == competition_id,
         IncomingEntry.began_at <= before,
         has_arrived | IncomingEntry.phase.is_(None) if is_in_grace else has_arrived,
-        _is_alive(),
+        IncomingEntry.seen_at > clock.now() - _SILENCE,
     )
     return session.execute(query.where(IncomingEntry.account_id == account_id) if account_id else query).scalar_one()
 
@@ -178,7 +178,3 @@ def remove_dead(store: Store) -> None:
 def _write_refusal(session: Session, who: audit.Actor, competition: str, began: datetime, error: Json) -> None:
     cause = {"began_at": began.isoformat(timespec="milliseconds"), "code": error["code"]}
     audit.record(session, who, _REFUSAL, competition[:200], **cause, message=error["message"][:500])
-
-
-def _is_alive() -> sa.ColumnElement[bool]:
-    return IncomingEntry.seen_at > clock.now() - _SILENCE
