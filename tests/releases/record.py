@@ -1,0 +1,59 @@
+"""Records a release by running its own code: `python -m tests.releases.record COMMIT`.
+
+It writes those files of the release's folder that do not exist yet, and never replaces one.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from tests.releases import snapshots
+from tests.support import REPOSITORY
+
+# The packages whose folders have other names, as in setup.cfg.
+_PACKAGES = {
+    "diva_docker": "docker",
+    "diva_evaluators": "evaluators/diva_evaluators",
+    "diva_manifests": "method_manifests",
+    "diva_methods": "docker/methods/diva_methods",
+}
+
+
+def _unpack(commit, tree):
+    packed = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+        archive.extractall(tree, filter="data")
+    for package, folder in _PACKAGES.items():
+        (tree / package).symlink_to(folder)
+
+
+def _python(tree, *arguments, stdout=None, **variables):
+    """Runs Python with the release's packages and test fixtures in place of today's."""
+    env = os.environ | {"PYTHONPATH": str(tree)} | variables
+    return subprocess.run([sys.executable, *arguments], cwd=tree, env=env, stdout=stdout, check=True).stdout
+
+
+def _record_surface(tree, target):
+    snapshots.write(target, json.loads(_python(tree, snapshots.FOLDER / "surface.py", stdout=subprocess.PIPE)))
+
+
+_RECORDERS = {"surface.txt": _record_surface}
+
+
+def record(commit):
+    folder = snapshots.FOLDER / commit
+    for name, recorder in _RECORDERS.items():
+        if not (folder / name).exists():
+            with tempfile.TemporaryDirectory() as tree:
+                _unpack(commit, Path(tree))
+                folder.mkdir(exist_ok=True)
+                recorder(Path(tree), folder / name)
+
+
+if __name__ == "__main__":
+    record(*sys.argv[1:])
