@@ -25,11 +25,11 @@ import sqlalchemy as sa
 from benchmarks.measure import show
 from benchmarks.servers import Bench, bench
 from diva_platform import clock
-from diva_platform.catalog import allowance
+from diva_platform.catalog import call_quotas
 from diva_platform.operations import logs
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
-from diva_platform.store.models import Item, ItemResult, Run, Score, ScoreStatus, Submission
+from diva_platform.store.models import Item, ItemResult, Run, Scoring, ScoringStatus, Submission
 from diva_platform.store.models.base import new_id
 from tests.fixtures.cluster import words
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task, zip_of
@@ -117,7 +117,7 @@ class _Night:
         show("  from the deadline until all were pulled, tried and checked", self.settled_at - closes.timestamp(), "s")
         show("calls that were answered meanwhile", sum(caller.result() for caller in callers))
         with self.server.store.read() as session:
-            show("old calls that are left", allowance.count_expired(session), at_most=0)
+            show("old calls that are left", call_quotas.count_expired(session), at_most=0)
         show(f"replies with 5xx, of {self.statuses.total()}", self.statuses[5], at_most=0)
         lines = self.server.log.read_bytes()[log_start:].decode().splitlines() + expiry_log.splitlines()
         writes = [entry for line in lines if '"waited"' in line and (entry := json.loads(line))]
@@ -170,8 +170,8 @@ class _Night:
             board = session.get_one(Submission, self.waiting["id"]).leaderboard
             versions = {"task_id": board.task_id, "split_id": board.split_id, "evaluator_id": board.evaluator_id}
             for _ in range(OLD_SCORES):
-                score = Score(
-                    submission_id=self.waiting["id"], verification=True, status=ScoreStatus.SCORED, **versions
+                score = Scoring(
+                    submission_id=self.waiting["id"], verification=True, status=ScoringStatus.SCORED, **versions
                 )
                 session.add(score)
                 session.flush()
@@ -221,7 +221,7 @@ def _expire_when_told() -> None:
     store = Store(settings)
     print(flush=True)
     input()
-    allowance.expire(store)
+    call_quotas.expire(store)
 
 
 if __name__ == "__main__":

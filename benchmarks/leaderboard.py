@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from benchmarks import measure
 from diva_platform import accounts, clock
-from diva_platform.views import leaderboards
+from diva_platform.serializers import leaderboards
 from tests.fixtures.contest import Contest, zip_of
 from tests.fixtures.scored import plant
 from tests.fixtures.server import NO_ENGINE, Server, User

@@ -1,6 +1,7 @@
 """The refusals that reach a user. The API turns them into its one error shape, and the CLI prints them."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 
 
 class DivaError(Exception):
@@ -68,3 +69,25 @@ class PlatformFault(DivaError):
 
     status = 503
     code = "platform"
+
+
+class Failure(StrEnum):
+    """A run's `error.code`."""
+
+    EXIT_STATUS = "exit-status"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out-of-memory"
+    OUTPUT_TOO_LARGE = "output-too-large"
+    MISSING_OUTPUT = "missing-output"
+    INVALID_OUTPUT = "invalid-output"
+    CANNOT_START = "cannot-start"
+    PLATFORM = "platform"
+
+
+class RunFailed(Exception):
+    """The program, not the platform, is at fault."""
+
+    def __init__(self, code: Failure, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message

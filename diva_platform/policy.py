@@ -23,8 +23,8 @@ from diva_platform.store.models import (
     Purpose,
     Registration,
     Run,
-    Score,
-    ScoreStatus,
+    Scoring,
+    ScoringStatus,
     Split,
     Submission,
     SubmissionStatus,
@@ -207,7 +207,9 @@ def sees_submission(viewer: Viewer, submission: Submission) -> bool:
     """That it exists, with its name and status. Others learn of it with its score."""
     if acts_for(viewer, submission.account_id):
         return True
-    is_listed = submission.current_score is not None and submission.status not in SubmissionStatus.out_of_the_running()
+    is_listed = (
+        submission.current_scoring is not None and submission.status not in SubmissionStatus.out_of_the_running()
+    )
     return is_listed and sees_scores(viewer, submission.leaderboard)
 
 
@@ -237,10 +239,10 @@ def sees_scores(viewer: Viewer, leaderboard: Leaderboard) -> bool:
     return viewer.organizer or leaderboard.phase.is_released
 
 
-def sees_score(viewer: Viewer, score: Score) -> bool:
+def sees_scoring(viewer: Viewer, scoring: Scoring) -> bool:
     """Given that its submission is seen. A verification would be one more look at the split, beyond the quota."""
-    is_shown = viewer.organizer or not score.verification
-    return is_shown and score.status is ScoreStatus.SCORED and sees_scores(viewer, score.submission.leaderboard)
+    is_shown = viewer.organizer or not scoring.verification
+    return is_shown and scoring.status is ScoringStatus.SCORED and sees_scores(viewer, scoring.submission.leaderboard)
 
 
 def audience(viewer: Viewer) -> Viewer:
@@ -248,28 +250,28 @@ def audience(viewer: Viewer) -> Viewer:
     return OPERATOR if viewer.organizer else ANONYMOUS
 
 
-def sees_breakdown(viewer: Viewer, leaderboard: Leaderboard, score: Score) -> bool:
+def sees_breakdown(viewer: Viewer, leaderboard: Leaderboard, scoring: Scoring) -> bool:
     """Group and class scores, total time and peak memory, which a method can steer to signal what it saw."""
     phase = leaderboard.phase
-    return viewer.organizer or (phase.is_released and (phase.is_closed or _is_public(score.split)))
+    return viewer.organizer or (phase.is_released and (phase.is_closed or _is_public(scoring.split)))
 
 
-def sees_items(viewer: Viewer, score: Score) -> bool:
+def sees_items(viewer: Viewer, scoring: Scoring) -> bool:
     """Item names, item scores, pictures and the evaluator's messages."""
-    return viewer.organizer or (_is_public(score.split) and sees_scores(viewer, score.submission.leaderboard))
+    return viewer.organizer or (_is_public(scoring.split) and sees_scores(viewer, scoring.submission.leaderboard))
 
 
-def sees_pages(session: Session, viewer: Viewer, score: Score) -> bool:
+def sees_pages(session: Session, viewer: Viewer, scoring: Scoring) -> bool:
     """The page images under a score's error pictures."""
-    return sees_items(viewer, score) and has_dataset_access(session, viewer, score.split.dataset)
+    return sees_items(viewer, scoring) and has_dataset_access(session, viewer, scoring.split.dataset)
 
 
-def sees_outputs(session: Session, viewer: Viewer, score: Score) -> bool:
+def sees_outputs(session: Session, viewer: Viewer, scoring: Scoring) -> bool:
     """A submission's outputs, uploaded result files, logs and progress."""
     return viewer.organizer or (
-        acts_for(viewer, score.submission.account_id)
-        and _is_public(score.split)
-        and has_dataset_access(session, viewer, score.split.dataset)
+        acts_for(viewer, scoring.submission.account_id)
+        and _is_public(scoring.split)
+        and has_dataset_access(session, viewer, scoring.split.dataset)
     )
 
 

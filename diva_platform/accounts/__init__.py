@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diva_platform.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from diva_platform.store import audit
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Token, Visit
+from diva_platform.store.models import Account, LoginSession, Token
 
 # Owns the bundled methods and every evaluator. It has no token.
 BUNDLED = "diva"
@@ -81,7 +81,7 @@ def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
     if account.name == BUNDLED:
         raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
     session.execute(sa.delete(Token).where(Token.account_id == account.id))
-    end_visits(session, account)
+    end_sessions(session, account)
     if actor.id != account.id:
         # Whoever stole a token may have set a password with it.
         account.password_hash = None
@@ -89,9 +89,9 @@ def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
     return issue_token(session, account)
 
 
-def end_visits(session: Session, account: Account) -> None:
+def end_sessions(session: Session, account: Account) -> None:
     """Log the account out of every browser."""
-    session.execute(sa.delete(Visit).where(Visit.account_id == account.id))
+    session.execute(sa.delete(LoginSession).where(LoginSession.account_id == account.id))
 
 
 def authenticate(session: Session, token: str) -> Viewer:

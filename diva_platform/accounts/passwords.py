@@ -63,7 +63,7 @@ def change(store: Store, actor: Viewer, name: str, password: str, *, current: st
     with store.write() as session:
         account = accounts.get(session, name)
         account.password_hash = hashed
-        accounts.end_visits(session, account)
+        accounts.end_sessions(session, account)
         audit.record(session, actor, "set-password", name)
 
 

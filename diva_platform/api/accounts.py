@@ -8,9 +8,9 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import suspension
+from diva_platform.serializers import accounts as serializers
 from diva_platform.store import audit
 from diva_platform.store.models import Account, Json
-from diva_platform.views import accounts as views
 
 routes = Blueprint("accounts", __name__, url_prefix="/api", description="Accounts, their tokens, and who did what.")
 
@@ -64,7 +64,7 @@ def add_account(body: Json) -> Json:
     policy.require_organizer(who := viewer(), "make an account for someone else")
     with store().write() as session:
         account = accounts.add(session, who, body["name"], organizer=body["organizer"])
-        return views.account(account) | {"token": accounts.issue_token(session, account)}
+        return serializers.account(account) | {"token": accounts.issue_token(session, account)}
 
 
 @routes.get("/accounts")
@@ -75,7 +75,7 @@ def list_accounts(paging: Json) -> Json:
     policy.require_organizer(viewer(), "list accounts")
     with store().read() as session:
         page = replies.page_of_query(session, sa.select(Account).order_by(Account.name), paging)
-        return replies.paged("accounts", page, views.account)
+        return replies.paged("accounts", page, serializers.account)
 
 
 @routes.post("/accounts/<account>/replace-token")
@@ -85,7 +85,7 @@ def replace_token(account: str) -> Json:
     policy.require_named(who := viewer(), account, "replace its tokens")
     with store().write() as session:
         found = accounts.get(session, account)
-        return views.account(found) | {"token": accounts.replace_tokens(session, who, found)}
+        return serializers.account(found) | {"token": accounts.replace_tokens(session, who, found)}
 
 
 @routes.put("/accounts/<account>/password")
@@ -96,7 +96,7 @@ def set_password(body: Json, account: str) -> Json:
     policy.require_named(who := viewer(), account, "set its password")
     passwords.change(store(), who, account, body["password"], current=body["current_password"])
     with store().read() as session:
-        return views.account(accounts.get(session, account))
+        return serializers.account(accounts.get(session, account))
 
 
 @routes.post("/accounts/<account>/suspend")
@@ -107,7 +107,7 @@ def suspend_account(body: Json, account: str) -> Json:
     policy.require_organizer(who := viewer(), "suspend an account")
     with store().write() as session:
         suspension.suspend(session, who, found := accounts.get(session, account), body["reason"])
-        return views.account(found)
+        return serializers.account(found)
 
 
 @routes.post("/accounts/<account>/reinstate")
@@ -117,7 +117,7 @@ def reinstate_account(account: str) -> Json:
     policy.require_organizer(who := viewer(), "reinstate an account")
     with store().write() as session:
         suspension.reinstate(session, who, found := accounts.get(session, account))
-        return views.account(found)
+        return serializers.account(found)
 
 
 @routes.get("/audit")
@@ -128,9 +128,9 @@ def list_audit_entries(wanted: Json) -> Json:
     policy.require_organizer(viewer(), "read the audit log")
     query = audit.search(actor=wanted["actor"], action=wanted["action"], subject=wanted["subject"])
     with store().read() as session:
-        return replies.paged("entries", replies.page_of_query(session, query, wanted), views.audit_entry)
+        return replies.paged("entries", replies.page_of_query(session, query, wanted), serializers.audit_entry)
 
 
 def _with_new_token(account: Account) -> Json:
     with store().write() as session:
-        return views.account(account) | {"token": accounts.issue_token(session, account)}
+        return serializers.account(account) | {"token": accounts.issue_token(session, account)}

@@ -9,9 +9,9 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import batches, phases
+from diva_platform.serializers import competitions as serializers
 from diva_platform.store import space
 from diva_platform.store.models import Batch, Json, Submission
-from diva_platform.views import competitions as views
 
 routes = Blueprint(
     "batches", __name__, url_prefix="/api/competitions/<name>/batches", description="Running what is owed."
@@ -28,7 +28,7 @@ class LaunchSchema(Schema):
 def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json, int, Json]:
     """The reply to an act that made a batch, once its transaction has ended."""
     with store().read() as session:
-        view = views.batch(session, session.get_one(Batch, batch.id))
+        view = serializers.batch(session, session.get_one(Batch, batch.id))
     warnings = [
         f"The submission {one.id} is not tried again: {one.account.name} has since used its place in the quota."
         for one in passed_over
@@ -59,7 +59,7 @@ def list_batches(paging: Json, name: str) -> Json:
     with store().read() as session:
         query = sa.select(Batch).where(Batch.competition == phases.get_competition(session, name))
         page = replies.page_of_query(session, query.order_by(Batch.created_at.desc()), paging)
-        return replies.paged("batches", page, lambda batch: views.batch(session, batch, compare=False))
+        return replies.paged("batches", page, lambda batch: serializers.batch(session, batch, compare=False))
 
 
 @routes.get("/<batch_id>")
@@ -68,7 +68,7 @@ def get_batch(name: str, batch_id: str) -> Json:
     """A batch's progress, by submission."""
     policy.require_organizer(viewer(), "watch batches")
     with store().read() as session:
-        return views.batch(session, batches.get(session, phases.get_competition(session, name), batch_id))
+        return serializers.batch(session, batches.get(session, phases.get_competition(session, name), batch_id))
 
 
 @routes.post("/<batch_id>/cancel")
@@ -79,4 +79,4 @@ def cancel_batch(name: str, batch_id: str) -> Json:
     with store().write() as session:
         batches.cancel(session, who, batches.get(session, phases.get_competition(session, name), batch_id))
     with store().read() as session:
-        return views.batch(session, session.get_one(Batch, batch_id))
+        return serializers.batch(session, session.get_one(Batch, batch_id))

@@ -6,12 +6,12 @@ from diva_platform import policy
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
-from diva_platform.competitions import phases, suitability, timeline
+from diva_platform.competitions import phase_actions, phases, split_checks
 from diva_platform.competitions.pins import Pins
 from diva_platform.manifests.competition_schemas import zoned_time
 from diva_platform.manifests.model import CompetitionManifest
+from diva_platform.serializers import competitions as serializers
 from diva_platform.store.models import Competition, Json
-from diva_platform.views import competitions as views
 
 routes = Blueprint("competitions", __name__, url_prefix="/api/competitions", description="Tasks in phases.")
 
@@ -32,7 +32,7 @@ def list_competitions(paging: Json) -> Json:
     who = viewer()
     with store().read() as session:
         page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging)
-        return replies.paged("competitions", page, lambda one: views.competition(session, who, one))
+        return replies.paged("competitions", page, lambda one: serializers.competition(session, who, one))
 
 
 @routes.post("")
@@ -47,7 +47,7 @@ def add_competition() -> Json:
         phases.add_competition(session, who, manifest, pins)
     with store().read() as session:
         added = phases.get_competition(session, manifest.name)
-        return views.competition(session, who, added) | {"warnings": suitability.warnings(session, added)}
+        return serializers.competition(session, who, added) | {"warnings": split_checks.warnings(session, added)}
 
 
 @routes.get("/<name>")
@@ -56,7 +56,7 @@ def get_competition(name: str) -> Json:
     """Its phases, the versions that they pin, and the caller's quota."""
     who = viewer()
     with store().read() as session:
-        return views.competition(session, who, phases.get_competition(session, name))
+        return serializers.competition(session, who, phases.get_competition(session, name))
 
 
 @routes.post("/<name>/phases/<phase>/extend")
@@ -67,8 +67,8 @@ def extend_phase(body: Json, name: str, phase: str) -> Json:
     policy.require_organizer(who := viewer(), "move a deadline")
     with store().write() as session:
         found = phases.get_phase(phases.get_competition(session, name), phase)
-        timeline.extend(session, who, found, body["closes"])
-        return views.phase(session, who, found)
+        phase_actions.extend(session, who, found, body["closes"])
+        return serializers.phase(session, who, found)
 
 
 @routes.post("/<name>/phases/<phase>/close")
@@ -77,8 +77,8 @@ def close_phase(name: str, phase: str) -> Json:
     """End a phase now."""
     policy.require_organizer(who := viewer(), "close a phase")
     with store().write() as session:
-        timeline.close(session, who, found := phases.get_phase(phases.get_competition(session, name), phase))
-        return views.phase(session, who, found)
+        phase_actions.close(session, who, found := phases.get_phase(phases.get_competition(session, name), phase))
+        return serializers.phase(session, who, found)
 
 
 @routes.post("/<name>/phases/<phase>/release")
@@ -89,7 +89,7 @@ def release_results(body: Json, name: str, phase: str) -> Json:
     policy.require_organizer(who := viewer(), "release results")
     with store().write() as session:
         found = phases.get_phase(phases.get_competition(session, name), phase)
-        timeline.release(session, who, found, force=body["force"])
-        unscored = timeline.count_unscored(session, found)
+        phase_actions.release(session, who, found, force=body["force"])
+        unscored = phase_actions.count_unscored(session, found)
         warning = f"Entries that have no score yet, and will join the leaderboard when they get one: {unscored}."
-        return views.phase(session, who, found) | {"warnings": [warning] if unscored else []}
+        return serializers.phase(session, who, found) | {"warnings": [warning] if unscored else []}

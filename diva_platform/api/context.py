@@ -13,7 +13,7 @@ import flask
 from werkzeug.datastructures import FileStorage
 
 from diva_platform import accounts, clock
-from diva_platform.accounts import Viewer, visits
+from diva_platform.accounts import Viewer, sessions
 from diva_platform.catalog.calls import Upload
 from diva_platform.competitions.incoming import Arrivals
 from diva_platform.competitions.rules import RequestTime
@@ -106,7 +106,7 @@ def upload(file: FileStorage) -> Upload:
 
 def require_csrf_token(token: str) -> None:
     key = flask.request.cookies.get(COOKIE)
-    if not (key and hmac.compare_digest(token.encode(), visits.csrf_token(key).encode())):
+    if not (key and hmac.compare_digest(token.encode(), sessions.csrf_token(key).encode())):
         raise Forbidden("This request did not come from a current page of this site. Reload the page, or send a token.")
     flask.g.csrf_checked = True
 
@@ -116,7 +116,7 @@ def _visitor() -> Viewer:
     if not (key := request.cookies.get(COOKIE)):
         return accounts.ANONYMOUS
     with store().read() as session:
-        visitor = visits.viewer_of(session, key)
+        visitor = sessions.viewer_of(session, key)
     # The site's own forms carry their token in a field, which its routes check.
     if visitor.id and request.method not in ("GET", "HEAD") and not flask.g.get("csrf_checked"):
         require_csrf_token(request.headers.get(CSRF_HEADER, ""))

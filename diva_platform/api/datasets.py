@@ -9,12 +9,12 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, upload, viewer
 from diva_platform.api.manifests import manifest_of
 from diva_platform.api.schemas import text
-from diva_platform.competitions import timeline
+from diva_platform.competitions import phase_actions
 from diva_platform.errors import Forbidden
 from diva_platform.manifests.model import DatasetManifest
+from diva_platform.serializers import datasets as serializers
 from diva_platform.store.database import Session
 from diva_platform.store.models import DatasetAccess, Json, Split, Visibility
-from diva_platform.views import datasets as views
 
 routes = Blueprint("datasets", __name__, url_prefix="/api", description="Items in splits.")
 MAX_LISTING_BYTES = 256 * 2**20
@@ -78,9 +78,9 @@ def add_dataset() -> Json:
     body = routes.ARGUMENTS_PARSER.parse(DatasetSchema(), location="json")
     manifest = manifest_of(DatasetManifest, body["manifest"])
     items = [datasets.NewItem(**item) for item in body["items"]]
-    added = datasets.add(store(), who, manifest, items, timeline.check_may_publish)
+    added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish)
     with store().read() as session:
-        return views.dataset(session, who, datasets.get(session, added.name, added.number))
+        return serializers.dataset(session, who, datasets.get(session, added.name, added.number))
 
 
 @routes.get("/datasets")
@@ -91,7 +91,7 @@ def list_datasets(paging: Json) -> Json:
     who = viewer()
     with store().read() as session:
         page = replies.page_of_query(session, datasets.newest_of_each(), paging)
-        return replies.paged("datasets", page, lambda dataset: views.dataset(session, who, dataset))
+        return replies.paged("datasets", page, lambda dataset: serializers.dataset(session, who, dataset))
 
 
 @routes.get("/datasets/<name>")
@@ -101,7 +101,7 @@ def get_dataset(name: str, version: int | None = None) -> Json:
     """Its splits and terms."""
     who = viewer()
     with store().read() as session:
-        return views.dataset(session, who, datasets.get(session, name, version))
+        return serializers.dataset(session, who, datasets.get(session, name, version))
 
 
 @routes.get("/datasets/<name>/splits/<split>/items")
@@ -115,7 +115,7 @@ def list_items(paging: Json, name: str, split: str, version: int | None = None) 
         found = _open_split(session, who, name, version, split)
         visible = policy.visible_files(session, who, found)
         page = replies.page_of_query(session, datasets.items_of(found), paging)
-        return replies.paged("items", page, lambda item: views.item(session, found, item, visible))
+        return replies.paged("items", page, lambda item: serializers.item(session, found, item, visible))
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
@@ -138,8 +138,8 @@ def open_split(body: Json, name: str, split: str) -> Json:
     policy.require_organizer(who := viewer(), "open a split")
     with store().write() as session:
         dataset = datasets.get(session, name)
-        timeline.open_split(session, who, dataset, split, Visibility(body["visibility"]), force=body["force"])
-        return views.dataset(session, who, dataset)
+        phase_actions.open_split(session, who, dataset, split, Visibility(body["visibility"]), force=body["force"])
+        return serializers.dataset(session, who, dataset)
 
 
 @routes.post("/datasets/<name>/access")
@@ -150,7 +150,7 @@ def accept_terms(name: str) -> Json:
     with store().write() as session:
         dataset = datasets.get(session, name)
         datasets.accept_terms(session, who, dataset)
-        return views.dataset(session, who, dataset)
+        return serializers.dataset(session, who, dataset)
 
 
 @routes.get("/datasets/<name>/access")

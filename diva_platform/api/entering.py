@@ -26,16 +26,16 @@ from diva_platform.api.context import (
 )
 from diva_platform.api.manifests import manifest_of
 from diva_platform.api.schemas import PullTokenSchema, binary, credentials_of, text
-from diva_platform.catalog import methods, pinning, registration
+from diva_platform.catalog import methods, pinning, registrations
 from diva_platform.competitions import incoming, online, phases, submissions, trials, uploads
 from diva_platform.competitions.rules import RequestTime
 from diva_platform.errors import DivaError, Forbidden, Invalid
 from diva_platform.files import formats, programs
 from diva_platform.manifests.model import MethodManifest, Mode, Publish, Way
+from diva_platform.serializers import submissions as serializers
 from diva_platform.store import space
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Json, Leaderboard, MethodVersion, Submission
-from diva_platform.views import submissions as views
 
 routes = Blueprint("entering", __name__, url_prefix="/api/competitions/<name>/submissions", description="Taking part.")
 # A way has three steps. The first reads what it needs, and returns the second: its slow work, which holds no connection
@@ -105,7 +105,7 @@ def submit(name: str) -> tuple[Json, int, Json]:
         body = routes.ARGUMENTS_PARSER.parse(EntrySchema(), location="json" if flask.request.is_json else "form")
         submission = _enter(who, name, body, request_time(), arrival)
     with store().read() as session:
-        view = views.submission(session, who, submissions.get(session, submission.id))
+        view = serializers.submission(session, who, submissions.get(session, submission.id))
     return view, 202, {"Location": view["url"]}
 
 
@@ -188,7 +188,7 @@ def _image(session: Session, entry: submissions.Entry, body: Json) -> Work:
             pinned = pinning.pin_at_once(
                 services().machine, manifest.image, credentials, organizer=entry.actor.organizer
             )
-        return partial(submissions.submit_image, manifest=manifest, parts=registration.Parts(pinned=pinned))
+        return partial(submissions.submit_image, manifest=manifest, parts=registrations.Parts(pinned=pinned))
 
     return pull
 
@@ -196,11 +196,11 @@ def _image(session: Session, entry: submissions.Entry, body: Json) -> Work:
 def _archive(session: Session, entry: submissions.Entry, body: Json) -> Work:
     upload = uploads_of("archive")[0]
     name = upload.name.partition(".")[0]
-    manifest = _manifest(session, entry, body | {"image": registration.ARCHIVE_IMAGE}, name)
+    manifest = _manifest(session, entry, body | {"image": registrations.ARCHIVE_IMAGE}, name)
 
     def keep() -> Enter:
         with idle():
-            parts = registration.Parts(archive=store().blobs.put_file("image.tar", upload.path))
+            parts = registrations.Parts(archive=store().blobs.put_file("image.tar", upload.path))
         return partial(submissions.submit_image, manifest=manifest, parts=parts)
 
     return keep
@@ -223,7 +223,7 @@ def _program(session: Session, entry: submissions.Entry, body: Json) -> Work:
         with turns.PULLING.take(entry.team.id):
             # It is the organizer who named the base image.
             pinned = pinning.pin_at_once(services().machine, image, None, organizer=True)
-        parts = registration.Parts(pinned=pinned, program=blobs.put_folder("program", stored))
+        parts = registrations.Parts(pinned=pinned, program=blobs.put_folder("program", stored))
         return partial(submissions.submit_image, manifest=replace(manifest, command=tuple(starting)), parts=parts)
 
     return unpack
@@ -254,7 +254,7 @@ _PREPARE = {Way.IMAGE: _image, Way.ARCHIVE: _archive, Way.PROGRAM: _program, Way
 
 
 def _manifest(session: Session, entry: submissions.Entry, body: Json, default_name: str) -> MethodManifest:
-    registration.check_limits(session, entry.actor, entry.team, is_alone=False)
+    registrations.check_limits(session, entry.actor, entry.team, is_alone=False)
     task = entry.leaderboard.task.name
     name = body.get("name") or "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", default_name.lower()))[:60] or task
     existing = methods.find(session, entry.team.name, name)

@@ -9,9 +9,9 @@ from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
+from diva_platform.serializers import leaderboards as serializers
+from diva_platform.serializers.exports import report, tables
 from diva_platform.store.models import Json
-from diva_platform.views import leaderboards as views
-from diva_platform.views.exports import report, tables
 
 routes = Blueprint("leaderboards", __name__, url_prefix="/api/competitions/<name>", description="Rankings.")
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
@@ -35,7 +35,7 @@ class ReportQuerySchema(ExportQuerySchema):
 @routes.response(200)
 def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
     """The ranking of one task in one phase. It has no entries until the phase's results are released."""
-    board = views.read(store(), viewer(), name, task, query["phase"])
+    board = serializers.read(store(), viewer(), name, task, query["phase"])
     entries, links = replies.page_of_list(board.encoded_entries, query)
     rest = json.dumps({key: value for key, value in board.view.items() if key != "entries"} | links)
     return flask.Response(f'{rest[:-1]}, "entries": [{",".join(entries)}]}}', mimetype="application/json")
@@ -46,7 +46,7 @@ def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
 @routes.response(200)
 def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Response:
     """The whole leaderboard as CSV, JSON or a LaTeX table."""
-    board = views.read(store(), _reader(query), name, task, query["phase"]).view
+    board = serializers.read(store(), _reader(query), name, task, query["phase"]).view
     media_type, write = tables.FORMATS[kind]
     response = flask.Response(write(board), mimetype=media_type)
     response.headers.set("Content-Disposition", "attachment", filename=f"{board['task']}-{board['phase']}.{kind}")

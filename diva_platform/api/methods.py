@@ -10,14 +10,14 @@ from diva_platform.api import replies, turns
 from diva_platform.api.context import store, uploads_of, viewer
 from diva_platform.api.runs import answer_run, output_at
 from diva_platform.api.schemas import text
-from diva_platform.catalog import allowance, calls, methods, usage
+from diva_platform.catalog import call_quotas, calls, methods, usage
 from diva_platform.errors import Forbidden, Invalid
 from diva_platform.manifests.model import Publish
+from diva_platform.serializers import catalog
+from diva_platform.serializers import methods as serializers
 from diva_platform.store import audit, space
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Method, MethodVersion
-from diva_platform.views import catalogue
-from diva_platform.views import methods as views
 
 routes = Blueprint("methods", __name__, url_prefix="/api", description="Describing and calling methods.")
 
@@ -73,7 +73,7 @@ def describe(name: str, owner: str | None = None, version: int | None = None) ->
     """Its inputs, outputs and limits."""
     who = viewer()
     with store().read() as session:
-        return catalogue.entry(session, who, methods.version_of(visible_method(session, who, owner, name), version))
+        return catalog.entry(session, who, methods.version_of(visible_method(session, who, owner, name), version))
 
 
 @routes.post("/methods/<owner>/<name>")
@@ -92,7 +92,7 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
     with store().read() as session:
         called = callable_version(session, who, owner, name, version)
         # Asked before the upload is read, so that a refusal is quick and stores nothing.
-        allowance.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
+        call_quotas.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
     ports = called.manifest.inputs
     uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
     if repeated := [field for field, texts in request.form.lists() if len(texts) > 1]:
@@ -103,7 +103,7 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
         for field, text in texts.items()
         if field in ports and ports[field].is_path and (output := output_at(who, text))
     }
-    arguments = calls.admit(store(), ports, uploads, texts, stored)
+    arguments = calls.store_arguments(store(), ports, uploads, texts, stored)
     with turns.CALLING.wait(), store().write() as session:
         # It may have been withdrawn while the upload was read.
         run = calls.start(session, who, callable_version(session, who, owner, name, called.number), arguments, key=key)
@@ -120,7 +120,7 @@ def publish(body: Json, owner: str, name: str) -> Json:
         method = _own_method(session, who, owner, name)
         methods.set_publishing(session, method, body["publish"], body.get("source"))
         audit.record(session, who, "publish", method.full_name, publish=method.publish)
-        return views.method(who, method.versions[-1])
+        return serializers.method(who, method.versions[-1])
 
 
 @routes.delete("/methods/<owner>/<name>/<int:version>")
@@ -131,7 +131,7 @@ def withdraw(owner: str, name: str, version: int) -> Json:
     with store().write() as session:
         withdrawn = methods.version_of(_own_method(session, who, owner, name), version)
         methods.withdraw(session, who, withdrawn)
-        return views.method(who, withdrawn)
+        return serializers.method(who, withdrawn)
 
 
 def _own_method(session: Session, who: Viewer, owner: str, name: str) -> Method:
@@ -147,4 +147,4 @@ def _list(key: str, query: Json, *, evaluators: bool) -> Json:
     found = usage.search(query["q"], evaluators=evaluators).where(policy.visible_methods(who))
     with store().read() as session:
         page = replies.page_of_query(session, found, query)
-        return replies.paged(key, page, lambda method: catalogue.entry(session, who, methods.version_of(method)))
+        return replies.paged(key, page, lambda method: catalog.entry(session, who, methods.version_of(method)))

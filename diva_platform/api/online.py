@@ -12,13 +12,12 @@ from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
 from diva_platform.catalog import entry_limits
 from diva_platform.competitions import inputs, online, trials
-from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.errors import Failure, Invalid, PlatformFault
 from diva_platform.runs import queueing
-from diva_platform.sandbox.interface import Failure
+from diva_platform.serializers.common import link
+from diva_platform.serializers.runs import stored_file
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Item, Json, RunStatus, Submission
-from diva_platform.views.common import link
-from diva_platform.views.runs import stored_file
 
 routes = Blueprint(
     "online", __name__, url_prefix="/api/competitions/<name>/submissions/<submission_id>/next", description=__doc__
@@ -80,7 +79,7 @@ def answer_item(name: str, submission_id: str) -> Json:
                 entry_limits.check_storage(
                     session, submission.account, sum(one.path.stat().st_size for one in sent.values())
                 )
-            outputs = {} if body["failed"] else online.admit(store(), task, sent)
+            outputs = {} if body["failed"] else online.store_outputs(store(), task, sent)
             if outputs:
                 _check(who, name, submission_id, item, outputs)
             with turns.ENTERING.wait(), store().write() as session:

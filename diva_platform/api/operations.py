@@ -10,10 +10,10 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from diva_platform import policy
 from diva_platform.api.context import store, viewer
 from diva_platform.operations import metrics
+from diva_platform.serializers.status import status
 from diva_platform.settings import GIGABYTE, MEGABYTE
 from diva_platform.store import space
 from diva_platform.store.models import Json
-from diva_platform.views.status import status
 
 routes = Blueprint("operations", __name__, url_prefix="/api", description="The state of the server, for organizers.")
 _log = logging.getLogger("diva_platform.requests")

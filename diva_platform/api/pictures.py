@@ -6,12 +6,12 @@ from flask_smorest import Blueprint
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.api.runs import visible_run
-from diva_platform.api.submissions import score_with_items
+from diva_platform.api.submissions import scoring_with_items
 from diva_platform.competitions import item_results, pictures
 from diva_platform.errors import NotFound
+from diva_platform.serializers import pictures as serializers
 from diva_platform.store.database import Session
-from diva_platform.store.models import Item, ItemResult, Json, Score
-from diva_platform.views import pictures as views
+from diva_platform.store.models import Item, ItemResult, Json, Scoring
 
 routes = Blueprint("pictures", __name__, url_prefix="/api", description="Error pictures and previews, as tiles.")
 _OF_ITEM = "/competitions/<name>/submissions/<submission_id>/items/<item>/scene"
@@ -19,10 +19,12 @@ _OF_RUN = "/runs/<run_id>/scene"
 _TILE = "/<any(page, overlay):layer>/<int:level>/<int:x>/<int:y>.webp"
 
 
-def visible_result(session: Session, who: Viewer, name: str, submission_id: str, item: str) -> tuple[Score, ItemResult]:
-    score = score_with_items(session, who, name, submission_id)
-    if result := session.scalar(item_results.of_score(score).where(Item.name == item)):
-        return score, result
+def visible_result(
+    session: Session, who: Viewer, name: str, submission_id: str, item: str
+) -> tuple[Scoring, ItemResult]:
+    scoring = scoring_with_items(session, who, name, submission_id)
+    if result := session.scalar(item_results.of_scoring(scoring).where(Item.name == item)):
+        return scoring, result
     raise NotFound(f"This submission has no item {item!r}.")
 
 
@@ -30,7 +32,7 @@ def visible_result(session: Session, who: Viewer, name: str, submission_id: str,
 @routes.response(200)
 def get_item_scene(name: str, submission_id: str, item: str) -> Json:
     """An item's page and error picture. While the status is `drawing`, ask again."""
-    return views.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
+    return serializers.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
 
 
 @routes.post(_OF_ITEM)
@@ -40,7 +42,7 @@ def draw_item(name: str, submission_id: str, item: str) -> Json:
     if _item_scene(name, submission_id, item).status == "not-drawn":
         with store().write() as session:
             pictures.draw(session, *visible_result(session, viewer(), name, submission_id, item))
-    return views.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
+    return serializers.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
 
 
 @routes.get(_OF_ITEM + _TILE)
@@ -54,7 +56,7 @@ def get_item_tile(name: str, submission_id: str, item: str, layer: str, level: i
 @routes.response(200)
 def get_run_scene(run_id: str) -> Json:
     """The image that a call was sent, and its first output image or error picture in visible colours."""
-    return views.scene(store(), _run_scene(run_id), flask.request.base_url)
+    return serializers.scene(store(), _run_scene(run_id), flask.request.base_url)
 
 
 @routes.get(_OF_RUN + _TILE)
@@ -64,22 +66,22 @@ def get_run_tile(run_id: str, layer: str, level: int, x: int, y: int) -> flask.R
     return _tile(_run_scene(run_id), layer, level, x, y)
 
 
-def _item_scene(name: str, submission_id: str, item: str) -> views.Scene:
+def _item_scene(name: str, submission_id: str, item: str) -> serializers.Scene:
     who = viewer()
     with store().read() as session:
-        return views.of_item(session, who, *visible_result(session, who, name, submission_id, item))
+        return serializers.of_item(session, who, *visible_result(session, who, name, submission_id, item))
 
 
-def _run_scene(run_id: str) -> views.Scene:
+def _run_scene(run_id: str) -> serializers.Scene:
     who = viewer()
     with store().read() as session:
-        return views.of_run(session, who, visible_run(session, who, run_id))
+        return serializers.of_run(session, who, visible_run(session, who, run_id))
 
 
-def _tile(scene: views.Scene, layer: str, level: int, x: int, y: int) -> flask.Response:
+def _tile(scene: serializers.Scene, layer: str, level: int, x: int, y: int) -> flask.Response:
     if layer not in scene.layers:
         raise NotFound("There is no such image that you may see.")
-    pyramid = views.pyramid(store(), scene.layers[layer])
+    pyramid = serializers.pyramid(store(), scene.layers[layer])
     # The browser asks each time, so that the policy is asked too, but gets the bytes only once.
     response = flask.Response(mimetype="image/webp", headers={"Cache-Control": "private, no-cache"})
     response.set_etag(pyramid.path.stem)

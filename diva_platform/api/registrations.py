@@ -13,13 +13,13 @@ from diva_platform.api import turns
 from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
 from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
 from diva_platform.api.schemas import PullTokenSchema, credentials_of
-from diva_platform.catalog import calls, pinning, pipelines, registration, tasks
+from diva_platform.catalog import calls, pinning, pipelines, registrations, tasks
 from diva_platform.competitions import inputs
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
+from diva_platform.serializers import catalog
+from diva_platform.serializers import registrations as serializers
 from diva_platform.store import audit, space
 from diva_platform.store.models import Json, MethodVersion
-from diva_platform.views import catalogue
-from diva_platform.views import registrations as views
 
 routes = Blueprint("registrations", __name__, url_prefix="/api", description=__doc__)
 _SAMPLE = "sample."
@@ -59,7 +59,7 @@ def add_pipeline() -> Json:
         )
         audit.record(session, who, "register-pipeline", version.method.full_name)
     with store().read() as session:
-        return catalogue.entry(session, who, session.get_one(MethodVersion, version.id))
+        return catalog.entry(session, who, session.get_one(MethodVersion, version.id))
 
 
 @routes.get("/registrations/<registration_id>")
@@ -68,17 +68,17 @@ def get_registration(registration_id: str) -> Json:
     """How a registration is going, and its trial."""
     policy.require_account(who := viewer())
     with store().read() as session:
-        found = registration.get(session, registration_id)
+        found = registrations.get(session, registration_id)
         if not policy.sees_registration(who, found):
-            raise registration.not_found(registration_id)
-        return views.registration(session, who, found)
+            raise registrations.not_found(registration_id)
+        return serializers.registration(session, who, found)
 
 
 def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
     who, request = viewer(), flask.request
     space.require_room(store().settings)
     with store().read() as session:
-        registration.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
+        registrations.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
     if request.mimetype == "multipart/form-data":
         allow_image_archive()
         manifest = manifest_of(kind, request.form.get("manifest", "").encode())
@@ -94,13 +94,13 @@ def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
             pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
         parts = replace(parts, pinned=pinned)
     with store().write() as session:
-        pending = registration.request(session, who, accounts.get(session, who.name), manifest, parts)
+        pending = registrations.request(session, who, accounts.get(session, who.name), manifest, parts)
     with store().read() as session:
-        view = views.registration(session, who, registration.get(session, pending.id))
+        view = serializers.registration(session, who, registrations.get(session, pending.id))
     return view, 202, {"Location": view["url"]}
 
 
-def _with_sample(manifest: MethodManifest) -> registration.Parts:
+def _with_sample(manifest: MethodManifest) -> registrations.Parts:
     """The owner's own sample, else a public item of the method's task, else none."""
     request = flask.request
     files = {key.removeprefix(_SAMPLE): uploads_of(key) for key in request.files if key.startswith(_SAMPLE)}
@@ -109,7 +109,7 @@ def _with_sample(manifest: MethodManifest) -> registration.Parts:
         ports = {**(tasks.get(session, manifest.task).manifest.inputs if manifest.task else {}), **manifest.inputs}
         public = inputs.sample_of_task(session, manifest.task) if manifest.task else None
     if files or values:
-        return registration.Parts(sample=calls.admit(store(), ports, files, values))
+        return registrations.Parts(sample=calls.store_arguments(store(), ports, files, values))
     if public:
-        return registration.Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id)
-    return registration.Parts()
+        return registrations.Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id)
+    return registrations.Parts()

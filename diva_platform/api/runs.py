@@ -15,11 +15,11 @@ from diva_platform.api.schemas import text
 from diva_platform.catalog import calls
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
+from diva_platform.serializers import runs as serializers
 from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Json, Purpose, Run, RunStatus
-from diva_platform.views import runs as views
 
 routes = Blueprint("runs", __name__, url_prefix="/api/runs", description="Following runs.")
 MAX_WAIT_SECONDS = 600
@@ -66,7 +66,7 @@ def answer_run(who: Viewer, run: Run, *, unfinished_status: int) -> tuple[Json, 
             services().waiting_room.wait_if_free(run.id, seconds)
     with store().read() as session:
         run = queueing.get(session, run.id)
-        view = views.run(session, who, run)
+        view = serializers.run(session, who, run)
     return view, 200 if run.finished and seconds is not None else unfinished_status, {"Location": view["url"]}
 
 
@@ -91,7 +91,7 @@ def list_runs(wanted: Json) -> Json:
     who = viewer()
     with store().read() as session:
         page = replies.page_of_query(session, listed_runs(session, who, wanted), wanted)
-        return replies.paged("runs", page, lambda run: views.run(session, who, run))
+        return replies.paged("runs", page, lambda run: serializers.run(session, who, run))
 
 
 @routes.delete("/<run_id>")
@@ -130,7 +130,7 @@ def cancel_run(run_id: str) -> Json:
                 session, who, "cancel-run", run.id, account=run.account and run.account.name, purpose=run.purpose
             )
     with store().read() as session:
-        return views.run(session, who, queueing.get(session, run_id))
+        return serializers.run(session, who, queueing.get(session, run_id))
 
 
 @routes.get("/<run_id>/log")
@@ -142,7 +142,7 @@ def get_log(run_id: str) -> flask.Response:
         run = visible_run(session, who, run_id)
         if not policy.sees_log(session, who, run):
             raise Forbidden("The log of a closed-source method is shown only to its owner.")
-        return flask.Response(views.log(session, who, run), mimetype="text/plain")
+        return flask.Response(serializers.log(session, who, run), mimetype="text/plain")
 
 
 @routes.get("/<run_id>/outputs/<port>")

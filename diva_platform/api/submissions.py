@@ -12,6 +12,7 @@ from diva_platform.api.context import request_time, store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import amendments, item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
+from diva_platform.serializers import submissions as serializers
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Account,
@@ -20,12 +21,11 @@ from diva_platform.store.models import (
     Json,
     Leaderboard,
     Phase,
-    Score,
+    Scoring,
     Submission,
     SubmissionStatus,
     TaskVersion,
 )
-from diva_platform.views import submissions as views
 
 routes = Blueprint(
     "submissions",
@@ -58,15 +58,15 @@ def visible_submission(session: Session, who: Viewer, competition: str, submissi
     return submission
 
 
-def score_with_items(session: Session, who: Viewer, competition: str, submission_id: str) -> Score:
+def scoring_with_items(session: Session, who: Viewer, competition: str, submission_id: str) -> Scoring:
     """The current score, else the pass under way, for a viewer who may see its items."""
     submission = visible_submission(session, who, competition, submission_id)
-    score = submission.current_score or next(reversed(submission.scores), None)
-    if score is None:
+    scoring = submission.current_scoring or next(reversed(submission.scorings), None)
+    if scoring is None:
         raise NotFound("This submission has not been run yet.")
-    if not policy.sees_items(who, score):
+    if not policy.sees_items(who, scoring):
         raise Forbidden("Single items are shown only for a public split, once its results are released.")
-    return score
+    return scoring
 
 
 @routes.get("")
@@ -81,7 +81,7 @@ def list_submissions(wanted: Json, name: str) -> Json:
         columns = {"phase": Phase.name, "task": TaskVersion.name, "team": Account.name, "status": Submission.status}
         query = query.where(*(column == wanted[key] for key, column in columns.items() if key in wanted))
         page = replies.page_of_query(session, query, wanted)
-        return replies.paged("submissions", page, lambda one: views.submission(session, who, one))
+        return replies.paged("submissions", page, lambda one: serializers.submission(session, who, one))
 
 
 @routes.get("/<submission_id>")
@@ -90,7 +90,7 @@ def get_submission(name: str, submission_id: str) -> Json:
     """Its status and score."""
     who = viewer(key_in_url=True)
     with store().read() as session:
-        return views.submission(session, who, visible_submission(session, who, name, submission_id))
+        return serializers.submission(session, who, visible_submission(session, who, name, submission_id))
 
 
 @routes.patch("/<submission_id>")
@@ -152,10 +152,14 @@ def list_scores(paging: Json, name: str, submission_id: str) -> Json:
     """Every score that it has had, oldest first, and how each was made."""
     who = viewer()
     with store().read() as session:
-        scores = [
-            one for one in visible_submission(session, who, name, submission_id).scores if policy.sees_score(who, one)
+        scorings = [
+            one
+            for one in visible_submission(session, who, name, submission_id).scorings
+            if policy.sees_scoring(who, one)
         ]
-        return replies.paged("scores", replies.page_of_list(scores, paging), lambda one: views.score(session, who, one))
+        return replies.paged(
+            "scores", replies.page_of_list(scorings, paging), lambda one: serializers.scoring(session, who, one)
+        )
 
 
 @routes.get("/<submission_id>/reports")
@@ -164,7 +168,7 @@ def get_reports(name: str, submission_id: str) -> Json:
     """The evaluator's score report; one for each group where groups are ranked apart."""
     who = viewer()
     with store().read() as session:
-        return {"reports": views.reports(session, score_with_items(session, who, name, submission_id))}
+        return {"reports": serializers.reports(session, scoring_with_items(session, who, name, submission_id))}
 
 
 @routes.get("/<submission_id>/items")
@@ -174,11 +178,11 @@ def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
     """Each item's scores, and for the team its outputs and its run."""
     who = viewer()
     with store().read() as session:
-        score = score_with_items(session, who, name, submission_id)
+        scoring = scoring_with_items(session, who, name, submission_id)
         results, links = replies.page_of_query(
-            session, item_results.of_score(score).options(undefer(ItemResult.reported)), paging
+            session, item_results.of_scoring(scoring).options(undefer(ItemResult.reported)), paging
         )
-        return {"items": views.items(session, who, score, results), **links}
+        return {"items": serializers.items(session, who, scoring, results), **links}
 
 
 @routes.get("/<submission_id>/items/<item>/outputs/<port>")
@@ -188,14 +192,14 @@ def get_item_output(name: str, submission_id: str, item: str, port: str, path: s
     """What the submission gave for one item."""
     who = viewer()
     with store().read() as session:
-        score = score_with_items(session, who, name, submission_id)
-        if not policy.sees_outputs(session, who, score):
+        scoring = scoring_with_items(session, who, name, submission_id)
+        if not policy.sees_outputs(session, who, scoring):
             raise Forbidden("A submission's outputs are shown only to its team.")
-        result = session.scalar(item_results.of_score(score).where(Item.name == item))
+        result = session.scalar(item_results.of_scoring(scoring).where(Item.name == item))
     return replies.send_stored(store().blobs, result.outputs.get(port) if result else None, path)
 
 
 def _view(who: Viewer, submission_id: str) -> Json:
     """After an act, once its transaction has ended."""
     with store().read() as session:
-        return views.submission(session, who, submissions.get(session, submission_id))
+        return serializers.submission(session, who, submissions.get(session, submission_id))

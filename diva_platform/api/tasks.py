@@ -6,9 +6,9 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
 from diva_platform.catalog import tasks
 from diva_platform.manifests.model import TaskManifest
+from diva_platform.serializers import methods as serializers
 from diva_platform.store import audit
 from diva_platform.store.models import Json
-from diva_platform.views import methods as views
 
 routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What methods are asked to do.")
 
@@ -19,7 +19,7 @@ routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What
 def list_tasks(paging: Json) -> Json:
     """The newest version of each task."""
     with store().read() as session:
-        return replies.paged("tasks", replies.page_of_query(session, tasks.newest_of_each(), paging), views.task)
+        return replies.paged("tasks", replies.page_of_query(session, tasks.newest_of_each(), paging), serializers.task)
 
 
 @routes.post("")
@@ -32,7 +32,7 @@ def add_task() -> Json:
     with store().write() as session:
         version = tasks.add(session, manifest)
         audit.record(session, who, "add-task", version.name, version=version.number)
-        return views.task(version)
+        return serializers.task(version)
 
 
 @routes.get("/<name>")
@@ -40,4 +40,4 @@ def add_task() -> Json:
 def get_task(name: str) -> Json:
     """A task's newest version."""
     with store().read() as session:
-        return views.task(tasks.get(session, name))
+        return serializers.task(tasks.get(session, name))

@@ -6,8 +6,8 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import phases, teams
+from diva_platform.serializers import competitions as serializers
 from diva_platform.store.models import Json
-from diva_platform.views import competitions as views
 
 routes = Blueprint("teams", __name__, url_prefix="/api/competitions/<name>/teams", description="Registration.")
 _DECISIONS = {"invite": teams.invite, "approve": teams.approve, "refuse": teams.refuse}
@@ -28,7 +28,7 @@ def list_teams(paging: Json, name: str) -> Json:
     policy.require_account(who := viewer())
     with store().read() as session:
         query = teams.of_competition(phases.get_competition(session, name)).where(policy.own_teams(who))
-        return replies.paged("teams", replies.page_of_query(session, query, paging), views.team)
+        return replies.paged("teams", replies.page_of_query(session, query, paging), serializers.team)
 
 
 @routes.put("/<account>")
@@ -39,7 +39,7 @@ def join(body: Json, name: str, account: str) -> Json:
     policy.require_named(who := viewer(), account, "register it")
     with store().write() as session:
         competition = phases.get_competition(session, name)
-        return views.team(teams.join(session, who, competition, accounts.get(session, account), **body))
+        return serializers.team(teams.join(session, who, competition, accounts.get(session, account), **body))
 
 
 @routes.post("/<account>/<any(invite, approve, refuse):decision>")
@@ -49,4 +49,4 @@ def decide_on_team(name: str, account: str, decision: str) -> Json:
     policy.require_organizer(who := viewer(), f"{decision} a team")
     with store().write() as session:
         competition = phases.get_competition(session, name)
-        return views.team(_DECISIONS[decision](session, who, competition, accounts.get(session, account)))
+        return serializers.team(_DECISIONS[decision](session, who, competition, accounts.get(session, account)))

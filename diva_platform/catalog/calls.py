@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import allowance
+from diva_platform.catalog import call_quotas
 from diva_platform.errors import Conflict, Invalid
 from diva_platform.files import formats
 from diva_platform.manifests.model import Port, PortType, Value
@@ -32,7 +32,7 @@ class Arguments:
     values: dict[str, Value]
 
 
-def admit(
+def store_arguments(
     store: Store,
     ports: Mapping[str, Port],
     uploads: Mapping[str, Sequence[Upload]],
@@ -53,9 +53,9 @@ def admit(
     for name, port in ports.items():
         try:
             if name in stored:
-                arguments.inputs[name] = _admit_stored(store, name, port, stored[name], zips)
+                arguments.inputs[name] = _check_stored(store, name, port, stored[name], zips)
             elif name in uploads and port.is_path:
-                arguments.inputs[name] = _admit_uploads(store, name, port, uploads[name], zips)
+                arguments.inputs[name] = _store_uploads(store, name, port, uploads[name], zips)
             elif name in uploads:
                 raise Invalid(f"{name}: this input takes a value of type {port.type}, not a file.")
             elif name in fields and port.is_path:
@@ -84,7 +84,7 @@ def start(
             raise Conflict("This Idempotency-Key was used for a different call. Send a new key with each.")
         return earlier
     size = sum(stored["size"] for stored in arguments.inputs.values())
-    allowance.check(session, caller.id, incoming_bytes=size)
+    call_quotas.check(session, caller.id, incoming_bytes=size)
     run = queueing.start(session, order)
     run.idempotency_key, run.stored_bytes = key, 0 if run.cached else size
     return run
@@ -92,21 +92,21 @@ def start(
 
 def delete(session: Session, run: Run) -> None:
     """Its worker stops it. Its files are collected later, unless something else refers to them."""
-    allowance.delete_calls(session, [run.id])
+    call_quotas.delete_calls(session, [run.id])
 
 
-def _admit_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:
+def _check_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:
     is_folder, path = stored.get("folder"), store.blobs.path(stored["sha256"])
     if port.type is PortType.FOLDER:
-        return stored if is_folder else _admit_uploads(store, name, port, [Upload(stored["name"], path)], zips)
+        return stored if is_folder else _store_uploads(store, name, port, [Upload(stored["name"], path)], zips)
     if is_folder:
         raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
     with store.scratch_folder() as scratch:
-        file_name, admitted = formats.admit(name, port, stored["name"], path, scratch)
-        return stored | {"name": file_name} if admitted == path else store.blobs.put_file(file_name, admitted)
+        file_name, checked = formats.check_input(name, port, stored["name"], path, scratch)
+        return stored | {"name": file_name} if checked == path else store.blobs.put_file(file_name, checked)
 
 
-def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload], zips: archives.Budget) -> StoredFile:
+def _store_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload], zips: archives.Budget) -> StoredFile:
     with store.scratch_folder() as scratch:
         if port.type is PortType.FOLDER:
             files = _folder_files(name, uploads, scratch, zips)
@@ -114,7 +114,7 @@ def _admit_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload
             return store.blobs.put_folder(name, dict(zip(files, stored, strict=True)))
         if len(uploads) > 1:
             raise Invalid(f"{name}: this input takes one file, and {len(uploads)} were sent.")
-        return store.blobs.put_file(*formats.admit(name, port, uploads[0].name, uploads[0].path, scratch))
+        return store.blobs.put_file(*formats.check_input(name, port, uploads[0].name, uploads[0].path, scratch))
 
 
 def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path, zips: archives.Budget) -> dict[str, Path]:
@@ -125,7 +125,7 @@ def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path, zips: arc
         except BadFile as error:
             raise Invalid(f"{name}: {error.cause}") from None
     anything = Port(formats=("*",), file=name)
-    files = dict(formats.admit(name, anything, upload.name, upload.path, scratch) for upload in uploads)
+    files = dict(formats.check_input(name, anything, upload.name, upload.path, scratch) for upload in uploads)
     if len(files) < len(uploads):
         raise Invalid(f"{name}: two files have the same name. Send the folder as a ZIP to keep its subfolders.")
     return files

@@ -7,13 +7,12 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.catalog import methods
-from diva_platform.errors import Invalid
+from diva_platform.errors import Failure, Invalid
 from diva_platform.manifests import pipelines
 from diva_platform.manifests.model import Limits, PipelineManifest, Step
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Files, Method, MethodVersion, Purpose, Run, RunStatus
 

@@ -10,7 +10,7 @@ from diva_platform.cli import output
 from diva_platform.client.connection import Connection, Json, sendable
 from diva_platform.client.connection import path as api_path
 from diva_platform.client.methods import inside
-from diva_platform.files.scanning import Scan, scan
+from diva_platform.files.dataset_scan import Scan, scan
 from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest

@@ -3,24 +3,24 @@
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Connection, path
 from diva_platform.errors import NotFound
-from diva_platform.manifests import shipped
+from diva_platform.manifests import bundled
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import TaskManifest
 
 
 def find(connection: Connection, name: str) -> TaskManifest:
     """The server's, for someone who is logged in. Else a bundled one."""
-    bundled = {task.name: task for task in shipped.manifests("tasks") if isinstance(task, TaskManifest)}
+    known = {task.name: task for task in bundled.manifests("tasks") if isinstance(task, TaskManifest)}
     if connection.token:
         try:
             described = connection.get(path("tasks", name))
         except ApiError as error:
-            if error.status or name not in bundled:
+            if error.status or name not in known:
                 raise
         else:
             task = from_json({key: value for key, value in described.items() if key not in ("version", "url")})
             assert isinstance(task, TaskManifest)
             return task
-    if name not in bundled:
-        raise NotFound(f"{name!r} is not a bundled task ({', '.join(bundled)}). For a server's own, run 'diva login'.")
-    return bundled[name]
+    if name not in known:
+        raise NotFound(f"{name!r} is not a bundled task ({', '.join(known)}). For a server's own, run 'diva login'.")
+    return known[name]

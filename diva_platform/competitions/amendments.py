@@ -5,7 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import rules, scoring, submissions
+from diva_platform.competitions import rules, scorings, submissions
 from diva_platform.errors import Conflict, Forbidden, Invalid
 from diva_platform.manifests.model import Way
 from diva_platform.store import audit, signals
@@ -36,11 +36,11 @@ def withdraw(session: Session, actor: Viewer, submission: Submission, time: rule
     """Its place in the quota comes back only if the team can have learnt nothing of the split from it."""
     _check_in_time(session, actor, submission, time, "withdraw an entry")
     _check_in_the_running(submission)
-    if not submission.scores and submission.way is not Way.ONLINE:
+    if not submission.scorings and submission.way is not Way.ONLINE:
         submission.uses_quota = False
     if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
         submissions.abandon(session, submission)
-    scoring.stop(session, submission.scores)
+    scorings.stop(session, submission.scorings)
     submission.status, submission.error, submission.final = SubmissionStatus.WITHDRAWN, None, False
     _record(session, actor, "withdraw-submission", submission)
 
@@ -53,7 +53,7 @@ def disqualify(session: Session, actor: Viewer, submission: Submission, reason: 
     if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
         raise Conflict(f"This submission is still {submission.status}. Wait until it is accepted, or withdraw it.")
     submission.before_disqualification = {"status": submission.status, "error": submission.error}
-    scoring.stop(session, submission.scores)
+    scorings.stop(session, submission.scorings)
     submission.status, submission.error = SubmissionStatus.DISQUALIFIED, {"code": "disqualified", "message": reason}
     _record(session, actor, "disqualify", submission, reason=reason)
 
@@ -62,12 +62,12 @@ def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
     """Undo a disqualification. It is its team's choice again, unless the team has chosen others in its place."""
     if submission.status is not SubmissionStatus.DISQUALIFIED:
         raise Conflict(f"This submission is {submission.status}, not disqualified.")
-    before, score = submission.before_disqualification or {}, submission.current_score
+    before, scoring = submission.before_disqualification or {}, submission.current_scoring
     submission.final = submission.final and _may_be_chosen(session, submission)
     submission.status, submission.error = SubmissionStatus(before.get("status", "scored")), before.get("error")
-    is_outdated = score is None or score.versions != submission.leaderboard.versions
+    is_outdated = scoring is None or scoring.versions != submission.leaderboard.versions
     if submission.status is SubmissionStatus.RUNNING and not submission.account.suspended_at:
-        scoring.start(session, submission)
+        scorings.start(session, submission)
     elif submission.status is SubmissionStatus.RUNNING or (
         submission.status is SubmissionStatus.SCORED and is_outdated
     ):

@@ -8,9 +8,8 @@ from sqlalchemy.orm import selectinload
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import incoming, item_results, online, rules, scoring, submissions
-from diva_platform.errors import NotFound
-from diva_platform.sandbox.interface import Failure
+from diva_platform.competitions import incoming, item_results, online, rules, scorings, submissions
+from diva_platform.errors import Failure, NotFound
 from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
@@ -22,8 +21,8 @@ from diva_platform.store.models import (
     Phase,
     Run,
     RunStatus,
-    Score,
-    ScoreStatus,
+    Scoring,
+    ScoringStatus,
     Submission,
     SubmissionStatus,
 )
@@ -55,14 +54,14 @@ def launch(
     statuses = [*_BUSY, *_STARTABLE, *[SubmissionStatus.SCORED] * retry_failed_items]
     owed = submissions.of_competition(competition).where(Submission.status.in_(statuses), _IS_OF_ACTIVE_TEAM)
     found = session.scalars(
-        (owed.where(Phase.id == phase.id) if phase else owed).options(selectinload(Submission.scores))
+        (owed.where(Phase.id == phase.id) if phase else owed).options(selectinload(Submission.scorings))
     )
     members, passed_over = within_quota(session, [one for one in found if _is_owed(one)])
     batch = create(session, competition, members, BatchKind.RUN, phase)
     for submission in members:
         submission.launched = True
     idle = [submission for submission in members if submission.status not in _BUSY]
-    scoring.start_batch(session, batch, idle, retry_failed_items=retry_failed_items)
+    scorings.start_batch(session, batch, idle, retry_failed_items=retry_failed_items)
     details = {"competition": competition.name, "submissions": len(members), "retry_failed_items": retry_failed_items}
     audit.record(session, actor, "launch-batch", batch.id, **details)
     return batch, passed_over
@@ -100,26 +99,28 @@ def get(session: Session, competition: Competition, batch_id: str) -> Batch:
 
 def members_of(session: Session, batch: Batch) -> Sequence[Submission]:
     query = sa.select(Submission).where(Submission.id.in_(batch.submission_ids)).order_by(Submission.created_at)
-    return session.scalars(query.options(selectinload(Submission.scores))).all()
+    return session.scalars(query.options(selectinload(Submission.scorings))).all()
 
 
-def pass_of(batch: Batch, submission: Submission) -> Score | None:
+def scoring_of(batch: Batch, submission: Submission) -> Scoring | None:
     """The one that the batch started, or else follows. If another has taken that one's place, it follows the other."""
     if batch.kind is BatchKind.VERIFICATION:
-        return next((score for score in submission.scores if score.batch_id == batch.id), None)
-    passes = [
-        score
-        for score in submission.scores
-        if not score.verification
-        and (score.finished_at is None or score.finished_at > batch.created_at or score.batch_id == batch.id)
-        and (batch.cancelled_at is None or score.created_at <= batch.cancelled_at)
+        return next((scoring for scoring in submission.scorings if scoring.batch_id == batch.id), None)
+    scorings = [
+        scoring
+        for scoring in submission.scorings
+        if not scoring.verification
+        and (scoring.finished_at is None or scoring.finished_at > batch.created_at or scoring.batch_id == batch.id)
+        and (batch.cancelled_at is None or scoring.created_at <= batch.cancelled_at)
     ]
-    return next((one for one in passes if one.status is not ScoreStatus.CANCELLED), passes[-1] if passes else None)
+    return next(
+        (one for one in scorings if one.status is not ScoringStatus.CANCELLED), scorings[-1] if scorings else None
+    )
 
 
 def is_busy(batch: Batch, submission: Submission) -> bool:
-    score = pass_of(batch, submission)
-    is_under_way = score.status in scoring.UNDER_WAY if score else submission.status is SubmissionStatus.PREPARING
+    scoring = scoring_of(batch, submission)
+    is_under_way = scoring.status in scorings.UNDER_WAY if scoring else submission.status is SubmissionStatus.PREPARING
     return is_under_way and batch.cancelled_at is None
 
 
@@ -135,7 +136,7 @@ def cancel(session: Session, actor: Viewer, batch: Batch) -> None:
     busy = [submission for submission in members_of(session, batch) if is_busy(batch, submission)]
     wanted = _wanted_by_others(session, batch, busy)
     stopped = [submission for submission in busy if submission.id not in wanted]
-    scoring.stop(session, [score for submission in stopped if (score := pass_of(batch, submission))])
+    scorings.stop(session, [scoring for submission in stopped if (scoring := scoring_of(batch, submission))])
     if batch.kind is not BatchKind.VERIFICATION:
         for submission in stopped:
             submission.launched = False
@@ -146,31 +147,35 @@ def cancel(session: Session, actor: Viewer, batch: Batch) -> None:
 
 def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> dict[str, Progress]:
     """In items, by submission. An item whose run was cancelled or lost is neither done nor failed."""
-    passes = {submission.id: score for submission in members if (score := pass_of(batch, submission))}
+    scorings = {submission.id: scoring for submission in members if (scoring := scoring_of(batch, submission))}
     end = batch.cancelled_at or clock.now()
-    scored = {one.id for one in passes.values() if one.status is ScoreStatus.SCORED and (one.finished_at or end) <= end}
+    scored = {
+        one.id for one in scorings.values() if one.status is ScoringStatus.SCORED and (one.finished_at or end) <= end
+    }
     # A set's run says nothing of its single items until it is settled.
-    by_item = [one.id for one in passes.values() if not item_results.runs_in_sets(one)]
+    by_item = [one.id for one in scorings.values() if not item_results.runs_in_sets(one)]
     has_ended = (Run.status == RunStatus.SUCCEEDED) | (Run.error_code != Failure.PLATFORM)
     counts = (
         sa.select(
-            ItemResult.score_id, sa.func.count(), sa.func.count(sa.func.coalesce(ItemResult.error_code, Run.error_code))
+            ItemResult.scoring_id,
+            sa.func.count(),
+            sa.func.count(sa.func.coalesce(ItemResult.error_code, Run.error_code)),
         )
         .outerjoin(Run, ItemResult.run_id == Run.id)
-        .where(ItemResult.score_id.in_({one.id for one in passes.values()} - scored))
-        .where(ItemResult.settled | (has_ended & ItemResult.score_id.in_(by_item)))
+        .where(ItemResult.scoring_id.in_({one.id for one in scorings.values()} - scored))
+        .where(ItemResult.settled | (has_ended & ItemResult.scoring_id.in_(by_item)))
         .where(Run.finished_at.is_(None) | (Run.finished_at <= end) if batch.cancelled_at else sa.true())
-        .group_by(ItemResult.score_id)
+        .group_by(ItemResult.scoring_id)
     )
-    counted = {score_id: (done, failed) for score_id, done, failed in session.execute(counts)}
+    counted = {scoring_id: (done, failed) for scoring_id, done, failed in session.execute(counts)}
 
     def of(submission: Submission) -> Progress:
-        if (score := passes.get(submission.id)) is None:
+        if (scoring := scorings.get(submission.id)) is None:
             return Progress(0, 0, submission.leaderboard.split.item_count)
-        total = score.split.item_count
+        total = scoring.split.item_count
         # Only the score knows of the outputs that the evaluator refused.
         return Progress(
-            *(total, sum(score.failures.values())) if score.id in scored else counted.get(score.id, (0, 0)), total
+            *(total, sum(scoring.failures.values())) if scoring.id in scored else counted.get(scoring.id, (0, 0)), total
         )
 
     return {submission.id: of(submission) for submission in members}
@@ -178,8 +183,10 @@ def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> d
 
 def _is_owed(submission: Submission) -> bool:
     """A scored one is, where failed items get another try and its method had some."""
-    score = submission.current_score
-    return submission.status is not SubmissionStatus.SCORED or bool(submission.version_id and score and score.failures)
+    scoring = submission.current_scoring
+    return submission.status is not SubmissionStatus.SCORED or bool(
+        submission.version_id and scoring and scoring.failures
+    )
 
 
 def _wanted_by_others(session: Session, batch: Batch, busy: Sequence[Submission]) -> set[str]:

@@ -11,11 +11,11 @@ from sqlalchemy.orm import selectinload
 
 from diva_platform import datasets
 from diva_platform.competitions import item_reports, item_results, means
+from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, Mode, TaskManifest, Value
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import item_lists, queueing, reports
 from diva_platform.runs.resampling import RESAMPLES
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
@@ -28,8 +28,9 @@ from diva_platform.store.models import (
     Run,
     RunStatus,
     Score,
-    Standing,
+    Scoring,
 )
+from diva_platform.worker.jobs import AnyJob
 
 _Rankings = dict[str | None, list[ItemResult]]
 
@@ -42,66 +43,70 @@ class NoScore(Exception):
 class Figures:
     """A finished evaluation, as the values of a score's columns and, by group, of its standings'."""
 
-    score: Json
-    standings: dict[str | None, Json]
+    scoring: Json
+    scores: dict[str | None, Json]
 
-    def keep(self, score: Score) -> None:
-        for column, value in self.score.items():
-            setattr(score, column, value)
-        standings = {standing.group: standing for standing in score.standings}
-        for group, values in self.standings.items():
-            if (standing := standings.get(group)) is None:
-                score.standings.append(standing := Standing(group=group))
+    def keep(self, scoring: Scoring) -> None:
+        for column, value in self.scoring.items():
+            setattr(scoring, column, value)
+        scores = {score.group: score for score in scoring.scores}
+        for group, values in self.scores.items():
+            if (score := scores.get(group)) is None:
+                scoring.scores.append(score := Score(group=group))
             for column, value in values.items():
-                setattr(standing, column, value)
+                setattr(score, column, value)
 
 
-def start_some_items(session: Session, score: Score, waiter: str) -> None:
+def start_some_items(session: Session, scoring: Scoring, waiter: AnyJob) -> None:
     """Start the next runs of a `mode: item` evaluator."""
-    upcoming = datasets.items_of(score.split).where(Item.position >= score.evaluated).limit(item_results.RUNS_AT_ONCE)
+    upcoming = (
+        datasets.items_of(scoring.split).where(Item.position >= scoring.evaluated).limit(item_results.RUNS_AT_ONCE)
+    )
     ids = session.scalars(upcoming.with_only_columns(Item.id)).all()
-    score.evaluated += len(ids)
-    for result in session.scalars(item_results.of_score(score).where(ItemResult.item_id.in_(ids))).all():
+    scoring.evaluated += len(ids)
+    for result in session.scalars(item_results.of_scoring(scoring).where(ItemResult.item_id.in_(ids))).all():
         if result.error_code is None and result.evaluation_id is None:
-            result.evaluation = queueing.start(session, order(score, waiter, inputs=files_of(score, result)))
+            result.evaluation = queueing.start(session, order(scoring, waiter, inputs=files_of(scoring, result)))
 
 
-def lists_to_start(store: Store, score_id: int) -> dict[str | None, Json]:
+def lists_to_start(store: Store, scoring_id: int) -> dict[str | None, Json]:
     """For a `mode: set` evaluator: the stored list of items of each ranking that has no run yet."""
     with store.read() as session:
-        score = session.get_one(Score, score_id)
-        started = {standing.group for standing in score.standings}
-        lists = {group: list_of(score, own) for group, own in _rankings(session, score).items() if group not in started}
+        scoring = session.get_one(Scoring, scoring_id)
+        started = {score.group for score in scoring.scores}
+        lists = {
+            group: list_of(scoring, own) for group, own in _rankings(session, scoring).items() if group not in started
+        }
     return {group: item_lists.put(store.blobs, own) for group, own in lists.items()}
 
 
-def start_set(session: Session, score: Score, waiter: str, group: str | None, stored_list: Json) -> None:
-    if session.scalar(sa.select(Standing.id).where(Standing.score_id == score.id, Standing.group == group)) is None:
-        run = queueing.start(session, order(score, waiter, item_list=stored_list))
-        session.add(Standing(score_id=score.id, group=group, item_count=item_lists.count(stored_list), evaluation=run))
-        score.evaluated += item_lists.count(stored_list)
+def start_set(session: Session, scoring: Scoring, waiter: AnyJob, group: str | None, stored_list: Json) -> None:
+    if session.scalar(sa.select(Score.id).where(Score.scoring_id == scoring.id, Score.group == group)) is None:
+        run = queueing.start(session, order(scoring, waiter, item_list=stored_list))
+        session.add(Score(scoring_id=scoring.id, group=group, item_count=item_lists.count(stored_list), evaluation=run))
+        scoring.evaluated += item_lists.count(stored_list)
 
 
-def read_figures(store: Store, score_id: int) -> Figures:
+def read_figures(store: Store, scoring_id: int) -> Figures:
     """Once the evaluator's runs have ended. It reads and stores reports, so call it outside any transaction."""
     with store.read() as session:
-        score = session.get_one(Score, score_id)
-        evaluator, metric = score.evaluator.manifest, score.task.manifest.rank.metric
-        rankings = _rankings(session, score, with_evaluations=evaluator.mode is Mode.ITEM)
-        runs = {standing.group: standing.evaluation for standing in score.standings}
-        ran = sa.select(ItemResult.run_id).where(ItemResult.score_id == score.id)
+        scoring = session.get_one(Scoring, scoring_id)
+        evaluator, metric = scoring.evaluator.manifest, scoring.task.manifest.rank.metric
+        rankings = _rankings(session, scoring, with_evaluations=evaluator.mode is Mode.ITEM)
+        runs = {score.group: score.evaluation for score in scoring.scores}
+        ran = sa.select(ItemResult.run_id).where(ItemResult.scoring_id == scoring.id)
         totals = sa.select(sa.func.sum(Run.seconds), sa.func.max(Run.peak_memory_bytes)).where(Run.id.in_(ran))
         seconds, peak_memory_bytes = session.execute(totals).one()
     assert isinstance(evaluator, EvaluatorManifest)
     failures: Counter[str] = Counter()
     outcomes: Json = {}
-    standings = {}
+    scores = {}
     for group, members in rankings.items():
         is_set = evaluator.mode is Mode.SET
         report = (
             _report_of(store.blobs, runs[group]) if is_set else _mean_report(store.blobs, evaluator, metric, members)
         )
-        standings[group] = _standing(store, score_id, group, metric, report) | {"item_count": len(members)}
+        scores[group] = _score(store, scoring_id, group, metric, report) | {"item_count": len(members)}
         outcomes |= {result.item.name: result.outcome for result in members}
         unreadable = {item["id"] for item in report["items"] if item.get("error")}
         failures.update(
@@ -111,22 +116,22 @@ def read_figures(store: Store, score_id: int) -> Figures:
         )
     outputs_sha256 = hashlib.sha256(json.dumps(outcomes, sort_keys=True).encode()).hexdigest()
     spent = {"seconds": seconds, "peak_memory_bytes": peak_memory_bytes}
-    return Figures({"failures": dict(failures), "outputs_sha256": outputs_sha256, **spent}, standings)
+    return Figures({"failures": dict(failures), "outputs_sha256": outputs_sha256, **spent}, scores)
 
 
 def order(
-    score: Score, waiter: str | None, *, inputs: Files | None = None, item_list: Json | None = None
+    scoring: Scoring, waiter: AnyJob | None, *, inputs: Files | None = None, item_list: Json | None = None
 ) -> queueing.Order:
     return queueing.Order(
-        score.evaluator,
+        scoring.evaluator,
         Purpose.EVALUATION,
-        score.submission.account_id,
+        scoring.submission.account_id,
         inputs or {},
-        options(score.task.manifest, score.evaluator),
-        split=score.split,
+        options(scoring.task.manifest, scoring.evaluator),
+        split=scoring.split,
         item_list=item_list,
         waiter=waiter,
-        use_cache=not score.verification,
+        use_cache=not scoring.verification,
     )
 
 
@@ -139,16 +144,16 @@ def item_list(task: TaskManifest, items: list[Json]) -> Json:
     return {"purpose": "score", "metric": task.rank.metric, "items": items}
 
 
-def list_of(score: Score, results: Sequence[ItemResult]) -> Json:
+def list_of(scoring: Scoring, results: Sequence[ItemResult]) -> Json:
     items = [
-        {"id": one.item.name, "group": one.item.group, "files": files_of(score, one), "error": one.error_code}
+        {"id": one.item.name, "group": one.item.group, "files": files_of(scoring, one), "error": one.error_code}
         for one in results
     ]
-    return item_list(score.task.manifest, items)
+    return item_list(scoring.task.manifest, items)
 
 
-def files_of(score: Score, result: ItemResult) -> Files:
-    return wired_files(score.task.manifest, result.item.files, result.outputs)
+def files_of(scoring: Scoring, result: ItemResult) -> Files:
+    return wired_files(scoring.task.manifest, result.item.files, result.outputs)
 
 
 def wired_files(task: TaskManifest, of_item: Files, outputs: Files) -> Files:
@@ -157,8 +162,8 @@ def wired_files(task: TaskManifest, of_item: Files, outputs: Files) -> Files:
     return {port: available[source] for port, source in task.wiring.items() if source in available}
 
 
-def _rankings(session: Session, score: Score, *, with_evaluations: bool = False) -> _Rankings:
-    apart, query = score.task.manifest.rank.per == "group", item_results.of_score(score)
+def _rankings(session: Session, scoring: Scoring, *, with_evaluations: bool = False) -> _Rankings:
+    apart, query = scoring.task.manifest.rank.per == "group", item_results.of_scoring(scoring)
     rankings: _Rankings = defaultdict(list)
     for result in session.scalars(query.options(selectinload(ItemResult.evaluation)) if with_evaluations else query):
         rankings[result.item.group if apart else None].append(result)
@@ -191,7 +196,7 @@ def _require_metric(report: Json, metric: str) -> None:
         raise NoScore(f"The task ranks by {metric!r}, but the evaluator reports only: {', '.join(report['metrics'])}.")
 
 
-def _standing(store: Store, score_id: int, group: str | None, metric: str, report: Json) -> Json:
+def _score(store: Store, scoring_id: int, group: str | None, metric: str, report: Json) -> Json:
     _require_metric(report, metric)
     resamples, classes = report.pop("resamples", []), report["details"].get("classes")
     return {
@@ -199,9 +204,9 @@ def _standing(store: Store, score_id: int, group: str | None, metric: str, repor
         "metrics": report["metrics"],
         "groups": report["groups"],
         "classes": _figures_by_class(classes) if isinstance(classes, dict) else {},
-        "packed_resamples": Standing.pack(resamples) if len(resamples) == RESAMPLES else None,
+        "packed_resamples": Score.pack(resamples) if len(resamples) == RESAMPLES else None,
         "report": store.blobs.put_bytes("report.json", json.dumps(report).encode()),
-        "summary": item_reports.keep(store, score_id, group, report),
+        "summary": item_reports.keep(store, scoring_id, group, report),
     }
 
 

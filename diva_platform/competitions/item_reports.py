@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diva_platform.competitions import item_results
 from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Store
-from diva_platform.store.models import Item, ItemResult, Json, Score, Standing
+from diva_platform.store.models import Item, ItemResult, Json, Score, Scoring
 
 _MAX_WARNINGS = 100
 _log = logging.getLogger(__name__)
@@ -22,18 +22,18 @@ def metric_among(names: Sequence[str], ranking_metric: str) -> str | None:
     return ranking_metric if ranking_metric in names else next(itertools.chain(alike, names), None)
 
 
-def keep(store: Store, score_id: int, group: str | None, report: Json) -> StoredFile:
+def keep(store: Store, scoring_id: int, group: str | None, report: Json) -> StoredFile:
     """Write one ranking's items to their rows, a few at a time. Returns the rest of the report."""
     with store.read() as session:
-        score = session.get_one(Score, score_id)
-        ranking_metric = score.task.manifest.rank.metric
-        query = item_results.of_score(score).with_only_columns(Item.name, Item.id, ItemResult.error_code)
+        scoring = session.get_one(Scoring, scoring_id)
+        ranking_metric = scoring.task.manifest.rank.metric
+        query = item_results.of_scoring(scoring).with_only_columns(Item.name, Item.id, ItemResult.error_code)
         results = session.execute(query if group is None else query.where(Item.group == group)).all()
     reported = {item["id"]: item for item in report["items"]}
     metric = metric_among(list({name: 0 for item in reported.values() for name in item["metrics"]}), ranking_metric)
     rows = [
         {
-            "score_id": score_id,
+            "scoring_id": scoring_id,
             "item_id": item_id,
             "reported": json.dumps(own),
             "value": own["metrics"].get(metric),
@@ -56,15 +56,15 @@ def of_result(result: ItemResult) -> Json:
 
 def fill_in_older_scores(store: Store) -> None:
     """Format version 1 kept only the whole report. A migration cannot read that, since it has no store of files."""
-    lacking = sa.select(Standing).join(Score).where(Score.current, Standing.report.is_not(None))
+    lacking = sa.select(Score).join(Scoring).where(Scoring.current, Score.report.is_not(None))
     with store.read() as session:
-        standings = session.scalars(lacking.where(Standing.summary.is_(None))).all()
-    for standing in standings:
+        scores = session.scalars(lacking.where(Score.summary.is_(None))).all()
+    for score in scores:
         try:
-            assert standing.report is not None
-            summary = keep(store, standing.score_id, standing.group, store.blobs.read_json(standing.report))
+            assert score.report is not None
+            summary = keep(store, score.scoring_id, score.group, store.blobs.read_json(score.report))
         except DamagedFile:
-            _log.warning("The score %d shows no item scores until its report is mended.", standing.score_id)
+            _log.warning("The score %d shows no item scores until its report is mended.", score.scoring_id)
             continue
         with store.write() as session:
-            session.get_one(Standing, standing.id).summary = summary
+            session.get_one(Score, score.id).summary = summary

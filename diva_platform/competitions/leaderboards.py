@@ -9,7 +9,7 @@ from sqlalchemy.orm import contains_eager, joinedload, undefer
 
 from diva_platform.competitions import phases, ranking
 from diva_platform.store.database import Session
-from diva_platform.store.models import Leaderboard, Score, Standing, Submission, SubmissionStatus
+from diva_platform.store.models import Leaderboard, Score, Scoring, Submission, SubmissionStatus
 
 NO_SCORE = "It has no finite score"
 NOT_FINAL = "It is not one of its team's final entries"
@@ -19,7 +19,7 @@ _IN_THE_RUNNING = Submission.status.not_in(SubmissionStatus.out_of_the_running()
 
 @dataclass(frozen=True)
 class Placed:
-    standing: Standing
+    score: Score
     place: ranking.Place | None = None
     # The entry that `place.lead` is about.
     next_submission_id: str | None = None
@@ -35,18 +35,18 @@ def compared_with(leaderboard: Leaderboard) -> Leaderboard | None:
 
 
 def has_entries(session: Session, leaderboard: Leaderboard) -> bool:
-    return session.scalar(_standings([leaderboard]).with_only_columns(Standing.id).limit(1)) is not None
+    return session.scalar(_scores([leaderboard]).with_only_columns(Score.id).limit(1)) is not None
 
 
 def placings(session: Session, leaderboard: Leaderboard, *beside: Leaderboard) -> list[Placed]:
     """Best first within each group, and then the unranked. The entries of `beside` are ranked among them."""
-    query = _standings([leaderboard, *beside]).options(
-        undefer(Standing.packed_resamples),
-        contains_eager(Standing.score).contains_eager(Score.submission).options(joinedload(Submission.version)),
+    query = _scores([leaderboard, *beside]).options(
+        undefer(Score.packed_resamples),
+        contains_eager(Score.scoring).contains_eager(Scoring.submission).options(joinedload(Submission.version)),
     )
-    by_group: dict[str, list[Standing]] = defaultdict(list)
-    for standing in session.scalars(query.order_by(Submission.created_at, Submission.id)):
-        by_group[standing.group or ""].append(standing)
+    by_group: dict[str, list[Score]] = defaultdict(list)
+    for score in session.scalars(query.order_by(Submission.created_at, Submission.id)):
+        by_group[score.group or ""].append(score)
     finals = {submission_id for one in (leaderboard, *beside) for submission_id in final_entries(session, one)}
     return [placed for group in sorted(by_group) for placed in _place(by_group[group], leaderboard, finals)]
 
@@ -56,7 +56,7 @@ def final_entries(session: Session, leaderboard: Leaderboard) -> set[str]:
     query = sa.select(Submission.id, Submission.account_id, Submission.final).where(
         Submission.leaderboard_id == leaderboard.id,
         _IN_THE_RUNNING,
-        Submission.final | Submission.scores.any(Score.current),
+        Submission.final | Submission.scorings.any(Scoring.current),
     )
     by_team: dict[int, dict[bool, list[str]]] = defaultdict(lambda: {True: [], False: []})
     for submission_id, account_id, chosen in session.execute(query.order_by(Submission.created_at.desc())):
@@ -65,25 +65,25 @@ def final_entries(session: Session, leaderboard: Leaderboard) -> set[str]:
     return {submission_id for own in by_team.values() for submission_id in (own[True] or own[False])[:limit]}
 
 
-def _standings(leaderboards: Sequence[Leaderboard]) -> sa.Select[Standing]:
-    query = sa.select(Standing).join(Score).join(Submission).where(Score.current, _IN_THE_RUNNING)
+def _scores(leaderboards: Sequence[Leaderboard]) -> sa.Select[Score]:
+    query = sa.select(Score).join(Scoring).join(Submission).where(Scoring.current, _IN_THE_RUNNING)
     return query.where(Submission.leaderboard_id.in_([one.id for one in leaderboards]))
 
 
-def _place(standings: Sequence[Standing], leaderboard: Leaderboard, finals: set[str]) -> list[Placed]:
+def _place(scores: Sequence[Score], leaderboard: Leaderboard, finals: set[str]) -> list[Placed]:
     ranked, contenders, unranked = [], [], []
-    for standing in standings:
-        if standing.score.versions != leaderboard.versions:
-            unranked.append(Placed(standing, unranked=OUTDATED))
-        elif standing.value is None:
-            unranked.append(Placed(standing, unranked=NO_SCORE))
-        elif standing.score.submission_id not in finals:
-            unranked.append(Placed(standing, unranked=NOT_FINAL))
+    for score in scores:
+        if score.scoring.versions != leaderboard.versions:
+            unranked.append(Placed(score, unranked=OUTDATED))
+        elif score.value is None:
+            unranked.append(Placed(score, unranked=NO_SCORE))
+        elif score.scoring.submission_id not in finals:
+            unranked.append(Placed(score, unranked=NOT_FINAL))
         else:
-            ranked.append(standing)
-            contenders.append(ranking.Contender(standing.value, standing.resamples))
+            ranked.append(score)
+            contenders.append(ranking.Contender(score.value, score.resamples))
     places = ranking.places(contenders, leaderboard.task.manifest.rank.better, ranked[0].item_count) if ranked else []
     return [
-        Placed(ranked[place.contender], place, ranked[place.lead.over].score.submission_id if place.lead else None)
+        Placed(ranked[place.contender], place, ranked[place.lead.over].scoring.submission_id if place.lead else None)
         for place in places
     ] + unranked

@@ -23,6 +23,7 @@ from diva_platform.store.models import (
     SubmissionStatus,
     UploadedResult,
 )
+from diva_platform.worker.jobs import PrepareSubmission
 
 
 def begin(session: Session, entry: submissions.Entry, name: str) -> Submission:
@@ -65,7 +66,7 @@ def require_current(session: Session, submission: Submission, item_name: str, at
     return item
 
 
-def admit(store: Store, task: TaskManifest, sent: Mapping[str, Upload]) -> Files:
+def store_outputs(store: Store, task: TaskManifest, sent: Mapping[str, Upload]) -> Files:
     """One item's outputs, checked and stored."""
     required = {name for name, port in task.outputs.items() if not port.optional}
     if not required <= sent.keys() <= task.outputs.keys():
@@ -86,7 +87,7 @@ def start_check(session: Session, submission: Submission, item: Item, outputs: F
     _require_receiving(submission)
     if (item_list := trials.check_list(submission.leaderboard, {item.name: outputs}, {item.name: item.files})) is None:
         return None
-    waiter = trials.waiter(submission)
+    waiter = PrepareSubmission(submission.id)
     earlier = session.scalar(sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED)))
     if earlier and earlier.item_list == item_list:
         return earlier

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import timeline
+from diva_platform.competitions import phase_actions
 from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict, Invalid, NotFound
 from diva_platform.manifests import model as manifests
@@ -86,10 +86,10 @@ def _change_timeline(
     """What a manifest changes of a deadline or a release is held to the rules of the acts that do the same."""
     # A deadline that an organizer has moved stays, unless the manifest's own has changed.
     if earlier.closes != rules.closes:
-        timeline.move_deadline(session, actor, phase, rules.closes)
+        phase_actions.move_deadline(session, actor, phase, rules.closes)
     shows_results = earlier.results == "on-release" and rules.results == "at-once"
     if shows_results and any(_is_used(session, leaderboard) for leaderboard in phase.leaderboards):
-        timeline.release(session, actor, phase)
+        phase_actions.release(session, actor, phase)
 
 
 def _set_leaderboards(

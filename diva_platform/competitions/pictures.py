@@ -11,7 +11,7 @@ from diva_platform.errors import NotFound, TooMany
 from diva_platform.manifests.model import Mode
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Lane, Run, RunStatus, Score
+from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Lane, Run, RunStatus, Scoring
 
 # Anyone may ask for a public split's pictures, so this is all of the queue that visitors can take.
 MAX_UNFINISHED = 4
@@ -19,13 +19,13 @@ RETRY_AFTER = timedelta(minutes=10)
 PICTURES_PORT = "pictures"
 
 
-def can_draw(score: Score) -> bool:
-    manifest = score.evaluator.manifest
+def can_draw(scoring: Scoring) -> bool:
+    manifest = scoring.evaluator.manifest
     return "draw" in manifest.inputs and PICTURES_PORT in manifest.outputs
 
 
 def run_of(session: Session, result: ItemResult) -> Run | None:
-    drawing = session.get(Drawing, (result.score_id, result.item_id))
+    drawing = session.get(Drawing, (result.scoring_id, result.item_id))
     return drawing.run if drawing else None
 
 
@@ -39,17 +39,17 @@ def is_owed(session: Session, result: ItemResult) -> bool:
     return run.status is not RunStatus.SUCCEEDED and run.finished_at < clock.now() - RETRY_AFTER
 
 
-def draw(session: Session, score: Score, result: ItemResult) -> None:
-    if not can_draw(score):
+def draw(session: Session, scoring: Scoring, result: ItemResult) -> None:
+    if not can_draw(scoring):
         raise NotFound("This task's evaluator draws no pictures.")
     if not is_owed(session, result):
         return
     unfinished = sa.select(sa.func.count()).select_from(Drawing).join(Run).where(Run.status.in_(UNFINISHED))
     if session.execute(unfinished).scalar_one() >= MAX_UNFINISHED:
         raise TooMany("Other pictures are being drawn. Try again in a moment.")
-    if score.evaluator.manifest.mode is Mode.SET:
-        order = evaluation.order(score, None, item_list=evaluation.list_of(score, [result]))
+    if scoring.evaluator.manifest.mode is Mode.SET:
+        order = evaluation.order(scoring, None, item_list=evaluation.list_of(scoring, [result]))
     else:
-        order = evaluation.order(score, None, inputs=evaluation.files_of(score, result))
+        order = evaluation.order(scoring, None, inputs=evaluation.files_of(scoring, result))
     order = replace(order, values=order.values | {"draw": True}, lane=Lane.CALLS)
-    session.merge(Drawing(score_id=score.id, item_id=result.item_id, run_id=queueing.start(session, order).id))
+    session.merge(Drawing(scoring_id=scoring.id, item_id=result.item_id, run_id=queueing.start(session, order).id))

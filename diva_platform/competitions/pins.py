@@ -2,7 +2,7 @@
 
 from diva_platform import datasets
 from diva_platform.catalog import tasks
-from diva_platform.competitions import inputs, suitability
+from diva_platform.competitions import inputs, split_checks
 from diva_platform.errors import Conflict, DivaError
 from diva_platform.manifests.model import CompetitionManifest, CompetitionTask
 from diva_platform.store.database import Session, Store
@@ -34,7 +34,7 @@ def _newest(store: Store, task: CompetitionTask, split_name: str) -> tuple[int, 
     with store.read() as session:
         version = tasks.get(session, task.name)
         split = datasets.split_of(datasets.get(session, task.dataset), split_name)
-        suitability.check(session, version.manifest, split)
+        split_checks.check(session, version.manifest, split)
         evaluator = tasks.evaluator_of(session, version.manifest)
         mounted = [datasets.split_of(split.dataset, name) for name in version.manifest.mounts.values()]
     for one in mounted:

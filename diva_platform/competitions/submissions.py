@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import entry_limits, methods, registration
-from diva_platform.competitions import incoming, inputs, rules, scoring, trials, uploads
-from diva_platform.errors import DivaError, Invalid, NotFound, PlatformFault
+from diva_platform.catalog import entry_limits, methods, registrations
+from diva_platform.competitions import incoming, inputs, rules, scorings, trials, uploads
+from diva_platform.errors import DivaError, Failure, Invalid, NotFound, PlatformFault
 from diva_platform.manifests import fitting
 from diva_platform.manifests.model import MethodManifest, Publish, Way
-from diva_platform.runs import jobs, queueing
+from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store import audit
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
@@ -30,6 +29,8 @@ from diva_platform.store.models import (
     Team,
     TeamStatus,
 )
+from diva_platform.worker import queues
+from diva_platform.worker.jobs import PrepareSubmission
 
 # What the evaluator has against the outputs, by the id of its run.
 _Objections = dict[str, list[str]]
@@ -65,12 +66,12 @@ class Entry:
                 entry_limits.check_storage(session, self.team, incoming_bytes)
 
 
-def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registration.Parts) -> Submission:
+def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registrations.Parts) -> Submission:
     rules.check_mode(entry.leaderboard.phase, manifest.mode)
     size = sum(part["size"] for part in (parts.program, parts.archive) if part)
     submission = create(session, entry, f"{entry.team.name}/{manifest.name}", stored_bytes=size)
-    submission.registration = registration.request(
-        session, entry.actor, entry.team, manifest, parts, waiter=trials.waiter(submission)
+    submission.registration = registrations.request(
+        session, entry.actor, entry.team, manifest, parts, waiter=PrepareSubmission(submission.id)
     )
     return submission
 
@@ -176,7 +177,7 @@ def accept(session: Session, submission: Submission) -> None:
         submission.stored_bytes = 0
     submission.status = SubmissionStatus.WAITING
     if submission.launched:
-        scoring.start(session, submission)
+        scorings.start(session, submission)
 
 
 def reject(session: Session, submission: Submission, error: Json) -> None:
@@ -186,9 +187,9 @@ def reject(session: Session, submission: Submission, error: Json) -> None:
 
 def abandon(session: Session, submission: Submission) -> None:
     """End the pull and the trial of one that will not be accepted, and let go of what it brought."""
-    queueing.cancel_awaited(session, [trials.waiter(submission)])
+    queueing.cancel_awaited(session, [PrepareSubmission(submission.id)])
     if pending := submission.registration:
-        registration.refuse(session, pending, Invalid("Its submission has ended.").as_json())
+        registrations.refuse(session, pending, Invalid("Its submission has ended.").as_json())
         if pending.version:
             methods.discard_candidate(session, pending.version)
     submission.results = None
@@ -260,5 +261,5 @@ def _judge_results(session: Session, submission: Submission, objections: _Object
 def _has_been_read(session: Session, submission: Submission, run: Run, objections: _Objections) -> bool:
     """A report is read before the transaction. For one that has come since, or from the cache, the job runs again."""
     if run.finished and run.id not in objections:
-        jobs.enqueue(session, trials.waiter(submission))
+        queues.enqueue(session, PrepareSubmission(submission.id))
     return run.id in objections

@@ -5,8 +5,8 @@ from sqlalchemy.orm import selectinload
 
 from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import registration
-from diva_platform.competitions import scoring, submissions
+from diva_platform.catalog import registrations
+from diva_platform.competitions import scorings, submissions
 from diva_platform.errors import Conflict
 from diva_platform.runs import queueing
 from diva_platform.store import audit
@@ -27,10 +27,10 @@ def suspend(session: Session, actor: Viewer, account: Account, reason: str = "")
     for submission in _own(session, account, SubmissionStatus.PREPARING):
         submissions.reject(session, submission, _SUSPENDED)
     under_way = _own(session, account, SubmissionStatus.RUNNING, SubmissionStatus.SCORED)
-    scoring.stop(session, [score for submission in under_way for score in submission.scores])
+    scorings.stop(session, [scoring for submission in under_way for scoring in submission.scorings])
     preparing = (Registration.owner_id == account.id, Registration.status == RegistrationStatus.PREPARING)
     for pending in session.scalars(sa.select(Registration).where(*preparing)).all():
-        registration.refuse(session, pending, _SUSPENDED)
+        registrations.refuse(session, pending, _SUSPENDED)
     audit.record(session, actor, "suspend-account", account.name, reason=reason, cancelled_runs=cancelled)
 
 
@@ -41,10 +41,10 @@ def reinstate(session: Session, actor: Viewer, account: Account) -> None:
     account.suspended_at = None
     for submission in _own(session, account, SubmissionStatus.WAITING):
         if submission.launched:
-            scoring.start(session, submission)
+            scorings.start(session, submission)
     audit.record(session, actor, "reinstate-account", account.name)
 
 
 def _own(session: Session, account: Account, *statuses: SubmissionStatus) -> list[Submission]:
     query = sa.select(Submission).where(Submission.account_id == account.id, Submission.status.in_(statuses))
-    return list(session.scalars(query.options(selectinload(Submission.scores))))
+    return list(session.scalars(query.options(selectinload(Submission.scorings))))

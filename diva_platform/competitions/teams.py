@@ -39,8 +39,8 @@ def join(
     if not (team := rules.team_of(session, competition.id, account.id)):
         if manifest.signup == "by-invitation" and not actor.organizer:
             raise Forbidden(f"{competition.name} is by invitation. Ask an organizer to invite {account.name}.")
-        admitted = manifest.signup == "open" or actor.organizer
-        team = _add(session, competition, account, TeamStatus.APPROVED if admitted else TeamStatus.PENDING)
+        checked = manifest.signup == "open" or actor.organizer
+        team = _add(session, competition, account, TeamStatus.APPROVED if checked else TeamStatus.PENDING)
     if team.status is TeamStatus.INVITED:
         team.status = TeamStatus.APPROVED
     team.members = team.members if members is None else members

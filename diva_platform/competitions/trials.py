@@ -4,18 +4,13 @@ from collections.abc import Collection, Mapping
 
 from diva_platform import datasets
 from diva_platform.competitions import evaluation, inputs
+from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, Mode
 from diva_platform.runs import queueing, reports
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Json, Leaderboard, MethodVersion, Purpose, Run, RunStatus, Submission
-
-PREPARE_JOB = "prepare"
-
-
-def waiter(submission: Submission) -> str:
-    return f"{PREPARE_JOB}:{submission.id}"
+from diva_platform.worker.jobs import PrepareSubmission
 
 
 def start_method(session: Session, submission: Submission, version: MethodVersion) -> Run | None:
@@ -25,7 +20,13 @@ def start_method(session: Session, submission: Submission, version: MethodVersio
         return None
     split, files = sample
     order = queueing.Order(
-        version, Purpose.TRIAL, submission.account_id, files, split=split, limits=task.limits, waiter=waiter(submission)
+        version,
+        Purpose.TRIAL,
+        submission.account_id,
+        files,
+        split=split,
+        limits=task.limits,
+        waiter=PrepareSubmission(submission.id),
     )
     return queueing.start(session, order)
 
@@ -49,7 +50,7 @@ def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run
         evaluation.options(task, evaluator),
         split=trial.split,
         item_list=item_list,
-        waiter=waiter(submission),
+        waiter=PrepareSubmission(submission.id),
     )
     return queueing.start(session, order)
 
@@ -86,7 +87,7 @@ def start_check(session: Session, submission: Submission, item_list: Json) -> Ru
         values=evaluation.options(leaderboard.task.manifest, leaderboard.evaluator),
         split=leaderboard.split,
         item_list=item_list,
-        waiter=waiter(submission),
+        waiter=PrepareSubmission(submission.id),
     )
     return queueing.start(session, order)
 

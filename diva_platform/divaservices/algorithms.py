@@ -10,7 +10,7 @@ from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import calls, methods, pinning, registration
+from diva_platform.catalog import calls, methods, pinning, registrations
 from diva_platform.divaservices import documents, fetching, highlighters, services, translation
 from diva_platform.divaservices.errors import Refusal, invalid_as
 from diva_platform.divaservices.media import picture_options
@@ -19,10 +19,10 @@ from diva_platform.errors import Conflict, Invalid
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType, Publish, Value
 from diva_platform.runs.machine import Machine
+from diva_platform.serializers import runs as run_serializers
 from diva_platform.store import space
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Algorithm, Json
-from diva_platform.views import runs as run_views
 
 _LOG_BYTES = 2000
 _MESSAGES = {
@@ -59,10 +59,10 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
         place = _place(session, who, description, is_next=after is not None)
         if isinstance(place, Algorithm):
             return place
-        registration.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
+        registrations.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
     space.require_room(store.settings)
     manifest = manifest_at(place)
-    parts = registration.Parts(
+    parts = registrations.Parts(
         sample=_sample(store, who, description, manifest, method["testData"]) if method["testData"] else None,
         pinned=pinning.pin_at_once(machine, manifest.image, None, organizer=who.organizer),
     )
@@ -71,7 +71,7 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
         place = _place(session, who, description, is_next=after is not None)
         if isinstance(place, Algorithm):
             return place
-        pending = registration.request(session, who, accounts.get(session, who.name), manifest_at(place), parts)
+        pending = registrations.request(session, who, accounts.get(session, who.name), manifest_at(place), parts)
         algorithm = Algorithm(id=secrets.token_hex(20), type=method_type, name=name, number=place.number)
         algorithm.registration, algorithm.description = pending, description
         session.add(algorithm)
@@ -105,8 +105,8 @@ def delete(session: Session, who: Viewer, algorithm: Algorithm) -> None:
 def _failure(session: Session, who: Viewer, algorithm: Algorithm) -> str:
     if not (trial := services.trial_of(session, algorithm)):
         return str((algorithm.registration.error or {}).get("message"))
-    cause = (run_views.run(session, who, trial)["error"] or {"message": "It was cancelled."})["message"]
-    log = run_views.log(session, who, trial)[-_LOG_BYTES:] if policy.sees_log(session, who, trial) else b""
+    cause = (run_serializers.run(session, who, trial)["error"] or {"message": "It was cancelled."})["message"]
+    log = run_serializers.log(session, who, trial)[-_LOG_BYTES:] if policy.sees_log(session, who, trial) else b""
     return f"The trial on the test data failed. {cause}\n{log.decode(errors='replace')}".strip()
 
 
@@ -159,7 +159,7 @@ def _sample(store: Store, who: Viewer, description: Json, manifest: MethodManife
         values: dict[str, Value] = {
             entry.port: highlighters.whole(pictures) for entry in inputs if entry.tag == "highlighter"
         }
-        return calls.admit(store, manifest.inputs, uploads, values)
+        return calls.store_arguments(store, manifest.inputs, uploads, values)
 
 
 def _test_file(name: str, port: Port, files: dict[str, Path]) -> calls.Upload:

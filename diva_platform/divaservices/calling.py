@@ -7,7 +7,7 @@ from typing import Any
 from marshmallow import EXCLUDE, Schema, fields, validate
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import allowance, calls, methods
+from diva_platform.catalog import call_quotas, calls, methods
 from diva_platform.divaservices import collections, documents, highlighters, media
 from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.errors import Refusal
@@ -47,27 +47,27 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
     space.require_room(store.settings)
     with store.read() as session:
         jobs = _Expansion(session, who, service, inputs).jobs(request["data"])
-        allowance.check(session, who.id, calls=len(jobs))
+        call_quotas.check(session, who.id, calls=len(jobs))
     unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]
-    admitted = []
+    checked = []
     for job in jobs:
         whole = {port: highlighters.whole(_picture(store, datum) for datum in job.values()) for port in unmarked}
         stored = {port: datum.stored for port, datum in job.items()}
-        admitted.append(calls.admit(store, service.version.manifest.inputs, {}, values | whole, stored))
-    return _start(store, who, service, admitted, _added_bytes(jobs, admitted)), len(jobs)
+        checked.append(calls.store_arguments(store, service.version.manifest.inputs, {}, values | whole, stored))
+    return _start(store, who, service, checked, _added_bytes(jobs, checked)), len(jobs)
 
 
-def _start(store: Store, who: Viewer, service: Service, admitted: list[calls.Arguments], sizes: list[int]) -> str:
+def _start(store: Store, who: Viewer, service: Service, checked: list[calls.Arguments], sizes: list[int]) -> str:
     """A few in each transaction. If a later one is refused, the earlier ones are taken back."""
     call_id, algorithm_id = new_id(), service.algorithm.id if service.algorithm else None
     started: list[str] = []
     try:
-        for first in range(0, len(admitted), _JOBS_AT_ONCE):
+        for first in range(0, len(checked), _JOBS_AT_ONCE):
             with store.write() as session:
-                allowance.check(session, who.id, calls=len(admitted) - first, incoming_bytes=sum(sizes[first:]))
+                call_quotas.check(session, who.id, calls=len(checked) - first, incoming_bytes=sum(sizes[first:]))
                 version = session.get_one(MethodVersion, service.version.id)
                 methods.version_of(version.method, version.number)
-                for position, arguments in enumerate(admitted[first : first + _JOBS_AT_ONCE], first):
+                for position, arguments in enumerate(checked[first : first + _JOBS_AT_ONCE], first):
                     order = queueing.Order(version, Purpose.CALL, who.id, arguments.inputs, arguments.values)
                     run = queueing.start(session, order)
                     run.stored_bytes = 0 if run.cached else sizes[position]
@@ -75,16 +75,16 @@ def _start(store: Store, who: Viewer, service: Service, admitted: list[calls.Arg
                     started.append(run.id)
     except Exception:
         with store.write() as session:
-            allowance.delete_calls(session, started)
+            call_quotas.delete_calls(session, started)
         raise
     return call_id
 
 
-def _added_bytes(jobs: list[dict[str, _Datum]], admitted: list[calls.Arguments]) -> list[int]:
+def _added_bytes(jobs: list[dict[str, _Datum]], checked: list[calls.Arguments]) -> list[int]:
     """What each job's inputs add to the caller's storage: converted pictures, and files that are not the caller's."""
     counted = {datum.stored["sha256"] for job in jobs for datum in job.values() if datum.is_counted}
     sizes = []
-    for arguments in admitted:
+    for arguments in checked:
         new = {file["sha256"]: file["size"] for file in arguments.inputs.values() if file["sha256"] not in counted}
         counted.update(new)
         sizes.append(sum(new.values()))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diva_evaluators.pairing import natural_order
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import allowance
+from diva_platform.catalog import call_quotas
 from diva_platform.divaservices import jobs, media, names, uploads
 from diva_platform.divaservices.errors import Refusal
 from diva_platform.errors import NotFound, TooMany
@@ -79,7 +79,7 @@ def store_files(store: Store, account_id: int | None, files: Mapping[str, Path])
     """The rows for `create` or `add`. This is slow, so it comes before their transaction."""
     with store.read() as session:
         size = sum(path.stat().st_size for path in files.values())
-        allowance.check(session, account_id, calls=0, incoming_bytes=size)
+        call_quotas.check(session, account_id, calls=0, incoming_bytes=size)
     return [
         CollectionFile(name=name, file=store.blobs.put_file(name, path), options=media.picture_options(name, path))
         for name, path in files.items()
@@ -100,7 +100,7 @@ def add(session: Session, collection: Collection, files: list[CollectionFile]) -
     present = set(session.scalars(sa.select(CollectionFile.name).where(CollectionFile.collection_id == collection.id)))
     uploads.check_count(len(present) + len(files))
     size = sum(row.file["size"] for row in files)
-    allowance.check(session, collection.account_id, calls=0, incoming_bytes=size)
+    call_quotas.check(session, collection.account_id, calls=0, incoming_bytes=size)
     for row in files:
         if row.name in present:
             raise uploads.duplicate_file(row.name)

@@ -1,4 +1,4 @@
-from diva_platform.views import common
+from diva_platform.serializers import common
 
 BASE = "/api/v2"
 

@@ -11,10 +11,10 @@ from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid
 from diva_platform.files.formats import media_type, safe_name
 from diva_platform.manifests.fitting import accepts
+from diva_platform.serializers import runs as run_serializers
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import CallJob, Json, RunStatus
-from diva_platform.views import runs as run_views
 
 _LOG, _ERROR_LOG = "logFile.txt", "errorLog.txt"
 _CLOSED_LOG = b"The log of a closed-source method is shown only to its owner.\n"
@@ -49,7 +49,7 @@ class Result:
         self._session, self._who, self._job, self._run = session, who, job, job.run
         self.files: dict[str, StoredFile | bytes] = {}
         self._output: list[Json] = []
-        view = run_views.run(session, who, job.run)
+        view = run_serializers.run(session, who, job.run)
         if not job.run.finished:
             # Two clients take any other word for final.
             self.json = {"status": "planned", "progress": view["status"], "queuePosition": view["queue_position"]}
@@ -120,7 +120,7 @@ class Result:
 
     def _add_log(self, failure: str | None) -> None:
         session, who, run = self._session, self._who, self._run
-        log = run_views.log(session, who, run) if policy.sees_log(session, who, run) else _CLOSED_LOG
+        log = run_serializers.log(session, who, run) if policy.sees_log(session, who, run) else _CLOSED_LOG
         if failure:
             self.files.clear()
             self._output.clear()

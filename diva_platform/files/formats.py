@@ -88,7 +88,7 @@ def safe_name(name: str, fallback: str) -> str:
     return stem + suffix if stem.strip(".") else fallback
 
 
-def admit(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> tuple[str, Path]:
+def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> tuple[str, Path]:
     """An input's name and content. A picture in another format is converted into `scratch`."""
     name = safe_name(name, port.file or port_name)
     if accepts(port, "*"):

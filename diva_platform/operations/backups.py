@@ -14,13 +14,13 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.errors import Conflict, Invalid
-from diva_platform.operations import access, damage, references, tables
-from diva_platform.runs import jobs
+from diva_platform.operations import access, damage, referenced_files, table_copy
 from diva_platform.runs.machine import DOCKER
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Account, MethodVersion, PinnedImage, Worker
+from diva_platform.worker import jobs, queues
 
 DATABASE = "backup.sqlite"
 _DRAFT = "draft.sqlite"
@@ -62,12 +62,12 @@ def back_up(store: Store, folder: Path) -> Copied:
         (draft := folder / _DRAFT).unlink(missing_ok=True)
         with _database(draft) as target, store.read() as session:
             _JOBS.create(target)
-            rows = tables.copy(session.connection(), target)
-            owed = [{"job": job, "queue": queue, "priority": rank} for job, queue, rank in jobs.unfinished(session)]
+            rows = table_copy.copy(session.connection(), target)
+            owed = [{"job": job, "queue": queue, "priority": rank} for job, queue, rank in queues.unfinished(session)]
             if owed:
                 target.execute(_JOBS.insert(), owed)
             # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
-            named = references.referenced(session.connection(), store.blobs, copies)
+            named = referenced_files.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
         needed = named.hashes
         mended, lost = damage.mend(needed, store.blobs, [*damage.caches(store), copies])
@@ -90,17 +90,17 @@ def restore(store: Store, folder: Path) -> Copied:
     with store.read() as session:
         _require_empty(session)
     store.migrate()
-    jobs.migrate(store)
+    queues.migrate(store)
     with store.scratch_folder() as scratch:
         # An older release's backup is migrated, which must not change the backup itself.
         shutil.copyfile(folder / DATABASE, scratch / DATABASE)
         originals = Blobs(folder / _BLOBS)
         with _database(scratch / DATABASE) as source:
-            needed = references.referenced(source, originals).hashes
+            needed = referenced_files.referenced(source, originals).hashes
             _, lost = damage.mend(needed, store.blobs, [originals])
             with store.write() as session:
                 _require_empty(session)
-                rows = tables.copy(source, session.connection())
+                rows = table_copy.copy(source, session.connection())
                 owed = source.execute(_JOBS.select()).all()
                 _resume(session, owed)
                 return Copied(rows, len(needed) - len(lost), len(owed), lost, _images_without_copy(session), [])
@@ -110,7 +110,7 @@ def _resume(session: Session, owed: Iterable[sa.Row[str, str, int]]) -> None:
     # The first worker then takes over the runs that were under way, as it does from any that has died.
     session.execute(sa.delete(Worker))
     for job, queue, priority in owed:
-        jobs.enqueue(session, job, jobs.Queue(queue), priority=priority)
+        queues.enqueue(session, jobs.parse(job), queues.Queue(queue), priority=priority)
 
 
 @contextmanager

@@ -20,8 +20,8 @@ from diva_platform.store.models import (
     PinnedImage,
     Run,
     Score,
+    Scoring,
     Split,
-    Standing,
     Submission,
     UploadedResult,
 )
@@ -34,8 +34,8 @@ _OWNERS: dict[str, list[sa.Executable]] = {
     "Submissions": [
         sa.select(Submission.id, Submission.results),
         sa.select(UploadedResult.submission_id, UploadedResult.outputs),
-        sa.select(Score.submission_id, ItemResult.outputs).join_from(ItemResult, Score),
-        sa.select(Score.submission_id, Standing.report, Standing.summary).join_from(Standing, Score),
+        sa.select(Scoring.submission_id, ItemResult.outputs).join_from(ItemResult, Scoring),
+        sa.select(Scoring.submission_id, Score.report, Score.summary).join_from(Score, Scoring),
     ],
     "Methods": [
         sa.select(Account.name + "/" + Method.name + _VERSION_NUMBER, MethodVersion.fixed_inputs, PinnedImage.archive)

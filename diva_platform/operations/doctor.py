@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from diva_evaluators.pairing import some
 from diva_platform import clock
 from diva_platform.errors import Conflict
-from diva_platform.operations import damage, logs, references, status
+from diva_platform.operations import damage, logs, referenced_files, status
 from diva_platform.operations.findings import Finding, verdict
 from diva_platform.operations.probes import Probes
 from diva_platform.runs.machine import DOCKER, Machine
@@ -89,7 +89,7 @@ def _store(store: Store) -> Finding:
 def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
     spares = [*damage.caches(store), *damage.backup_files(store, backup)]
     with store.read() as session:
-        named = references.referenced(session.connection(), store.blobs, *spares)
+        named = referenced_files.referenced(session.connection(), store.blobs, *spares)
     needed = named.hashes
     suspects = needed - {blob.sha256 for blob in store.blobs.entries()} if quick else needed
     mended, lost = damage.mend(suspects | named.lost_indexes, store.blobs, spares)

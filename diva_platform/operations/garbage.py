@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from diva_platform import clock
-from diva_platform.catalog import allowance, entry_limits
-from diva_platform.operations import access, references, unused_images
+from diva_platform.catalog import call_quotas, entry_limits
+from diva_platform.operations import access, referenced_files, unused_images
 from diva_platform.runs.machine import Machine
 from diva_platform.store.database import Store
 
@@ -47,16 +47,16 @@ def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: 
 def _expire_calls(store: Store, *, dry_run: bool) -> int:
     if dry_run:
         with store.read() as session:
-            return allowance.count_expired(session)
+            return call_quotas.count_expired(session)
     entry_limits.expire_trials(store)
-    return allowance.expire(store)
+    return call_quotas.expire(store)
 
 
 def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> tuple[list[int], list[str]]:
     """The sizes of those deleted, and the lost indexes."""
     old = [blob for blob in store.blobs.entries() if blob.used_at < cutoff]
     with store.read() as session:
-        needed = references.referenced(session.connection(), store.blobs)
+        needed = referenced_files.referenced(session.connection(), store.blobs)
     if needed.lost_indexes:
         return [], sorted(needed.lost_indexes)
     unneeded = (blob for blob in old if blob.sha256 not in needed.hashes)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import Failure, PlatformFault
 from diva_platform.operations.findings import Finding, verdict
-from diva_platform.sandbox.interface import Failure, Outcome, Program, Runner
+from diva_platform.sandbox.interface import Outcome, Program, Runner
 from diva_platform.settings import MEGABYTE
 
 _CPUS = 0.1

@@ -12,12 +12,13 @@ from contextlib import ExitStack
 import sqlalchemy as sa
 
 from diva_platform.errors import PlatformFault
-from diva_platform.runs import account_turns, execution, faults, jobs, queueing
-from diva_platform.runs.jobs import Job, Queue
+from diva_platform.runs import account_turns, execution, queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.shares import PATIENCE_SECONDS, Ticket
 from diva_platform.store.database import Session
 from diva_platform.store.models import Lane, Run, RunStatus, Worker
+from diva_platform.worker import queues, retries
+from diva_platform.worker.queues import Delivery, Queue
 
 _log = logging.getLogger(__name__)
 # A worker that cannot take a run which was passed on leaves the others this long to do so.
@@ -39,9 +40,9 @@ class Dispatcher:
     def is_busy(self) -> bool:
         return bool(self._threads)
 
-    def take(self, job: Job) -> None:
+    def take(self, job: Delivery) -> None:
         with self._store.read() as session:
-            run = session.get(Run, job.subject)
+            run = session.get(Run, job.job.id)
             if run is None or run.status is not RunStatus.QUEUED:
                 return
             attempt = execution.Attempt(self._machine, run)
@@ -86,7 +87,7 @@ class Dispatcher:
         self._was_hindered = False
         return False
 
-    def _wait_for_room(self, place: ExitStack, job: Job, run: Run, ticket: Ticket) -> bool:
+    def _wait_for_room(self, place: ExitStack, job: Delivery, run: Run, ticket: Ticket) -> bool:
         admission, is_offered, since = self._machine.admission, False, time.monotonic()
 
         def keep_waiting() -> bool:
@@ -99,20 +100,20 @@ class Dispatcher:
                 has_waited_long = time.monotonic() > since + PATIENCE_SECONDS
                 ticket.is_starved = has_waited_long and not account_turns.has_a_place(session, run)
             is_blocking = time.monotonic() > since + _BLOCKING_SECONDS and admission.lacks_memory(ticket)
-            if must_give_way or (is_blocking and run.lane is not Lane.BATCHES and not jobs.is_empty(job.queue)):
+            if must_give_way or (is_blocking and run.lane is not Lane.BATCHES and not queues.is_empty(job.queue)):
                 self._send_to_back(run)
                 return False
             # With nothing else in the queue, another worker may be idle. The first to find room claims the run.
-            if has_company and not is_offered and jobs.is_empty(job.queue):
+            if has_company and not is_offered and queues.is_empty(job.queue):
                 self._pass_on(job, run)
                 is_offered = True
             return not self._machine.draining.is_set()
 
         return place.enter_context(admission.admit(ticket, keep_waiting))
 
-    def _pass_on(self, job: Job, run: Run) -> None:
+    def _pass_on(self, job: Delivery, run: Run) -> None:
         with self._store.write() as session:
-            jobs.enqueue(session, job.name, _PASSED_ON[run.lane], priority=run.priority, faults=job.faults)
+            queues.enqueue(session, job.job, _PASSED_ON[run.lane], priority=run.priority, faults=job.faults)
 
     def _send_to_back(self, run: Run) -> None:
         with self._store.write() as session:
@@ -120,31 +121,31 @@ class Dispatcher:
                 own.priority = account_turns.next_turn(session, own)
                 queueing.enqueue(session, own)
 
-    def _claim(self, job: Job, attempt: execution.Attempt) -> bool:
+    def _claim(self, job: Delivery, attempt: execution.Attempt) -> bool:
         try:
             return attempt.claim()
-        except faults.OUTAGES:
+        except retries.OUTAGES:
             # The claim may have been written although no answer came.
-            faults.patiently(job.name, lambda: self._put_back(attempt, "The database failed."))
+            retries.retry(job.job, lambda: self._put_back(attempt, "The database failed."))
             raise
 
-    def _carry_out(self, job: Job, attempt: execution.Attempt, place: ExitStack) -> None:
+    def _carry_out(self, job: Delivery, attempt: execution.Attempt, place: ExitStack) -> None:
         try:
             with place:
                 attempt.carry_out(on_exit=place.close)
             if attempt.ticket.evicted_at is not None:
-                faults.patiently(job.name, lambda: self._queue_evicted(attempt))
+                retries.retry(job.job, lambda: self._queue_evicted(attempt))
         except Exception as error:
-            message = faults.report(job.name, error)
+            message = retries.report(job.job, error)
             self._machine.forget_images()
-            faults.patiently(job.name, lambda: self._put_back(attempt, message))
+            retries.retry(job.job, lambda: self._put_back(attempt, message))
         finally:
             self._threads.remove(threading.current_thread())
 
     def _put_back(self, attempt: execution.Attempt, message: str) -> None:
         with self._store.write() as session:
             if run := attempt.if_still_mine(session):
-                put_back(session, run, message, delay_seconds=faults.pause_seconds(run.attempt - run.evictions - 1))
+                put_back(session, run, message, delay_seconds=retries.pause_seconds(run.attempt - run.evictions - 1))
 
     def _queue_evicted(self, attempt: execution.Attempt) -> None:
         with self._store.write() as session:
@@ -157,7 +158,7 @@ class Dispatcher:
 
 def put_back(session: Session, run: Run, message: str, *, delay_seconds: float = 0) -> None:
     """Queue a claimed run again. One that has had all its tries ends with the message."""
-    if run.attempt - run.evictions >= faults.TRIES:
+    if run.attempt - run.evictions >= retries.TRIES:
         execution.end_as_lost(session, run, message)
     else:
         run.status = RunStatus.QUEUED

@@ -7,13 +7,15 @@ from functools import partial
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.runs import collecting, faults, queueing, staging
+from diva_platform.errors import Failure, RunFailed
+from diva_platform.runs import collecting, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.shares import Ticket
-from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed, Workspace
+from diva_platform.sandbox.interface import Outcome, Program, Workspace
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Files, Json, Purpose, Run, RunStatus
+from diva_platform.worker import retries
 
 _MAX_REFUSAL_CHARACTERS = 2000
 # A database or store that is restarting is no reason to throw an hour's work away.
@@ -64,7 +66,7 @@ class Attempt:
                     outcome = workspace.run(self._as_admitted(program), self._is_unwanted)
                     if not outcome.cancelled:
                         record = partial(self._record, item_list, outcome, workspace)
-                        faults.patiently(queueing.job_of(self._run), record, seconds=_PATIENCE_SECONDS)
+                        retries.retry(queueing.job_of(self._run), record, seconds=_PATIENCE_SECONDS)
                 on_exit()
         except DamagedFile as damage:
             with self._store.write() as session:
@@ -88,7 +90,7 @@ class Attempt:
         try:
             with self._store.read() as session:
                 return session.scalar(sa.select(Run.id).where(*self._is_mine)) is None
-        except faults.OUTAGES:
+        except retries.OUTAGES:
             return False
 
     def _record(self, item_list: Json | None, outcome: Outcome, workspace: Workspace) -> None:

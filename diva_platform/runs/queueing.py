@@ -8,15 +8,14 @@ from dataclasses import asdict, dataclass, field, replace
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.errors import NotFound
+from diva_platform.errors import Failure, NotFound
 from diva_platform.manifests.model import Limits, Mode, Value
-from diva_platform.runs import account_turns, item_lists, jobs
-from diva_platform.sandbox.interface import Failure
+from diva_platform.runs import account_turns, item_lists
 from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVersion, Purpose, Run, RunStatus, Split
+from diva_platform.worker import queues
+from diva_platform.worker.jobs import AdvancePipeline, AnyJob, ExecuteRun
 
-RUN_JOB = "run"
-PIPELINE_JOB = "pipeline"
 # A score orders more runs when this many of its own are left waiting, and stops at three times as many. So neither the
 # queue nor a cancellation grows with a split.
 _FEW_WAITING = 10
@@ -37,7 +36,7 @@ class Order:
     item_list: Json | None = None
     # A task's limits replace the method's own.
     limits: Limits | None = None
-    waiter: str | None = None
+    waiter: AnyJob | None = None
     use_cache: bool = True
     # The run of the pipeline that this is a step of, and the step's name.
     step_of: tuple[str, str] | None = None
@@ -86,13 +85,13 @@ def start(session: Session, order: Order) -> Run:
 
 def enqueue(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
     if run.version.is_pipeline:
-        jobs.enqueue(session, job_of(run))
+        queues.enqueue(session, job_of(run))
     else:
-        jobs.enqueue(session, job_of(run), jobs.Queue(run.lane), priority=run.priority, delay_seconds=delay_seconds)
+        queues.enqueue(session, job_of(run), queues.Queue(run.lane), priority=run.priority, delay_seconds=delay_seconds)
 
 
-def job_of(run: Run) -> str:
-    return f"{PIPELINE_JOB if run.version.is_pipeline else RUN_JOB}:{run.id}"
+def job_of(run: Run) -> AnyJob:
+    return AdvancePipeline(run.id) if run.version.is_pipeline else ExecuteRun(run.id)
 
 
 def get(session: Session, run_id: str) -> Run:
@@ -116,26 +115,26 @@ def end(session: Session, run: Run, status: RunStatus, code: Failure | None = No
     if run.waiter is None:
         return
     if run.version.manifest.mode is Mode.SET or not is_awaited(session, run.waiter):
-        jobs.enqueue(session, run.waiter)
+        queues.enqueue(session, run.waiter)
     elif run.version.is_pipeline:
         ask_for_more(session, run)
 
 
-def is_awaited(session: Session, waiter: str) -> bool:
+def is_awaited(session: Session, waiter: AnyJob) -> bool:
     """Whether any run that names this waiter is yet to end."""
     return session.scalar(_awaited(waiter).with_only_columns(Run.id).limit(1)) is not None
 
 
-def has_room(session: Session, waiter: str) -> bool:
+def has_room(session: Session, waiter: AnyJob) -> bool:
     """Whether a score may order more runs now. If not, it is woken when it may."""
     return _count_waiting(session, waiter) < 3 * _FEW_WAITING
 
 
 def ask_for_more(session: Session, run: Run) -> None:
     """Called when a run stops waiting."""
-    is_of_score = run.waiter and run.lane is Lane.BATCHES and run.parent_id is None
-    if run.waiter and is_of_score and _count_waiting(session, run.waiter) in (_FEW_WAITING, 0):
-        jobs.enqueue(session, run.waiter)
+    is_of_scoring = run.waiter and run.lane is Lane.BATCHES and run.parent_id is None
+    if run.waiter and is_of_scoring and _count_waiting(session, run.waiter) in (_FEW_WAITING, 0):
+        queues.enqueue(session, run.waiter)
 
 
 def cancel(session: Session, *conditions: sa.ColumnElement[bool], wake: bool = True) -> int:
@@ -150,12 +149,12 @@ def cancel(session: Session, *conditions: sa.ColumnElement[bool], wake: bool = T
     ids = [run_id for run_id, _ in cancelled]
     if ids:
         session.execute(update.where(Run.parent_id.in_(ids)))
-    for waiter in sorted({waiter for _, waiter in cancelled if waiter and wake}):
-        jobs.enqueue(session, waiter)
+    for waiter in dict.fromkeys(waiter for _, waiter in cancelled if waiter and wake):
+        queues.enqueue(session, waiter)
     return len(ids)
 
 
-def cancel_awaited(session: Session, waiters: Collection[str]) -> None:
+def cancel_awaited(session: Session, waiters: Collection[AnyJob]) -> None:
     """For waiters that have lost interest."""
     cancel(session, Run.waiter.in_(waiters), wake=False)
 
@@ -177,12 +176,12 @@ def queue_position(session: Session, run: Run) -> int | None:
     return session.execute(query).scalar_one() + 1
 
 
-def _count_waiting(session: Session, waiter: str) -> int:
+def _count_waiting(session: Session, waiter: AnyJob) -> int:
     waiting = sa.select(Run.id).where(Run.waiter == waiter, _IS_WAITING).limit(3 * _FEW_WAITING)
     return len(session.scalars(waiting).all())
 
 
-def _awaited(waiter: str) -> sa.Select[Run]:
+def _awaited(waiter: AnyJob) -> sa.Select[Run]:
     return sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED))
 
 

@@ -13,9 +13,9 @@ from typing import Any
 from docker import DockerClient
 from docker.errors import APIError
 
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import Failure, PlatformFault, RunFailed
 from diva_platform.sandbox import engine, folders, watching
-from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed
+from diva_platform.sandbox.interface import Outcome, Program
 
 _MAX_LOG_LINES = 10_000
 _FRAME = struct.Struct(">4xI")

@@ -13,11 +13,11 @@ from typing import Any
 from docker import DockerClient
 from docker.errors import APIError, NotFound
 
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import Failure, PlatformFault, RunFailed
 from diva_platform.sandbox import container_files, container_setup, engine, folders
 from diva_platform.sandbox.container_run import ContainerRun
 from diva_platform.sandbox.container_setup import Survey, bind
-from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed, Workspace
+from diva_platform.sandbox.interface import Outcome, Program, Workspace
 
 SCRATCH_LABEL = "diva.scratch"
 ATTEMPT_LABEL = "diva.attempt"

@@ -10,8 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from diva_platform.errors import PlatformFault
-from diva_platform.sandbox.interface import Failure, RunFailed
+from diva_platform.errors import Failure, PlatformFault, RunFailed
 
 MAX_ENTRIES = 200_000
 # Well below the system's limit, so that everything within it can be measured and stored.

@@ -3,31 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-
-class Failure(StrEnum):
-    """A run's `error.code`."""
-
-    EXIT_STATUS = "exit-status"
-    TIMEOUT = "timeout"
-    OUT_OF_MEMORY = "out-of-memory"
-    OUTPUT_TOO_LARGE = "output-too-large"
-    MISSING_OUTPUT = "missing-output"
-    INVALID_OUTPUT = "invalid-output"
-    CANNOT_START = "cannot-start"
-    PLATFORM = "platform"
-
-
-class RunFailed(Exception):
-    """The program, not the platform, is at fault."""
-
-    def __init__(self, code: Failure, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
+from diva_platform.errors import RunFailed
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from diva_platform.errors import Failure, RunFailed
 from diva_platform.sandbox import bundled, engine, folders, watching
-from diva_platform.sandbox.interface import Failure, Outcome, Program, RunFailed, Workspace
+from diva_platform.sandbox.interface import Outcome, Program, Workspace
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 

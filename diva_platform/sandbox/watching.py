@@ -7,7 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from diva_platform.sandbox.interface import Failure, Program, RunFailed
+from diva_platform.errors import Failure, RunFailed
+from diva_platform.sandbox.interface import Program
 
 MAX_LOG_BYTES = 256 * 1024
 _CUT = b"[The log is cut: this is its end.]\n"

@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.runs import dispatch, faults, jobs
+from diva_platform.runs import dispatch
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import folders
 from diva_platform.store import signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import Run, RunStatus, Worker
+from diva_platform.worker import queues, retries
 
 _log = logging.getLogger(__name__)
 _BEATS_PER_TIMEOUT = 6
@@ -49,7 +50,7 @@ class Heartbeat:
             try:
                 self.beat()
             except Exception as error:
-                faults.report("The heartbeat", error)
+                retries.report("The heartbeat", error)
 
     def is_first(self) -> bool:
         """One worker does the chores that concern all."""
@@ -75,15 +76,15 @@ class Heartbeat:
 
     def take_over(self) -> None:
         """Queue again whatever is held by a worker that has no row."""
-        holders = jobs.holders()
+        holders = queues.holders()
         with self._store.read() as session:
             gone = holders - set(session.scalars(sa.select(Worker.id)))
             has_orphans = session.scalar(_ORPHANS.with_only_columns(Run.id).limit(1))
         if gone or has_orphans:
-            jobs.take_over(gone)
+            queues.take_over(gone)
             with self._store.write() as session:
                 _put_orphans_back(session)
-                for queue in jobs.Queue:
+                for queue in queues.Queue:
                     signals.send(session, queue.value)
 
     def leave(self) -> None:
@@ -92,8 +93,8 @@ class Heartbeat:
                 self._has_left = True
                 session.execute(sa.delete(Worker).where(Worker.id == self.machine.id))
                 _put_orphans_back(session)
-        except faults.OUTAGES as error:
-            faults.report("The worker's end", error)
+        except retries.OUTAGES as error:
+            retries.report("The worker's end", error)
         else:
             folders.remove(self._own_folder)
 

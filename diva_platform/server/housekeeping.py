@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import partial
 
 from diva_platform import datasets
-from diva_platform.catalog import allowance, entry_limits
+from diva_platform.catalog import call_quotas, entry_limits
 from diva_platform.competitions import incoming
-from diva_platform.runs import faults, jobs
 from diva_platform.runs.machine import Machine
 from diva_platform.server.heartbeat import Heartbeat
+from diva_platform.worker import queues, retries
 
 _TIDY_SECONDS = 60
 
@@ -29,12 +29,12 @@ def start(heartbeat: Heartbeat) -> None:
 
     def forget() -> None:
         if heartbeat.is_first():
-            jobs.forget_finished()
+            queues.forget_finished()
 
     def tidy() -> None:
         store.tidy()
         if heartbeat.is_first():
-            allowance.expire(store)
+            call_quotas.expire(store)
             entry_limits.expire_trials(store)
             incoming.remove_dead(store)
             datasets.remove_abandoned_drafts(store)
@@ -56,7 +56,7 @@ def _repeat(name: str, chore: Callable[[], None], wait: Callable[[], object]) ->
             try:
                 chore()
             except Exception as error:
-                faults.report(name, error)
+                retries.report(name, error)
             wait()
 
     threading.Thread(target=loop, daemon=True).start()

@@ -14,15 +14,15 @@ from typing import NoReturn
 
 import sqlalchemy as sa
 
-from diva_platform.catalog import bundled
+from diva_platform.catalog import bundled_methods
 from diva_platform.competitions import item_reports
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.operations import logs
-from diva_platform.runs import jobs
 from diva_platform.runs.machine import Machine
 from diva_platform.server import interpreter, worker
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
+from diva_platform.worker import queues
 
 _WATCH_SECONDS = 0.5
 # What `diva serve` allows its worker's runs when it stops. The rest start again with the next worker.
@@ -33,7 +33,7 @@ def open_store(settings: Settings) -> Store:
     store = Store(settings)
     try:
         store.migrate()
-        jobs.migrate(store)
+        queues.migrate(store)
     except sa.exc.OperationalError as error:
         raise PlatformFault(f"The database cannot be opened: {error.orig}") from None
     try:
@@ -48,7 +48,7 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
     """Run gunicorn and a worker until a signal comes, starting either again if it dies."""
     logs.configure(settings)
     listener = _bind(host, port)
-    bundled.register(Machine(store := open_store(settings)), say)
+    bundled_methods.register(Machine(store := open_store(settings)), say)
     item_reports.fill_in_older_scores(store)
     listener.listen(2048)
     commands = [_gunicorn(settings, listener)]

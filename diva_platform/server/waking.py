@@ -5,10 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from diva_platform.runs import jobs
-from diva_platform.runs.jobs import Queue
 from diva_platform.store import signals
 from diva_platform.store.database import Store
+from diva_platform.worker import queues
+from diva_platform.worker.queues import Queue
 
 _FIRST_PAUSE_SECONDS = 0.004
 _LAST_PAUSE_SECONDS = 1.0
@@ -48,7 +48,7 @@ class Waker:
             while True:
                 for queue, (moment, pause) in list(self._due.items()):
                     if moment <= time.monotonic():
-                        jobs.wake(queue)
+                        queues.wake(queue)
                         del self._due[queue]
                         if pause < _LAST_PAUSE_SECONDS:
                             self._insist(queue, pause * random.uniform(2, 4))
@@ -57,7 +57,7 @@ class Waker:
     def _note_signal(self, queue: Queue) -> None:
         with self._changed:
             if not self._is_full(queue):
-                jobs.wake(queue)
+                queues.wake(queue)
                 # On SQLite, workers that look at once all reach for the first job, and all but one get nothing.
                 if self._store.is_sqlite:
                     self._insist(queue, 5 * _FIRST_PAUSE_SECONDS)
@@ -68,4 +68,4 @@ class Waker:
         self._changed.notify()
 
     def _is_full(self, queue: Queue) -> bool:
-        return self._in_hand[queue] >= jobs.JOBS_AT_ONCE[queue]
+        return self._in_hand[queue] >= queues.JOBS_AT_ONCE[queue]

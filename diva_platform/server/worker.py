@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 
-from diva_platform.runs import faults, jobs
 from diva_platform.runs.dispatch import Dispatcher
 from diva_platform.runs.machine import Machine
 from diva_platform.server import handlers, housekeeping
 from diva_platform.server.heartbeat import Heartbeat
 from diva_platform.server.waking import Waker
+from diva_platform.worker import queues, retries
 
 _log = logging.getLogger(__name__)
 # For killing its containers, and for saying that it has left. Neither may hang on a part that is down.
@@ -20,13 +20,13 @@ _LEAVING_SECONDS = 10
 def work(machine: Machine) -> None:
     """Return once `machine.draining` is set and the work in hand is done, or soon after `machine.abandoning` is."""
     dispatcher, heartbeat, waker = Dispatcher(machine), Heartbeat(machine), Waker(machine.store)
-    in_hand: list[jobs.Job] = []
+    in_hand: list[queues.Delivery] = []
 
-    def handle(job: jobs.Job) -> None:
+    def handle(job: queues.Delivery) -> None:
         waker.note_start(job.queue)
         in_hand.append(job)
         if machine.draining.is_set():
-            faults.patiently(job.name, lambda: _hand_back(machine, job))
+            retries.retry(job.job, lambda: _hand_back(machine, job))
             in_hand.remove(job)
             # While this job fills its place, DBOS gives this worker no other.
             threading.Event().wait()
@@ -36,8 +36,8 @@ def work(machine: Machine) -> None:
             in_hand.remove(job)
             waker.note_end(job.queue)
 
-    faults.patiently("The worker's start", heartbeat.beat)
-    jobs.start(machine.store, machine.id, handle)
+    retries.retry("The worker's start", heartbeat.beat)
+    queues.start(machine.store, machine.id, handle)
     for task in (heartbeat.keep_beating, waker.listen, waker.keep_waking):
         _in_background(task)
     housekeeping.start(heartbeat)
@@ -56,9 +56,9 @@ def work(machine: Machine) -> None:
     _in_background(heartbeat.leave).join(_LEAVING_SECONDS)
 
 
-def _hand_back(machine: Machine, job: jobs.Job) -> None:
+def _hand_back(machine: Machine, job: queues.Delivery) -> None:
     with machine.store.write() as session:
-        jobs.enqueue(session, job.name, job.queue, faults=job.faults)
+        queues.enqueue(session, job.job, job.queue, faults=job.faults)
 
 
 def _in_background(task: Callable[[], None]) -> threading.Thread:

@@ -11,14 +11,14 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from diva_platform import accounts, policy
-from diva_platform.accounts import Viewer, passwords, visits
+from diva_platform.accounts import Viewer, passwords, sessions
 from diva_platform.api.accounts import CredentialsSchema
 from diva_platform.api.context import COOKIE, require_csrf_token, store, viewer
 from diva_platform.catalog import usage
 from diva_platform.errors import DivaError, Invalid, TooMany, Unauthorized
+from diva_platform.serializers import methods as serializers
 from diva_platform.site.rendering import render
 from diva_platform.store.models import Json, Method
-from diva_platform.views import methods as views
 
 pages = flask.Blueprint("accounts", __name__)
 MAX_FAILURES_PER_MINUTE = 20
@@ -82,7 +82,7 @@ def sign_up() -> Response:
 @pages.post("/logout")
 def log_out() -> Response:
     with store().write() as session:
-        visits.end(session, request.cookies[COOKIE])
+        sessions.end(session, request.cookies[COOKIE])
     response = flask.redirect(flask.url_for("site.competitions.home"), 303)
     response.delete_cookie(COOKIE)
     return response
@@ -95,7 +95,7 @@ def account() -> Response:
         own = session.scalars(usage.search(evaluators=False).where(Method.owner_id == account_id))
         return render(
             "account.html",
-            methods=[views.method(who, method.versions[-1]) for method in own],
+            methods=[serializers.method(who, method.versions[-1]) for method in own],
             needs_current=accounts.get(session, who.name).password_hash and not who.organizer,
         )
 
@@ -124,19 +124,19 @@ def _authenticate() -> Viewer:
 def _form(template: str, error: DivaError | None = None) -> Response:
     viewer()
     # The form's CSRF token needs a cookie. Logging in replaces it.
-    key = flask.g.new_key = request.cookies.get(COOKIE) or visits.new_key()
+    key = flask.g.new_key = request.cookies.get(COOKIE) or sessions.new_key()
     page = render(template, error.status if error else 200, error=error, open_signup=store().settings.open_signup)
     return page if COOKIE in request.cookies else _with_cookie(page, key)
 
 
 def _begin_visit(who: Viewer) -> str:
     with store().write() as session:
-        visits.end(session, request.cookies[COOKIE])
-        return visits.begin(session, policy.require_account(who))
+        sessions.end(session, request.cookies[COOKIE])
+        return sessions.begin(session, policy.require_account(who))
 
 
 def _with_cookie(response: Response, key: str) -> Response:
-    response.set_cookie(COOKIE, key, visits.LIFETIME, httponly=True, samesite="Lax", secure=request.is_secure)
+    response.set_cookie(COOKIE, key, sessions.LIFETIME, httponly=True, samesite="Lax", secure=request.is_secure)
     return response
 
 

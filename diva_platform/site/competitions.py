@@ -11,11 +11,11 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
 from diva_platform.competitions import phases, rules, submissions
+from diva_platform.serializers import competitions as serializers
+from diva_platform.serializers import datasets as dataset_serializers
+from diva_platform.serializers import submissions as submission_serializers
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Competition, DatasetAccess, Json, Leaderboard, Submission, Visibility
-from diva_platform.views import competitions as views
-from diva_platform.views import datasets as dataset_views
-from diva_platform.views import submissions as submission_views
 
 pages = flask.Blueprint("competitions", __name__)
 
@@ -25,7 +25,9 @@ def home() -> flask.Response:
     who = viewer()
     with store().read() as session:
         page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging())
-        return render("home.html", found=replies.paged("rows", page, lambda one: views.competition(session, who, one)))
+        return render(
+            "home.html", found=replies.paged("rows", page, lambda one: serializers.competition(session, who, one))
+        )
 
 
 @pages.get("/competitions/<name>")
@@ -37,9 +39,9 @@ def overview(name: str) -> flask.Response:
         used = {one.split.dataset.name: one.split.dataset for one in pinned}
         return render(
             "competition.html",
-            competition=views.competition(session, who, competition),
+            competition=serializers.competition(session, who, competition),
             tasks=[_task(leaderboard) for leaderboard in pinned],
-            datasets=[dataset_views.dataset(session, who, dataset) for dataset in used.values()],
+            datasets=[dataset_serializers.dataset(session, who, dataset) for dataset in used.values()],
         )
 
 
@@ -66,10 +68,10 @@ def take_part(name: str) -> flask.Response:
         page = replies.page_of_query(session, own.order_by(None).order_by(Submission.created_at.desc()), paging())
         return render(
             "take_part.html",
-            competition=views.competition(session, who, competition),
-            team=team and views.team(team),
+            competition=serializers.competition(session, who, competition),
+            team=team and serializers.team(team),
             found=replies.paged(
-                "rows", page, lambda one: submission_views.submission(session, who, one, with_report=False)
+                "rows", page, lambda one: submission_serializers.submission(session, who, one, with_report=False)
             ),
         )
 
@@ -79,13 +81,13 @@ def dataset(name: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         version = datasets.get(session, name)
-        view, found = dataset_views.dataset(session, who, version), None
+        view, found = dataset_serializers.dataset(session, who, version), None
         handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
         split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
         if split and view["access"] and policy.sees_item_names(who, split):
             visible = policy.visible_files(session, who, split)
             page = replies.page_of_query(session, datasets.items_of(split), paging())
-            found = replies.paged("rows", page, lambda item: dataset_views.item(session, split, item, visible))
+            found = replies.paged("rows", page, lambda item: dataset_serializers.item(session, split, item, visible))
         pending = sa.select(DatasetAccess).where(DatasetAccess.dataset == name, ~DatasetAccess.approved)
         return render(
             "dataset.html",

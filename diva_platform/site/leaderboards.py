@@ -10,10 +10,10 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.competitions import phases
 from diva_platform.competitions.item_reports import metric_among
+from diva_platform.serializers import competitions
+from diva_platform.serializers import leaderboards as serializers
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Json
-from diva_platform.views import competitions
-from diva_platform.views import leaderboards as views
 
 pages = flask.Blueprint("leaderboards", __name__)
 MAX_COLUMNS = 100
@@ -44,7 +44,7 @@ class Axis:
 @pages.get("/competitions/<name>/leaderboards/<task>")
 def leaderboard(name: str, task: str) -> flask.Response:
     who, query = viewer(), flask.request.args
-    board = views.read(store(), who, name, task, query.get("phase")).view
+    board = serializers.read(store(), who, name, task, query.get("phase")).view
     entries, links = replies.page_of_list(board["entries"], paging())
     offered = {part: found for part in ("groups", "classes", "metrics") if (found := _columns(board, entries, part))}
     if list(offered) == ["metrics"]:

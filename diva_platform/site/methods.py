@@ -9,12 +9,12 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.methods import visible_method
 from diva_platform.api.runs import visible_run
 from diva_platform.catalog import methods, usage
+from diva_platform.serializers import catalog, runs
+from diva_platform.serializers import methods as serializers
 from diva_platform.site import snippets
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.database import Session
 from diva_platform.store.models import Purpose, Run
-from diva_platform.views import catalogue, runs
-from diva_platform.views import methods as views
 
 pages = flask.Blueprint("methods", __name__)
 LOG_TAIL_BYTES = 20_000
@@ -26,7 +26,7 @@ def search(kind: str) -> flask.Response:
     query = usage.search(words, evaluators=kind == "evaluators").where(policy.visible_methods(who))
     with store().read() as session:
         page = replies.page_of_query(session, query, paging())
-        found = replies.paged("rows", page, lambda one: views.method(who, methods.version_of(one)))
+        found = replies.paged("rows", page, lambda one: serializers.method(who, methods.version_of(one)))
     return render("catalogue.html", kind=kind, found=found, words=words)
 
 
@@ -38,7 +38,7 @@ def method(name: str, owner: str | None = None, version: int | None = None) -> f
     who = viewer()
     with store().read() as session:
         found = methods.version_of(visible_method(session, who, owner, name), version)
-        view = catalogue.entry(session, who, found)
+        view = catalog.entry(session, who, found)
         is_own = owner is not None and policy.acts_for(who, found.method.owner_id)
     files = {port: its.get("file", port) for port, its in view["inputs"].items() if snippets.is_required_file(its)}
     values = {port: its["default"] for port, its in view["inputs"].items() if "default" in its}
@@ -57,7 +57,7 @@ def run(run_id: str) -> flask.Response:
     with store().read() as session:
         found = visible_run(session, who, run_id)
         view, log = runs.run(session, who, found), log_tail(session, who, found)
-        described = views.method(who, found.version) if policy.sees_method(who, found.version.method) else None
+        described = serializers.method(who, found.version) if policy.sees_method(who, found.version.method) else None
     is_call = described is not None and found.purpose is Purpose.CALL
     files = {port: stored["name"] for port, stored in view["provenance"]["inputs"].items()}
     lines = snippets.of_call(described, files, view["provenance"]["parameters"]) if described and is_call else None

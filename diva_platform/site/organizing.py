@@ -10,12 +10,12 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.runs import RunQuerySchema, listed_runs
 from diva_platform.competitions import batches, phases, teams
 from diva_platform.errors import Invalid
+from diva_platform.serializers import accounts as account_serializers
+from diva_platform.serializers import competitions as serializers
+from diva_platform.serializers import runs as run_serializers
+from diva_platform.serializers import status as status_serializers
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Account, Batch, Purpose, RunStatus, Team, TeamStatus
-from diva_platform.views import accounts as account_views
-from diva_platform.views import competitions as views
-from diva_platform.views import runs as run_views
-from diva_platform.views import status as status_views
 
 pages = flask.Blueprint("organizing", __name__)
 RECENT_BATCHES = 5
@@ -32,10 +32,11 @@ def organize(name: str) -> flask.Response:
         recent = sa.select(Batch).where(Batch.competition == competition).order_by(Batch.created_at.desc())
         return render(
             "organize.html",
-            competition=views.competition(session, who, competition),
-            found=replies.paged("rows", replies.page_of_query(session, pending_first, paging()), views.team),
+            competition=serializers.competition(session, who, competition),
+            found=replies.paged("rows", replies.page_of_query(session, pending_first, paging()), serializers.team),
             batches=[
-                views.batch(session, one, compare=False) for one in session.scalars(recent.limit(RECENT_BATCHES)).all()
+                serializers.batch(session, one, compare=False)
+                for one in session.scalars(recent.limit(RECENT_BATCHES)).all()
             ],
         )
 
@@ -45,8 +46,8 @@ def batch(name: str, batch_id: str) -> flask.Response:
     policy.require_organizer(who := viewer(), "watch batches")
     with store().read() as session:
         competition = phases.get_competition(session, name)
-        view = views.batch(session, batches.get(session, competition, batch_id))
-        return render("batch.html", competition=views.competition(session, who, competition), batch=view)
+        view = serializers.batch(session, batches.get(session, competition, batch_id))
+        return render("batch.html", competition=serializers.competition(session, who, competition), batch=view)
 
 
 @pages.get("/runs")
@@ -59,7 +60,7 @@ def runs() -> flask.Response:
     with store().read() as session:
         query = listed_runs(session, who, RunQuerySchema().load(chosen) | {"all": True})
         page = replies.page_of_query(session, query, paging())
-        found = replies.paged("rows", page, lambda run: run_views.run(session, who, run, with_report=False))
+        found = replies.paged("rows", page, lambda run: run_serializers.run(session, who, run, with_report=False))
     return render("runs.html", found=found, chosen=chosen, purposes=list(Purpose), statuses=["unfinished", *RunStatus])
 
 
@@ -70,11 +71,11 @@ def accounts() -> flask.Response:
     query = sa.select(Account).where(Account.name.icontains(words, autoescape=True), Account.name != BUNDLED)
     with store().read() as session:
         page = replies.page_of_query(session, query.order_by(Account.name), paging())
-        return render("accounts.html", found=replies.paged("rows", page, account_views.account), words=words)
+        return render("accounts.html", found=replies.paged("rows", page, account_serializers.account), words=words)
 
 
 @pages.get("/status")
 def status() -> flask.Response:
     policy.require_organizer(viewer(), "see the server's status")
     with store().read() as session:
-        return render("status.html", server=status_views.status(session))
+        return render("status.html", server=status_serializers.status(session))

@@ -5,7 +5,7 @@ from typing import Any
 import flask
 from werkzeug.wrappers import Response
 
-from diva_platform.accounts import ANONYMOUS, visits
+from diva_platform.accounts import ANONYMOUS, sessions
 from diva_platform.api import context, errors
 from diva_platform.store.models import Json
 
@@ -15,7 +15,7 @@ PER_PAGE = 100
 
 def render(template: str, /, status: int = 200, **values: Any) -> flask.Response:
     key = flask.g.get("new_key") or flask.request.cookies.get(context.COOKIE)
-    frame = {"me": flask.g.get("viewer", ANONYMOUS), "csrf_token": visits.csrf_token(key) if key else ""}
+    frame = {"me": flask.g.get("viewer", ANONYMOUS), "csrf_token": sessions.csrf_token(key) if key else ""}
     headers = {"Content-Security-Policy": CONTENT_POLICY, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
     return flask.Response(flask.render_template(template, **frame, **values), status, headers)
 

@@ -10,12 +10,12 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.pictures import visible_result
 from diva_platform.api.submissions import visible_submission
 from diva_platform.competitions import item_reports, item_results
+from diva_platform.serializers import competitions, leaderboards
+from diva_platform.serializers import methods as method_serializers
+from diva_platform.serializers import submissions as serializers
 from diva_platform.site.methods import log_tail
 from diva_platform.site.rendering import paging, render
-from diva_platform.store.models import Item, ItemResult, Json, Run, Score
-from diva_platform.views import competitions, leaderboards
-from diva_platform.views import methods as method_views
-from diva_platform.views import submissions as views
+from diva_platform.store.models import Item, ItemResult, Json, Run, Scoring
 
 pages = flask.Blueprint("submissions", __name__, url_prefix="/competitions/<name>/submissions/<submission_id>")
 MAX_RIVALS = 200
@@ -26,25 +26,25 @@ def submission(name: str, submission_id: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         found = visible_submission(session, who, name, submission_id)
-        score, version = found.current_score or next(reversed(found.scores), None), found.version
+        scoring, version = found.current_scoring or next(reversed(found.scorings), None), found.version
         is_own = policy.acts_for(who, found.account_id)
         shown: Json = {}
-        if score and policy.sees_items(who, score):
-            shown["reports"] = views.summaries(session, score)
-            shown["metric"], with_runs = _item_metric(shown["reports"]), policy.sees_outputs(session, who, score)
-            query = _worst_first(score).options(undefer(ItemResult.reported), contains_eager(ItemResult.run))
+        if scoring and policy.sees_items(who, scoring):
+            shown["reports"] = serializers.summaries(session, scoring)
+            shown["metric"], with_runs = _item_metric(shown["reports"]), policy.sees_outputs(session, who, scoring)
+            query = _worst_first(scoring).options(undefer(ItemResult.reported), contains_eager(ItemResult.run))
             page = replies.page_of_query(session, query, paging())
             shown["found"] = replies.paged("rows", page, lambda one: _row(one, with_run=with_runs))
-        if who.organizer and found.scores:
-            shown["fault"] = found.scores[-1].error
+        if who.organizer and found.scorings:
+            shown["fault"] = found.scorings[-1].error
         if is_own and found.trial_run:
             shown["log"] = log_tail(session, who, found.trial_run)
         if version and policy.sees_method(who, version.method):
-            shown["method"] = method_views.method(who, version)
+            shown["method"] = method_serializers.method(who, version)
         return render(
             "submission.html",
             competition=competitions.competition(session, who, found.leaderboard.phase.competition),
-            submission=views.submission(session, who, found, with_report=False),
+            submission=serializers.submission(session, who, found, with_report=False),
             is_own=is_own,
             **shown,
         )
@@ -54,11 +54,11 @@ def submission(name: str, submission_id: str) -> flask.Response:
 def item(name: str, submission_id: str, item: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
-        score, result = visible_result(session, who, name, submission_id, item)
-        metric = _item_metric(views.summaries(session, score))
-        names = session.scalars(_worst_first(score).with_only_columns(Item.name)).all()
-        entry = views.submission(session, who, score.submission, with_report=False)
-        (shown,) = views.items(session, who, score, [result])
+        scoring, result = visible_result(session, who, name, submission_id, item)
+        metric = _item_metric(serializers.summaries(session, scoring))
+        names = session.scalars(_worst_first(scoring).with_only_columns(Item.name)).all()
+        entry = serializers.submission(session, who, scoring.submission, with_report=False)
+        (shown,) = serializers.items(session, who, scoring, [result])
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).view
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
     return render(
@@ -77,11 +77,11 @@ def _item_metric(summaries: list[Json]) -> str | None:
     return next((summary["item_metric"] for summary in summaries if summary["item_metric"]), None)
 
 
-def _worst_first(score: Score) -> sa.Select[ItemResult]:
+def _worst_first(scoring: Scoring) -> sa.Select[ItemResult]:
     """Failures come first, even while others still run."""
     is_fine = sa.func.coalesce(ItemResult.error_code, Run.error_code).is_(None) & ~ItemResult.unreadable
-    value = ItemResult.value if score.task.manifest.rank.better == "higher" else ItemResult.value.desc()
-    query = item_results.of_score(score).outerjoin(ItemResult.run).order_by(None)
+    value = ItemResult.value if scoring.task.manifest.rank.better == "higher" else ItemResult.value.desc()
+    query = item_results.of_scoring(scoring).outerjoin(ItemResult.run).order_by(None)
     return query.order_by(is_fine, ItemResult.value.is_(None), value, Item.position)
 
 

@@ -18,6 +18,7 @@ from hypothesis.stateful import (
 
 from diva_platform.store import models
 from diva_platform.store.models import Purpose, Run, Submission, SubmissionStatus
+from diva_platform.worker import jobs
 from tests.fixtures.contest import zip_of
 from tests.fixtures.in_process import GARBLED, METHODS
 
@@ -207,7 +208,7 @@ class Acts(RuleBasedStateMachine):
                 self._check_method(team, own)
 
     def _check_quota(self, own):
-        counted = [one for one in own if one.uses_quota or one.current_score]
+        counted = [one for one in own if one.uses_quota or one.current_scoring]
         assert not any(one.status is SubmissionStatus.REJECTED for one in counted)
         assert len(counted) <= self.rules.get("per_team", len(counted))
         for first in counted:
@@ -219,7 +220,10 @@ class Acts(RuleBasedStateMachine):
         unfinished = {run.waiter for run in runs if not run.finished}
         assert not (is_suspended and unfinished)
         for submission in own:
-            waiters = {f"prepare:{submission.id}", *(f"score:{score.id}" for score in submission.scores)}
+            waiters = {
+                jobs.PrepareSubmission(submission.id),
+                *(jobs.AdvanceScoring(one.id) for one in submission.scorings),
+            }
             is_busy = submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RUNNING)
             assert is_busy or not waiters & unfinished, "An entry that is at rest still has runs."
             crashes = [run for run in runs if run.waiter in waiters and run.error_code == "exit-status"]

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import pytest
 
-from diva_platform.catalog import allowance
+from diva_platform.catalog import call_quotas
 from diva_platform.operations import garbage
-from diva_platform.runs import jobs
 from diva_platform.store.models import Run, RunStatus
+from diva_platform.worker import queues
 from tests.fixtures.contest import manifest, zip_of
 
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
@@ -130,7 +130,7 @@ def test_accounts_take_turns_at_pulls(platform):
     pending = [hog.post("methods", {"manifest": manifest(f"shout:{number}", f"m{number}")}) for number in range(6)]
     pending.append(other.post("methods", {"manifest": manifest("shout")}))
     with platform.store.read() as session:
-        queued = [job.partition(":")[2] for job, *_ in jobs.unfinished(session)]
+        queued = [job.partition(":")[2] for job, *_ in queues.unfinished(session)]
     assert queued == [pending[position]["id"] for position in (0, 1, 6)]
     assert {platform.organizer.until(one, "ready")["status"] for one in pending} == {"ready"}
 
@@ -215,9 +215,9 @@ def test_calls_expire_in_short_transactions(platform, monkeypatch):
     for _ in range(25):
         call(caller, method)
         platform.work()
-    monkeypatch.setattr(allowance, "_EXPIRED_AT_ONCE", 10)
+    monkeypatch.setattr(call_quotas, "_EXPIRED_AT_ONCE", 10)
     platform.wait(days=8)
     left, write = [], platform.store.write
     monkeypatch.setattr(platform.store, "write", lambda: left.append(len(platform.runs())) or write())
-    assert allowance.expire(platform.store) == 25
+    assert call_quotas.expire(platform.store) == 25
     assert (left, platform.runs(Run.status == RunStatus.SUCCEEDED)) == ([25, 15, 5], [])

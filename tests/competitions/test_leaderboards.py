@@ -5,9 +5,9 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts, clock
+from diva_platform.serializers import leaderboards
 from diva_platform.store import signals
 from diva_platform.store.models import Submission
-from diva_platform.views import leaderboards
 from tests.fixtures.contest import Contest, add_toy_task
 from tests.fixtures.scored import plant
 from tests.fixtures.server import unique
@@ -30,7 +30,7 @@ def test_a_leaderboard_says_which_leads_are_luck(server, organizer, toy_task):
     }
     void = plant(server.store, contest.name, "final", unique("team"), [1] * 30, name="void")
     with server.store.write() as session:
-        session.get_one(Submission, void).current_score.standings[0].value = None
+        session.get_one(Submission, void).current_scoring.scores[0].value = None
         signals.send(session, signals.RANKINGS)
 
     entries = contest.entries()

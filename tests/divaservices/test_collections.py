@@ -10,7 +10,7 @@ import requests
 
 from diva_evaluators import archives
 from diva_platform import clock
-from diva_platform.catalog import allowance
+from diva_platform.catalog import call_quotas
 from diva_platform.divaservices import fetching
 from diva_platform.store.models import Collection
 from tests.divaservices.clients import Client, inline, picture, refusal
@@ -179,6 +179,6 @@ def test_collections_count_as_storage_until_deleted_or_expired(server, importer)
     for days, status in [(6, 200), (8, 404)]:
         with server.store.write() as session:
             session.query(Collection).filter_by(name=name).one().filled_at = clock.now() - timedelta(days=days)
-        allowance.expire(server.store)
+        call_quotas.expire(server.store)
         assert importer.send("GET", f"collections/{name}").status_code == status
     importer.ask("POST", "collections", large)

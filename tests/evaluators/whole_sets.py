@@ -11,8 +11,8 @@ from unittest import mock
 
 from diva_evaluators import evaluate, protocol
 from diva_platform.files import tables
+from diva_platform.files.dataset_scan import scan
 from diva_platform.files.results import read_results
-from diva_platform.files.scanning import scan
 from diva_platform.manifests.fitting import check_wiring
 from diva_platform.manifests.loading import parse
 from tests.support import REPOSITORY

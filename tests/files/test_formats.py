@@ -22,7 +22,7 @@ def picture(path, kind, **options):
     ],
 )
 def test_a_jpeg_port_gets_a_real_jpeg(tmp_path, name, kind, admitted):
-    name, path = formats.admit("image", JPEG, name, picture(tmp_path / "upload", kind), tmp_path)
+    name, path = formats.check_input("image", JPEG, name, picture(tmp_path / "upload", kind), tmp_path)
     with Image.open(path) as image:
         assert (name, image.format, image.size) == (admitted, "JPEG", (40, 30))
 
@@ -34,7 +34,7 @@ def test_a_jpeg_port_gets_a_real_jpeg(tmp_path, name, kind, admitted):
 def test_a_wrong_upload_is_refused_by_name(tmp_path, content, cause):
     (path := tmp_path / "upload").write_bytes(content)
     with pytest.raises(Invalid, match=f"image: .*page.jpg.*{cause}"):
-        formats.admit("image", JPEG, "page.jpg", path, tmp_path)
+        formats.check_input("image", JPEG, "page.jpg", path, tmp_path)
 
 
 @pytest.mark.parametrize("sent", ["../../etc/page.jpg", r"C:\Users\me\page.jpg", "pa\0ge.jpg"])
@@ -55,5 +55,5 @@ def test_an_output_that_is_cut_short_or_disguised_is_refused(tmp_path):
 def test_conversion_keeps_the_resolution_and_lays_transparency_on_white(tmp_path):
     pyramid = [Image.new("RGBA", (side, side)) for side in (40, 20)]
     pyramid[0].save(tmp_path / "upload", "TIFF", dpi=(600, 600), append_images=pyramid[1:], save_all=True)
-    with Image.open(formats.admit("image", JPEG, "a.tif", tmp_path / "upload", tmp_path)[1]) as image:
+    with Image.open(formats.check_input("image", JPEG, "a.tif", tmp_path / "upload", tmp_path)[1]) as image:
         assert (image.size, image.getpixel((0, 0)), image.info["dpi"]) == ((40, 40), (255, 255, 255), (600, 600))

@@ -9,13 +9,13 @@ import pytest
 from diva_evaluators import EVALUATORS, registry
 from diva_platform.catalog import starters
 from diva_platform.demo.manuscripts import write_page
-from diva_platform.manifests import shipped
+from diva_platform.manifests import bundled
 from diva_platform.manifests.loading import parse
 from tests.fixtures.contest import Contest
 from tests.fixtures.server import run_diva
 from tests.guides.pages import blocks, read, run_shell
 
-TASKS = {task.name: task for task in shipped.manifests("tasks")}
+TASKS = {task.name: task for task in bundled.manifests("tasks")}
 
 
 @pytest.fixture(scope="module")

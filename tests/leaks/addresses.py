@@ -89,8 +89,8 @@ def _submissions(session):
             yield where | {"item": item.name} | _TILE
             if submission.status is models.SubmissionStatus.RECEIVING:
                 yield from (where | {"item": item.name, "port": port} for port in item.files)
-        scores = [score.id for score in submission.scores]
-        for result in session.scalars(sa.select(models.ItemResult).where(models.ItemResult.score_id.in_(scores))):
+        scores = [score.id for score in submission.scorings]
+        for result in session.scalars(sa.select(models.ItemResult).where(models.ItemResult.scoring_id.in_(scores))):
             yield from (where | {"item": result.item.name} | output for output in _outputs(session, result.outputs))
 
 

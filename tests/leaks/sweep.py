@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from werkzeug.routing import Rule
 
 from diva_platform import accounts
-from diva_platform.accounts import visits
+from diva_platform.accounts import sessions
 from diva_platform.api import context
 from diva_platform.server.app import create_app
 from tests.leaks import addresses, bodies
@@ -55,8 +55,8 @@ class Sweep:
         self.tokens = {user.name: user.token for user in (scenario.organizer, scenario.team, scenario.rival)}
         with self.store.write() as session:
             ids = {role: accounts.get(session, role).id for role in self.tokens}
-            self.cookies = {role: visits.begin(session, account_id) for role, account_id in ids.items()}
-            self.cookies[m.ANONYMOUS] = visits.new_key()
+            self.cookies = {role: sessions.begin(session, account_id) for role, account_id in ids.items()}
+            self.cookies[m.ANONYMOUS] = sessions.new_key()
             self.things = list(addresses.things_in(session))
         self.client = self.app.test_client(use_cookies=False)
 
@@ -125,7 +125,7 @@ class Sweep:
         else:
             headers = {"Authorization": f"Bearer {self.tokens[role]}"} if role in self.tokens else {}
         if method not in ("GET", "HEAD", "OPTIONS"):
-            options = bodies.options(self.scenario, rule, role, visits.csrf_token(key))
+            options = bodies.options(self.scenario, rule, role, sessions.csrf_token(key))
         _, path = rule.build(values)
         with self.client.open(path, method=method, query_string=query, headers=headers, **options) as reply:
             reply.headers.pop("Content-Length", None)

@@ -8,8 +8,8 @@ import pytest
 
 from diva_evaluators import evaluate
 from diva_methods import component_words, whitespace_tables
+from diva_platform.files.dataset_scan import scan
 from diva_platform.files.results import read_results, unpack
-from diva_platform.files.scanning import scan
 from diva_platform.manifests.loading import parse
 from tests.support import REPOSITORY
 

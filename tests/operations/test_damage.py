@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from diva_platform.operations import backups, doctor
 from diva_platform.store.blobs import Blobs
-from diva_platform.store.models import MethodVersion, Standing, Submission
+from diva_platform.store.models import MethodVersion, Score, Submission
 from tests.fixtures.contest import add_toy_dataset, manifest
 from tests.fixtures.server import NO_ENGINE, run_diva
 
@@ -188,7 +188,7 @@ def test_the_doctor_says_whose_files_are_lost(platform):
     program = blobs.put_folder("program", {"run.sh": blobs.put_bytes("run.sh", b"a program")})
     with platform.store.write() as session:
         session.get(MethodVersion, session.get(Submission, scored).version_id).fixed_inputs = {"program": program}
-        report = session.scalars(sa.select(Standing.report)).one()
+        report = session.scalars(sa.select(Score.report)).one()
     lose(blobs, report)
     for text in ("MINE", "a program", "psst"):
         damage(blobs, text, "?")

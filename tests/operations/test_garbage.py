@@ -8,14 +8,14 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import pinning, registration
+from diva_platform.catalog import pinning, registrations
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
-from diva_platform.operations import damage, garbage, references
-from diva_platform.runs import jobs
+from diva_platform.operations import damage, garbage, referenced_files
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
 from diva_platform.store.models import AuditEntry, Base, MethodVersion, Purpose, Run
+from diva_platform.worker import queues
 from tests.fixtures.contest import SHOUT, manifest
 from tests.fixtures.engine import digest_of, tar_of
 from tests.fixtures.server import run_diva
@@ -74,7 +74,7 @@ def test_a_file_is_found_in_a_new_table_and_in_folders_within_folders(lived_in):
 
 
 def test_a_file_that_is_sent_again_during_a_collection_stays(lived_in, monkeypatch):
-    store, referenced = lived_in.store, references.referenced
+    store, referenced = lived_in.store, referenced_files.referenced
     stored = store.blobs.put_bytes("page", b"a page")
     age_blobs(store)
 
@@ -83,7 +83,7 @@ def test_a_file_that_is_sent_again_during_a_collection_stays(lived_in, monkeypat
         store.blobs.put_bytes("page", b"a page")
         return found
 
-    monkeypatch.setattr(references, "referenced", then_sent_again)
+    monkeypatch.setattr(referenced_files, "referenced", then_sent_again)
     collect(store)
     assert store.blobs.has(stored["sha256"])
 
@@ -120,7 +120,7 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
     def register(name, pinned, *, bundled=False):
         with here.store.write() as session:
             document = from_json(manifest("some/image", name, command="/app/run.sh in.txt out.txt"))
-            return registration.add_version(session, accounts.bundled(session), document, pinned, bundled=bundled)
+            return registrations.add_version(session, accounts.bundled(session), document, pinned, bundled=bundled)
 
     def load(tag, layers):
         config = json.loads(tiny_images.parts()[0])
@@ -164,24 +164,24 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
     monkeypatch.setenv("DOCKER_HOST", (own := start_engine()).host)
     machine = Machine(store := new_server(DIVA_KEEP_IMAGES="true", DIVA_REGISTRIES=str(tiny_images.registry)).store)
     store.migrate()
-    jobs.migrate(store)
+    queues.migrate(store)
     pull = pinning.pull
 
     def request(image, **parts):
         with store.write() as session:
             document = from_json(manifest(image))
             owner = accounts.bundled(session)
-            return registration.request(session, accounts.OPERATOR, owner, document, registration.Parts(**parts)).id
+            return registrations.request(session, accounts.OPERATOR, owner, document, registrations.Parts(**parts)).id
 
     def prepare(registration_id, *, after_pull=lambda: None):
         monkeypatch.setattr(pinning, "pull", lambda *arguments: (pull(*arguments), after_pull())[0])
-        registration.prepare(machine, registration_id)
+        registrations.prepare(machine, registration_id)
         with store.read() as session:
-            return registration.get(session, registration_id)
+            return registrations.get(session, registration_id)
 
     def withdraw():
         with store.write() as session:
-            registration.refuse(session, registration.get(session, withdrawn), {"message": "Withdrawn."})
+            registrations.refuse(session, registrations.get(session, withdrawn), {"message": "Withdrawn."})
 
     def on_engine():
         return set(own.client.api.images(quiet=True))
@@ -193,7 +193,7 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
         prepare(withdrawn := request(image), after_pull=withdraw)
     assert prepare(request(tiny_images.push(None))).error
     archive = store.blobs.put_bytes("image.tar", tiny_images.archive(None))
-    assert prepare(request(registration.ARCHIVE_IMAGE, archive=archive)).error
+    assert prepare(request(registrations.ARCHIVE_IMAGE, archive=archive)).error
     with pytest.raises(Invalid):
         request(image := tiny_images.push(None), pinned=pull(machine, image))
     assert len(on_engine() - staying) == 4

@@ -4,9 +4,9 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform.errors import Conflict
-from diva_platform.runs import jobs
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
+from diva_platform.worker import queues
 
 
 def test_tables_that_need_a_newer_sqlite_are_refused_with_the_remedy(tmp_path, monkeypatch):
@@ -15,5 +15,5 @@ def test_tables_that_need_a_newer_sqlite_are_refused_with_the_remedy(tmp_path, m
     with store.write() as session:
         session.execute(sa.text("CREATE TABLE queued (at INTEGER NOT NULL DEFAULT (unixepoch('subsec') * 1000))"))
     with pytest.raises(Conflict, match="diva restore"):
-        jobs.migrate(store)
+        queues.migrate(store)
     store.engine.dispose()

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import PlatformFault, RunFailed
 from diva_platform.sandbox.containers import DockerRunner
-from diva_platform.sandbox.interface import RunFailed
 from diva_platform.sandbox.watching import MAX_LOG_BYTES
 from tests.fixtures.server import eventually
 from tests.sandbox.programs import MEGABYTE, code_of, program

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from diva_platform.sandbox.interface import Failure
-from diva_platform.store.models import UNFINISHED, Purpose, Run, RunStatus, Score, Submission
+from diva_platform.errors import Failure
+from diva_platform.store.models import UNFINISHED, Purpose, Run, RunStatus, Scoring, Submission
 from tests.fixtures.cluster import leftovers, runs, unfinished_jobs, words
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task
 from tests.fixtures.engine import Registry, TinyImages
@@ -153,8 +153,8 @@ def _play_round(platform, survived):
     assert seen_ended.items() <= _ended(server).items(), "A finished run was repeated or rewritten."
     with server.store.read() as session:
         entered = session.scalars(sa.select(Submission)).all()
-        assert {(len(one.scores), one.uses_quota) for one in entered} == {(1, True)}
-        assert len(runs(server, is_item)) == ITEMS * session.scalar(sa.select(sa.func.count(Score.id)))
+        assert {(len(one.scorings), one.uses_quota) for one in entered} == {(1, True)}
+        assert len(runs(server, is_item)) == ITEMS * session.scalar(sa.select(sa.func.count(Scoring.id)))
     eventually(lambda: not leftovers(platform.engine.client, platform.disk / "home"))
     eventually(lambda: not [job for job in unfinished_jobs(server) if not job[0].startswith("run:")])
     survived.update(struck)

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from diva_platform.runs import faults
 from diva_platform.store.models import Run, RunStatus
+from diva_platform.worker import retries
 from tests.fixtures.cluster import COMMAND, leftovers, runs
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task, manifest
 from tests.fixtures.server import Server, eventually, unique
@@ -122,7 +122,7 @@ def test_a_run_that_has_had_all_its_tries_fails_its_submission_and_uses_no_quota
     eventually(lambda: "the store has no copy" in worker.log.read_text())
     worker.stop()
     with cluster.store.write() as session:
-        session.execute(sa.update(Run).where(Run.status == RunStatus.QUEUED).values(attempt=faults.TRIES - 1))
+        session.execute(sa.update(Run).where(Run.status == RunStatus.QUEUED).values(attempt=retries.TRIES - 1))
     cluster.add_worker()
 
     organizer.until(batch, "finished")

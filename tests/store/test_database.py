@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from diva_platform.runs import jobs
 from diva_platform.server.serve import open_store
 from diva_platform.settings import Settings
 from diva_platform.store import signals
 from diva_platform.store.database import Store
 from diva_platform.store.models import Signal
+from diva_platform.worker import queues
+from diva_platform.worker.jobs import AdvanceScoring
 
 
 @pytest.fixture
@@ -41,15 +42,15 @@ def test_writers_of_different_processes_take_turns(store):
 
 def test_a_reader_sees_one_moment_and_a_job_exists_only_if_its_transaction_commits(store):
     with store.write() as session:
-        jobs.enqueue(session, "score:1", priority=7, delay_seconds=60)
+        queues.enqueue(session, AdvanceScoring(1), priority=7, delay_seconds=60)
     with pytest.raises(LookupError), store.write() as session:
-        jobs.enqueue(session, "score:2")
+        queues.enqueue(session, AdvanceScoring(2))
         raise LookupError
     with store.read() as reader:
-        assert jobs.unfinished(reader) == [("score:1", jobs.Queue.BOOKKEEPING, 7)]
+        assert queues.unfinished(reader) == [("score:1", queues.Queue.BOOKKEEPING, 7)]
         with store.write() as session:
-            jobs.enqueue(session, "score:3")
-        assert len(jobs.unfinished(reader)) == 1
+            queues.enqueue(session, AdvanceScoring(3))
+        assert len(queues.unfinished(reader)) == 1
 
 
 def test_a_listener_hears_earlier_and_later_signals(store):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import judging, options, output, samples, tasks
+from diva_platform.cli import local_evaluation, options, output, samples, tasks
 from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
@@ -31,7 +31,7 @@ def command(
     Unless you give inputs, it gets a public item from the server, or a synthetic page. The evaluator then reads its
     outputs, and scores them if there is truth. You may give that too, under the names that the task's wiring has.
     """
-    from diva_platform.server.tryout import try_out
+    from diva_platform.server.local_check import run_once
 
     if fields["image"].endswith((".tar", ".tar.gz", ".tgz")):
         raise click.UsageError("Give the image's name. For an archive, run 'docker load -i FILE' first.")
@@ -45,7 +45,7 @@ def command(
         # A name that is neither an input nor the truth is left in, so that it is refused.
         truth = {source.removeprefix("dataset.") for source in task.wiring.values()} if given else item.keys()
         own = {port: path for port, path in item.items() if port in task.inputs or port not in truth}
-        tried = try_out(method, task, own, Path(scratch, "home"), credentials)
+        tried = run_once(method, task, own, Path(scratch, "home"), credentials)
         (folder := folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
         outputs = {port: folder / str(task.outputs[port].file) for port in tried.outputs}
         for port, path in outputs.items():
@@ -57,7 +57,7 @@ def command(
             "seconds": run.seconds,
             "error": run.error_code and {"code": run.error_code, "message": run.error_message},
         }
-        result |= {"metrics": None} if result["error"] else judging.judge(connection, task, item, outputs)
+        result |= {"metrics": None} if result["error"] else local_evaluation.judge(connection, task, item, outputs)
     result["status"] = "failed" if result["error"] else "succeeded"
     output.report(result, lambda _: _show(result, task))
     if error := result["error"]:

@@ -6,9 +6,8 @@ import click
 
 from diva_platform.cli import online, options, output
 from diva_platform.client.connection import Connection, Json, path
-from diva_platform.errors import Invalid
+from diva_platform.errors import Failure, Invalid
 from diva_platform.manifests.model import Mode, Publish
-from diva_platform.sandbox.interface import Failure
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 

@@ -14,15 +14,15 @@ from diva_platform.store.models.competitions import Competition, Leaderboard, Ph
 from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, Item, Split, Visibility
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
 from diva_platform.store.models.runs import UNFINISHED, Lane, Purpose, Run, RunStatus, Signal, Worker
-from diva_platform.store.models.site import Drawing, Visit
+from diva_platform.store.models.site import Drawing, LoginSession
 from diva_platform.store.models.submissions import (
     Batch,
     BatchKind,
     IncomingEntry,
     ItemResult,
     Score,
-    ScoreStatus,
-    Standing,
+    Scoring,
+    ScoringStatus,
     Submission,
     SubmissionStatus,
     UploadedResult,
@@ -50,6 +50,7 @@ __all__ = [
     "Json",
     "Lane",
     "Leaderboard",
+    "LoginSession",
     "Method",
     "MethodVersion",
     "Phase",
@@ -60,10 +61,10 @@ __all__ = [
     "Run",
     "RunStatus",
     "Score",
-    "ScoreStatus",
+    "Scoring",
+    "ScoringStatus",
     "Signal",
     "Split",
-    "Standing",
     "Submission",
     "SubmissionStatus",
     "TaskVersion",
@@ -72,6 +73,5 @@ __all__ = [
     "Token",
     "UploadedResult",
     "Visibility",
-    "Visit",
     "Worker",
 ]

@@ -10,6 +10,7 @@ from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 from diva_platform import clock
 from diva_platform.store.blobs import StoredFile
+from diva_platform.worker import jobs
 
 Json = dict[str, Any]
 # By port, or by the name that a dataset gives to one of an item's files.
@@ -27,6 +28,17 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class StoredJob(sa.TypeDecorator[jobs.AnyJob]):
+    impl = sa.String
+    cache_ok = True
+
+    def process_bind_param(self, value: jobs.AnyJob | None, dialect: sa.Dialect) -> str | None:
+        return str(value) if value else None
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> jobs.AnyJob | None:
+        return jobs.parse(value) if value else None
 
 
 def new_id() -> str:
@@ -52,6 +64,7 @@ class Base(DeclarativeBase):
     )
     type_annotation_map: ClassVar = {
         datetime: UtcDateTime,
+        jobs.AnyJob: StoredJob,
         StrEnum: sa.Enum(StrEnum, native_enum=False, length=32, values_callable=lambda kind: [m.value for m in kind]),
         Json: _JSON,
         Files: _JSON,

@@ -10,6 +10,7 @@ from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
 from diva_platform.store.models.documents import manifest_of
+from diva_platform.worker.jobs import AnyJob
 
 
 class Method(Base):
@@ -113,7 +114,7 @@ class Registration(Base):
     version_id: Mapped[int | None] = mapped_column(ForeignKey("method_versions.id"), index=True)
     trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"), index=True)
     # The job to queue once this has ended. Only a submission's registration has one.
-    waiter: Mapped[str | None]
+    waiter: Mapped[AnyJob | None]
     created_at: Mapped[Created]
 
     owner: Mapped[Account] = relationship()

@@ -4,12 +4,13 @@ from enum import StrEnum
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from diva_platform.sandbox.interface import Failure
+from diva_platform.errors import Failure
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Files, Json, RandomId
 from diva_platform.store.models.catalog import MethodVersion
 from diva_platform.store.models.datasets import Split
+from diva_platform.worker.jobs import AnyJob
 
 
 class RunStatus(StrEnum):
@@ -72,7 +73,7 @@ class Run(Base):
     # Within its lane, lower goes first.
     priority: Mapped[int]
     # The job to queue once every run that names it has ended.
-    waiter: Mapped[str | None]
+    waiter: Mapped[AnyJob | None]
     # For a pipeline's step: the pipeline's run, and the step's name.
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     step: Mapped[str | None]

@@ -6,7 +6,7 @@ from diva_platform.store.models.base import Base, Created
 from diva_platform.store.models.runs import Run
 
 
-class Visit(Base):
+class LoginSession(Base):
     """A browser that is logged in. Only the hash of its cookie is kept."""
 
     __tablename__ = "visits"
@@ -23,7 +23,7 @@ class Drawing(Base):
 
     __tablename__ = "drawings"
 
-    score_id: Mapped[int] = mapped_column(ForeignKey("scores.id", ondelete="CASCADE"), primary_key=True)
+    scoring_id: Mapped[int] = mapped_column("score_id", ForeignKey("scores.id", ondelete="CASCADE"), primary_key=True)
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True, index=True)
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from diva_platform.errors import Failure
 from diva_platform.manifests.model import Way
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Files, Json, RandomId, Serial
@@ -78,11 +78,11 @@ class Submission(Base):
     version: Mapped[MethodVersion | None] = relationship()
     trial_run: Mapped[Run | None] = relationship(foreign_keys=[trial_run_id])
     trial_evaluation: Mapped[Run | None] = relationship(foreign_keys=[trial_evaluation_id])
-    scores: Mapped[list["Score"]] = relationship(back_populates="submission", order_by="Score.id")
+    scorings: Mapped[list["Scoring"]] = relationship(back_populates="submission", order_by="Scoring.id")
 
     @property
-    def current_score(self) -> "Score | None":
-        return next((score for score in self.scores if score.current), None)
+    def current_scoring(self) -> "Scoring | None":
+        return next((scoring for scoring in self.scorings if scoring.current), None)
 
 
 class IncomingEntry(Base):
@@ -110,7 +110,7 @@ class UploadedResult(Base):
     outputs: Mapped[Files]
 
 
-class ScoreStatus(StrEnum):
+class ScoringStatus(StrEnum):
     RUNNING = "running"
     EVALUATING = "evaluating"
     SCORED = "scored"
@@ -118,8 +118,8 @@ class ScoreStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-class Score(Base):
-    """One pass of a submission over a split. Earlier ones are kept."""
+class Scoring(Base):
+    """One attempt to score a submission on a split. Earlier ones are kept. Its figures are in `scores`."""
 
     __tablename__ = "scores"
 
@@ -128,14 +128,14 @@ class Score(Base):
     task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
     split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"), index=True)
     evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
-    # The outputs and failures of this pass and earlier ones carry over, for items whose inputs are the same.
+    # The outputs and failures of this scoring and earlier ones carry over, for items whose inputs are the same.
     previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"), index=True)
     # None if it was scored on submission.
     batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"), index=True)
     # A verification runs everything afresh, and never becomes current.
     verification: Mapped[bool] = mapped_column(default=False)
     current: Mapped[bool] = mapped_column(default=False)
-    status: Mapped[ScoreStatus] = mapped_column(default=ScoreStatus.RUNNING)
+    status: Mapped[ScoringStatus] = mapped_column(default=ScoringStatus.RUNNING)
     # May quote the evaluator, and so hidden data.
     error: Mapped[str | None]
     # How many of the split's items have a result row.
@@ -150,11 +150,11 @@ class Score(Base):
     created_at: Mapped[Created]
     finished_at: Mapped[datetime | None]
 
-    submission: Mapped[Submission] = relationship(back_populates="scores")
+    submission: Mapped[Submission] = relationship(back_populates="scorings")
     task: Mapped[TaskVersion] = relationship()
     split: Mapped[Split] = relationship()
     evaluator: Mapped[MethodVersion] = relationship()
-    standings: Mapped[list["Standing"]] = relationship(back_populates="score", order_by="Standing.id")
+    scores: Mapped[list["Score"]] = relationship(back_populates="scoring", order_by="Score.id")
 
     @property
     def versions(self) -> tuple[int, int, int]:
@@ -168,7 +168,7 @@ class ItemResult(Base):
     __tablename__ = "item_results"
     __table_args__ = (Index(None, "score_id", "settled"),)
 
-    score_id: Mapped[int] = mapped_column(ForeignKey("scores.id"), primary_key=True)
+    scoring_id: Mapped[int] = mapped_column("score_id", ForeignKey("scores.id"), primary_key=True)
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True, index=True)
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
     settled: Mapped[bool] = mapped_column(default=False)
@@ -192,13 +192,13 @@ class ItemResult(Base):
         return {"outputs": {port: file["sha256"] for port, file in self.outputs.items()}, "error": self.error_code}
 
 
-class Standing(Base):
-    """A score's figures for one ranking: the whole split, or one group where groups are ranked apart."""
+class Score(Base):
+    """A scoring's figures for one ranking: the whole split, or one group where groups are ranked apart."""
 
     __tablename__ = "standings"
 
     id: Mapped[Serial]
-    score_id: Mapped[int] = mapped_column(ForeignKey("scores.id"), index=True)
+    scoring_id: Mapped[int] = mapped_column("score_id", ForeignKey("scores.id"), index=True)
     group: Mapped[str | None]
     item_count: Mapped[int]
     # The run of a `mode: set` evaluator.
@@ -213,7 +213,7 @@ class Standing(Base):
     # Little-endian doubles: a leaderboard reads a thousand for each entry, which is slow as JSON.
     packed_resamples: Mapped[bytes | None] = mapped_column(deferred=True)
 
-    score: Mapped[Score] = relationship(back_populates="standings")
+    scoring: Mapped[Scoring] = relationship(back_populates="scores")
     evaluation: Mapped[Run | None] = relationship()
 
     @property
@@ -245,5 +245,5 @@ class Batch(Base):
     created_at: Mapped[Created]
 
     competition: Mapped[Competition] = relationship()
-    # The passes that it started.
-    scores: Mapped[list[Score]] = relationship(order_by="Score.id")
+    # The scorings that it started.
+    scorings: Mapped[list[Scoring]] = relationship(order_by="Scoring.id")

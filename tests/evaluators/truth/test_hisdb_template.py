@@ -7,7 +7,7 @@ import pytest
 from diva_evaluators.page_xml import Page, Region, TextLine, as_points, read_page, write_page
 from diva_evaluators.truth.cli import main
 from diva_platform.errors import Invalid
-from diva_platform.files.scanning import scan
+from diva_platform.files.dataset_scan import scan
 from diva_platform.manifests.loading import parse
 from tests.support import REPOSITORY
 

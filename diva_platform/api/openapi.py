@@ -10,10 +10,10 @@ from flask_smorest import Blueprint
 from diva_platform import policy
 from diva_platform.api.context import services, store, viewer
 from diva_platform.catalog import methods, usage
+from diva_platform.serializers import openapi
 from diva_platform.store.models import Json
-from diva_platform.views import operations
 
-routes = Blueprint("description", __name__, url_prefix="/api", description="This API, described.")
+routes = Blueprint("openapi", __name__, url_prefix="/api", description="This API, described.")
 _EXPLORER_FILES = Path(flask_swagger_ui.__file__).with_name("dist")
 _EXPLORER_PAGE = """<!doctype html>
 <html lang="en">
@@ -57,8 +57,8 @@ def get_document() -> Json:
     with store().read() as session:
         for evaluators in (False, True):
             for method in session.scalars(usage.search(evaluators=evaluators).where(policy.visible_methods(who))):
-                document["paths"] |= operations.paths(methods.version_of(method))
-    document["components"]["schemas"] |= operations.SCHEMAS
+                document["paths"] |= openapi.paths(methods.version_of(method))
+    document["components"]["schemas"] |= openapi.SCHEMAS
     return document
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diva_platform.competitions.leaderboards import NOT_FINAL
-from diva_platform.views.exports import report, tables
+from diva_platform.serializers.exports import report, tables
 from tests.fixtures.contest import Contest
 from tests.fixtures.scored import plant
 from tests.fixtures.server import unique

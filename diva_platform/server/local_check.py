@@ -6,7 +6,7 @@ from pathlib import Path
 
 from diva_evaluators.pairing import files_below
 from diva_platform import accounts
-from diva_platform.catalog import calls, pinning, registration, tasks
+from diva_platform.catalog import calls, pinning, registrations, tasks
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.runs import execution, queueing
@@ -18,16 +18,16 @@ from diva_platform.store.models import Purpose, Run
 
 
 @dataclass(frozen=True)
-class Tried:
+class LocalRun:
     run: Run
     log: str
     # The files lie in the home that was given.
     outputs: dict[str, Path]
 
 
-def try_out(
+def run_once(
     method: MethodManifest, task: TaskManifest, inputs: Mapping[str, Path], home: Path, credentials: Credentials | None
-) -> Tried:
+) -> LocalRun:
     store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=False))
     machine = Machine(store)
     if machine.find_engine() is None:
@@ -42,10 +42,10 @@ def try_out(
         for port, path in inputs.items()
         if path.is_dir() and (files := files_below(path))
     }
-    arguments = calls.admit(store, task.inputs, uploads, {}, folders)
+    arguments = calls.store_arguments(store, task.inputs, uploads, {}, folders)
     with store.write() as session:
         tasks.add(session, task, bundled=True)
-        version = registration.add_version(session, accounts.bundled(session), method, pinned)
+        version = registrations.add_version(session, accounts.bundled(session), method, pinned)
         run = queueing.start(session, queueing.Order(version, Purpose.TRIAL, None, arguments.inputs))
     execution.execute(machine, run.id)
     with store.read() as session:
@@ -53,4 +53,4 @@ def try_out(
         session.refresh(run, ["version"])
     log = store.blobs.read(run.log).decode(errors="replace") if run.log else ""
     files_written = {port: stored for port, stored in run.outputs.items() if not stored.get("folder")}
-    return Tried(run, log, {port: store.blobs.path(stored["sha256"]) for port, stored in files_written.items()})
+    return LocalRun(run, log, {port: store.blobs.path(stored["sha256"]) for port, stored in files_written.items()})

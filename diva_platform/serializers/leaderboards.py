@@ -11,11 +11,11 @@ from flask import request
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import leaderboards, phases, ranking
+from diva_platform.serializers import competitions, submissions
+from diva_platform.serializers.common import method_link, moment
 from diva_platform.store import signals
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Competition, Json, Leaderboard
-from diva_platform.views import competitions, submissions
-from diva_platform.views.common import method_link, moment
 
 _KEPT = 32
 # When a leaderboard changes, one of its readers makes it anew and the others wait for that.
@@ -87,7 +87,7 @@ def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
 
 
 def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
-    sizes = {placed.standing.group: placed.standing.item_count for placed in placings if placed.place}
+    sizes = {placed.score.group: placed.score.item_count for placed in placings if placed.place}
     warnings = [
         f"{f'The group {group}' if group else 'This ranking'} has too few items ({size}, where {ranking.MIN_ITEMS} are "
         "needed) to tell a lead from luck. Its intervals and ranges of ranks are too narrow."
@@ -100,9 +100,9 @@ def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
 
 
 def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
-    place, score = placed.place, placed.standing.score
-    submission, version = score.submission, score.submission.version
-    breakdown = policy.sees_breakdown(viewer, submission.leaderboard, score)
+    place, scoring = placed.place, placed.score.scoring
+    submission, version = scoring.submission, scoring.submission.version
+    breakdown = policy.sees_breakdown(viewer, submission.leaderboard, scoring)
     is_callable = version and not version.withdrawn and policy.sees_method(viewer, version.method)
     return {
         "rank": place and place.rank,
@@ -114,8 +114,8 @@ def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
         "rank_range": place and place.rank_range,
         "lead": place and place.lead and _lead(place.lead, placed.next_submission_id),
         "unranked": placed.unranked,
-        **submissions.figures(placed.standing, breakdown=breakdown),
-        **submissions.costs(score, breakdown=breakdown),
+        **submissions.figures(placed.score, breakdown=breakdown),
+        **submissions.costs(scoring, breakdown=breakdown),
         "submission": submission.id,
         "phase": submission.leaderboard.phase.name,
         "final": submission.final,

@@ -1,7 +1,7 @@
 import pytest
 
 from diva_platform.errors import Invalid
-from diva_platform.files.scanning import scan
+from diva_platform.files.dataset_scan import scan
 from diva_platform.manifests.loading import parse
 
 HISDB = """

@@ -10,7 +10,7 @@ from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
-from diva_platform.runs import jobs, queueing, staging
+from diva_platform.runs import queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
 from diva_platform.store import audit
@@ -26,8 +26,9 @@ from diva_platform.store.models import (
     RegistrationStatus,
     Split,
 )
+from diva_platform.worker import queues
+from diva_platform.worker.jobs import AnyJob, RegisterMethod
 
-REGISTER_JOB = "register"
 MAX_PREPARING = 50
 # Only an account's oldest few are in the queue, so accounts take turns, and none can hold all of a worker's pulls.
 _QUEUED_PER_ACCOUNT = 2
@@ -55,7 +56,7 @@ def request(
     manifest: MethodManifest,
     parts: Parts,
     *,
-    waiter: str | None = None,
+    waiter: AnyJob | None = None,
 ) -> Registration:
     """With a `waiter`, it belongs to a submission, and its version is a candidate until that is accepted.
 
@@ -193,7 +194,7 @@ def _preparing(session: Session, owner_id: int) -> list[str]:
 
 
 def _enqueue(session: Session, registration_id: str) -> None:
-    jobs.enqueue(session, f"{REGISTER_JOB}:{registration_id}", jobs.Queue.IMAGES)
+    queues.enqueue(session, RegisterMethod(registration_id), queues.Queue.IMAGES)
 
 
 def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
@@ -228,4 +229,4 @@ def _end(session: Session, registration: Registration, status: RegistrationStatu
     registration.status = status
     registration.archive = registration.program = registration.sample = None
     if registration.waiter:
-        jobs.enqueue(session, registration.waiter)
+        queues.enqueue(session, registration.waiter)

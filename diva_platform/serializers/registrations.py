@@ -1,9 +1,9 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.serializers import methods, runs
+from diva_platform.serializers.common import link
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Registration, Run
-from diva_platform.views import methods, runs
-from diva_platform.views.common import link
 
 
 def registration(session: Session, viewer: Viewer, pending: Registration) -> Json:

@@ -1,8 +1,4 @@
-"""Durable jobs. This is the only module that knows DBOS.
-
-A job's name is `KIND:SUBJECT`. Its state lies in the platform's own tables, so a job may run twice, or again
-after a crash, and must then do no harm.
-"""
+"""The durable queues. This is the only module that knows DBOS."""
 
 import contextvars
 import json
@@ -19,6 +15,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from diva_platform.errors import Conflict
 from diva_platform.store import signals
 from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
+from diva_platform.worker import jobs
 
 _APPLICATION = "diva"
 # DBOS gives a job only to workers of the version that queued it, so a change here would strand queued work.
@@ -47,19 +44,11 @@ JOBS_AT_ONCE = dict.fromkeys(Queue, 1) | {Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
 
 
 @dataclass(frozen=True)
-class Job:
-    name: str
+class Delivery:
+    job: jobs.AnyJob
     queue: Queue
     # How often it has met a fault so far.
     faults: int
-
-    @property
-    def kind(self) -> str:
-        return self.name.partition(":")[0]
-
-    @property
-    def subject(self) -> str:
-        return self.name.partition(":")[2]
 
 
 def migrate(store: Store) -> None:
@@ -81,7 +70,7 @@ def _refuse_tables_of_newer_sqlite(store: Store) -> None:
 
 def enqueue(
     session: Session,
-    job: str,
+    job: jobs.AnyJob,
     queue: Queue = Queue.BOOKKEEPING,
     *,
     priority: int = 1,
@@ -97,7 +86,7 @@ def enqueue(
     }
     if delay_seconds:
         options["delay_seconds"] = delay_seconds
-    _client(session.store).enqueue_in_transaction(session.connection(), options, job, queue.value, faults)
+    _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), queue.value, faults)
     signals.send(session, queue.value)
 
 
@@ -125,7 +114,7 @@ def _client(store: Store) -> DBOSClient:
     )
 
 
-def start(store: Store, worker_id: str, handle: Callable[[Job], None]) -> None:
+def start(store: Store, worker_id: str, handle: Callable[[Delivery], None]) -> None:
     """Take jobs in background threads, for as long as the process lives."""
     DBOS(
         config={
@@ -147,7 +136,7 @@ def start(store: Store, worker_id: str, handle: Callable[[Job], None]) -> None:
     @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
     def workflow(job: str, queue: str, faults: int) -> None:
         # A job may run twice, so a step's checkpoint would only cost time. Outside DBOS's context it may enqueue.
-        contextvars.Context().run(handle, Job(job, Queue(queue), faults))
+        contextvars.Context().run(handle, Delivery(jobs.parse(job), Queue(queue), faults))
 
     DBOS.launch()
     for queue, at_once in JOBS_AT_ONCE.items():

@@ -1,14 +1,14 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import allowance, pipelines
+from diva_platform.catalog import call_quotas, pipelines
+from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
-from diva_platform.sandbox.interface import Failure
+from diva_platform.serializers import methods
+from diva_platform.serializers.common import link, moment
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Run
-from diva_platform.views import methods
-from diva_platform.views.common import link, moment
 
 # In place of a message that may quote a closed-source method's command or log.
 _CAUSES = {
@@ -45,7 +45,7 @@ def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = Tru
         "created_at": moment(shown.created_at),
         "started_at": moment(shown.started_at),
         "finished_at": moment(shown.finished_at),
-        "expires_at": moment(allowance.expiry(shown, session.store.settings)),
+        "expires_at": moment(call_quotas.expiry(shown, session.store.settings)),
         "provenance": {
             "method": version.method.full_name,
             "version": version.number,

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from diva_platform import accounts
-from diva_platform.catalog import pinning, pipelines, registration, tasks
-from diva_platform.manifests import shipped
+from diva_platform.catalog import pinning, pipelines, registrations, tasks
+from diva_platform.manifests import bundled
 from diva_platform.manifests.model import MethodManifest, PipelineManifest, TaskManifest
 from diva_platform.runs.machine import PROCESS, Machine
 from diva_platform.sandbox import bundled as bundled_images
@@ -26,13 +26,13 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
     with machine.store.write() as session:
         owner = accounts.bundled(session)
         for folder in _FOLDERS:
-            for manifest in shipped.manifests(folder):
+            for manifest in bundled.manifests(folder):
                 if isinstance(manifest, TaskManifest):
                     tasks.add(session, manifest, bundled=True)
                 elif isinstance(manifest, PipelineManifest):
                     pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
                 elif isinstance(manifest, MethodManifest):
-                    registration.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
+                    registrations.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:

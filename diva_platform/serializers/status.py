@@ -2,9 +2,9 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 from diva_platform.operations import status as state
+from diva_platform.serializers.common import moment
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json
-from diva_platform.views.common import moment
 
 
 def status(session: Session) -> Json:

@@ -3,8 +3,8 @@ from dataclasses import asdict
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.manifests.model import PipelineManifest, Port, Publish
+from diva_platform.serializers.common import link, method_link, moment
 from diva_platform.store.models import Json, MethodVersion, TaskVersion
-from diva_platform.views.common import link, method_link, moment
 
 
 def method(viewer: Viewer, version: MethodVersion) -> Json:

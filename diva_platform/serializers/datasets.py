@@ -1,9 +1,9 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.serializers.common import link, moment
+from diva_platform.serializers.runs import stored_file
 from diva_platform.store.database import Session
 from diva_platform.store.models import DatasetVersion, Item, Json, Split
-from diva_platform.views.common import link, moment
-from diva_platform.views.runs import stored_file
 
 
 def dataset(session: Session, viewer: Viewer, version: DatasetVersion) -> Json:

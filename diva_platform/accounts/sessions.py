@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Visit
+from diva_platform.store.models import Account, LoginSession
 
 LIFETIME = timedelta(days=14)
 
@@ -21,18 +21,18 @@ def new_key() -> str:
 
 def begin(session: Session, account_id: int) -> str:
     """The key for the cookie."""
-    session.execute(sa.delete(Visit).where(Visit.created_at < clock.now() - LIFETIME))
-    session.add(Visit(sha256=_digest(key := new_key(), "visit"), account_id=account_id))
+    session.execute(sa.delete(LoginSession).where(LoginSession.created_at < clock.now() - LIFETIME))
+    session.add(LoginSession(sha256=_digest(key := new_key(), "visit"), account_id=account_id))
     return key
 
 
 def end(session: Session, key: str) -> None:
-    session.execute(sa.delete(Visit).where(Visit.sha256 == _digest(key, "visit")))
+    session.execute(sa.delete(LoginSession).where(LoginSession.sha256 == _digest(key, "visit")))
 
 
 def viewer_of(session: Session, key: str) -> Viewer:
-    current = (Visit.sha256 == _digest(key, "visit"), Visit.created_at >= clock.now() - LIFETIME)
-    account = session.scalar(sa.select(Account).join(Visit).where(*current, Account.suspended_at.is_(None)))
+    current = (LoginSession.sha256 == _digest(key, "visit"), LoginSession.created_at >= clock.now() - LIFETIME)
+    account = session.scalar(sa.select(Account).join(LoginSession).where(*current, Account.suspended_at.is_(None)))
     return Viewer.of(account) if account else accounts.ANONYMOUS
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scoring
+from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scorings
 from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict
 from diva_platform.store import audit, signals
@@ -20,8 +20,8 @@ from diva_platform.store.models import (
     Json,
     Leaderboard,
     Phase,
-    Score,
-    ScoreStatus,
+    Scoring,
+    ScoringStatus,
     Submission,
     SubmissionStatus,
 )
@@ -60,16 +60,16 @@ def rescore(
     outdated = []
     for leaderboard in _to_move(competition, phase, task):
         _pin_newest(session, actor, leaderboard, pins)
-        query = sa.select(Submission).where(Submission.leaderboard_id == leaderboard.id, Submission.scores.any())
-        query = query.order_by(Submission.created_at).options(selectinload(Submission.scores))
+        query = sa.select(Submission).where(Submission.leaderboard_id == leaderboard.id, Submission.scorings.any())
+        query = query.order_by(Submission.created_at).options(selectinload(Submission.scorings))
         outdated += [one for one in session.scalars(query) if _is_outdated(one)]
-    scoring.stop(session, [score for submission in outdated for score in submission.scores])
+    scorings.stop(session, [scoring for submission in outdated for scoring in submission.scorings])
     for submission in outdated:
         if submission.account.suspended_at and submission.status is SubmissionStatus.SCORED:
             submission.status, submission.launched = SubmissionStatus.WAITING, True
     members, passed_over = batches.within_quota(session, [one for one in outdated if not one.account.suspended_at])
     batch = batches.create(session, competition, members, BatchKind.RESCORE)
-    scoring.start_batch(session, batch, members)
+    scorings.start_batch(session, batch, members)
     signals.send(session, signals.RANKINGS)
     audit.record(session, actor, "rescore", batch.id, competition=competition.name, submissions=len(members))
     return batch, passed_over
@@ -81,14 +81,14 @@ def verify(session: Session, actor: Viewer, competition: Competition, members: S
         if submission.status is not SubmissionStatus.SCORED:
             raise Conflict(f"The submission {submission.id} is {submission.status}. Only a score can be verified.")
     batch = batches.create(session, competition, members, BatchKind.VERIFICATION)
-    scoring.start_batch(session, batch, members, verification=True)
+    scorings.start_batch(session, batch, members, verification=True)
     audit.record(session, actor, "verify", batch.id, competition=competition.name, submissions=len(members))
     return batch
 
 
 def comparisons(session: Session, batch: Batch) -> dict[str, Comparison]:
     """By submission, for those that had a score before the batch and got one in it."""
-    pairs = [(before, after) for after in batch.scores if _is_scored(after) and (before := _score_before(after))]
+    pairs = [(before, after) for after in batch.scorings if _is_scored(after) and (before := _scoring_before(after))]
     old, new = [before for before, _ in pairs], [after for _, after in pairs]
     ranks = {} if batch.kind is BatchKind.VERIFICATION else _ranks(session, old) | _ranks(session, new)
     return {after.submission_id: _compare(session, before, after, ranks) for before, after in pairs}
@@ -131,31 +131,33 @@ def _signature(task: Json) -> list[set[str]]:
 def _is_outdated(submission: Submission) -> bool:
     if submission.status is SubmissionStatus.WAITING:
         # It waits for a batch, unless a re-score of it was cancelled.
-        return submission.current_score is not None
+        return submission.current_scoring is not None
     if submission.status in SubmissionStatus.out_of_the_running():
         return False
-    newest = [score for score in submission.scores if not score.verification][-1]
+    newest = [scoring for scoring in submission.scorings if not scoring.verification][-1]
     return submission.status is SubmissionStatus.FAILED or newest.versions != submission.leaderboard.versions
 
 
-def _is_scored(score: Score) -> bool:
-    return score.status is ScoreStatus.SCORED
+def _is_scored(scoring: Scoring) -> bool:
+    return scoring.status is ScoringStatus.SCORED
 
 
-def _score_before(score: Score) -> Score | None:
-    earlier = [one for one in score.submission.scores if one.id < score.id and _is_scored(one) and not one.verification]
+def _scoring_before(scoring: Scoring) -> Scoring | None:
+    earlier = [
+        one for one in scoring.submission.scorings if one.id < scoring.id and _is_scored(one) and not one.verification
+    ]
     return earlier[-1] if earlier else None
 
 
-def _ranks(session: Session, scores: Sequence[Score]) -> dict[tuple[int, str | None], int]:
+def _ranks(session: Session, scorings: Sequence[Scoring]) -> dict[tuple[int, str | None], int]:
     """By score and group."""
-    boards = {score.submission.leaderboard for score in scores}
+    boards = {scoring.submission.leaderboard for scoring in scorings}
     finals = {submission_id for board in boards for submission_id in leaderboards.final_entries(session, board)}
-    rankings: dict[tuple[Leaderboard, str | None], list[tuple[Score, float]]] = defaultdict(list)
-    for score in scores:
-        for standing in score.standings:
-            if standing.value is not None and score.submission_id in finals:
-                rankings[score.submission.leaderboard, standing.group].append((score, standing.value))
+    rankings: dict[tuple[Leaderboard, str | None], list[tuple[Scoring, float]]] = defaultdict(list)
+    for scoring in scorings:
+        for score in scoring.scores:
+            if score.value is not None and scoring.submission_id in finals:
+                rankings[scoring.submission.leaderboard, score.group].append((scoring, score.value))
     ranks: dict[tuple[int, str | None], int] = {}
     for (_, group), members in rankings.items():
         better = members[0][0].task.manifest.rank.better
@@ -164,8 +166,8 @@ def _ranks(session: Session, scores: Sequence[Score]) -> dict[tuple[int, str | N
     return ranks
 
 
-def _compare(session: Session, before: Score, after: Score, ranks: dict[tuple[int, str | None], int]) -> Comparison:
-    old, new = ({standing.group: standing.value for standing in score.standings} for score in (before, after))
+def _compare(session: Session, before: Scoring, after: Scoring, ranks: dict[tuple[int, str | None], int]) -> Comparison:
+    old, new = ({score.group: score.value for score in scoring.scores} for scoring in (before, after))
     moves = [
         Move(group, old.get(group), new.get(group), ranks.get((before.id, group)), ranks.get((after.id, group)))
         for group in old | new
@@ -180,13 +182,13 @@ def _compare(session: Session, before: Score, after: Score, ranks: dict[tuple[in
     )
 
 
-def _item_scores(session: Session, score: Score) -> Json:
-    reports = (session.store.blobs.read_json(one.report) for one in score.standings if one.report)
+def _item_scores(session: Session, scoring: Scoring) -> Json:
+    reports = (session.store.blobs.read_json(one.report) for one in scoring.scores if one.report)
     return {item["id"]: item["metrics"] for report in reports for item in report["items"]}
 
 
-def _outputs(session: Session, score: Score) -> Json:
-    return {result.item.name: result.outcome for result in session.scalars(item_results.of_score(score))}
+def _outputs(session: Session, scoring: Scoring) -> Json:
+    return {result.item.name: result.outcome for result in session.scalars(item_results.of_scoring(scoring))}
 
 
 def _differing(before: Json, after: Json) -> list[str]:

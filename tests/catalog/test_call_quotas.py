@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from diva_platform import accounts, clock
-from diva_platform.catalog import allowance, methods
+from diva_platform.catalog import call_quotas, methods
 from diva_platform.manifests.loading import from_json
 from diva_platform.store.models import PinnedImage
 from tests.fixtures.contest import manifest
@@ -48,7 +48,7 @@ def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
         later = clock.now() + timedelta(days=days)
         with monkeypatch.context() as patch:
             patch.setattr(clock, "now", lambda later=later: later)
-            allowance.expire(strict.store)
+            call_quotas.expire(strict.store)
         assert caller.request("GET", run["url"]).status_code == status
     assert post(caller, 700_000).status_code == 202
 

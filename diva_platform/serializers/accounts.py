@@ -1,5 +1,5 @@
+from diva_platform.serializers.common import moment
 from diva_platform.store.models import Account, AuditEntry, Json
-from diva_platform.views.common import moment
 
 
 def account(shown: Account) -> Json:

@@ -1,9 +1,9 @@
 """A method's endpoint, in the terms of OpenAPI."""
 
+from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.manifests.fitting import formats_of
 from diva_platform.manifests.model import Port, PortType
-from diva_platform.sandbox.interface import Failure
 from diva_platform.store.models import Json, MethodVersion, RunStatus
 
 _TEXT = {"type": "string"}

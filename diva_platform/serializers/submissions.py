@@ -3,6 +3,8 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import item_reports, item_results
+from diva_platform.serializers import methods, provenance, runs
+from diva_platform.serializers.common import link, moment
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     ItemResult,
@@ -10,18 +12,16 @@ from diva_platform.store.models import (
     Run,
     RunStatus,
     Score,
-    ScoreStatus,
-    Standing,
+    Scoring,
+    ScoringStatus,
     Submission,
     SubmissionStatus,
 )
-from diva_platform.views import methods, provenance, runs
-from diva_platform.views.common import link, moment
 
 
 def submission(session: Session, viewer: Viewer, shown: Submission, *, with_report: bool = True) -> Json:
     """For a viewer who may see the submission. The report is that of the check of its result files."""
-    leaderboard, version, current = shown.leaderboard, shown.version, shown.current_score
+    leaderboard, version, current = shown.leaderboard, shown.version, shown.current_scoring
     competition = leaderboard.phase.competition.name
     view = {
         "id": shown.id,
@@ -37,7 +37,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         "status": shown.status,
         "final": shown.final and shown.status not in SubmissionStatus.out_of_the_running(),
         "created_at": moment(shown.created_at),
-        "score": score(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
+        "score": scoring(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
         **(methods.inside(viewer, version) if version else {}),
     }
     if policy.acts_for(viewer, shown.account_id):
@@ -49,10 +49,10 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
     return view
 
 
-def score(session: Session, viewer: Viewer, shown: Score) -> Json:
+def scoring(session: Session, viewer: Viewer, shown: Scoring) -> Json:
     """For a viewer who may see its leaderboard's scores. Where groups are ranked apart, `rankings` has each."""
     breakdown = policy.sees_breakdown(viewer, shown.submission.leaderboard, shown)
-    rankings = [figures(standing, breakdown=breakdown) for standing in shown.standings]
+    rankings = [figures(score, breakdown=breakdown) for score in shown.scores]
     return {
         "metric": shown.task.manifest.rank.metric,
         **(rankings[0] if len(rankings) == 1 else {"score": None}),
@@ -61,31 +61,31 @@ def score(session: Session, viewer: Viewer, shown: Score) -> Json:
         "scored_at": moment(shown.finished_at),
         "current": shown.current,
         "verification": shown.verification,
-        "provenance": provenance.of_score(session, viewer, shown),
+        "provenance": provenance.of_scoring(session, viewer, shown),
     }
 
 
-def figures(standing: Standing, *, breakdown: bool) -> Json:
-    overall = {"group": standing.group, "score": standing.value, "metrics": standing.metrics}
-    return overall | {"groups": standing.groups, "classes": standing.classes} if breakdown else overall
+def figures(score: Score, *, breakdown: bool) -> Json:
+    overall = {"group": score.group, "score": score.value, "metrics": score.metrics}
+    return overall | {"groups": score.groups, "classes": score.classes} if breakdown else overall
 
 
-def costs(shown: Score, *, breakdown: bool) -> Json:
+def costs(shown: Scoring, *, breakdown: bool) -> Json:
     spent = {"seconds": shown.seconds, "peak_memory_bytes": shown.peak_memory_bytes} if breakdown else {}
     return {"failures": shown.failures, **spent}
 
 
-def reports(session: Session, shown: Score) -> list[Json]:
+def reports(session: Session, shown: Scoring) -> list[Json]:
     """For a viewer who may see the items."""
-    return [session.store.blobs.read_json(standing.report) for standing in shown.standings if standing.report]
+    return [session.store.blobs.read_json(score.report) for score in shown.scores if score.report]
 
 
-def summaries(session: Session, shown: Score) -> list[Json]:
+def summaries(session: Session, shown: Scoring) -> list[Json]:
     """The same without their items."""
-    return [session.store.blobs.read_json(standing.summary) for standing in shown.standings if standing.summary]
+    return [session.store.blobs.read_json(score.summary) for score in shown.scores if score.summary]
 
 
-def items(session: Session, viewer: Viewer, shown: Score, results: list[ItemResult]) -> list[Json]:
+def items(session: Session, viewer: Viewer, shown: Scoring, results: list[ItemResult]) -> list[Json]:
     """For a viewer who may see the items."""
     with_outputs = policy.sees_outputs(session, viewer, shown)
     address = (
@@ -131,10 +131,12 @@ def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
 
 def _queue_position(session: Session, shown: Submission) -> int | None:
     """Until its first run starts. It counts submissions, since a count of runs would time each hidden item."""
-    if not shown.scores or shown.scores[-1].verification:
+    if not shown.scorings or shown.scorings[-1].verification:
         return None
-    first = session.scalar(item_results.of_score(shown.scores[-1]).with_only_columns(ItemResult.run_id).limit(1))
+    first = session.scalar(item_results.of_scoring(shown.scorings[-1]).with_only_columns(ItemResult.run_id).limit(1))
     if session.scalar(sa.select(Run.status).where(Run.id == first)) is not RunStatus.QUEUED:
         return None
-    ahead = sa.select(sa.func.count()).where(Score.status == ScoreStatus.RUNNING, Score.id < shown.scores[-1].id)
+    ahead = sa.select(sa.func.count()).where(
+        Scoring.status == ScoringStatus.RUNNING, Scoring.id < shown.scorings[-1].id
+    )
     return session.execute(ahead).scalar_one() + 1

@@ -14,7 +14,7 @@ from diva_platform.manifests.fitting import format_of
 from diva_platform.runs import reports
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Score
+from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Scoring
 
 _COLOUR = re.compile("#[0-9a-fA-F]{6}")
 _MAX_LEGEND = 64
@@ -29,14 +29,14 @@ class Scene:
     notes: list[str] = field(default_factory=list)
 
 
-def of_item(session: Session, viewer: Viewer, score: Score, result: ItemResult) -> Scene:
+def of_item(session: Session, viewer: Viewer, scoring: Scoring, result: ItemResult) -> Scene:
     """For a viewer who may see the items."""
     blobs, notes = session.store.blobs, []
-    layers = _first_image(blobs, "page", inputs.item_inputs(score.task.manifest, result.item).values())
-    if layers and not policy.sees_pages(session, viewer, score):
+    layers = _first_image(blobs, "page", inputs.item_inputs(scoring.task.manifest, result.item).values())
+    if layers and not policy.sees_pages(session, viewer, scoring):
         layers = {}
         notes.append("To see the page itself, log in and accept the dataset's terms on the competition's page.")
-    if not pictures.can_draw(score):
+    if not pictures.can_draw(scoring):
         return Scene(layers, notes=notes)
     if pictures.is_owed(session, result):
         return Scene(layers, "not-drawn", notes)

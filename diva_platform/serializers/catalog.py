@@ -3,10 +3,10 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import usage
+from diva_platform.serializers import methods
+from diva_platform.serializers.common import link
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, MethodVersion, Submission, SubmissionStatus
-from diva_platform.views import methods
-from diva_platform.views.common import link
 
 _MAX_RESULTS = 50
 
@@ -32,18 +32,18 @@ def entry(session: Session, viewer: Viewer, version: MethodVersion) -> Json:
 
 
 def _results(submission: Submission) -> list[Json]:
-    leaderboard, score = submission.leaderboard, submission.current_score
+    leaderboard, scoring = submission.leaderboard, submission.current_scoring
     competition, task, phase = leaderboard.phase.competition.name, leaderboard.task, leaderboard.phase.name
     return [
         {
             "competition": competition,
             "phase": phase,
             "task": task.name,
-            "group": standing.group,
+            "group": score.group,
             "version": submission.version.number if submission.version else None,
             "metric": task.manifest.rank.metric,
-            "score": standing.value,
+            "score": score.value,
             "leaderboard_url": f"{link('competitions', competition, 'leaderboards', task.name)}?phase={phase}",
         }
-        for standing in (score.standings if score else ())
+        for score in (scoring.scores if scoring else ())
     ]

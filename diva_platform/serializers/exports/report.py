@@ -10,10 +10,10 @@ import jinja2
 from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import phases
+from diva_platform.serializers import leaderboards
+from diva_platform.serializers.exports import tables
 from diva_platform.store.database import Store
 from diva_platform.store.models import Json
-from diva_platform.views import leaderboards
-from diva_platform.views.exports import tables
 
 _TICKS = 6
 # Beyond this many groups or classes, a table cannot be read. The CSV and JSON have them all.

@@ -23,7 +23,7 @@ def pause_seconds(faults: int) -> float:
     return float(min(2**faults, _LONGEST_PAUSE_SECONDS))
 
 
-def report(subject: str, error: Exception) -> str:
+def report(subject: object, error: Exception) -> str:
     """Log a fault, and return what users may be told of it."""
     cause = f" ({error.__cause__})" if isinstance(error, PlatformFault) and error.__cause__ else ""
     # A database error's own text quotes the statement's values.
@@ -32,7 +32,7 @@ def report(subject: str, error: Exception) -> str:
     return str(error) if isinstance(error, PlatformFault) else "The worker's log has the cause."
 
 
-def patiently(subject: str, action: Callable[[], T], *, seconds: float = float("inf")) -> T:
+def retry(subject: object, action: Callable[[], T], *, seconds: float = float("inf")) -> T:
     """Repeat an action for as long as an outage lasts, or for `seconds`."""
     deadline, pause = time.monotonic() + seconds, 0.25
     while True:

@@ -6,12 +6,12 @@ from diva_platform.api.batches import launched
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
-from diva_platform.competitions import phases, proof
+from diva_platform.competitions import phases, rescoring
 from diva_platform.competitions.pins import Pins
 from diva_platform.store import space
 from diva_platform.store.models import Json
 
-routes = Blueprint("proof", __name__, url_prefix="/api/competitions/<name>", description="Scoring again.")
+routes = Blueprint("rescoring", __name__, url_prefix="/api/competitions/<name>", description="Scoring again.")
 
 
 class RescoreSchema(Schema):
@@ -36,7 +36,7 @@ def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
     with store().write() as session:
         competition = phases.get_competition(session, name)
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
-        made = proof.rescore(session, who, competition, phase, body["task"], pins)
+        made = rescoring.rescore(session, who, competition, phase, body["task"], pins)
     return launched(*made)
 
 
@@ -50,5 +50,5 @@ def verify(body: Json, name: str) -> tuple[Json, int, Json]:
     with store().write() as session:
         competition = phases.get_competition(session, name)
         members = [visible_submission(session, who, name, one) for one in dict.fromkeys(body["submissions"])]
-        batch = proof.verify(session, who, competition, members)
+        batch = rescoring.verify(session, who, competition, members)
     return launched(batch)

@@ -1,10 +1,10 @@
 from dataclasses import asdict
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, proof, rules
+from diva_platform.competitions import batches, rescoring, rules
+from diva_platform.serializers.common import link, moment
 from diva_platform.store.database import Session
 from diva_platform.store.models import Batch, Competition, Json, Leaderboard, Phase, Submission, Team
-from diva_platform.views.common import link, moment
 
 
 def competition(session: Session, viewer: Viewer, shown: Competition) -> Json:
@@ -62,7 +62,7 @@ def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:
     progress = batches.progress(session, shown, members)
     on_their_way = batches.entries_on_their_way(session, shown)
     is_running = on_their_way > 0 or any(batches.is_busy(shown, member) for member in members)
-    comparisons = proof.comparisons(session, shown) if compare and not is_running else {}
+    comparisons = rescoring.comparisons(session, shown) if compare and not is_running else {}
     return {
         "id": shown.id,
         "url": link("competitions", shown.competition.name, "batches", shown.id),
@@ -87,8 +87,10 @@ def versions(leaderboard: Leaderboard) -> Json:
     }
 
 
-def _member(shown: Batch, member: Submission, progress: batches.Progress, comparison: proof.Comparison | None) -> Json:
-    score = batches.pass_of(shown, member)
+def _member(
+    shown: Batch, member: Submission, progress: batches.Progress, comparison: rescoring.Comparison | None
+) -> Json:
+    scoring = batches.scoring_of(shown, member)
     return {
         "id": member.id,
         "team": member.account.name,
@@ -97,7 +99,7 @@ def _member(shown: Batch, member: Submission, progress: batches.Progress, compar
         "task": member.leaderboard.task.name,
         "phase": member.leaderboard.phase.name,
         "status": member.status,
-        "error": (score and score.error) or (member.error or {}).get("message"),
+        "error": (scoring and scoring.error) or (member.error or {}).get("message"),
         "progress": asdict(progress),
         "comparison": comparison and asdict(comparison),
     }

@@ -4,23 +4,23 @@ from dataclasses import asdict
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.serializers import methods
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, MethodVersion, Score
-from diva_platform.views import methods
+from diva_platform.store.models import Json, MethodVersion, Scoring
 
 
-def of_score(session: Session, viewer: Viewer, score: Score) -> Json:
+def of_scoring(session: Session, viewer: Viewer, scoring: Scoring) -> Json:
     """For a viewer who may see the score."""
-    version, task, dataset = score.submission.version, score.task, score.split.dataset
+    version, task, dataset = scoring.submission.version, scoring.task, scoring.split.dataset
     return {
-        "way": score.submission.way,
+        "way": scoring.submission.way,
         "method": _version(viewer, version) if version else None,
         "limits": asdict(task.manifest.limits) if version else None,
         "task": {"name": task.name, "version": task.number},
-        "dataset": {"name": dataset.name, "version": dataset.number, "split": score.split.name},
-        "evaluator": _version(viewer, score.evaluator) | {"options": dict(task.manifest.options)},
+        "dataset": {"name": dataset.name, "version": dataset.number, "split": scoring.split.name},
+        "evaluator": _version(viewer, scoring.evaluator) | {"options": dict(task.manifest.options)},
         # Whoever can guess the outputs could confirm the guess with their hash.
-        "outputs_sha256": score.outputs_sha256 if policy.sees_outputs(session, viewer, score) else None,
+        "outputs_sha256": scoring.outputs_sha256 if policy.sees_outputs(session, viewer, scoring) else None,
     }
 
 
