@@ -68,7 +68,7 @@ def _json(scenario):
         "datasets.open_split": {"visibility": "public", "force": True},
         "entering.submit": {"task": COPY, "phase": "standing", "method": "team/closed"},
         "methods.publish": {"publish": "open-source", "source": "here"},
-        "proof.verify": {"submissions": [scenario.closed_entry["id"]]},
+        "rescoring.verify": {"submissions": [scenario.closed_entry["id"]]},
         "registrations.register_method": {"manifest": manifest(image, **PORTS)},
         "registrations.register_evaluator": {"manifest": scenario.evaluator},
         "registrations.add_pipeline": {"manifest": scenario.wrapper | {"name": "another"}},
