@@ -42,7 +42,11 @@ def _record_surface(tree, target):
     snapshots.write(target, json.loads(_python(tree, snapshots.FOLDER / "surface.py", stdout=subprocess.PIPE)))
 
 
-_RECORDERS = {"surface.txt": _record_surface}
+def _record_queued_work(tree, target):
+    _python(tree, snapshots.FOLDER / "queued_work.py", target)
+
+
+_RECORDERS = {"surface.txt": _record_surface, "queued-work.tar.xz": _record_queued_work}
 
 
 def record(commit):
