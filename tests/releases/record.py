@@ -1,18 +1,20 @@
 """Records a release by running its own code: `python -m tests.releases.record COMMIT`.
 
+It needs a Docker engine and gcc, and takes some minutes.
 It writes those files of the release's folder that do not exist yet, and never replaces one.
 """
 
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.releases import snapshots
+from tests.releases import replies, snapshots
 from tests.support import REPOSITORY
 
 # The packages whose folders have other names, as in setup.cfg.
@@ -22,6 +24,14 @@ _PACKAGES = {
     "diva_manifests": "method_manifests",
     "diva_methods": "docker/methods/diva_methods",
 }
+# These tests of the release get a reply from every operation between them.
+_TESTS_WITH_REPLIES = [
+    "tests/leaks",
+    "tests/test_accounts.py",
+    "tests/operations/test_watching.py",
+    *(f"tests/catalog/test_{name}.py" for name in ("calls", "pipelines")),
+    *(f"tests/competitions/test_{name}.py" for name in ("acts", "examples", "leaderboards", "proof", "teams", "ways")),
+]
 
 
 def _unpack(commit, tree):
@@ -42,11 +52,21 @@ def _record_surface(tree, target):
     snapshots.write(target, json.loads(_python(tree, snapshots.FOLDER / "surface.py", stdout=subprocess.PIPE)))
 
 
+def _record_replies(tree, target):
+    shutil.copy(snapshots.FOLDER / "reply_log.py", tree)
+    with (tree / "diva_platform" / "api" / "__init__.py").open("a") as package:
+        package.write("import reply_log\n")
+    log = tree / "replies.jsonl"
+    _python(tree, "-m", "pytest", "-q", "--timeout", "900", *_TESTS_WITH_REPLIES, REPLY_LOG=str(log))
+    with log.open() as lines:
+        snapshots.write(target, replies.keys_of(map(json.loads, lines)))
+
+
 def _record_queued_work(tree, target):
     _python(tree, snapshots.FOLDER / "queued_work.py", target)
 
 
-_RECORDERS = {"surface.txt": _record_surface, "queued-work.tar.xz": _record_queued_work}
+_RECORDERS = {"surface.txt": _record_surface, "replies.txt": _record_replies, "queued-work.tar.xz": _record_queued_work}
 
 
 def record(commit):

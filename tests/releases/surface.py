@@ -31,7 +31,7 @@ import diva_evaluators.cli
 from diva_evaluators import registry
 from diva_platform.cli import LOCAL_COMMANDS
 from diva_platform.cli.group import diva
-from diva_platform.manifests import shipped
+from diva_platform.manifests import bundled
 from diva_platform.server.app import create_app
 from diva_platform.settings import Settings
 
@@ -237,7 +237,7 @@ def _settings():
 
 def _bundled():
     for folder in ("evaluators", "methods", "pipelines", "tasks"):
-        for manifest in shipped.manifests(folder):
+        for manifest in bundled.manifests(folder):
             facts = [f"rank={manifest.rank.metric}", f"rank={manifest.rank.better}"] if folder == "tasks" else []
             facts += [f"arguments={' '.join(manifest.arguments)}"] if folder == "tasks" else []
             for side in ("inputs", "outputs"):
