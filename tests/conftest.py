@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 # In a parallel run these start first, so that none of them is still going when the other workers have run out of files.
 _LONGEST = (
     *("test_demo", "test_leaks", "test_real_pages", "test_many_machines", "test_faults", "test_fuzzing"),
-    *("test_any_sequence", "test_sharing"),
+    *("test_invariants", "test_sharing"),
 )
 
 
