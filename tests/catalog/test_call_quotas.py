@@ -7,12 +7,14 @@ import pytest
 from diva_platform import accounts, clock
 from diva_platform.catalog import call_quotas, methods
 from diva_platform.manifests.loading import from_json
-from diva_platform.store.models import PinnedImage
+from diva_platform.operations import garbage
+from diva_platform.store.models import PinnedImage, Run, RunStatus
 from tests.fixtures.contest import manifest
 from tests.fixtures.server import NO_ENGINE, Server
 
 METHOD = "methods/diva/main-text-region"
 PNG = b"\x89PNG\r\n\x1a\n"
+KILOBYTE_IN_GB = 2**-20
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +67,49 @@ def test_an_account_whose_images_are_past_the_limit_adds_no_more(strict):
         methods.add_version(session, accounts.get(session, owner.name), from_json(body["manifest"]), image_id="large")
     reply = owner.request("POST", "methods", json=body)
     assert (reply.status_code, "250 GB" in reply.text) == (413, True)
+
+
+def call(caller, method, text="ink"):
+    return caller.request("POST", method["url"], files={"text": ("in.txt", text)})
+
+
+def collect(platform):
+    """Returns the content of every file that is left."""
+    garbage.collect(platform.store, grace=timedelta(hours=-1), image_grace=timedelta(days=7), dry_run=False)
+    return {platform.store.blobs.path(entry.sha256).read_bytes() for entry in platform.store.blobs.entries()}
+
+
+@pytest.mark.parametrize("ending", ["deleted", "expired"])
+def test_a_repeat_from_the_cache_is_charged_once_the_first_call_is_gone(make_platform, ending):
+    platform = make_platform(max_call_storage_gb=10 * KILOBYTE_IN_GB)
+    caller = platform.user()
+    method = caller.register(manifest("shout"))
+    first = caller.until(call(caller, method, "a" * 3000).json(), "succeeded")
+    platform.wait(days=4)
+    repeats = [call(caller, method, "a" * 3000).json() for _ in range(3)]
+    assert all(repeat["cached"] for repeat in repeats)
+
+    if ending == "deleted":
+        caller.request("DELETE", first["url"])
+    else:
+        platform.wait(days=4)
+        collect(platform)
+
+    for repeat in repeats:
+        assert call(caller, method, "b" * 5000).status_code == 413
+        caller.request("DELETE", repeat["url"])
+    assert call(caller, method, "b" * 5000).ok
+
+
+def test_calls_expire_in_short_transactions(platform, monkeypatch):
+    caller = platform.user()
+    method = caller.register(manifest("shout"))
+    for _ in range(25):
+        call(caller, method)
+        platform.work()
+    monkeypatch.setattr(call_quotas, "_EXPIRED_AT_ONCE", 10)
+    platform.wait(days=8)
+    left, write = [], platform.store.write
+    monkeypatch.setattr(platform.store, "write", lambda: left.append(len(platform.runs())) or write())
+    assert call_quotas.expire(platform.store) == 25
+    assert (left, platform.runs(Run.status == RunStatus.SUCCEEDED)) == ([25, 15, 5], [])

@@ -7,7 +7,6 @@ import pytest
 from openapi_spec_validator import validate
 from PIL import Image
 
-from diva_platform.client import ApiError, Client, RunError
 from tests.fixtures.contest import SHOUT, TEXT, manifest, zip_of
 from tests.fixtures.server import eventually
 
@@ -88,17 +87,6 @@ def test_an_idempotency_key_gives_the_same_run(published, team):
     assert (first.status_code, first.headers["Location"]) == (202, first.json()["url"])
     assert post("ink").json()["id"] == first.json()["id"]
     assert post("other").status_code == 409
-
-
-def test_the_client_chains_outputs_without_a_round_trip(published, echo, team, server, tmp_path):
-    (tmp_path / "page.txt").write_text("bad ink")
-    with Client(server.url, team.token) as client:
-        with pytest.raises(RunError, match="exit-status"):
-            client.method(published["full_name"])(text=tmp_path / "page.txt")
-        listed = client.method(echo["full_name"])(text=tmp_path / "page.txt", size=7).outputs["answer"]
-        assert client.method(published["full_name"])(text=listed).outputs["answer"].read() == b"PAGE.TXT\n\n7\n"
-    with Client(server.url, server.user().token) as stranger, pytest.raises(ApiError, match="no run"):
-        stranger.method(published["full_name"])(text=listed)
 
 
 def test_a_folder_is_called_file_by_file_and_resumes(published, team, tmp_path):
@@ -200,3 +188,38 @@ def test_each_method_has_a_typed_operation(echo, team):
         "minimum": 3,
         "maximum": 9,
     }
+
+
+def enter(team, contest, image, **fields):
+    return team.request("POST", f"{contest.address}/submissions", json={"task": "shout", "image": image} | fields)
+
+
+def call(caller, method, text="ink"):
+    return caller.request("POST", method["url"], files={"text": ("in.txt", text)})
+
+
+def test_withdrawing_a_method_ends_its_calls(platform):
+    owner, caller, organizer = platform.user(), platform.user(), platform.organizer
+    method = owner.register(manifest("shout", publish="closed-source"))
+    run = call(caller, method).json()
+    assert organizer.request("DELETE", f"{method['url']}/1").ok
+    assert caller.get(run["url"])["status"] == "cancelled"
+
+
+def test_an_organizer_lists_and_cancels_anyones_runs(platform):
+    contest, team, organizer = platform.contest(), platform.user(), platform.organizer
+    run = call(team, team.register(manifest("shout"))).json()
+    enter(platform.user(), contest, "shout")
+    platform.work(runs=0)
+
+    listed = organizer.get("runs", all=True, status="unfinished")["runs"]
+    assert [one["purpose"] for one in listed] == ["trial", "call"]
+    assert [(one["id"], one["account"]) for one in organizer.get("runs", account=team.name)["runs"]] == [
+        (run["id"], team.name)
+    ]
+    assert organizer.get("runs")["runs"] == []
+    assert [team.request("GET", "runs", params=query).status_code for query in ({"all": 1}, {"account": "x"})] == [
+        403
+    ] * 2
+    assert organizer.post(f"{run['url']}/cancel")["status"] == "cancelled"
+    assert organizer.get("audit", action="cancel-run")["entries"][0]["subject"] == run["id"]

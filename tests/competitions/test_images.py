@@ -112,3 +112,12 @@ def test_a_field_that_would_have_no_effect_is_refused(contest, team, shouter):
     contest.submit(team, shouter, name="mine")
     body = {"task": "shout", "method": "mine", "command": "other.sh"}
     assert "command: this has no effect" in team.request("POST", f"{contest.address}/submissions", json=body).text
+
+
+def test_an_image_archive_is_run_and_its_tags_replace_nothing(contest, team, engine, tiny_images, tmp_path):
+    resident = tiny_images.make("exit 1")
+    before = engine.images.get(resident).id
+    (tmp_path / "entry.tar").write_bytes(tiny_images.archive(SHOUT, tags=[resident]))
+    submission = team.diva_json("submit", contest.name, "shout", tmp_path / "entry.tar", "--wait")
+    assert (submission["way"], submission["score"]["score"]) == ("archive", 1)
+    assert engine.images.get(resident).id == before

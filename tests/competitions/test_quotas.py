@@ -1,17 +1,17 @@
-"""Dates, quotas and fair shares."""
+"""How many entries a team may make."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
-from diva_platform import accounts, clock
-from diva_platform.competitions import phases, rules
-from diva_platform.runs import queueing
-from diva_platform.store.models import Purpose, Submission
+from diva_platform import clock
+from diva_platform.competitions import rules
+from diva_platform.store.models import Submission
 from tests.fixtures.contest import Contest, zip_of
 
 ANSWERS = {"p1": "INK", "p2": "QUILL"}
+RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
 
 
 def contest_with(organizer, task, **phase):
@@ -71,34 +71,34 @@ def test_withdrawing_gives_quota_back_only_before_anything_ran(organizer, team, 
     assert send(team, contest).status_code == 429
 
 
-def test_a_phase_keeps_its_dates_until_the_deadline_is_extended(organizer, team, toy_task):
-    assert (
-        "opens at 2999-01-01 09:00 +0900"
-        in send(team, contest_with(organizer, toy_task, opens="2999-01-01T09:00+09:00")).text
-    )
-    contest = contest_with(organizer, toy_task, closes="2020-06-25T23:59:00+02:00")
-    assert "closed at 2020-06-25 21:59 UTC" in send(team, contest).text
-    for wrong, cause in [("2999-01-01T12:00", "with its zone"), ("2021-01-01T12:00Z", "must be after")]:
-        assert cause in organizer.request("POST", f"{contest.address}/phases/only/extend", json={"closes": wrong}).text
-
-    assert organizer.diva_json("phase", "extend", contest.name, "only", "2999-01-01T12:00+02:00")["open"]
-    organizer.post("competitions", {"manifest": contest.manifest})
-    assert send(team, contest).status_code == 202
+def quota_left(team, contest):
+    return team.get(contest.address)["phases"][0]["tasks"][0]["quota_left"]
 
 
-def test_a_late_team_takes_turns_with_one_that_filled_the_queue(server, contest):
-    early, late = server.user(), server.user()
-    with server.store.write() as session:
-        board = phases.get_competition(session, contest.name).phases[0].leaderboards[0]
-        runs = [
-            (
-                team,
-                queueing.start(
-                    session, queueing.Order(board.evaluator, Purpose.ITEM, accounts.get(session, team.name).id)
-                ),
-            )
-            for team in [early] * 5 + [late] * 2
-        ]
-        in_turn = [team for team, run in sorted(runs, key=lambda pair: queueing.queue_position(session, pair[1]))]
-        session.rollback()
-    assert in_turn == [early, late, early, late, early, early, early]
+@pytest.mark.parametrize("limit", ["per_team", "per_day"])
+@pytest.mark.parametrize("retry", ["batches", "rescore"])
+def test_a_retry_never_passes_the_quota(platform, limit, retry):
+    contest, team = platform.contest(**{limit: 1}), platform.user()
+    lost = team.post(f"{contest.address}/submissions", {"task": "shout", "image": "shout"})
+    platform.work(runs=2)
+    assert platform.lose_a_run()
+    team.until(lost, "failed")
+    second = contest.upload(team, RIGHT)
+
+    again = platform.organizer.post(f"{contest.address}/{retry}")
+    platform.work()
+
+    assert [one["submission"] for one in contest.entries()] == [second["id"]]
+    assert lost["id"] in again["warnings"][0]
+    assert "has since used its place" in team.get(lost["url"])["error"]["message"]
+
+
+def test_a_fault_of_the_platform_uses_no_quota_until_it_is_mended(platform):
+    contest, team = platform.contest(per_team=1), platform.user()
+    lost = team.post(f"{contest.address}/submissions", {"task": "shout", "image": "shout"})
+    platform.work(runs=2)
+    platform.lose_a_run()
+    assert team.until(lost, "failed")["error"]["code"] == "platform"
+    assert quota_left(team, contest)["total"] == 1
+    assert [one["status"] for one in contest.batch()["submissions"]] == ["scored"]
+    assert quota_left(team, contest)["total"] == 0

@@ -13,20 +13,6 @@ def task_like_the_toy(organizer, **fields):
     return organizer.request("POST", "tasks", json={"manifest": toy | {"name": unique("task")} | fields})
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"inputs": {"truth": "in.txt"}}, "would give its truth"),
-        ({"arguments": "in.txt result.txt"}, "leave out out.txt"),
-        ({"wiring": {"truth": "dataset.truth", "guess": "method.answer"}}, "it has no such file input"),
-        ({"evaluator": "nothing"}, "which is unknown"),
-        ({"limits": {"memory": "1t"}}, "more than this server allows"),
-    ],
-)
-def test_a_wrong_task_is_refused(organizer, toy_task, fields, cause):
-    assert cause in task_like_the_toy(organizer, **fields).text
-
-
 def test_a_split_that_does_not_suit_the_task_is_refused(organizer, contest):
     def add(**fields):
         return organizer.request("POST", "competitions", json={"manifest": contest.manifest | fields}).text

@@ -1,0 +1,55 @@
+"""An account that fills the queue holds up no other."""
+
+from diva_platform import accounts
+from diva_platform.competitions import phases
+from diva_platform.runs import queueing
+from diva_platform.store.models import Purpose
+from diva_platform.worker import queues
+from tests.fixtures.contest import manifest
+
+
+def call(caller, method, text="ink"):
+    return caller.request("POST", method["url"], files={"text": ("in.txt", text)})
+
+
+def test_accounts_take_turns_at_calls(platform):
+    hog, *others = (platform.user() for _ in range(3))
+    method = hog.register(manifest("shout", publish="closed-source"))
+    for number in range(6):
+        call(hog, method, f"hog {number}")
+    # The others come back as soon as they are served, which must not starve the first either.
+    for number in range(12):
+        for other in others:
+            if not other.get("runs", status="unfinished")["runs"]:
+                call(other, method, f"{other.name} {number}")
+        platform.work(runs=1)
+    served = [word.split()[0] for _, word in platform.ran]
+    assert all(served.count(name) in range(3, 6) for name in ("hog", *(other.name for other in others))), served
+
+
+def test_accounts_take_turns_at_pulls(platform):
+    hog, other = platform.user(), platform.user()
+    pending = [hog.post("methods", {"manifest": manifest(f"shout:{number}", f"m{number}")}) for number in range(6)]
+    pending.append(other.post("methods", {"manifest": manifest("shout")}))
+    with platform.store.read() as session:
+        queued = [job.partition(":")[2] for job, *_ in queues.unfinished(session)]
+    assert queued == [pending[position]["id"] for position in (0, 1, 6)]
+    assert {platform.organizer.until(one, "ready")["status"] for one in pending} == {"ready"}
+
+
+def test_a_late_team_takes_turns_with_one_that_filled_the_queue(server, contest):
+    early, late = server.user(), server.user()
+    with server.store.write() as session:
+        board = phases.get_competition(session, contest.name).phases[0].leaderboards[0]
+        runs = [
+            (
+                team,
+                queueing.start(
+                    session, queueing.Order(board.evaluator, Purpose.ITEM, accounts.get(session, team.name).id)
+                ),
+            )
+            for team in [early] * 5 + [late] * 2
+        ]
+        in_turn = [team for team, run in sorted(runs, key=lambda pair: queueing.queue_position(session, pair[1]))]
+        session.rollback()
+    assert in_turn == [early, late, early, late, early, early, early]

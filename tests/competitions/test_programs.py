@@ -1,0 +1,44 @@
+"""Entering with a program, which runs on one of the competition's base images."""
+
+import pytest
+
+from tests.fixtures.contest import SHOUT, Contest, zip_of
+
+
+def one_phase(organizer, split, ways, **fields):
+    return Contest(organizer, phases=[{"name": "only", "split": split, "ways": ways, "per_team": 2}], **fields)
+
+
+@pytest.fixture(scope="module")
+def program_contest(organizer, toy_task, tiny_images):
+    return one_phase(organizer, "practice", ["program"], base_images={"busybox": tiny_images.make(cmd=["/bin/sh"])})
+
+
+def test_a_program_runs_with_crlf_no_run_bits_and_its_files_beside_it(program_contest, team, tmp_path):
+    files = {
+        "entry/run.sh": '\ufeff#!/bin/sh\r\n./bin/shout "$1" scratch.txt\r\ncp scratch.txt "$2"\r\n',
+        "entry/bin/shout": f"#!/bin/sh\r\n{SHOUT}\r\n",
+    }
+    (tmp_path / "My Entry.zip").write_bytes(zip_of(files))
+    flags = ("--program", tmp_path / "My Entry.zip", "--command", "run.sh", "--wait")
+    submission = team.diva_json("submit", program_contest.name, "shout", *flags)
+    assert (submission["method"], submission["way"], submission["score"]["score"]) == (
+        f"{team.name}/my-entry",
+        "program",
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "cause"),
+    [
+        ({"run.exe": "MZ\x90"}, "run.exe", "is a Windows program"),
+        ({"main.sh": ""}, "run.sh", "has no file run.sh"),
+        ({"../run.sh": ""}, "run.sh", "../run.sh"),
+        ({"run.sh": ""}, None, "needs its command"),
+    ],
+)
+def test_a_program_that_cannot_run_is_refused_with_the_cause(program_contest, team, files, command, cause):
+    form = {"data": {"task": "shout", "command": command}, "files": {"program": ("p.zip", zip_of(files))}}
+    reply = team.request("POST", f"{program_contest.address}/submissions", **form)
+    assert (reply.status_code, cause in reply.text) == (422, True), reply.text
