@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.catalog import pipelines
-from diva_platform.competitions import inputs
+from diva_platform.competitions import inputs, ways
 from diva_platform.errors import Forbidden, Gone, Unauthorized
 from diva_platform.manifests.fitting import truth_names
-from diva_platform.manifests.model import Publish, Way
+from diva_platform.manifests.model import Publish
 from diva_platform.settings import Settings
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
@@ -80,7 +80,7 @@ def may_enter(session: Session, team_id: int, version: MethodVersion) -> bool:
 
 def require_online_entrant(session: Session, viewer: Viewer, submission: Submission) -> None:
     """To be shown its items' inputs, one by one."""
-    if submission.way is not Way.ONLINE or not acts_for(viewer, submission.account_id):
+    if not (ways.BY_NAME[submission.way].item_by_item and acts_for(viewer, submission.account_id)):
         raise Forbidden("This is not an online submission of yours.")
     require_dataset_access(session, viewer, submission.leaderboard.split.dataset)
 
@@ -220,13 +220,13 @@ def sees_description(viewer: Viewer, submission: Submission) -> bool:
 
 def sees_error_details(viewer: Viewer, submission: Submission) -> bool:
     """Given that its error is seen. The problems of uploaded results name items."""
-    return submission.way is not Way.RESULTS or sees_item_names(viewer, submission.leaderboard.split)
+    return ways.BY_NAME[submission.way].runs_method or sees_item_names(viewer, submission.leaderboard.split)
 
 
 def sees_trial_error(session: Session, viewer: Viewer, submission: Submission) -> bool:
     """Given that its error is seen. Why a trial failed may quote the item, as a file's name can."""
     trial = submission.trial_run
-    is_quoted = submission.status is SubmissionStatus.REJECTED and submission.way is not Way.RESULTS
+    is_quoted = submission.status is SubmissionStatus.REJECTED and ways.BY_NAME[submission.way].runs_method
     return trial is None or not is_quoted or sees_run(session, viewer, trial)
 
 

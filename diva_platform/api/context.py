@@ -3,7 +3,6 @@
 import hmac
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -27,9 +26,8 @@ from diva_platform.store.database import Store
 EXTENSION = "diva"
 COOKIE = "diva_visit"
 CSRF_HEADER = "X-CSRF-Token"
-# What the web server adds to a request's WSGI environment: when its first bytes arrived, and an `Idle`.
-BEGAN, IDLE = "diva.began", "diva.idle"
-Idle = Callable[[], AbstractContextManager[None]]
+# The web server adds this to a request's WSGI environment: when its first bytes arrived.
+BEGAN = "diva.began"
 
 
 @dataclass(frozen=True)
@@ -79,18 +77,13 @@ def request_time() -> RequestTime:
     return RequestTime(began(), clock.now())
 
 
-def idle() -> AbstractContextManager[None]:
-    """Lets another request be worked on while this one waits."""
-    return cast(Idle, flask.request.environ.get(IDLE, nullcontext))()
-
-
-def allow_image_archive() -> None:
-    """Parse the form, in which only a file `archive` may exceed the usual limit."""
+def allow_image_archive(*large: str) -> None:
+    """Parse the form, in which only the files of the fields `large` may exceed the usual limit."""
     request, settings = flask.request, store().settings
     if request.mimetype == "multipart/form-data":
         usual = request.max_content_length or 0
         request.max_content_length = max(usual, int(settings.max_image_gb * GIGABYTE))
-        if sum(one.path.stat().st_size for key in request.files if key != "archive" for one in uploads_of(key)) > usual:
+        if sum(one.path.stat().st_size for key in request.files if key not in large for one in uploads_of(key)) > usual:
             raise TooLarge(f"An upload may have {settings.max_upload_mb:g} MB at most.")
 
 

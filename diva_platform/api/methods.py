@@ -6,11 +6,11 @@ from marshmallow import Schema, fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies, turns
+from diva_platform.api import replies
 from diva_platform.api.context import store, uploads_of, viewer
 from diva_platform.api.runs import answer_run, output_at
 from diva_platform.api.schemas import text
-from diva_platform.catalog import call_quotas, calls, methods, usage
+from diva_platform.catalog import call_quotas, calls, methods, turns, usage
 from diva_platform.errors import Forbidden, Invalid
 from diva_platform.manifests.model import Publish
 from diva_platform.serializers import catalog

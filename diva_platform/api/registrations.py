@@ -1,6 +1,5 @@
 """Registering methods, evaluators and pipelines."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +8,11 @@ from flask_smorest import Blueprint
 from marshmallow import EXCLUDE
 
 from diva_platform import accounts, policy
-from diva_platform.api import turns
 from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
 from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
-from diva_platform.api.schemas import PullTokenSchema, credentials_of
-from diva_platform.catalog import calls, pinning, pipelines, registrations, tasks
-from diva_platform.competitions import inputs
+from diva_platform.api.schemas import PullTokenSchema
+from diva_platform.catalog import pipelines, registrations
+from diva_platform.competitions import trials
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
 from diva_platform.serializers import catalog
 from diva_platform.serializers import registrations as serializers
@@ -78,38 +76,22 @@ def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
     who, request = viewer(), flask.request
     space.require_room(store().settings)
     with store().read() as session:
-        registrations.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
+        registrations.check_limits(session, who, owner := accounts.get(session, who.name), is_alone=True)
     if request.mimetype == "multipart/form-data":
-        allow_image_archive()
+        allow_image_archive("archive")
         manifest = manifest_of(kind, request.form.get("manifest", "").encode())
         body = routes.ARGUMENTS_PARSER.parse(PullTokenSchema(), location="form", unknown=EXCLUDE)
     else:
         manifest, body = read_manifest(kind)
-    parts = _with_sample(manifest)
+    files = {key.removeprefix(_SAMPLE): uploads_of(key) for key in request.files if key.startswith(_SAMPLE)}
+    values = {key.removeprefix(_SAMPLE): text for key, text in request.form.items() if key.startswith(_SAMPLE)}
+    parts = trials.sample_for(store(), manifest, files, values)
     if archives := uploads_of("archive"):
-        parts = replace(parts, archive=store().blobs.put_file("image.tar", archives[0].path))
+        parts = replace(parts, archive=registrations.store_archive(store(), archives[0]))
     else:
-        credentials = credentials_of(body, who.name)
-        with turns.PULLING.take(who.id) if credentials else nullcontext():
-            pinned = pinning.pin_at_once(services().machine, manifest.image, credentials, organizer=who.organizer)
-        parts = replace(parts, pinned=pinned)
+        parts = replace(parts, pinned=registrations.pin(services().machine, who, owner.id, manifest.image, body))
     with store().write() as session:
         pending = registrations.request(session, who, accounts.get(session, who.name), manifest, parts)
     with store().read() as session:
         view = serializers.registration(session, who, registrations.get(session, pending.id))
     return view, 202, {"Location": view["url"]}
-
-
-def _with_sample(manifest: MethodManifest) -> registrations.Parts:
-    """The owner's own sample, else a public item of the method's task, else none."""
-    request = flask.request
-    files = {key.removeprefix(_SAMPLE): uploads_of(key) for key in request.files if key.startswith(_SAMPLE)}
-    values = {key.removeprefix(_SAMPLE): text for key, text in request.form.items() if key.startswith(_SAMPLE)}
-    with store().read() as session:
-        ports = {**(tasks.get(session, manifest.task).manifest.inputs if manifest.task else {}), **manifest.inputs}
-        public = inputs.sample_of_task(session, manifest.task) if manifest.task else None
-    if files or values:
-        return registrations.Parts(sample=calls.store_arguments(store(), ports, files, values))
-    if public:
-        return registrations.Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id)
-    return registrations.Parts()

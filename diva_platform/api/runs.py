@@ -10,9 +10,10 @@ from werkzeug.http import parse_dict_header
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.api import replies
-from diva_platform.api.context import idle, services, store, viewer
+from diva_platform.api.context import services, store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.catalog import calls
+from diva_platform.catalog.turns import idle
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
 from diva_platform.serializers import runs as serializers

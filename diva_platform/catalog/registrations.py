@@ -1,11 +1,12 @@
 """From a manifest to a version: checked at once, then pulled and pinned by a job."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks
+from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks, turns
 from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
@@ -13,6 +14,7 @@ from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.sandbox import images
+from diva_platform.sandbox.interface import Credentials
 from diva_platform.store import audit
 from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Session, Store
@@ -47,6 +49,19 @@ class Parts:
     # Inputs on which to try the method once, and the public split that they are from.
     sample: calls.Arguments | None = None
     sample_split_id: int | None = None
+
+
+def pin(machine: Machine, actor: accounts.Viewer, owner_id: int, image: str, body: Json) -> pinning.Pinned | None:
+    """Pin an image that a worker could not pull. `body` is the request's, which may have a pull token."""
+    token = body.get("pull_token")
+    credentials = Credentials(body.get("pull_user") or actor.name, token) if token else None
+    with turns.PULLING.take(owner_id) if credentials or actor.organizer else nullcontext():
+        return pinning.pin_at_once(machine, image, credentials, organizer=actor.organizer)
+
+
+def store_archive(store: Store, upload: calls.Upload) -> StoredFile:
+    with turns.idle():
+        return store.blobs.put_file("image.tar", upload.path)
 
 
 def request(

@@ -5,9 +5,9 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import rules, scorings, submissions
+from diva_platform.competitions import rules, scorings, statuses, submissions, ways
+from diva_platform.competitions.statuses import Event
 from diva_platform.errors import Conflict, Forbidden, Invalid
-from diva_platform.manifests.model import Way
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import Submission, SubmissionStatus
@@ -24,7 +24,7 @@ def describe(session: Session, actor: Viewer, submission: Submission, descriptio
 def choose(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, *, final: bool) -> None:
     """Once a team has chosen any, only its chosen entries are ranked."""
     _check_in_time(session, actor, submission, time, "choose its final entries")
-    _check_in_the_running(submission)
+    statuses.require(submission, statuses.IN_THE_RUNNING)
     if final and not _may_be_chosen(session, submission):
         limit = submission.leaderboard.phase.rules.finals_per_team
         raise Conflict(f"A team may choose {limit} final entries for this task. Take back another choice first.")
@@ -35,13 +35,13 @@ def choose(session: Session, actor: Viewer, submission: Submission, time: rules.
 def withdraw(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
     """Its place in the quota comes back only if the team can have learnt nothing of the split from it."""
     _check_in_time(session, actor, submission, time, "withdraw an entry")
-    _check_in_the_running(submission)
-    if not submission.scorings and submission.way is not Way.ONLINE:
+    if not submission.scorings and not ways.BY_NAME[submission.way].item_by_item:
         submission.uses_quota = False
-    if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
+    if submission.status in statuses.UNACCEPTED:
         submissions.abandon(session, submission)
     scorings.stop(session, submission.scorings)
-    submission.status, submission.error, submission.final = SubmissionStatus.WITHDRAWN, None, False
+    statuses.change(submission, Event.WITHDRAW)
+    submission.final = False
     _record(session, actor, "withdraw-submission", submission)
 
 
@@ -49,29 +49,27 @@ def disqualify(session: Session, actor: Viewer, submission: Submission, reason: 
     """Its team is told the reason. Its scores are kept, and leave the leaderboard."""
     if not reason.strip():
         raise Invalid("Give a reason, which the team will read.")
-    _check_in_the_running(submission)
-    if submission.status in (SubmissionStatus.PREPARING, SubmissionStatus.RECEIVING):
+    if submission.status in statuses.UNACCEPTED:
         raise Conflict(f"This submission is still {submission.status}. Wait until it is accepted, or withdraw it.")
     submission.before_disqualification = {"status": submission.status, "error": submission.error}
     scorings.stop(session, submission.scorings)
-    submission.status, submission.error = SubmissionStatus.DISQUALIFIED, {"code": "disqualified", "message": reason}
+    statuses.change(submission, Event.DISQUALIFY, {"code": "disqualified", "message": reason})
     _record(session, actor, "disqualify", submission, reason=reason)
 
 
 def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
     """Undo a disqualification. It is its team's choice again, unless the team has chosen others in its place."""
-    if submission.status is not SubmissionStatus.DISQUALIFIED:
-        raise Conflict(f"This submission is {submission.status}, not disqualified.")
-    before, scoring = submission.before_disqualification or {}, submission.current_scoring
+    statuses.require(submission, Event.REINSTATE.sources, ", not disqualified")
+    # An older release did not record the earlier status.
+    before, scoring = submission.before_disqualification or {"status": "scored"}, submission.current_scoring
     submission.final = submission.final and _may_be_chosen(session, submission)
-    submission.status, submission.error = SubmissionStatus(before.get("status", "scored")), before.get("error")
-    is_outdated = scoring is None or scoring.versions != submission.leaderboard.versions
-    if submission.status is SubmissionStatus.RUNNING and not submission.account.suspended_at:
+    if before["status"] == SubmissionStatus.SCORED and scoring and scoring.versions == submission.leaderboard.versions:
+        event = Event.REINSTATE_SCORED
+    else:
+        event = Event.REINSTATE_FAILED if before["status"] == SubmissionStatus.FAILED else Event.REINSTATE
+    statuses.change(submission, event, before.get("error"))
+    if before["status"] == SubmissionStatus.RUNNING and not submission.account.suspended_at:
         scorings.start(session, submission)
-    elif submission.status is SubmissionStatus.RUNNING or (
-        submission.status is SubmissionStatus.SCORED and is_outdated
-    ):
-        submission.status = SubmissionStatus.WAITING
     submission.before_disqualification = None
     _record(session, actor, "reinstate", submission)
 
@@ -83,7 +81,7 @@ def _may_be_chosen(session: Session, submission: Submission) -> bool:
         Submission.account_id == submission.account_id,
         Submission.id != submission.id,
         Submission.final,
-        Submission.status.not_in(SubmissionStatus.out_of_the_running()),
+        Submission.status.in_(statuses.IN_THE_RUNNING),
     )
     return limit is None or session.execute(others).scalar_one() < limit
 
@@ -93,11 +91,6 @@ def _check_in_time(session: Session, actor: Viewer, submission: Submission, time
     is_late = phase.is_closed_at(max(time.began, time.received - timedelta(seconds=_GRACE_SECONDS)))
     if (is_late or rules.is_overtaken(session, phase, time)) and not actor.organizer:
         raise Forbidden(f"The phase {phase.name} has closed, so a team can no longer {act}. Ask an organizer.")
-
-
-def _check_in_the_running(submission: Submission) -> None:
-    if submission.status in SubmissionStatus.out_of_the_running():
-        raise Conflict(f"This submission is {submission.status}.")
 
 
 def _record(session: Session, actor: Viewer, action: str, submission: Submission, **details: object) -> None:

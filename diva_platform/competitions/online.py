@@ -1,17 +1,21 @@
 """Taking part online: the team gets one item at a time, and the next only once it has answered."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from diva_platform import accounts, datasets
+from diva_platform.catalog import entry_limits, turns
 from diva_platform.catalog.calls import Upload
-from diva_platform.competitions import incoming, rules, submissions, trials, uploads
-from diva_platform.errors import Conflict, Forbidden, Invalid
+from diva_platform.competitions import incoming, rules, statuses, submissions, trials
+from diva_platform.competitions.ways.results import size_of
+from diva_platform.errors import Conflict, Failure, Forbidden, Invalid, PlatformFault
 from diva_platform.files import formats
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.runs import queueing
+from diva_platform.runs.waiting import WaitingRoom
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     UNFINISHED,
@@ -19,27 +23,49 @@ from diva_platform.store.models import (
     Files,
     Item,
     Run,
+    RunStatus,
     Submission,
     SubmissionStatus,
     UploadedResult,
 )
 from diva_platform.worker.jobs import PrepareSubmission
 
+_CHECK_SECONDS = 600
+# A submission's answers take turns. One that waits for its check takes no seat in the callers' waiting room.
+_CHECKING = turns.Turns(500)
 
-def begin(session: Session, entry: submissions.Entry, name: str) -> Submission:
-    """The team's unfinished online submission, so that a client which crashed resumes; else a new one."""
-    unfinished = sa.select(Submission).where(
-        Submission.leaderboard_id == entry.leaderboard.id,
-        Submission.account_id == entry.team.id,
-        Submission.status == SubmissionStatus.RECEIVING,
-    )
-    if not (submission := session.scalar(unfinished)):
-        entry.check(session)
-        entry.check_limits(session)
-        uploads.require_file_outputs(entry.leaderboard.task.manifest)
-        submission = submissions.create(session, entry, name)
-        submission.status = SubmissionStatus.RECEIVING
-    return submission
+
+@dataclass(frozen=True)
+class Answer:
+    item: str
+    # By output. An item that the team gives up has none, and is `failed`.
+    files: Mapping[str, Upload]
+    failed: bool
+    time: rules.RequestTime
+
+
+def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, arrival: incoming.Arrival) -> None:
+    """Check and record the answer for the item that was current when its request began."""
+    with _CHECKING.take(submission_id):
+        with turns.ENTERING.wait(), store.read() as session:
+            submission = submissions.get(session, submission_id)
+            item = require_current(session, submission, answer.item, answer.time.began)
+            task, is_last = submission.leaderboard.task.manifest, is_at_last_item(session, submission)
+            size = sum(upload.path.stat().st_size for upload in answer.files.values())
+            entry_limits.check_storage(session, submission.account, size)
+        if outputs := {} if answer.failed else _store_outputs(store, task, answer.files):
+            _check(store, room, submission_id, item, outputs)
+        with turns.ENTERING.wait(), store.write() as session:
+            arrival.end(session)
+            submission = _get_receiving(session, submission_id)
+            rules.check_dates(session, submission.leaderboard.phase, answer.time)
+            if session.get(UploadedResult, (submission.id, item.name)):
+                raise Conflict(f"{item.name} has been answered. An accepted result is final.")
+            session.add(UploadedResult(submission_id=submission.id, item=item.name, outputs=outputs))
+            submission.stored_bytes += size_of({item.name: outputs})
+            if is_last:
+                incoming.join_batches(session, submission, answer.time.began)
+                submissions.accept(session, submission)
 
 
 def answered(session: Session, submission: Submission) -> int:
@@ -53,8 +79,7 @@ def current_item(session: Session, submission: Submission, at: datetime) -> Item
     phase = submission.leaderboard.phase
     if phase.is_closed_at(at):
         raise Forbidden(f"The phase {phase.name} has closed, so this submission cannot be finished.")
-    done = sa.select(UploadedResult.item).where(UploadedResult.submission_id == submission.id)
-    return session.scalar(datasets.items_of(submission.leaderboard.split).where(Item.name.not_in(done)).limit(1))
+    return session.scalar(_unanswered(submission).limit(1))
 
 
 def require_current(session: Session, submission: Submission, item_name: str, at: datetime) -> Item:
@@ -66,8 +91,35 @@ def require_current(session: Session, submission: Submission, item_name: str, at
     return item
 
 
-def store_outputs(store: Store, task: TaskManifest, sent: Mapping[str, Upload]) -> Files:
-    """One item's outputs, checked and stored."""
+def is_at_last_item(session: Session, submission: Submission) -> bool:
+    return len(session.scalars(_unanswered(submission).with_only_columns(Item.id).limit(2)).all()) == 1
+
+
+def end_overdue(session: Session, competition: Competition) -> None:
+    """Reject those that were not finished by the deadline. They saw items, so they keep their place in the quota."""
+    receiving = submissions.of_competition(competition).where(Submission.status == SubmissionStatus.RECEIVING)
+    for submission in session.scalars(receiving).all():
+        phase, team_id = submission.leaderboard.phase, submission.account_id
+        if not (phase.closes and phase.is_closed):
+            continue
+        if not incoming.count(session, competition.id, phase.name, before=phase.closes, account_id=team_id):
+            error = Invalid("The phase closed before the last item was answered.")
+            statuses.change(submission, statuses.Event.REJECT, error.as_json())
+
+
+def _unanswered(submission: Submission) -> sa.Select[Item]:
+    done = sa.select(UploadedResult.item).where(UploadedResult.submission_id == submission.id)
+    return datasets.items_of(submission.leaderboard.split).where(Item.name.not_in(done))
+
+
+def _get_receiving(session: Session, submission_id: str) -> Submission:
+    submission = submissions.get(session, submission_id)
+    accounts.require_active(submission.account)
+    statuses.require(submission, [SubmissionStatus.RECEIVING], ", and takes no more results")
+    return submission
+
+
+def _store_outputs(store: Store, task: TaskManifest, sent: Mapping[str, Upload]) -> Files:
     required = {name for name, port in task.outputs.items() if not port.optional}
     if not required <= sent.keys() <= task.outputs.keys():
         raise Invalid(f"Send a file for each output ({', '.join(task.outputs)}), or failed=true.")
@@ -76,55 +128,26 @@ def store_outputs(store: Store, task: TaskManifest, sent: Mapping[str, Upload]) 
     return {name: store.blobs.put_file(str(task.outputs[name].file), upload.path) for name, upload in sent.items()}
 
 
-def is_at_last_item(session: Session, submission: Submission) -> bool:
-    done = sa.select(UploadedResult.item).where(UploadedResult.submission_id == submission.id)
-    left = datasets.items_of(submission.leaderboard.split).where(Item.name.not_in(done)).with_only_columns(Item.id)
-    return len(session.scalars(left.limit(2)).all()) == 1
-
-
-def start_check(session: Session, submission: Submission, item: Item, outputs: Files) -> Run | None:
-    """A submission has one check at a time, and the same answer sent again finds it."""
-    _require_receiving(submission)
-    if (item_list := trials.check_list(submission.leaderboard, {item.name: outputs}, {item.name: item.files})) is None:
-        return None
-    waiter = PrepareSubmission(submission.id)
-    earlier = session.scalar(sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED)))
-    if earlier and earlier.item_list == item_list:
-        return earlier
-    queueing.cancel_awaited(session, [waiter])
-    check = trials.start_check(session, submission, item_list)
-    check.stored_bytes = 0 if check.cached else uploads.size_of({item.name: outputs})
-    return check
-
-
-def answer(
-    session: Session, submission: Submission, item: Item, outputs: Files, time: rules.RequestTime, *, is_last: bool
-) -> None:
-    """For the item that was current when the request began. With no outputs, it counts as failed."""
-    _require_receiving(submission)
-    rules.check_dates(session, submission.leaderboard.phase, time)
-    if session.get(UploadedResult, (submission.id, item.name)):
-        raise Conflict(f"{item.name} has been answered. An accepted result is final.")
-    session.add(UploadedResult(submission_id=submission.id, item=item.name, outputs=outputs))
-    submission.stored_bytes += uploads.size_of({item.name: outputs})
-    if is_last:
-        incoming.join_batches(session, submission, time.began)
-        submissions.accept(session, submission)
-
-
-def end_overdue(session: Session, competition: Competition) -> None:
-    """One that was not finished by the deadline is never ranked. It saw items, so it keeps its place in the quota."""
-    receiving = submissions.of_competition(competition).where(Submission.status == SubmissionStatus.RECEIVING)
-    for submission in session.scalars(receiving).all():
-        phase, team_id = submission.leaderboard.phase, submission.account_id
-        if not (phase.closes and phase.is_closed):
-            continue
-        if not incoming.count(session, competition.id, phase.name, before=phase.closes, account_id=team_id):
-            submission.status = SubmissionStatus.REJECTED
-            submission.error = Invalid("The phase closed before the last item was answered.").as_json()
-
-
-def _require_receiving(submission: Submission) -> None:
-    accounts.require_active(submission.account)
-    if submission.status is not SubmissionStatus.RECEIVING:
-        raise Conflict(f"This submission is {submission.status}, and takes no more results.")
+def _check(store: Store, room: WaitingRoom, submission_id: str, item: Item, outputs: Files) -> None:
+    """Wait for the evaluator's check. A submission has one at a time, and the same answer sent again finds it."""
+    waiter = PrepareSubmission(submission_id)
+    with turns.ENTERING.wait(), store.write() as session:
+        submission = _get_receiving(session, submission_id)
+        if not (item_list := trials.check_list(submission.leaderboard, {item.name: outputs}, {item.name: item.files})):
+            return
+        check = session.scalar(sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED)))
+        if check is None or check.item_list != item_list:
+            queueing.cancel_awaited(session, [waiter])
+            check = trials.start_check(session, submission, item_list)
+            check.stored_bytes = 0 if check.cached else size_of({item.name: outputs})
+    if not check.finished:
+        room.wait(check.id, _CHECK_SECONDS)
+    with store.read() as session:
+        check = queueing.get(session, check.id)
+        may_try_again = not _get_receiving(session, submission_id).leaderboard.phase.is_closed
+    is_judged = check.status in (RunStatus.SUCCEEDED, RunStatus.FAILED) and check.error_code is not Failure.PLATFORM
+    # After the deadline no retry would be in time, so an answer that the platform could not check is taken as it is.
+    if may_try_again and not is_judged:
+        raise PlatformFault("The result could not be checked yet, and nothing was lost. Send it again.")
+    if objections := trials.objections(store.blobs, check):
+        raise Invalid("The result was refused. Mend it and send it again.", [f"malformed: {one}" for one in objections])

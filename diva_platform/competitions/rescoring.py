@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scorings
+from diva_platform.competitions import batches, inputs, item_results, leaderboards, phases, ranking, scorings, statuses
 from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict
 from diva_platform.store import audit, signals
@@ -66,7 +66,8 @@ def rescore(
     scorings.stop(session, [scoring for submission in outdated for scoring in submission.scorings])
     for submission in outdated:
         if submission.account.suspended_at and submission.status is SubmissionStatus.SCORED:
-            submission.status, submission.launched = SubmissionStatus.WAITING, True
+            statuses.change(submission, statuses.Event.POSTPONE_RESCORING)
+            submission.launched = True
     members, passed_over = batches.within_quota(session, [one for one in outdated if not one.account.suspended_at])
     batch = batches.create(session, competition, members, BatchKind.RESCORE)
     scorings.start_batch(session, batch, members)
@@ -132,7 +133,7 @@ def _is_outdated(submission: Submission) -> bool:
     if submission.status is SubmissionStatus.WAITING:
         # It waits for a batch, unless a re-score of it was cancelled.
         return submission.current_scoring is not None
-    if submission.status in SubmissionStatus.out_of_the_running():
+    if submission.status not in statuses.IN_THE_RUNNING:
         return False
     newest = [scoring for scoring in submission.scorings if not scoring.verification][-1]
     return submission.status is SubmissionStatus.FAILED or newest.versions != submission.leaderboard.versions

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diva_platform import accounts, clock, datasets
+from diva_platform import clock, datasets
 from diva_platform.errors import Forbidden, Invalid, TooMany
-from diva_platform.manifests.model import Mode, Way
+from diva_platform.manifests.model import Mode
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Leaderboard, Phase, Submission, Team, TeamStatus
 
@@ -46,18 +46,8 @@ def quota_left(session: Session, leaderboard: Leaderboard, account_id: int, at: 
     return Quota(left(rules.per_team, used), left(rules.per_day, recent))
 
 
-def check_entry(
-    session: Session, leaderboard: Leaderboard, account: Account, way: Way, time: RequestTime, *, by_organizer: bool
-) -> None:
-    """An organizer may enter for a team outside the dates, and may always upload results for it."""
-    phase = leaderboard.phase
-    accounts.require_active(account)
-    if not by_organizer:
-        check_dates(session, phase, time)
-        _check_team(session, leaderboard, account)
-    if way not in phase.rules.ways and not (by_organizer and way is Way.RESULTS):
-        raise Invalid(f"The phase {phase.name} does not take '{way}' entries. It takes: {', '.join(phase.rules.ways)}.")
-    quota = quota_left(session, leaderboard, account.id, time.began)
+def check_quota(session: Session, leaderboard: Leaderboard, account: Account, at: datetime) -> None:
+    phase, quota = leaderboard.phase, quota_left(session, leaderboard, account.id, at)
     where = f"for {leaderboard.task.name} in the phase {phase.name}"
     if quota.total == 0:
         raise TooMany(f"{account.name} has used its quota of {phase.rules.per_team} submissions {where}.")
@@ -123,7 +113,7 @@ def is_truth_out(session: Session, phase: Phase) -> bool:
     return any(datasets.became_public(session, leaderboard.split) for leaderboard in phase.leaderboards)
 
 
-def _check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:
+def check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:
     competition = leaderboard.phase.competition
     team = team_of(session, competition.id, account.id)
     if team is None and competition.manifest.signup == "open":

@@ -6,25 +6,16 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.competitions import evaluation, item_results
-from diva_platform.errors import Failure, PlatformFault
+from diva_platform.competitions import evaluation, item_results, statuses
+from diva_platform.competitions.statuses import Event
+from diva_platform.errors import Failure
 from diva_platform.manifests.model import Mode
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.store import signals
 from diva_platform.store.blobs import DamagedFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import (
-    Batch,
-    ItemResult,
-    Run,
-    RunStatus,
-    Score,
-    Scoring,
-    ScoringStatus,
-    Submission,
-    SubmissionStatus,
-)
+from diva_platform.store.models import Batch, ItemResult, Run, RunStatus, Score, Scoring, ScoringStatus, Submission
 from diva_platform.worker import queues
 from diva_platform.worker.jobs import AdvanceScoring, StartBatch
 
@@ -77,7 +68,7 @@ def stop(session: Session, scorings: Sequence[Scoring]) -> None:
     stopped = [scoring for scoring in scorings if scoring.status in UNDER_WAY]
     for scoring in stopped:
         if not scoring.verification:
-            scoring.submission.status = SubmissionStatus.WAITING
+            statuses.change(scoring.submission, Event.STOP_SCORING)
     _end(session, stopped, ScoringStatus.CANCELLED)
 
 
@@ -123,7 +114,7 @@ def _new_scoring(
     )
     submission.scorings.append(scoring)
     if not verification:
-        submission.status, submission.error = SubmissionStatus.RUNNING, None
+        statuses.change(submission, Event.START_SCORING)
     return scoring
 
 
@@ -198,7 +189,7 @@ def _finish(store: Store, scoring_id: int, figures: evaluation.Figures) -> None:
         if not scoring.verification:
             for other in scoring.submission.scorings:
                 other.current = other is scoring
-            scoring.submission.status = SubmissionStatus.SCORED
+            statuses.change(scoring.submission, Event.FINISH_SCORING)
             signals.send(session, signals.RANKINGS)
 
 
@@ -234,10 +225,6 @@ def _fail(store: Store, scoring_id: int, message: str, *, platform: bool) -> Non
         _end(session, [scoring], ScoringStatus.FAILED)
         if not scoring.verification:
             submission = scoring.submission
-            submission.status = SubmissionStatus.FAILED
+            code, told = (Failure.PLATFORM, _PLATFORM_FAILED) if platform else ("evaluator", _EVALUATOR_FAILED)
+            statuses.change(submission, Event.FAIL_SCORING, {"code": code, "message": told})
             submission.uses_quota = not platform or submission.current_scoring is not None
-            submission.error = (
-                PlatformFault(_PLATFORM_FAILED).as_json()
-                if platform
-                else {"code": "evaluator", "message": _EVALUATOR_FAILED}
-            )

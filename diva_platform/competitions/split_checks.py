@@ -1,10 +1,10 @@
 """Whether a split suits a task, and what an organizer should be told of a competition as it is set up."""
 
 from diva_platform import datasets
-from diva_platform.competitions import inputs
+from diva_platform.competitions import inputs, ways
 from diva_platform.errors import Invalid
 from diva_platform.manifests.fitting import accepts, format_of
-from diva_platform.manifests.model import TaskManifest, Way
+from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session
 from diva_platform.store.models import Competition, Leaderboard, Phase, Split, Visibility
 
@@ -55,21 +55,16 @@ def warnings(session: Session, competition: Competition) -> list[str]:
 
 
 def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
-    split, ways, task = leaderboard.split, leaderboard.phase.rules.ways, leaderboard.task.manifest
-    remarks = []
-    if Way.ONLINE in ways:
-        remarks.append(f"is online: entrants will see the inputs of {split.name}.")
-    if Way.RESULTS in ways and split.visibility is Visibility.HIDDEN:
-        remarks.append(
-            f"takes results, but hands out no inputs. List {split.name} under the dataset's `inputs_public`."
-        )
+    split, task = leaderboard.split, leaderboard.task.manifest
+    taken = [ways.BY_NAME[way] for way in leaderboard.phase.rules.ways]
+    remarks = [warning for way in taken if (warning := way.warning(split))]
     remarks += [
         f"shows scores on {split.name} at once, while {other.name} takes entries and holds its own back. "
         f"Let it open after {other.name} closes."
         for other in leaderboard.phase.competition.phases
         if _gives_away(leaderboard, other)
     ]
-    if set(ways) != {Way.RESULTS}:
+    if any(way.needs_inputs for way in taken):
         try:
             inputs.check_runnable(task, split)
         except Invalid:

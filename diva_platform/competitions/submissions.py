@@ -1,33 +1,26 @@
-"""Entering a submission, and seeing it through to acceptance or rejection."""
-
-from dataclasses import dataclass
+"""Finding a submission, and the job PrepareSubmission, which tries it and then accepts or rejects it."""
 
 import sqlalchemy as sa
 
-from diva_platform.accounts import Viewer
-from diva_platform.catalog import entry_limits, methods, registrations
-from diva_platform.competitions import incoming, inputs, rules, scorings, trials, uploads
+from diva_platform.catalog import methods, registrations
+from diva_platform.competitions import rules, scorings, statuses, trials, ways
+from diva_platform.competitions.statuses import Event
 from diva_platform.errors import DivaError, Failure, Invalid, NotFound, PlatformFault
 from diva_platform.manifests import fitting
-from diva_platform.manifests.model import MethodManifest, Publish, Way
+from diva_platform.manifests.model import Publish
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.store import audit
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
-    Account,
     Competition,
     Json,
     Leaderboard,
-    MethodVersion,
     Phase,
     RegistrationStatus,
     Run,
     RunStatus,
     Submission,
     SubmissionStatus,
-    Team,
-    TeamStatus,
 )
 from diva_platform.worker import queues
 from diva_platform.worker.jobs import PrepareSubmission
@@ -35,96 +28,6 @@ from diva_platform.worker.jobs import PrepareSubmission
 # What the evaluator has against the outputs, by the id of its run.
 _Objections = dict[str, list[str]]
 _TRIAL_FAILED = "The trial on a public item failed, and no quota was used."
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Who enters what, where."""
-
-    actor: Viewer
-    team: Account
-    leaderboard: Leaderboard
-    way: Way
-    time: rules.RequestTime
-    description: str = ""
-
-    def check(self, session: Session) -> None:
-        """The phase's rules, which the transaction that records it asks again."""
-        leaderboard, by_organizer = self.leaderboard, self.actor.organizer
-        rules.check_entry(session, leaderboard, self.team, self.way, self.time, by_organizer=by_organizer)
-
-    def check_limits(self, session: Session) -> None:
-        """The rest, which need not be exact to the last entry, and so is asked before that transaction."""
-        if self.way is not Way.RESULTS:
-            inputs.check_runnable(self.leaderboard.task.manifest, self.leaderboard.split)
-        if not self.actor.organizer:
-            entry_limits.check(session, self.team)
-
-    def check_storage(self, store: Store, incoming_bytes: int) -> None:
-        if not self.actor.organizer:
-            with store.read() as session:
-                entry_limits.check_storage(session, self.team, incoming_bytes)
-
-
-def submit_image(session: Session, entry: Entry, manifest: MethodManifest, parts: registrations.Parts) -> Submission:
-    rules.check_mode(entry.leaderboard.phase, manifest.mode)
-    size = sum(part["size"] for part in (parts.program, parts.archive) if part)
-    submission = create(session, entry, f"{entry.team.name}/{manifest.name}", stored_bytes=size)
-    submission.registration = registrations.request(
-        session, entry.actor, entry.team, manifest, parts, waiter=PrepareSubmission(submission.id)
-    )
-    return submission
-
-
-def submit_version(
-    session: Session, entry: Entry, version: MethodVersion, publish: Publish | None = None, source: str | None = None
-) -> Submission:
-    """For a method that is registered already: the team's own, or a bundled one."""
-    submission = create(session, entry, version.method.full_name)
-    submission.version = version
-    if publish:
-        methods.check_publishing(version.method, publish, source)
-        submission.publishing = {"publish": publish, "source": source}
-    _advance(session, submission, {})
-    return submission
-
-
-def submit_results(session: Session, entry: Entry, name: str, received: uploads.Received) -> Submission:
-    submission = create(session, entry, name, stored_bytes=received.size_bytes)
-    submission.results = received.index
-    if received.problems:
-        # The evaluator's findings are added to these, so that the team hears of everything at once.
-        submission.error, submission.uses_quota = uploads.refusal(received.problems).as_json(), False
-    if received.check_list:
-        submission.trial_run = trials.start_check(session, submission, received.check_list)
-    _advance(session, submission, {})
-    return submission
-
-
-def create(session: Session, entry: Entry, name: str, *, stored_bytes: int = 0) -> Submission:
-    """It holds a place in the quota from now on, and gives that back if it is rejected."""
-    entry.check(session)
-    leaderboard, phase = entry.leaderboard, entry.leaderboard.phase
-    if rules.team_of(session, phase.competition_id, entry.team.id) is None:
-        session.add(Team(competition_id=phase.competition_id, account=entry.team, status=TeamStatus.APPROVED))
-    submission = Submission(
-        leaderboard=leaderboard,
-        account=entry.team,
-        way=entry.way,
-        name=name,
-        description=entry.description,
-        stored_bytes=stored_bytes,
-        launched=phase.rules.run == "on-submit",
-        created_at=entry.time.began,
-    )
-    session.add(submission)
-    session.flush()
-    if entry.way is not Way.ONLINE:
-        incoming.join_batches(session, submission, entry.time.began)
-    details = {"team": entry.team.name, "phase": phase.name, "name": name}
-    began_at = entry.time.began.isoformat(timespec="milliseconds")
-    audit.record(session, entry.actor, "submit", submission.id, **details, began_at=began_at)
-    return submission
 
 
 def get(session: Session, submission_id: str) -> Submission:
@@ -143,19 +46,19 @@ def of_competition(competition: Competition) -> sa.Select[Submission]:
 
 
 def prepare(machine: Machine, submission_id: str) -> None:
-    """The job that follows a submission's registration, and then its trial."""
+    """The job runs when the submission's registration ends, and again when each run of its trial ends."""
     store = machine.store
     with store.read() as session:
         submission = get(session, submission_id)
         if submission.status is not SubmissionStatus.PREPARING:
             return
-        judge = submission.trial_run if submission.way is Way.RESULTS else submission.trial_evaluation
-    objections = {judge.id: trials.objections(store.blobs, judge)} if judge and judge.finished else {}
+        check = _check_of(submission)
+    objections = {check.id: trials.objections(store.blobs, check)} if check and check.finished else {}
     try:
         with store.write_and_rest() as session:
             submission = get(session, submission_id)
             if submission.status is SubmissionStatus.PREPARING:
-                _advance(session, submission, objections)
+                advance(session, submission, objections)
     except PlatformFault:
         raise
     except DivaError as error:
@@ -166,34 +69,64 @@ def give_up(store: Store, submission_id: str, message: str) -> None:
     _reject_now(store, submission_id, PlatformFault("The platform could not prepare this submission. Send it again."))
 
 
+def advance(session: Session, submission: Submission, objections: _Objections) -> None:
+    """Takes the next step of these: the registration, the method's trial, the evaluator's check, and the verdict."""
+    if pending := submission.registration:
+        if pending.status is RegistrationStatus.PREPARING:
+            return None
+        if pending.error:
+            return reject(session, submission, pending.error)
+        submission.version = pending.version
+    if submission.version and submission.trial_run is None:
+        fitting.check_fits(submission.version.manifest, submission.leaderboard.task.manifest)
+        rules.check_mode(submission.leaderboard.phase, submission.version.manifest.mode)
+        submission.trial_run = trials.start_method(session, submission, submission.version)
+    # A trial that the platform could not carry out says nothing against the entry, whose deadline may have passed.
+    if submission.version and (trial := submission.trial_run) and trial.error_code is not Failure.PLATFORM:
+        if not trial.finished:
+            return None
+        if trial.status is not RunStatus.SUCCEEDED:
+            message = f"{_TRIAL_FAILED} {trial.error_message or 'It was cancelled.'}"
+            return reject(session, submission, {"code": trial.error_code or trial.status, "message": message})
+        submission.trial_evaluation = submission.trial_evaluation or trials.start_evaluator(session, submission, trial)
+    if (check := _check_of(submission)) and check.id not in objections:
+        # A report is read before the transaction, so the job runs again for a check that has ended since.
+        if check.finished:
+            queues.enqueue(session, PrepareSubmission(submission.id))
+        return None
+    error = _refusal(submission, check, objections[check.id] if check else [])
+    return reject(session, submission, error) if error else accept(session, submission)
+
+
 def accept(session: Session, submission: Submission) -> None:
     """Only now does its method gain a version, or change how it is published."""
+    statuses.change(submission, Event.ACCEPT)
     if submission.version and submission.registration:
         submission.version = methods.accept_candidate(session, submission.version, submission.registration.manifest)
     elif submission.version and (wish := submission.publishing):
         methods.set_publishing(session, submission.version.method, Publish(wish["publish"]), wish["source"])
-    if submission.way is Way.ARCHIVE:
+    if ways.BY_NAME[submission.way].uploads_image:
         # From now on it counts among its team's images.
         submission.stored_bytes = 0
-    submission.status = SubmissionStatus.WAITING
     if submission.launched:
         scorings.start(session, submission)
 
 
 def reject(session: Session, submission: Submission, error: Json) -> None:
+    statuses.change(submission, Event.REJECT, error)
+    submission.uses_quota = False
     abandon(session, submission)
-    submission.status, submission.error, submission.uses_quota = SubmissionStatus.REJECTED, error, False
 
 
 def abandon(session: Session, submission: Submission) -> None:
-    """End the pull and the trial of one that will not be accepted, and let go of what it brought."""
+    """End the pull and the trial of a submission that will not be accepted, and free the files that it brought."""
     queueing.cancel_awaited(session, [PrepareSubmission(submission.id)])
     if pending := submission.registration:
         registrations.refuse(session, pending, Invalid("Its submission has ended.").as_json())
         if pending.version:
             methods.discard_candidate(session, pending.version)
     submission.results = None
-    if submission.way is Way.RESULTS and submission.trial_run:
+    if submission.version is None and submission.trial_run:
         submission.trial_run.item_list = submission.trial_run.cache_key = None
 
 
@@ -204,62 +137,19 @@ def _reject_now(store: Store, submission_id: str, error: DivaError) -> None:
             reject(session, submission, error.as_json())
 
 
-def _advance(session: Session, submission: Submission, objections: _Objections) -> None:
-    if submission.way is Way.RESULTS:
-        _judge_results(session, submission, objections)
-        return
-    if pending := submission.registration:
-        if pending.status is RegistrationStatus.PREPARING:
-            return
-        if pending.error:
-            reject(session, submission, pending.error)
-            return
-        submission.version = pending.version
-    if submission.version and submission.trial_run is None:
-        fitting.check_fits(submission.version.manifest, submission.leaderboard.task.manifest)
-        rules.check_mode(submission.leaderboard.phase, submission.version.manifest.mode)
-        submission.trial_run = trials.start_method(session, submission, submission.version)
-    trial = submission.trial_run
-    # A trial that the platform could not carry out says nothing against the entry, whose deadline may have passed.
-    if trial is None or trial.error_code is Failure.PLATFORM:
-        accept(session, submission)
-    elif trial.status is RunStatus.SUCCEEDED:
-        _judge_outputs(session, submission, trial, objections)
-    elif trial.finished:
-        cause = trial.error_message or "It was cancelled."
-        reject(session, submission, {"code": trial.error_code or trial.status, "message": f"{_TRIAL_FAILED} {cause}"})
+def _check_of(submission: Submission) -> Run | None:
+    """The evaluator's run on what the method's trial wrote, or on the result files."""
+    return submission.trial_evaluation if submission.version else submission.trial_run
 
 
-def _judge_outputs(session: Session, submission: Submission, trial: Run, objections: _Objections) -> None:
-    run = submission.trial_evaluation = submission.trial_evaluation or trials.start_evaluator(
-        session, submission, trial
-    )
-    if run and not _has_been_read(session, submission, run, objections):
-        return
-    # An evaluator that gives no score at all is the organizer's to mend.
-    if run and run.status is not RunStatus.FAILED and objections[run.id]:
-        message = f"{_TRIAL_FAILED} The evaluator refused its output. {objections[run.id][0][:2000]}"
-        reject(session, submission, {"code": Failure.INVALID_OUTPUT, "message": message})
-    else:
-        accept(session, submission)
-
-
-def _judge_results(session: Session, submission: Submission, objections: _Objections) -> None:
-    check = submission.trial_run
-    if check and not _has_been_read(session, submission, check, objections):
-        return
+def _refusal(submission: Submission, check: Run | None, objections: list[str]) -> Json | None:
     if check and check.status is RunStatus.CANCELLED:
-        reject(session, submission, {"code": check.status, "message": "Its check was cancelled. No quota was used."})
-        return
-    malformed = [f"malformed: {cause}" for cause in objections[check.id]] if check else []
-    if problems := (submission.error or {}).get("details", []) + malformed:
-        reject(session, submission, uploads.refusal(problems).as_json())
-    else:
-        accept(session, submission)
-
-
-def _has_been_read(session: Session, submission: Submission, run: Run, objections: _Objections) -> bool:
-    """A report is read before the transaction. For one that has come since, or from the cache, the job runs again."""
-    if run.finished and run.id not in objections:
-        queues.enqueue(session, PrepareSubmission(submission.id))
-    return run.id in objections
+        return {"code": check.status, "message": "Its check was cancelled. No quota was used."}
+    if submission.version is None:
+        problems = (submission.error or {}).get("details", []) + [f"malformed: {cause}" for cause in objections]
+        return ways.results.refusal(problems) if problems else None
+    # If the evaluator's own run failed, that is for the organizer to mend, and says nothing against the method.
+    if check and check.status is not RunStatus.FAILED and objections:
+        message = f"{_TRIAL_FAILED} The evaluator refused its output. {objections[0][:2000]}"
+        return {"code": Failure.INVALID_OUTPUT, "message": message}
+    return None

@@ -1,16 +1,30 @@
 """What is tried before an entry is accepted: a method on a public item, and the evaluator on the outputs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from diva_platform import datasets
+from diva_platform.catalog import calls, tasks
+from diva_platform.catalog.registrations import Parts
 from diva_platform.competitions import evaluation, inputs
 from diva_platform.errors import Failure
-from diva_platform.manifests.model import EvaluatorManifest, Mode
+from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Mode
 from diva_platform.runs import queueing, reports
 from diva_platform.store.blobs import Blobs, DamagedFile
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files, Json, Leaderboard, MethodVersion, Purpose, Run, RunStatus, Submission
 from diva_platform.worker.jobs import PrepareSubmission
+
+
+def sample_for(
+    store: Store, manifest: MethodManifest, files: Mapping[str, Sequence[calls.Upload]], values: Mapping[str, str]
+) -> Parts:
+    """What a registration is tried on: the owner's own sample, else a public item of the method's task, else none."""
+    with store.read() as session:
+        ports = {**(tasks.get(session, manifest.task).manifest.inputs if manifest.task else {}), **manifest.inputs}
+        public = inputs.sample_of_task(session, manifest.task) if manifest.task else None
+    if files or values:
+        return Parts(sample=calls.store_arguments(store, ports, files, values))
+    return Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id) if public else Parts()
 
 
 def start_method(session: Session, submission: Submission, version: MethodVersion) -> Run | None:
@@ -93,9 +107,7 @@ def start_check(session: Session, submission: Submission, item_list: Json) -> Ru
 
 
 def objections(blobs: Blobs, run: Run) -> list[str]:
-    """What the evaluator has against the outputs, once its run has ended. A fault of the platform is none."""
-    if run.status is RunStatus.CANCELLED:
-        return ["The check was cancelled."]
+    """What the evaluator has against the outputs, once its run has ended. Empty if it was lost or cancelled."""
     if run.status is RunStatus.FAILED and run.error_code is not Failure.PLATFORM:
         return [str(run.error_message)]
     if run.status is not RunStatus.SUCCEEDED or reports.REPORT_PORT not in run.outputs:

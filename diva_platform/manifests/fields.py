@@ -16,6 +16,12 @@ _STORABLE = validate.Regexp(r"[^\x00\ud800-\udfff]*\Z", error="This holds a char
 POSITIVE = validate.Range(min=0, min_inclusive=False)
 
 
+def text(longest: int = 200, description: str = "", **options: Any) -> fields.String:
+    """A request's field. PostgreSQL stores no NUL, and UTF-8 has no lone surrogate."""
+    options |= {"metadata": {"description": description}} if description else {}
+    return fields.String(validate=[validate.Length(max=longest), _STORABLE], **options)
+
+
 class Record(Schema):
     """Loads to its `model`, and dumps only what is set."""
 

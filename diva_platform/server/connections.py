@@ -23,6 +23,7 @@ from werkzeug.wsgi import get_content_length
 
 from diva_platform import clock
 from diva_platform.api import context
+from diva_platform.catalog import turns
 from diva_platform.settings import Settings
 
 # When fewer threads than this are left, as many of the most silent connections are dropped.
@@ -108,7 +109,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def _serve(self, app: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         connection = self._connections[environ["gunicorn.socket"]]
         connection.expect(_Awaited.NOTHING)
-        environ[context.BEGAN], environ[context.IDLE] = connection.began, self._idle
+        environ[context.BEGAN] = connection.began
+        turns.IDLE.set(self._idle)
         environ["wsgi.input"] = _Body(environ, connection, self._idle)
         try:
             with self._working:
@@ -143,7 +145,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 class _Body:
     """A request is idle while it waits for its body."""
 
-    def __init__(self, environ: WSGIEnvironment, connection: _Connection, idle: context.Idle) -> None:
+    def __init__(self, environ: WSGIEnvironment, connection: _Connection, idle: turns.Idle) -> None:
         self._stream: IO[bytes] = environ["wsgi.input"]
         self._connection, self._idle, self._owed_bytes = connection, idle, get_content_length(environ) or 0
 

@@ -8,8 +8,8 @@ import pytest
 
 from diva_platform.api import context
 from diva_platform.catalog import pinning
-from diva_platform.competitions import incoming, uploads
-from diva_platform.files import programs
+from diva_platform.competitions import incoming
+from diva_platform.files import programs, results
 from diva_platform.store.models import IncomingEntry, Purpose, Run
 from tests.fixtures.contest import Contest, add_toy_dataset, zip_of
 from tests.fixtures.in_process import GARBLED, OBJECTION
@@ -47,7 +47,7 @@ def on_its_way(request):
 @pytest.mark.parametrize(
     ("module", "slow_step", "entry"),
     [
-        (uploads, "receive", {}),
+        (results, "read_results", {}),
         (programs, "unpack", {"files": PROGRAM, "command": "run.sh"}),
         (pinning, "pin_at_once", {"files": None, "image": "shout", "pull_token": "secret"}),
     ],
@@ -222,7 +222,7 @@ def test_an_online_answer_needs_no_seat_in_the_waiting_room(make_platform, text,
 
 def test_an_online_answer_that_is_sent_again_finds_its_check(platform, monkeypatch):
     _, answer = begin_online(platform)
-    monkeypatch.setattr("diva_platform.api.online._CHECK_SECONDS", 0)
+    monkeypatch.setattr("diva_platform.competitions.online._CHECK_SECONDS", 0)
     assert [answer().status_code for _ in range(3)] == [503] * 3
     assert len(platform.runs(Run.purpose == Purpose.TRIAL)) == 1
     assert answer("OTHER").status_code == 503

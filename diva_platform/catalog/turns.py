@@ -1,13 +1,21 @@
 """Slow work within a request. Accounts take turns at it, and meanwhile other requests are worked on."""
 
 import threading
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 
-from diva_platform.api.context import idle
 from diva_platform.errors import TooMany
 
 MAX_WAITING = 32
+Idle = Callable[[], AbstractContextManager[None]]
+# The web server sets this in each request's thread.
+IDLE: ContextVar[Idle] = ContextVar("idle", default=nullcontext)
+
+
+def idle() -> AbstractContextManager[None]:
+    """Lets another request be worked on while this one waits."""
+    return IDLE.get()()
 
 
 class Turns:
@@ -15,7 +23,7 @@ class Turns:
 
     def __init__(self, at_once: int) -> None:
         self._places = threading.Semaphore(at_once)
-        # By owner: the lock that its requests pass on, and how many they are.
+        # For each owner: the lock that its requests take in turn, and the number of those requests.
         self._lines: dict[Hashable, tuple[threading.Lock, int]] = {}
         self._counting = threading.Lock()
 
@@ -30,7 +38,7 @@ class Turns:
 
     @contextmanager
     def wait(self) -> Iterator[None]:
-        """A place alone, for short work. The request is as idle as it was."""
+        """Wait for a place, whoever the owner is, without making the request idle. Use it for short work."""
         with self._places:
             yield
 

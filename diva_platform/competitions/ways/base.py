@@ -1,0 +1,108 @@
+"""What every way of taking part declares and does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from marshmallow.fields import Field
+
+from diva_platform.accounts import Viewer
+from diva_platform.catalog import entry_limits
+from diva_platform.catalog.calls import Upload
+from diva_platform.competitions.rules import RequestTime
+from diva_platform.manifests.fields import text
+from diva_platform.manifests.model import Way
+from diva_platform.runs.machine import Machine
+from diva_platform.store.database import Session
+from diva_platform.store.models import (
+    Account,
+    DatasetVersion,
+    Json,
+    Leaderboard,
+    Method,
+    MethodVersion,
+    Split,
+    Submission,
+)
+
+Fields = dict[str, Field[Any]]
+NAME: Fields = {"name": text(100, "By default, the image's or the file's.")}
+
+
+class Policy(Protocol):
+    """The questions that ways ask of `diva_platform.policy`, which lies above this package and is handed in."""
+
+    def sees_method(self, viewer: Viewer, method: Method) -> bool: ...
+    def may_enter(self, session: Session, team_id: int, version: MethodVersion) -> bool: ...
+    def require_dataset_access(self, session: Session, viewer: Viewer, dataset: DatasetVersion) -> None: ...
+    def downloadable_files(self, session: Session, viewer: Viewer, split: Split) -> set[str] | None: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    actor: Viewer
+    body: Json
+    files: Mapping[str, Sequence[Upload]]
+    time: RequestTime
+    policy: Policy
+
+
+class Entry:
+    """A request on its way to becoming a submission. `entering.enter` calls `check`, `store_files` and `record`."""
+
+    # The name under which a phase allows it, and under which its submissions are shown.
+    way: Way
+    # The request field that chooses this class. With a `file_description` it is a file, and otherwise one of `fields`.
+    key: ClassVar[str]
+    file_description: ClassVar = ""
+    # The fields that it takes, beside those of every entry.
+    fields: ClassVar[Fields]
+    # Its upload is limited and counted as an image is, and not as other uploads are.
+    uploads_image: ClassVar = False
+    # The platform tries and runs a method. Otherwise the team sends outputs, and their problems name items.
+    runs_method: ClassVar = True
+    # The split must have the task's inputs, and not only the truth.
+    needs_inputs: ClassVar = True
+    # The team is shown the inputs, and answers them one by one.
+    item_by_item: ClassVar = False
+    # An organizer may use it in a phase that does not list it.
+    open_to_organizers: ClassVar = False
+
+    # The submission's name, and what it adds to its team's storage. Set them before `record`.
+    name: str
+    stored_bytes = 0
+
+    def __init__(self, machine: Machine, request: Request, team: Account, leaderboard: Leaderboard) -> None:
+        self.machine, self.request, self.team, self.leaderboard = machine, request, team, leaderboard
+        self.store, self.actor, self.body = machine.store, request.actor, request.body
+
+    @property
+    def upload(self) -> Upload:
+        return self.request.files[self.key][0]
+
+    @classmethod
+    def warning(cls, split: Split) -> str | None:
+        """What an organizer is told of a phase that takes this way on that split."""
+        return None
+
+    def matches(self, session: Session) -> bool:
+        return bool((self.request.files if self.file_description else self.body).get(self.key))
+
+    def unfinished(self, session: Session) -> Submission | None:
+        """An earlier submission that this request resumes, in place of making a new one."""
+        return None
+
+    def check(self, session: Session) -> None:
+        """Refuse what can be refused at once, and read what the later steps need. The session is for reading."""
+
+    def store_files(self) -> None:
+        """Do the slow work: pulling, unpacking and storing. No connection to the database is held meanwhile."""
+
+    def record(self, session: Session, submission: Submission) -> None:
+        """Add what it brought to the new submission. Every other writer waits meanwhile, so this must be short."""
+
+    def check_storage(self, incoming_bytes: int) -> None:
+        """Call it in `store_files`, before storing that much."""
+        if not self.actor.organizer:
+            with self.store.read() as session:
+                entry_limits.check_storage(session, self.team, incoming_bytes)

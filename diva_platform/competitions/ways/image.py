@@ -1,0 +1,62 @@
+"""An image in a registry. The other ways that bring a new method build on this one."""
+
+import re
+
+from marshmallow.fields import Enum
+
+from diva_platform.catalog import methods, registrations
+from diva_platform.competitions import rules
+from diva_platform.competitions.ways.base import NAME, Entry, Fields
+from diva_platform.manifests.fields import text
+from diva_platform.manifests.loading import from_json
+from diva_platform.manifests.model import MethodManifest, Mode, Publish, Way
+from diva_platform.store.database import Session
+from diva_platform.store.models import Json, Submission
+from diva_platform.worker.jobs import PrepareSubmission
+
+PUBLISHING: Fields = {"publish": Enum(Publish, by_value=True), "source": text(2000)}
+NEW_METHOD: Fields = {"command": text(10_000), "mode": Enum(Mode, by_value=True), **NAME, **PUBLISHING}
+
+
+class ImageEntry(Entry):
+    way, key = Way.IMAGE, "image"
+    fields = NEW_METHOD | {"image": text(500)}
+    parts: registrations.Parts
+
+    def image_and_name(self) -> tuple[str, str]:
+        """The image that the method runs on, and the method's name if the request gives none."""
+        return self.body["image"], re.split("[:@]", self.body["image"].rpartition("/")[2])[0]
+
+    def check(self, session: Session) -> None:
+        registrations.check_limits(session, self.actor, self.team, is_alone=False)
+        self.manifest = self._manifest(session, *self.image_and_name())
+        self.name = f"{self.team.name}/{self.manifest.name}"
+        rules.check_mode(self.leaderboard.phase, self.manifest.mode)
+
+    def store_files(self) -> None:
+        pinned = registrations.pin(self.machine, self.actor, self.team.id, self.manifest.image, self.body)
+        self.parts = registrations.Parts(pinned=pinned)
+
+    def record(self, session: Session, submission: Submission) -> None:
+        submission.registration = registrations.request(
+            session, self.actor, submission.account, self.manifest, self.parts, waiter=PrepareSubmission(submission.id)
+        )
+
+    def _manifest(self, session: Session, image: str, default_name: str) -> MethodManifest:
+        body, task = self.body, self.leaderboard.task.name
+        name = body.get("name") or "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", default_name.lower()))[:60] or task
+        existing = methods.find(session, self.team.name, name)
+        if existing and "name" not in body and existing.versions[-1].manifest.task != task:
+            # One image often serves several tasks, and each is a method of its own.
+            name = f"{name}-{task}"
+            existing = methods.find(session, self.team.name, name)
+        earlier = existing.versions[-1].document if existing else {}
+        # A new image keeps what the catalogue says of the method.
+        kept: Json = {key: earlier[key] for key in ("description", "authors", "licence", "citation") if key in earlier}
+        own = {"name": name, "task": task, "image": image, "source": existing.source if existing else ""}
+        given = {
+            key: str(body[key]) for key in ("command", "mode", "publish", "source", "description") if body.get(key)
+        }
+        manifest = from_json({"kind": MethodManifest.kind} | kept | own | given)
+        assert isinstance(manifest, MethodManifest)
+        return manifest

@@ -1,0 +1,40 @@
+"""A method that is registered already: the team's own, or a bundled one."""
+
+from diva_platform.catalog import methods
+from diva_platform.competitions.ways.base import Entry
+from diva_platform.competitions.ways.image import PUBLISHING
+from diva_platform.errors import Forbidden
+from diva_platform.manifests.fields import text
+from diva_platform.manifests.model import Way
+from diva_platform.store.database import Session
+from diva_platform.store.models import MethodVersion, Submission
+
+
+class MethodEntry(Entry):
+    way, key = Way.IMAGE, "method"
+    fields = PUBLISHING | {"method": text(description="In place of an image: a method that is registered already.")}
+
+    def matches(self, session: Session) -> bool:
+        """`image` may name a method too, unless it is the name of one of that method's images."""
+        if not (reference := self.body.get("method") or self.body.get("image")):
+            return False
+        method, number = methods.find_by_reference(session, reference, self.team.name)
+        if not self.body.get("method"):
+            # Another team's method of that name says nothing of what a registry holds under it.
+            if not (method and (method.owner_id == self.team.id or method.versions[-1].bundled)):
+                return False
+            if "command" in self.body or any(one.document.get("image") == reference for one in method.versions):
+                return False
+        if method is None or not self.request.policy.sees_method(self.actor, method):
+            raise methods.not_found(reference)
+        if not self.request.policy.may_enter(session, self.team.id, version := methods.version_of(method, number)):
+            raise Forbidden(f"A team enters its own or bundled methods, or pipelines of those. {reference} is not one.")
+        self.name, self.version_id = method.full_name, version.id
+        self.way = Way.PROGRAM if version.fixed_inputs else Way.IMAGE
+        return True
+
+    def record(self, session: Session, submission: Submission) -> None:
+        submission.version = version = session.get_one(MethodVersion, self.version_id)
+        if (publish := self.body.get("publish")) and version.method.owner_id == self.team.id:
+            methods.check_publishing(version.method, publish, self.body.get("source"))
+            submission.publishing = {"publish": publish, "source": self.body.get("source")}

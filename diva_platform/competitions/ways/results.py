@@ -1,0 +1,100 @@
+"""Outputs that a team made itself: unpacked, paired with the items, and stored."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from marshmallow.fields import Boolean
+
+from diva_platform import datasets
+from diva_platform.catalog import turns
+from diva_platform.competitions import trials
+from diva_platform.competitions.ways.base import NAME, Entry
+from diva_platform.errors import Invalid
+from diva_platform.files import formats, results
+from diva_platform.manifests.model import PortType, TaskManifest, Way
+from diva_platform.runs import item_lists
+from diva_platform.store.database import Session
+from diva_platform.store.models import Files, Item, Json, Split, Submission, Visibility
+
+_MAX_LISTED = 20_000
+
+
+class ResultsEntry(Entry):
+    way, key = Way.RESULTS, "results"
+    file_description = "A result file, or a ZIP of them. It may be repeated."
+    fields = NAME | {
+        "allow_missing": Boolean(metadata={"description": "For results: a missing item counts as the worst."})
+    }
+    runs_method, needs_inputs, open_to_organizers = False, False, True
+
+    @classmethod
+    def warning(cls, split: Split) -> str | None:
+        warning = f"takes results, but hands out no inputs. List {split.name} under the dataset's `inputs_public`."
+        return warning if split.visibility is Visibility.HIDDEN else None
+
+    def check(self, session: Session) -> None:
+        self.task = self.leaderboard.task.manifest
+        require_file_outputs(self.task)
+        visible = self.request.policy.downloadable_files(session, self.actor, self.leaderboard.split)
+        self.checked_inputs = trials.checked_inputs(self.leaderboard, visible)
+        # An organizer's file may be named after a hidden item.
+        is_own = len(self.request.files["results"]) == 1 and self.actor.id == self.team.id
+        file_name = formats.safe_name(self.upload.name, "results") if is_own else "results"
+        self.name = self.body.get("name") or PurePosixPath(file_name).stem
+
+    def store_files(self) -> None:
+        blobs, shown = self.store.blobs, self.checked_inputs
+        with turns.UNPACKING.take(self.team.id):
+            with self.store.read() as session:
+                query = datasets.items_of(self.leaderboard.split).with_only_columns(Item.name, Item.group)
+                items: results.Items = dict(session.execute(query).all())
+                with_files = session.execute(query.with_only_columns(Item.name, Item.files)) if shown else ()
+                given = {item: {name: files[name] for name in shown if name in files} for item, files in with_files}
+            outputs, self.problems = self._store_outputs(items)
+            check_list = trials.check_list(self.leaderboard, outputs, given)
+            self.check_list = check_list and item_lists.put(blobs, check_list)
+            self.index = None if self.problems else blobs.put_index("results.json", outputs)
+            self.stored_bytes = size_of(outputs)
+
+    def record(self, session: Session, submission: Submission) -> None:
+        submission.results = self.index
+        if self.problems:
+            # The evaluator's findings are added to these, so that the team hears of everything at once.
+            submission.error, submission.uses_quota = refusal(self.problems), False
+        if self.check_list:
+            submission.trial_run = trials.start_check(session, submission, self.check_list)
+
+    def _store_outputs(self, items: results.Items) -> tuple[dict[str, Files], list[str]]:
+        task, allow_missing = self.task, self.body.get("allow_missing") or self.task.allow_missing
+        with self.store.scratch_folder() as scratch:
+            files, budget = {}, results.zip_budget(task, items)
+            for number, sent in enumerate(self.request.files["results"]):
+                for name, path in results.unpack(sent.path, sent.name, scratch / f"upload-{number}", budget).items():
+                    if name in files:
+                        raise Invalid(f"Two result files are named {name}.")
+                    files[name] = path
+            found = results.read_results(files, task, items, scratch)
+            # Even where they are allowed, missing items are listed beside other problems, which often explain them.
+            if allow_missing and found.outputs and not (found.unknown or found.malformed):
+                found.missing.clear()
+            required = {name for name, port in task.outputs.items() if not port.optional}
+            whole = {item: paths for item, paths in found.outputs.items() if required <= paths.keys()}
+            named = [(str(task.outputs[port].file), path) for paths in whole.values() for port, path in paths.items()]
+            self.check_storage(sum(path.stat().st_size for _, path in named))
+            stored = iter(self.store.blobs.put_files(named))
+        return {item: {port: next(stored) for port in paths} for item, paths in whole.items()}, found.problems()
+
+
+def size_of(outputs: Mapping[str, Files]) -> int:
+    return sum(file["size"] for files in outputs.values() for file in files.values())
+
+
+def require_file_outputs(task: TaskManifest) -> None:
+    if any(port.type is PortType.FOLDER for port in task.outputs.values()):
+        raise Invalid(f"An output of the task {task.name} is a folder, which only a method on the server can give.")
+
+
+def refusal(problems: Sequence[str]) -> Json:
+    """Its message names no item, because the items may be hidden."""
+    message = "The results were refused, and no quota was used. Mend them and send them again."
+    return Invalid(message, problems[:_MAX_LISTED]).as_json()
