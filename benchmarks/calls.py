@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import seconds, show
+from diva_platform.backends.docker.engine import connect
 from diva_platform.client import Client
-from diva_platform.sandbox.engine import connect
 from tests.fixtures.contest import manifest
 from tests.fixtures.engine import TinyImages
 from tests.fixtures.server import Server

@@ -11,8 +11,8 @@ from unittest import mock
 
 from benchmarks.measure import show
 from benchmarks.servers import bench, cpu_seconds
+from diva_platform.backends.base import Outcome
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox.interface import Outcome
 from diva_platform.server import serve
 from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run, Worker

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from diva_platform.sandbox.engine import connect
+from diva_platform.backends.docker.engine import connect
 from tests.fixtures.cluster import COMMAND, words
 from tests.fixtures.contest import Contest, manifest
 from tests.fixtures.engine import TinyImages

@@ -28,6 +28,7 @@ class Settings:
     blob_url: str = _setting("", "An S3 URL for files, `s3://BUCKET/PREFIX`. Unset: a folder under the home.")
     blob_cache_gb: float = _setting(20.0, "The most that this machine keeps of the files on S3.")
 
+    backend: str = _setting("docker", "What carries out runs. The only choice so far is `docker`.")
     registries: tuple[str, ...] = _setting(
         ("docker.io", "ghcr.io", "quay.io"), "The registries that images may come from, with commas."
     )

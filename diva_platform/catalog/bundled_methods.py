@@ -6,9 +6,7 @@ from diva_platform import accounts
 from diva_platform.catalog import pinning, pipelines, registrations, tasks
 from diva_platform.manifests import bundled
 from diva_platform.manifests.model import MethodManifest, PipelineManifest, TaskManifest
-from diva_platform.runs.machine import PROCESS, Machine
-from diva_platform.sandbox import bundled as bundled_images
-from diva_platform.sandbox.interface import Image
+from diva_platform.runs.machine import Machine
 
 NO_ENGINE = (
     "No Docker engine answers. The bundled methods and evaluators will run as plain processes, "
@@ -20,7 +18,7 @@ _FOLDERS = ("evaluators", "tasks", "methods", "pipelines")
 
 
 def register(machine: Machine, say: Callable[[str], None]) -> None:
-    if machine.find_engine() is None:
+    if not machine.backend.is_available():
         say(NO_ENGINE)
     pinned = {f"{accounts.BUNDLED}/{name}": _pin(machine, name, say) for name in _IMAGES}
     with machine.store.write() as session:
@@ -36,8 +34,6 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:
-    if client := machine.find_engine():
-        image = bundled_images.build(client, name, base_image=machine.store.settings.base_image, say=say)
-        return pinning.keep(machine, image)
-    fingerprint = f"source:{bundled_images.fingerprint(name)}"
-    return pinning.Pinned(Image(fingerprint, fingerprint, 0, (), (), ""), None, PROCESS)
+    if machine.backend.is_available():
+        return pinning.keep(machine, machine.backend.build_bundled(name, say))
+    return pinning.Pinned(machine.fallback.build_bundled(name, say), None, machine.fallback.name)

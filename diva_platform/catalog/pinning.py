@@ -1,18 +1,18 @@
-"""Gets an image onto the engine, and keeps a copy of it in the store."""
+"""Gets an image onto the backend, and keeps a copy of it in the store."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from diva_platform.backends.base import Backend
 from diva_platform.errors import Invalid
-from diva_platform.runs.machine import DOCKER, Machine
-from diva_platform.sandbox import engine, images, references
-from diva_platform.sandbox.interface import Credentials, Image
-from diva_platform.settings import GIGABYTE
+from diva_platform.images import references
+from diva_platform.images.model import Credentials, Image
+from diva_platform.runs.machine import IS_SANDBOXED, Machine
 from diva_platform.store import space
 from diva_platform.store.blobs import DamagedFile, StoredFile
-from diva_platform.store.database import Session, Store
+from diva_platform.store.database import Session
 from diva_platform.store.models import PinnedImage
 
 
@@ -20,7 +20,7 @@ from diva_platform.store.models import PinnedImage
 class Pinned:
     image: Image
     archive: StoredFile | None
-    runner: str = DOCKER
+    backend_name: str
     # The store's copy was lost, and this one takes its place.
     replaces_copy: bool = False
 
@@ -28,9 +28,8 @@ class Pinned:
 def pin_at_once(machine: Machine, reference: str, credentials: Credentials | None, *, organizer: bool) -> Pinned | None:
     """Pin the images that a worker cannot: a pull token is never written down, and an image that is merely on
     this engine is on no other. None for all others."""
-    client = machine.find_engine() if organizer else None
-    if client and not credentials and (image := images.inspect(client, reference)):
-        if _came_from_a_registry(machine, reference):
+    if organizer and not credentials and machine.backend.is_available() and (image := machine.backend.find(reference)):
+        if references.parse(reference).name in image.repositories:
             # Its tag may have moved since. Some engines also give a digest to an image that no registry has.
             with suppress(Invalid):
                 return pull(machine, reference)
@@ -39,88 +38,64 @@ def pin_at_once(machine: Machine, reference: str, credentials: Credentials | Non
 
 
 def pull(machine: Machine, reference: str, credentials: Credentials | None = None) -> Pinned:
-    settings = machine.store.settings
-    space.require_room(settings)
-    _require_engine(machine)
-    image = images.pull(
-        machine.engine(),
-        reference,
-        credentials=credentials,
-        registries=settings.registries,
-        max_bytes=int(settings.max_image_gb * GIGABYTE),
-    )
-    if not settings.keep_images:
-        # With no copy to load it from, a tag keeps it from another server's `diva gc` and from `docker image prune`.
-        with engine.faults("tag an image"):
-            machine.engine().api.tag(image.id, "diva-kept", image.id.removeprefix("sha256:"))
+    space.require_room(machine.store.settings)
+    image = _backend_for_images(machine).pull(reference, credentials)
     try:
         return keep(machine, image)
     finally:
         # Not earlier: from now on `diva gc` may remove it, and a run then needs the copy.
-        note_arrival(machine.store, image)
+        note_arrival(machine, image)
 
 
 def load(machine: Machine, archive: StoredFile) -> Pinned:
-    store = machine.store
-    space.require_room(store.settings)
-    _require_engine(machine)
-    path = store.blobs.path(archive["sha256"])
-    max_bytes = int(store.settings.max_image_gb * GIGABYTE)
-    return Pinned(images.load_archive(machine.engine(), path, max_bytes=max_bytes), archive)
+    space.require_room(machine.store.settings)
+    backend = _backend_for_images(machine)
+    return Pinned(backend.load(machine.store.blobs.path(archive["sha256"])), archive, backend.name)
 
 
 def keep(machine: Machine, image: Image) -> Pinned:
-    store = machine.store
+    store, backend = machine.store, machine.backend
     with store.read() as session:
         known = session.get(PinnedImage, image.id)
     if not store.settings.keep_images:
-        return Pinned(image, None)
+        return Pinned(image, None, backend.name)
     if (kept := known.archive if known else None) and store.blobs.has(kept["sha256"]):
         with suppress(DamagedFile):
             store.blobs.path(kept["sha256"])
-            return Pinned(image, kept)
-    # It is written twice: as the engine gives it, and into the store.
+            return Pinned(image, kept, backend.name)
+    # It is written twice: as the backend gives it, and into the store.
     space.require_room(store.settings, 2 * image.size_bytes)
     with store.scratch_folder() as folder:
-        images.save_archive(machine.engine(), image.id, folder / "image.tar")
-        return Pinned(image, store.blobs.put_file("image.tar", folder / "image.tar"), replaces_copy=bool(kept))
+        backend.save(image.id, folder / "image.tar")
+        archive = store.blobs.put_file("image.tar", folder / "image.tar")
+    return Pinned(image, archive, backend.name, replaces_copy=bool(kept))
 
 
 def record(session: Session, pinned: Pinned) -> None:
-    row = session.get(PinnedImage, pinned.image.id)
-    if row is None:
-        session.add(row := PinnedImage(id=pinned.image.id, runner=pinned.runner, size_bytes=pinned.image.size_bytes))
+    image = pinned.image
+    if (row := session.get(PinnedImage, image.id)) is None:
+        session.add(row := PinnedImage(id=image.id, runner=pinned.backend_name, size_bytes=image.size_bytes))
     if pinned.replaces_copy or not row.archive:
         row.archive = pinned.archive
     session.flush()
 
 
-def note_arrival(store: Store, image: Image) -> None:
+def note_arrival(machine: Machine, image: Image) -> None:
     """So that `diva gc` knows the image as this platform's, even if no version comes of it.
 
     It has its own transaction, since a refusal rolls back the one that would `record` the image.
     """
-    with store.read() as session:
+    with machine.store.read() as session:
         if session.get(PinnedImage, image.id):
             return
-    with store.write() as session:
-        record(session, Pinned(image, None))
+    with machine.store.write() as session:
+        record(session, Pinned(image, None, machine.backend.name))
 
 
-def _came_from_a_registry(machine: Machine, reference: str) -> bool:
-    with engine.faults(f"look up {reference}"):
-        sources = machine.engine().images.get(reference).attrs.get("RepoDigests") or ()
-    return any(references.parse(source).name == references.parse(reference).name for source in sources)
-
-
-def _require_engine(machine: Machine) -> None:
-    """A platform that has had an engine has merely lost it for now, which is no reason to refuse an image."""
-    if machine.find_engine():
-        return
+def _backend_for_images(machine: Machine) -> Backend:
+    """A platform that has had a backend has merely lost it for now. On any other, the fallback refuses the image."""
+    if machine.backend.is_available():
+        return machine.backend
     with machine.store.read() as session:
-        had_one = session.scalar(sa.select(PinnedImage.id).where(PinnedImage.runner == DOCKER).limit(1))
-    if not had_one:
-        raise Invalid(
-            "This server has no Docker engine, so it runs only its bundled methods and evaluators. "
-            "Send result files instead, or ask the organizer to start an engine."
-        )
+        had_one = session.scalar(sa.select(PinnedImage.id).where(IS_SANDBOXED).limit(1))
+    return machine.backend if had_one else machine.fallback

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from diva_platform import accounts
 from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks, turns
 from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
+from diva_platform.images import references
+from diva_platform.images.model import Credentials
 from diva_platform.manifests import commands, fitting
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import queueing, staging
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox import images
-from diva_platform.sandbox.interface import Credentials
 from diva_platform.store import audit
 from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Session, Store
@@ -87,7 +87,7 @@ def request(
     else:
         tasks.get(session, manifest.task)
     if parts.pinned is None and parts.archive is None:
-        images.check_reference(manifest.image, session.store.settings.registries)
+        references.parse_allowed(manifest.image, session.store.settings.registries)
     registration = Registration(
         owner=owner,
         document=to_json(manifest),
@@ -146,7 +146,7 @@ def prepare(machine: Machine, registration_id: str) -> None:
                 _complete(session, get(session, registration_id), pinned)
         finally:
             # A loaded archive is noted no earlier, since `diva gc` cannot tell which image a registration has in one.
-            pinning.note_arrival(machine.store, pinned.image)
+            pinning.note_arrival(machine, pinned.image)
     except DamagedFile as damage:
         give_up(machine.store, registration_id, damage.message)
     except PlatformFault:

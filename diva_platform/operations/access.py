@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from diva_platform.errors import Conflict, Invalid, PlatformFault
 from diva_platform.operations import logs
-from diva_platform.sandbox import folders
+from diva_platform.scratch import locked
 from diva_platform.settings import Settings
 from diva_platform.store import migrations
 from diva_platform.store.database import Store
@@ -51,7 +51,7 @@ def sole_use_of_files(store: Store, *, wait: bool) -> Iterator[None]:
                 raise busy
         else:
             try:
-                held.enter_context(folders.locked(store.settings.home, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)))
+                held.enter_context(locked(store.settings.home, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)))
             except BlockingIOError:
                 raise busy from None
         yield

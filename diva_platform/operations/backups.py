@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.errors import Conflict, Invalid
 from diva_platform.operations import access, damage, referenced_files, table_copy
-from diva_platform.runs.machine import DOCKER
+from diva_platform.runs.machine import IS_SANDBOXED
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
@@ -125,7 +125,7 @@ def _engine(path: Path) -> sa.Engine:
 
 
 def _images_without_copy(session: Session) -> int:
-    query = sa.select(sa.func.count()).where(PinnedImage.runner == DOCKER, PinnedImage.archive.is_(None))
+    query = sa.select(sa.func.count()).where(IS_SANDBOXED, PinnedImage.archive.is_(None))
     needed = sa.select(MethodVersion.image_id).where(~MethodVersion.is_discarded())
     return session.execute(query.where(PinnedImage.id.in_(needed))).scalar_one()
 

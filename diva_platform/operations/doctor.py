@@ -1,9 +1,10 @@
 """`diva doctor`: whether this machine can do its part, and what to do where it cannot."""
 
 import secrets
-import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,19 +12,17 @@ import sqlalchemy as sa
 
 from diva_evaluators.pairing import some
 from diva_platform import clock
+from diva_platform.backends.choices import chosen_backend
+from diva_platform.backends.probes import Probes
 from diva_platform.errors import Conflict
+from diva_platform.findings import Finding, free_space, verdict
 from diva_platform.operations import damage, logs, referenced_files, status
-from diva_platform.operations.findings import Finding, verdict
-from diva_platform.operations.probes import Probes
-from diva_platform.runs.machine import DOCKER, Machine
-from diva_platform.sandbox import images
-from diva_platform.sandbox.containers import DockerRunner
-from diva_platform.settings import MEGABYTE, Settings
+from diva_platform.runs.machine import IS_SANDBOXED, Machine
+from diva_platform.settings import Settings
 from diva_platform.store import migrations
 from diva_platform.store.database import Store
 from diva_platform.store.models import MethodVersion, PinnedImage
 
-_FREE_SPACE = "Run 'diva gc', or give the disk more room."
 _STORE = "Check that this user may write DIVA_HOME; for S3, check DIVA_BLOB_URL, the bucket and the AWS_* variables."
 
 
@@ -45,11 +44,9 @@ def examine(settings: Settings, *, quick: bool = False, backup: Path | None = No
     if is_readable:
         yield from _tried("files", _STORE, lambda: [_files(store, quick=quick, backup=backup)])
         yield _workers(store)
-    yield _disk("disk", settings.home, settings)
-    machine = Machine(store)
-    yield from _tried("engine", "See the engine's log.", lambda: _engine(machine, is_readable=is_readable))
-    if client := machine.find_engine():
-        client.close()
+    yield free_space("disk", settings.home, settings)
+    with closing(Machine(store)) as machine:
+        yield from _tried("engine", "See the engine's log.", lambda: _backend(machine, is_readable=is_readable))
 
 
 def _tried(check: str, remedy: str, find: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
@@ -122,49 +119,24 @@ def _workers(store: Store) -> Finding:
     return Finding("workers", "failed" if queued else "warning", message, "Start 'diva serve' or 'diva worker'.")
 
 
-def _disk(check: str, folder: Path, settings: Settings) -> Finding:
-    free = shutil.disk_usage(folder).free / MEGABYTE
-    message = f"{folder} has {free:,.0f} MB free; work is refused below {settings.min_free_mb:,.0f} MB."
-    if free >= 2 * settings.min_free_mb:
-        return Finding(check, "ok", message)
-    return Finding(check, "failed" if free < settings.min_free_mb else "warning", message, _FREE_SPACE)
-
-
-def _engine(machine: Machine, *, is_readable: bool) -> Iterator[Finding]:
+def _backend(machine: Machine, *, is_readable: bool) -> Iterator[Finding]:
     settings = machine.store.settings
-    if (client := machine.find_engine()) is None:
-        message = "No Docker engine answers, so nobody's image can run here."
-        remedy = "Start Docker, set DOCKER_HOST, or add this user to the group of the engine's socket."
-        yield Finding("engine", "failed", message, remedy)
+    yield from (found := list(machine.backend.diagnose()))
+    if found[0].status == "failed":
         return
-    info = client.api.info()
-    runtime = settings.runtime or info.get("DefaultRuntime")
-    if settings.runtime and runtime not in info.get("Runtimes", ()):
-        remedy = "Install it ('runsc install', for gVisor) and restart the engine, or unset DIVA_RUNTIME."
-        yield Finding("engine", "failed", f"The engine has no runtime {runtime!r}.", remedy)
-        return
-    yield Finding("engine", "ok", f"Docker {info['ServerVersion']} answers; runs use the runtime {runtime}.")
-    if (layers := Path(info["DockerRootDir"])).exists():
-        yield _disk("engine-disk", layers, settings)
-    if not info.get("SwapLimit"):
-        yield Finding(
-            "swap", "warning", "The engine cannot keep runs from swap.", "Boot with swapaccount=1, or turn swap off."
-        )
-
-    image = images.inspect(client, settings.base_image)
+    image = machine.backend.find(settings.base_image)
     image_id = image.id if image else _bundled_image(machine) if is_readable else None
     if image_id is None:
         remedy = f"Start 'diva serve' once, or run 'docker pull {settings.base_image}'."
         yield Finding("sandbox", "warning", "The limits were not tried: there is no image to try them with.", remedy)
         return
-    # In a folder of its own, a probe is not swept away by a worker on this machine.
-    with machine.store.scratch_folder() as folder:
-        runner = DockerRunner(client, folder / DOCKER, runtime=settings.runtime or None)
-        yield from Probes(runner, image_id).findings(folder)
+    # A full disk has its own finding, and must not fail the probes too.
+    with machine.store.scratch_folder() as folder, closing(chosen_backend(replace(settings, min_free_mb=0))) as backend:
+        yield from Probes(backend, image_id).findings(folder)
 
 
 def _bundled_image(machine: Machine) -> str | None:
     with machine.store.read() as session:
-        bundled = sa.select(MethodVersion).join(PinnedImage).where(MethodVersion.bundled, PinnedImage.runner == DOCKER)
+        bundled = sa.select(MethodVersion).join(PinnedImage).where(MethodVersion.bundled, IS_SANDBOXED)
         version = session.scalar(bundled.order_by(MethodVersion.id.desc()).limit(1))
     return machine.prepare(version)[1] if version else None

@@ -1,5 +1,6 @@
 """`diva gc`: deletes what nothing needs, while the platform runs."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -40,7 +41,8 @@ def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: 
             store.tidy()
         calls = _expire_calls(store, dry_run=dry_run)
         files, lost_indexes = _delete_files(store, cutoff, dry_run=dry_run)
-        images = unused_images.remove(Machine(store), clock.now() - image_grace, dry_run=dry_run)
+        with closing(Machine(store)) as machine:
+            images = unused_images.remove(machine, clock.now() - image_grace, dry_run=dry_run)
     return Collected(dry_run, calls, Freed.of(files), Freed.of(images), lost_indexes)
 
 

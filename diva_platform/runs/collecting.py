@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
+from diva_platform.backends.base import Workspace
 from diva_platform.errors import DivaError, Failure, RunFailed
 from diva_platform.files.formats import check_output
 from diva_platform.manifests.fitting import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType
 from diva_platform.runs import reports
 from diva_platform.runs.staging import output_name
-from diva_platform.sandbox.interface import Workspace
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.models import Files, Json
 

@@ -7,11 +7,11 @@ from functools import partial
 import sqlalchemy as sa
 
 from diva_platform import clock
+from diva_platform.backends.base import Outcome, Program, Workspace
 from diva_platform.errors import Failure, RunFailed
 from diva_platform.runs import collecting, queueing, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.shares import Ticket
-from diva_platform.sandbox.interface import Outcome, Program, Workspace
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Files, Json, Purpose, Run, RunStatus
@@ -78,11 +78,12 @@ class Attempt:
 
     def _as_admitted(self, program: Program) -> Program:
         """A run that got fewer CPUs than it would have had alone gets that much more time."""
-        cut = min(program.cpus, self._machine.admission.cpus) / self.ticket.cpus
+        cut = min(program.resources.cpus, self._machine.admission.cpus) / self.ticket.cpus
         if cut <= 1:
             return program
         longest = max(program.timeout_seconds, self._store.settings.max_timeout_seconds)
-        return replace(program, cpus=self.ticket.cpus, timeout_seconds=min(program.timeout_seconds * cut, longest))
+        resources = replace(program.resources, cpus=self.ticket.cpus)
+        return replace(program, resources=resources, timeout_seconds=min(program.timeout_seconds * cut, longest))
 
     def _is_unwanted(self) -> bool:
         if self._machine.abandoning.is_set() or self.ticket.evicted_at is not None:

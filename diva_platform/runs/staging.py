@@ -1,16 +1,15 @@
 """Lays a run's inputs out in its workspace, and builds its command."""
 
 import json
-import os
 from pathlib import Path, PurePosixPath
 
+from diva_platform.backends.base import Program, Resources, Workspace
 from diva_platform.manifests import commands
 from diva_platform.manifests.fitting import format_of
 from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
 from diva_platform.manifests.values import format_value
 from diva_platform.runs import item_lists
 from diva_platform.runs.resampling import resamples
-from diva_platform.sandbox.interface import Program, Workspace
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.models import Json, Run
 
@@ -63,9 +62,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
     return Program(
         image_id=image_id,
         command=commands.build(manifest, words),
-        # Thread counts follow this, and more threads than CPUs only slow a program down.
-        cpus=min(limits.cpus, os.cpu_count() or 1),
-        memory_bytes=limits.memory_bytes,
+        resources=Resources.of(limits),
         timeout_seconds=limits.timeout_seconds,
         output_bytes=limits.output_bytes,
         processes=limits.processes,

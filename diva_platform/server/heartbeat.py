@@ -8,10 +8,9 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diva_platform import clock
+from diva_platform import clock, scratch
 from diva_platform.runs import dispatch
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox import folders
 from diva_platform.store import signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import Run, RunStatus, Worker
@@ -30,7 +29,7 @@ class Heartbeat:
         self._has_left = False
         self._beating = threading.Lock()
         # A lock goes with its process, so the workers of one home know of a death at once.
-        self._neighbours = folders.Scratch(machine.store.settings.home / "workers")
+        self._neighbours = scratch.Scratch(machine.store.settings.home / "workers")
         self._held = ExitStack()
         self._own_folder = self._held.enter_context(self._neighbours.attempt(machine.id))
 
@@ -60,7 +59,7 @@ class Heartbeat:
     def bury_the_dead(self) -> bool:
         """Whether there were any."""
         locks = self._neighbours
-        abandoned = [name for name in locks.attempts() if locks.is_abandoned(name)]
+        abandoned = [folder.name for folder in locks.abandoned()]
         with self._store.read() as session:
             is_dead: sa.ColumnElement[bool] = Worker.id.in_([name.rpartition(".")[0] for name in abandoned])
             if self._may_judge():
@@ -71,7 +70,7 @@ class Heartbeat:
             with self._store.write() as session:
                 session.execute(sa.delete(Worker).where(Worker.id.in_(dead), is_dead))
         for name in abandoned:
-            folders.remove(locks.path / name)
+            scratch.remove(locks.path / name)
         return bool(dead)
 
     def take_over(self) -> None:
@@ -96,7 +95,7 @@ class Heartbeat:
         except retries.OUTAGES as error:
             retries.report("The worker's end", error)
         else:
-            folders.remove(self._own_folder)
+            scratch.remove(self._own_folder)
 
     def _may_judge(self) -> bool:
         """After an outage of the database every worker looks dead, until each has had time for a beat."""

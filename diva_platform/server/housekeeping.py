@@ -63,5 +63,4 @@ def _repeat(name: str, chore: Callable[[], None], wait: Callable[[], object]) ->
 
 
 def _sweep(machine: Machine) -> None:
-    for runner in machine.runners():
-        runner.sweep()
+    machine.sweep()

@@ -8,10 +8,10 @@ from diva_evaluators.pairing import files_below
 from diva_platform import accounts
 from diva_platform.catalog import calls, pinning, registrations, tasks
 from diva_platform.errors import Invalid
+from diva_platform.images.model import Credentials
 from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.runs import execution, queueing
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox.interface import Credentials
 from diva_platform.server.serve import open_store
 from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run
@@ -30,7 +30,7 @@ def run_once(
 ) -> LocalRun:
     store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=False))
     machine = Machine(store)
-    if machine.find_engine() is None:
+    if not machine.backend.is_available():
         raise Invalid("No Docker engine answers, and an image needs one. Start Docker, or set DOCKER_HOST.")
     pinned = pinning.pin_at_once(machine, method.image, credentials, organizer=True)
     pinned = pinned or pinning.pull(machine, method.image)

@@ -8,14 +8,14 @@ file, network or backend, and does no work that grows with a split.
 import importlib.util
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy import orm
 
 from diva_platform.errors import Invalid
-from diva_platform.sandbox import folders
+from diva_platform.scratch import Scratch
 from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs, remove_stale
@@ -45,7 +45,7 @@ class Store:
         snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
         self._reading_engine = self.engine.execution_options(**snapshot)
         self._turns = WriteTurns(settings.home if self.is_sqlite else None)
-        self._files = folders.Scratch(settings.scratch / "files")
+        self._files = Scratch(settings.scratch / "files")
 
     def migrate(self) -> None:
         migrations.upgrade(self._writing_engine)
@@ -77,19 +77,12 @@ class Store:
             if not self.is_sqlite:
                 session.commit()
 
-    @contextmanager
-    def scratch_folder(self) -> Iterator[Path]:
-        with self._files.attempt("files") as folder:
-            try:
-                yield folder
-            finally:
-                folders.remove(folder)
+    def scratch_folder(self) -> AbstractContextManager[Path]:
+        return self._files.temporary("files")
 
     def tidy(self) -> None:
         """Remove the temporary files that dead processes left on this machine."""
-        for name in self._files.attempts():
-            if self._files.is_abandoned(name):
-                folders.remove(self._files.path / name)
+        self._files.sweep()
         remove_stale(self.settings.scratch.glob("upload-*"))
         self.blobs.tidy()
 

@@ -4,15 +4,15 @@ SQLite lets a waiting writer sleep and poll, and a plain lock goes back to whoev
 a job that writes in many short transactions would keep everyone else out until it is done.
 """
 
-import fcntl
 import logging
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from diva_platform.scratch import locked
 
 _SLOW_SECONDS = 2
 _LONGEST_REST_SECONDS = 0.5
@@ -67,18 +67,6 @@ class WriteTurns:
         with ExitStack() as held:
             if self._folder:
                 # Whoever waits holds the first lock, so the writer that ends cannot come straight back.
-                with _locked(self._folder / "next-writer.lock"):
-                    held.enter_context(_locked(self._folder / "writer.lock"))
+                with locked(self._folder / "next-writer.lock", create=True):
+                    held.enter_context(locked(self._folder / "writer.lock", create=True))
             yield
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        # A child that was forked meanwhile shares the descriptor, so closing it would not be enough.
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)

@@ -2,11 +2,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.backends.test_images import HTPASSWD, LOGIN
 from tests.fixtures.engine import Registry
 from tests.fixtures.server import Server
 from tests.leaks.scenario import Scenario
 from tests.leaks.sweep import Sweep
-from tests.sandbox.test_images import HTPASSWD, LOGIN
 
 
 @pytest.fixture(scope="package")

@@ -1,9 +1,9 @@
 import json
 
+from diva_platform.backends.docker import container_setup
+from diva_platform.backends.docker.backend import DockerBackend
+from diva_platform.backends.probes import Probes
 from diva_platform.operations import doctor
-from diva_platform.operations.probes import Probes
-from diva_platform.sandbox import container_setup
-from diva_platform.sandbox.containers import DockerRunner
 from diva_platform.settings import Settings
 from tests.fixtures.server import NO_ENGINE, run_diva
 from tests.fixtures.services import free_ports
@@ -35,7 +35,7 @@ def test_limits_that_the_engine_ignores_are_found(engine, bundled_image, tmp_pat
         return config
 
     monkeypatch.setattr(container_setup, "configuration", lax)
-    probes = Probes(DockerRunner(engine, tmp_path / "runs"), bundled_image.id)
+    probes = Probes(DockerBackend(Settings(home=tmp_path, min_free_mb=0), engine), bundled_image.id)
     assert set(problems(probes.findings(tmp_path))) == LIMITS
 
 

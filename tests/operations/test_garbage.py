@@ -8,12 +8,12 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts
+from diva_platform.backends.docker import images
 from diva_platform.catalog import pinning, registrations
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
 from diva_platform.operations import damage, garbage, referenced_files
 from diva_platform.runs.machine import Machine
-from diva_platform.sandbox import images
 from diva_platform.store.models import AuditEntry, Base, MethodVersion, Purpose, Run
 from diva_platform.worker import queues
 from tests.fixtures.contest import SHOUT, manifest
@@ -157,7 +157,7 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
         here.prepare(session.get(MethodVersion, versions["unused"].id))
     assert "unused" not in gone()
     for machine in (here, other):
-        machine.engine().close()
+        machine.close()
 
 
 def test_images_that_never_became_a_version_are_freed(new_server, start_engine, tiny_images, monkeypatch):
@@ -203,4 +203,4 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
 
     late = prepare(request(tiny_images.push(SHOUT)), after_pull=lambda: collect(store)).version_id
     assert late not in (None, kept) and len(on_engine() - staying) == 1
-    machine.engine().close()
+    machine.close()

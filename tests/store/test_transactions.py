@@ -7,6 +7,7 @@ import requests
 import sqlalchemy as sa
 
 from diva_platform import datasets
+from diva_platform.backends.docker.backend import DockerBackend
 from diva_platform.errors import Invalid
 from diva_platform.store.models import Base
 from diva_platform.store.write_turns import WriteTurns
@@ -28,17 +29,17 @@ def test_every_foreign_key_has_an_index(table):
     [
         ("write", lambda platform, _: platform.store.blobs.has("0" * 64)),
         ("write", lambda platform, _: (platform.store.settings.home / "file").write_text("")),
-        ("write", lambda platform, _: platform.machine.engine().ping()),
+        ("write", lambda platform, _: platform.machine.backend.check()),
         ("read", lambda _, registry: requests.get(f"http://{registry}/v2/")),
     ],
     ids=["blob", "file", "backend", "network"],
 )
 def test_the_guard_of_all_these_tests_notices_slow_work_in_a_transaction(platform, engine, registry, kind, slow):
+    platform.machine.backend = DockerBackend(platform.store.settings, engine)
     slow(platform, registry)
     with pytest.raises(AssertionError, match="inside a transaction"), getattr(platform.store, kind)():
         slow(platform, registry)
     transaction_guard.log_of(platform.store).unlink()
-    platform.machine.engine().close()
 
 
 def test_no_transaction_grows_with_the_split(platform):

@@ -9,9 +9,9 @@ import click
 from diva_platform.cli import local_evaluation, options, output, samples, tasks
 from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
+from diva_platform.images.model import Credentials
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import MethodManifest, Mode, TaskManifest
-from diva_platform.sandbox.interface import Credentials
 
 
 @click.command("check")

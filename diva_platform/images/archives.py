@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 import zstandard
 
 from diva_platform.errors import Invalid
-from diva_platform.sandbox import image_checks
+from diva_platform.images import checks
 
 _NAME = "The image in the archive"
 _REMEDY = "Make it with 'docker save -o image.tar IMAGE'; it may be gzipped."
@@ -32,7 +32,7 @@ class _Bounded:
         self._stream, self.seek, self.tell, self.seekable = stream, stream.seek, stream.tell, stream.seekable
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= 2 * image_checks.MAX_JSON_BYTES:
+        if not 0 <= size <= 2 * checks.MAX_JSON_BYTES:
             raise tarfile.ReadError("oversized header")
         return self._stream.read(size)
 
@@ -75,7 +75,7 @@ def _members(archive: tarfile.TarFile, max_bytes: int) -> dict[str, tarfile.TarI
     for count, member in enumerate(archive):
         if count >= _MAX_MEMBERS:
             raise Invalid(f"The archive holds over {_MAX_MEMBERS:,} files, as 'docker export' writes. {_REMEDY}")
-        image_checks.check_size(_NAME, member.offset_data + member.size, max_bytes)
+        checks.check_size(_NAME, member.offset_data + member.size, max_bytes)
         members[posixpath.normpath(member.name)] = member
     return members
 
@@ -101,7 +101,7 @@ def _image(
     """The image's configuration, and each layer with the digest that it must have."""
 
     def read(name: str) -> bytes:
-        return _open(archive, _find(members, name)).read(image_checks.MAX_JSON_BYTES)
+        return _open(archive, _find(members, name)).read(checks.MAX_JSON_BYTES)
 
     entries: dict[str, Any] = {entry["Config"]: entry for entry in json.loads(read("manifest.json"))}
     if len(entries) != 1:
@@ -109,8 +109,8 @@ def _image(
     [entry] = entries.values()
     content = read(entry["Config"])
     config = json.loads(content)
-    image_checks.check_platform(_NAME, [image_checks.platform_of(config)], platform)
-    image_checks.check_layer_count(_NAME, len(entry["Layers"]))
+    checks.check_platform(_NAME, [checks.platform_of(config)], platform)
+    checks.check_layer_count(_NAME, len(entry["Layers"]))
     layers = [_find(members, name) for name in entry["Layers"]]
     return content, list(zip(layers, map(str, config["rootfs"]["diff_ids"]), strict=True))
 
@@ -122,7 +122,7 @@ def _verify(archive: tarfile.TarFile, layers: list[tuple[tarfile.TarInfo, str]],
         digest, layer = hashlib.sha256(), _unzipped(_open(archive, member))
         while chunk := layer.read(_CHUNK_BYTES):
             unpacked_bytes += len(chunk)
-            image_checks.check_size(_NAME, unpacked_bytes, max_bytes)
+            checks.check_size(_NAME, unpacked_bytes, max_bytes)
             digest.update(chunk)
         digests[member] = f"sha256:{digest.hexdigest()}"
     if any(digests[member] != wanted for member, wanted in layers):

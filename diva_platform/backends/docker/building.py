@@ -1,7 +1,5 @@
 """Builds the images of the bundled evaluators and methods. Each is tagged with a digest of all that went into it."""
 
-import hashlib
-import importlib.util
 import io
 import json
 import re
@@ -14,25 +12,16 @@ from docker import DockerClient
 from docker.errors import APIError, ContainerError
 from docker.types import LogConfig
 
+from diva_platform.backends.docker import engine, images
 from diva_platform.errors import PlatformFault
-from diva_platform.sandbox import engine, folders, images, libraries
-from diva_platform.sandbox.interface import Image
+from diva_platform.images import bundled, libraries
+from diva_platform.images.model import Image
+from diva_platform.scratch import locked
 
 REPOSITORY = "diva-bundled"
 _DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
 
 Context = Mapping[str, bytes | Path]
-
-
-def folder(name: str) -> Path:
-    """Where an image's Dockerfile lies, in a checkout or an installed wheel."""
-    return _package("diva_docker") / name
-
-
-def fingerprint(name: str) -> str:
-    """Changes with the sources of `evaluators` or `methods`, and with the versions of their libraries."""
-    below = fingerprint("evaluators") if name == "methods" else repr(libraries.versions())
-    return _digest(below, _context(name))
 
 
 def build(client: DockerClient, name: str, *, base_image: str, say: Callable[[str], None]) -> Image:
@@ -41,26 +30,8 @@ def build(client: DockerClient, name: str, *, base_image: str, say: Callable[[st
             parent = build(client, "evaluators", base_image=base_image, say=say)
         else:
             parent = _libraries(client, _base(client, base_image, say), say)
-        context = _context(name)
-        return _ensure(client, name, parent, _digest(parent.id, context), lambda: context, say)
-
-
-def _package(name: str) -> Path:
-    spec = importlib.util.find_spec(name)
-    assert spec and spec.submodule_search_locations
-    return Path(next(iter(spec.submodule_search_locations)))
-
-
-def _context(name: str) -> dict[str, bytes]:
-    package = folder(name) / "diva_methods" if name == "methods" else _package("diva_evaluators")
-    sources = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    context = {f"{package.name}/{path.relative_to(package)}": path.read_bytes() for path in sources}
-    return context | {"Dockerfile": (folder(name) / "Dockerfile").read_bytes()}
-
-
-def _digest(below: str, context: Mapping[str, bytes]) -> str:
-    listing = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in context.items())
-    return hashlib.sha256(repr((below, listing)).encode()).hexdigest()
+        context = bundled.sources(name)
+        return _ensure(client, name, parent, bundled.digest(parent.id, context), lambda: context, say)
 
 
 def _base(client: DockerClient, name: str, say: Callable[[str], None]) -> Image:
@@ -77,7 +48,7 @@ def _base(client: DockerClient, name: str, say: Callable[[str], None]) -> Image:
 
 
 def _libraries(client: DockerClient, base: Image, say: Callable[[str], None]) -> Image:
-    dockerfile = {"Dockerfile": (folder("libraries") / "Dockerfile").read_bytes()}
+    dockerfile = {"Dockerfile": (bundled.folder("libraries") / "Dockerfile").read_bytes()}
     versions = repr((libraries.NAMES, libraries.versions()))
 
     def context() -> Context:
@@ -86,7 +57,7 @@ def _libraries(client: DockerClient, base: Image, say: Callable[[str], None]) ->
         return {**dockerfile, **{f"packages/{name}": path for name, path in fetched.items()}}
 
     with tempfile.TemporaryDirectory() as scratch:
-        return _ensure(client, "libraries", base, _digest(base.id + versions, dockerfile), context, say)
+        return _ensure(client, "libraries", base, bundled.digest(base.id + versions, dockerfile), context, say)
 
 
 def _describe(client: DockerClient, base: Image) -> libraries.Target:
@@ -117,7 +88,7 @@ def _ensure(
     tag = f"{REPOSITORY}/{name}:{digest[:32]}"
     if not images.has(client, tag):
         # Servers that start together take turns, so that the second finds the first one's image.
-        with folders.locked(folder(name)):
+        with locked(bundled.folder(name)):
             if not images.has(client, tag):
                 files = context()
                 say(f"Building the bundled image '{name}'.")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from diva_platform.backends.base import Program
 from diva_platform.errors import Failure, RunFailed
-from diva_platform.sandbox.interface import Program
 
 MAX_LOG_BYTES = 256 * 1024
 _CUT = b"[The log is cut: this is its end.]\n"
@@ -27,8 +27,9 @@ _THREAD_VARIABLES = (
 T = TypeVar("T")
 
 
-def environment(program: Program) -> dict[str, str]:
-    threads = dict.fromkeys(_THREAD_VARIABLES, str(max(1, round(program.cpus))))
+def environment(program: Program, available_cpus: int) -> dict[str, str]:
+    # More threads than CPUs only slow a program down.
+    threads = dict.fromkeys(_THREAD_VARIABLES, str(min(max(1, round(program.resources.cpus)), available_cpus)))
     # A program that is killed would lose what it had printed into a buffer.
     return {**threads, "PYTHONUNBUFFERED": "1", **program.env}
 
@@ -76,9 +77,8 @@ def wrote_too_much(program: Program) -> RunFailed:
 
 
 def out_of_memory(program: Program) -> RunFailed:
-    return RunFailed(
-        Failure.OUT_OF_MEMORY, f"The program needed more than its {_megabytes(program.memory_bytes)} of memory."
-    )
+    limit = _megabytes(program.resources.memory_bytes)
+    return RunFailed(Failure.OUT_OF_MEMORY, f"The program needed more than its {limit} of memory.")
 
 
 def exited(status: int) -> RunFailed:

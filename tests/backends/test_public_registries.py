@@ -11,9 +11,9 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 from werkzeug.utils import redirect
 
+from diva_platform.backends.docker import images
 from diva_platform.errors import Invalid, PlatformFault
-from diva_platform.sandbox import images
-from diva_platform.sandbox.interface import Credentials
+from diva_platform.images.model import Credentials
 from tests.fixtures.engine import digest_of
 
 LOGIN = Credentials("team", "pull-token")

@@ -13,9 +13,10 @@ from typing import Any
 from docker import DockerClient
 from docker.errors import APIError
 
+from diva_platform.backends import folders, watching
+from diva_platform.backends.base import Outcome, Program
+from diva_platform.backends.docker import engine
 from diva_platform.errors import Failure, PlatformFault, RunFailed
-from diva_platform.sandbox import engine, folders, watching
-from diva_platform.sandbox.interface import Outcome, Program
 
 _MAX_LOG_LINES = 10_000
 _FRAME = struct.Struct(">4xI")

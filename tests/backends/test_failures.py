@@ -1,15 +1,14 @@
 """Each way in which a program fails, in a real container."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from diva_platform.backends.docker.backend import DockerBackend
+from diva_platform.backends.watching import MAX_LOG_BYTES
 from diva_platform.errors import PlatformFault, RunFailed
-from diva_platform.sandbox.containers import DockerRunner
-from diva_platform.sandbox.watching import MAX_LOG_BYTES
+from tests.backends.programs import MEGABYTE, code_of, program, settings_in
 from tests.fixtures.server import eventually
-from tests.sandbox.programs import MEGABYTE, code_of, program
 
 HOG = "dd if=/dev/zero of=/dev/null bs=200M count=1"
 ENDLESS = "while :; do head -c 1000000 /dev/zero; done"
@@ -104,7 +103,7 @@ def test_a_vanished_image_is_the_platforms_fault(shell):
 
 
 def test_a_full_disk_is_the_platforms_fault(engine, busybox, tmp_path):
-    runner = DockerRunner(engine, tmp_path, min_free_bytes=shutil.disk_usage(tmp_path).total)
+    runner = DockerBackend(settings_in(tmp_path, min_free_mb=2**40), engine)
     with runner.workspace("run") as workspace, pytest.raises(PlatformFault, match="nearly full"):
         workspace.run(program(busybox, "true"), lambda: False)
 
@@ -117,7 +116,7 @@ def test_a_container_stopped_from_outside_is_the_platforms_fault(shell, workspac
 def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engine, engine, busybox, tmp_path):
     private = start_engine()
     private.copy_image(engine, busybox)
-    runner = DockerRunner(private.client, tmp_path)
+    runner = DockerBackend(settings_in(tmp_path), private.client)
 
     def run(*command):
         with runner.workspace("run") as workspace:
@@ -130,4 +129,4 @@ def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engin
         assert isinstance(interrupted.exception(), PlatformFault)
     private.start()
     assert run("true").failure is None
-    assert not private.client.api.containers(all=True) and not list(tmp_path.iterdir())
+    assert not private.client.api.containers(all=True) and not list(tmp_path.glob("scratch/*/*"))

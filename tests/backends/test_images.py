@@ -8,10 +8,11 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diva_platform.backends.docker import images
+from diva_platform.backends.docker.engine import connect
 from diva_platform.errors import Invalid, PlatformFault, TooLarge
-from diva_platform.sandbox import images, references
-from diva_platform.sandbox.engine import connect
-from diva_platform.sandbox.interface import Credentials
+from diva_platform.images import references
+from diva_platform.images.model import Credentials
 from tests.fixtures.engine import Registry, digest_of, tar_of
 
 LOGIN = ("team", "pull-token")
@@ -54,7 +55,7 @@ def test_names_are_read_as_docker_reads_them(text, name, version):
 @pytest.mark.parametrize("text", ["", "Team/Ink", "https://ghcr.io/a", "a/../b", "ghcr.io.example/a", "ghcr.io:1/a"])
 def test_a_wrong_name_or_registry_is_refused(text):
     with pytest.raises(Invalid):
-        images.check_reference(text, ["docker.io", "ghcr.io"])
+        references.parse_allowed(text, ["docker.io", "ghcr.io"])
 
 
 @given(st.text("ab.:/@?#_-\n", max_size=12))

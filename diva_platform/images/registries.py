@@ -14,9 +14,9 @@ import requests
 from requests.auth import HTTPBasicAuth
 
 from diva_platform.errors import Invalid, PlatformFault
-from diva_platform.sandbox import image_checks
-from diva_platform.sandbox.interface import Credentials
-from diva_platform.sandbox.references import DOCKER_HUB, Reference
+from diva_platform.images import checks
+from diva_platform.images.model import Credentials
+from diva_platform.images.references import DOCKER_HUB, Reference
 
 _SECONDS = 30
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
@@ -56,16 +56,16 @@ def _vet(repository: "_Repository", reference: Reference, platform: str, max_byt
     if "manifests" in manifest:
         # Of several variants of one architecture, the plainest wins, since every processor runs it.
         entries = sorted(manifest["manifests"], key=lambda entry: entry.get("platform", {}).get("variant", ""))
-        offered = {image_checks.platform_of(entry.get("platform", {})): entry for entry in reversed(entries)}
-        image_checks.check_platform(name, offered, platform)
+        offered = {checks.platform_of(entry.get("platform", {})): entry for entry in reversed(entries)}
+        checks.check_platform(name, offered, platform)
         platform_digest, manifest = repository.document("manifests", _digest(offered[platform]))
     layers = manifest["layers"]
     _, config = repository.document("blobs", _digest(manifest["config"]))
-    image_checks.check_platform(name, [image_checks.platform_of(config)], platform)
-    image_checks.check_layer_count(name, len(layers))
+    checks.check_platform(name, [checks.platform_of(config)], platform)
+    checks.check_layer_count(name, len(layers))
     if any(layer.get("urls") for layer in layers):
         raise Invalid(f"{name} has layers outside its registry. Build it on an ordinary Linux image.")
-    image_checks.check_size(name, sum(map(repository.blob_size, {_digest(layer) for layer in layers})), max_bytes)
+    checks.check_size(name, sum(map(repository.blob_size, {_digest(layer) for layer in layers})), max_bytes)
     return Vetted(digest, platform_digest)
 
 
@@ -96,7 +96,7 @@ class _Repository:
         content = b""
         with self._get(kind, version) as response:
             for chunk in response.iter_content(2**16):
-                if len(content := content + chunk) > image_checks.MAX_JSON_BYTES:
+                if len(content := content + chunk) > checks.MAX_JSON_BYTES:
                     raise ValueError(version)
         digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
         if _DIGEST.fullmatch(version) and digest != version:

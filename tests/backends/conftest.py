@@ -1,14 +1,14 @@
 import pytest
 
-from diva_platform.sandbox.containers import SCRATCH_LABEL, DockerRunner
-from tests.sandbox.programs import program
+from diva_platform.backends.docker.backend import SCRATCH_LABEL, DockerBackend
+from tests.backends.programs import program, settings_in
 
 
 @pytest.fixture
 def runner(engine, tmp_path):
     """Fails a test that leaves a container or a folder behind."""
-    scratch = tmp_path / "scratch"
-    yield DockerRunner(engine, scratch)
+    scratch = tmp_path / "scratch" / "docker"
+    yield DockerBackend(settings_in(tmp_path), engine)
     assert not engine.api.containers(all=True, filters={"label": f"{SCRATCH_LABEL}={scratch}"})
     assert not list(scratch.glob("*"))
 

@@ -15,7 +15,8 @@ from typing import IO, Any
 from docker import DockerClient
 from docker.errors import APIError
 
-from diva_platform.sandbox import engine, folders
+from diva_platform.backends import folders
+from diva_platform.backends.docker import engine
 
 # The engine reports modes as Go does.
 _GO_FOLDER = 1 << 31

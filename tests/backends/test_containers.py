@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from docker.errors import APIError
 
-from diva_platform.sandbox.containers import SCRATCH_LABEL, DockerRunner
+from diva_platform.backends.docker.backend import SCRATCH_LABEL, DockerBackend
+from tests.backends.programs import code_of, program, settings_in
 from tests.fixtures.server import eventually
-from tests.sandbox.programs import code_of, program
 from tests.support import missing
 
 
@@ -113,13 +113,14 @@ with m.get_context("fork").Pool(2) as pool: print(pool.map(abs, [-1, -2]))
 
 SERVER = """
 import os, sys, encodings.idna, pathlib
-from diva_platform.sandbox import containers, engine, interface
+from diva_platform.backends.docker.backend import DockerBackend
+from tests.backends.programs import program, settings_in
 scratch, image, script, *group = sys.argv[1:]
 if group:
     os.setgroups([int(group[0])]); os.setgid(65534); os.setuid(65534)
-with containers.DockerRunner(engine.connect(), pathlib.Path(scratch)).workspace("run") as workspace:
+with DockerBackend(settings_in(pathlib.Path(scratch))).workspace("run") as workspace:
     command = ["sh", "-c", script, workspace.output_path("out", folder=True)]
-    print(workspace.run(interface.Program(image, command, 1, 2**26, 100, 2**20, 9), lambda: False).failure)
+    print(workspace.run(program(image, *command), lambda: False).failure)
     print({name: path.read_text() for name, path in workspace.collect_folder("out").items()})
 """
 
@@ -132,21 +133,21 @@ def test_a_server_that_is_not_root_reads_and_removes_what_root_wrote(engine, bus
         Path(scratch).chmod(0o777)
         said = subprocess.check_output([sys.executable, "-c", SERVER, scratch, busybox, script, *group], text=True)
         assert said.splitlines() == ["None", "{'a/b/c': 'x'}"]
-        assert not list(Path(scratch).iterdir())
+        assert not list(Path(scratch).glob("scratch/*/*"))
 
 
 def test_a_sweep_removes_only_its_own_dead_attempts(runner, engine, busybox, tmp_path):
-    scratch = tmp_path / "scratch"
+    scratch = tmp_path / "scratch" / "docker"
 
     def containers():
         return engine.api.containers(filters={"label": f"{SCRATCH_LABEL}={scratch}", "status": "running"})
 
-    with subprocess.Popen([sys.executable, "-c", SERVER, scratch, busybox, "sleep 100"]) as crashing:
+    with subprocess.Popen([sys.executable, "-c", SERVER, tmp_path, busybox, "sleep 100"]) as crashing:
         try:
             eventually(containers)
         finally:
             crashing.kill()
-    DockerRunner(engine, tmp_path / "another").sweep()
+    DockerBackend(settings_in(tmp_path / "another"), engine).sweep()
     assert containers()
     with runner.workspace("run") as second_attempt:
         second_attempt.run(program(busybox, "touch", second_attempt.output_path("out.txt")), lambda: False)
@@ -156,7 +157,7 @@ def test_a_sweep_removes_only_its_own_dead_attempts(runner, engine, busybox, tmp
 
 
 def test_a_container_that_cannot_be_removed_does_not_stop_a_sweep(runner, engine, busybox, tmp_path, monkeypatch):
-    scratch, remove = tmp_path / "scratch", engine.api.remove_container
+    scratch, remove = tmp_path / "scratch" / "docker", engine.api.remove_container
     for attempt in (scratch / "one.1", scratch / "two.2"):
         attempt.mkdir(parents=True)
         engine.api.create_container(busybox, "true", labels=runner.labels(attempt))

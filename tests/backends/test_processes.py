@@ -1,7 +1,7 @@
 import pytest
 
-from diva_platform.sandbox.processes import ProcessRunner
-from tests.sandbox.programs import code_of, program
+from diva_platform.backends.process import ProcessBackend
+from tests.backends.programs import code_of, program, settings_in
 
 
 @pytest.mark.parametrize(
@@ -15,12 +15,12 @@ from tests.sandbox.programs import code_of, program
 )
 def test_a_process_is_held_to_its_limits(tmp_path, monkeypatch, script, options, code):
     monkeypatch.setenv("DIVA_TOKEN", "secret")
-    with ProcessRunner(tmp_path).workspace("run") as workspace:
+    with ProcessBackend(settings_in(tmp_path)).workspace("run") as workspace:
         assert code_of(workspace.run(program("", "python3", "-c", script, **options), lambda: False)) == code
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.glob("scratch/*/*"))
 
 
 def test_a_process_can_be_cancelled(tmp_path):
-    with ProcessRunner(tmp_path).workspace("run") as workspace:
+    with ProcessBackend(settings_in(tmp_path)).workspace("run") as workspace:
         outcome = workspace.run(program("", "python3", "-c", "import time; time.sleep(100)"), lambda: True)
     assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)

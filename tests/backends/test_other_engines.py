@@ -9,9 +9,10 @@ import requests
 import zstandard
 from docker.errors import APIError
 
+from diva_platform.backends.docker import images
+from diva_platform.backends.docker.engine import architecture
 from diva_platform.errors import Invalid, TooLarge
-from diva_platform.sandbox import archives, images
-from diva_platform.sandbox.engine import architecture
+from diva_platform.images import archives
 
 
 def test_the_unpacked_size_counts_where_the_engine_gives_the_compressed_one(engine, tiny_images, registry, monkeypatch):

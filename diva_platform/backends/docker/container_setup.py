@@ -9,8 +9,9 @@ from typing import Any
 
 from docker import DockerClient
 
-from diva_platform.sandbox import container_files, watching
-from diva_platform.sandbox.interface import Program
+from diva_platform.backends import watching
+from diva_platform.backends.base import Program
+from diva_platform.backends.docker import container_files
 
 HOSTNAME = "sandbox"
 HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n"
@@ -63,12 +64,17 @@ def volume(source: Path, target: str) -> dict[str, Any]:
 
 
 def configuration(
-    program: Program, image: Survey, mounts: list[dict[str, Any]], labels: Mapping[str, str], runtime: str | None
+    program: Program,
+    image: Survey,
+    mounts: list[dict[str, Any]],
+    labels: Mapping[str, str],
+    runtime: str,
+    engine_cpus: int,
 ) -> dict[str, Any]:
-    env = ({} if image.has_home else {"HOME": HOME}) | watching.environment(program)
+    env = ({} if image.has_home else {"HOME": HOME}) | watching.environment(program, engine_cpus)
     # This holds even where NVIDIA's runtime is the engine's default.
     env["NVIDIA_VISIBLE_DEVICES"] = "void"
-    memory = max(program.memory_bytes, _MIN_MEMORY_BYTES)
+    memory = max(program.resources.memory_bytes, _MIN_MEMORY_BYTES)
     # The limit on one file also binds shared memory, where PyTorch's loaders keep whole batches.
     file_bytes = max(program.output_bytes, min(memory, _SHARED_FILE_BYTES)) + 1
     return {
@@ -86,13 +92,14 @@ def configuration(
         "HostConfig": {
             "NetworkMode": "none",
             "Mounts": mounts,
-            "Runtime": runtime or "",
+            "Runtime": runtime,
             # As process 1, a program would ignore signals and gather zombies.
             "Init": True,
             "CapDrop": ["ALL"],
             "CapAdd": ["DAC_OVERRIDE"],
             "SecurityOpt": ["no-new-privileges"],
-            "NanoCpus": int(max(program.cpus, _MIN_CPUS) * 1e9),
+            # The engine refuses more CPUs than it has. In a virtual machine, it has fewer than the worker sees.
+            "NanoCpus": int(min(max(program.resources.cpus, _MIN_CPUS), engine_cpus) * 1e9),
             "Memory": memory,
             "MemorySwap": memory,
             "ShmSize": memory,

@@ -3,8 +3,9 @@ import shutil
 
 from docker.auth import AuthConfig
 
-from diva_platform.sandbox import bundled
-from tests.sandbox.programs import program
+from diva_platform.backends.docker import building
+from diva_platform.images import bundled
+from tests.backends.programs import program
 
 
 def test_the_bundled_image_holds_its_code_and_libraries(workspace, bundled_image):
@@ -15,7 +16,7 @@ def test_the_bundled_image_holds_its_code_and_libraries(workspace, bundled_image
 def test_only_changed_sources_are_built_again(engine, bundled_image, tmp_path, monkeypatch):
     def build():
         said, base_image = [], os.environ.get("DIVA_BASE_IMAGE") or "python:3.12-slim"
-        return bundled.build(engine, "methods", base_image=base_image, say=said.append), said
+        return building.build(engine, "methods", base_image=base_image, say=said.append), said
 
     assert build() == (bundled_image, [])
     before = bundled.fingerprint("methods")

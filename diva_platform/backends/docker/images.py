@@ -11,10 +11,11 @@ from typing import Any
 from docker import DockerClient
 from docker.errors import APIError, NotFound
 
+from diva_platform.backends.docker import engine
 from diva_platform.errors import Invalid, PlatformFault, TooLarge
-from diva_platform.sandbox import archives, engine, image_checks, references
-from diva_platform.sandbox.interface import Credentials, Image
-from diva_platform.sandbox.registries import vet
+from diva_platform.images import archives, checks, references
+from diva_platform.images.model import Credentials, Image
+from diva_platform.images.registries import vet
 
 _CHUNK_BYTES = 2**20
 # The engine's complaints that stem from an image's content. All others are the platform's fault.
@@ -26,11 +27,6 @@ _BROKEN_IMAGE = re.compile(
 )
 # With the containerd image store, a load that fails in this way still counts as a success.
 _NOT_UNPACKED = "Error unpacking image"
-
-
-def check_reference(reference: str, registries: Sequence[str]) -> None:
-    """Raises Invalid unless it names an image on one of these registries."""
-    references.parse_allowed(reference, registries)
 
 
 def pull(
@@ -47,7 +43,7 @@ def pull(
         image = _image(client.images.get(pinned).attrs)
         image = replace(image, size_bytes=_unpacked_bytes(client, image))
         try:
-            image_checks.check_size(reference, image.size_bytes, max_bytes)
+            checks.check_size(reference, image.size_bytes, max_bytes)
         except TooLarge:
             if image.id not in known:
                 with suppress(APIError):
@@ -57,13 +53,12 @@ def pull(
 
 
 def inspect(client: DockerClient, reference: str) -> Image | None:
-    """The image of that name or id on the engine. Finding it there proves nobody's right to it."""
     references.parse(reference)
     with engine.faults(f"look up {reference}"):
         if (details := _details(client, reference)) is None:
             return None
-        found = image_checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
-        image_checks.check_platform(reference, [found], _platform(client))
+        found = checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
+        checks.check_platform(reference, [found], _platform(client))
     return _image(details)
 
 
@@ -89,6 +84,15 @@ def save_archive(client: DockerClient, image_id: str, path: Path) -> None:
         path.open("wb") as archive,
     ):
         archive.writelines(response.iter_content(_CHUNK_BYTES))
+
+
+def repositories(details: dict[str, Any]) -> frozenset[str]:
+    names = set()
+    for source in details.get("RepoDigests") or ():
+        # Other people's images may have names that the platform would refuse.
+        with suppress(Invalid):
+            names.add(references.parse(source).name)
+    return frozenset(names)
 
 
 def _platform(client: DockerClient) -> str:
@@ -117,6 +121,7 @@ def _image(details: dict[str, Any]) -> Image:
         entrypoint=tuple(config.get("Entrypoint") or ()),
         cmd=tuple(config.get("Cmd") or ()),
         workdir=config.get("WorkingDir") or "",
+        repositories=repositories(details),
     )
 
 

@@ -1,27 +1,19 @@
-"""Tries the sandbox's limits in real containers, since an engine accepts some limits that it cannot enforce."""
+"""Tries the sandbox's limits in real runs, since a backend may accept some limits that it cannot enforce."""
 
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from diva_platform.backends.base import Backend, Outcome, Program, Resources
 from diva_platform.errors import Failure, PlatformFault
-from diva_platform.operations.findings import Finding, verdict
-from diva_platform.sandbox.interface import Outcome, Program, Runner
+from diva_platform.findings import Finding, verdict
 from diva_platform.settings import MEGABYTE
 
 _CPUS = 0.1
 _MEMORY_MB = 64
 # gVisor's own threads count too, and with much less it hangs at start.
 _PROCESSES = 128
-_CGROUPS = (
-    "Turn on the kernel's {} cgroup controller; 'docker info' warns of those that are missing. "
-    "A rootless engine needs cgroup v2, with that controller delegated to its user."
-)
-_SAME_PATH = (
-    "The engine must see DIVA_HOME at the same path as this process does. In a container, mount it from the host "
-    "at that very path; with Docker Desktop, share the folder. gVisor's runsc needs its flag --network=none."
-)
 
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 _ROUTES = "print(*{line.split()[0] for line in open('/proc/net/route').readlines()[1:]} - {'lo'})"
@@ -48,7 +40,7 @@ for _ in range({2 * _PROCESSES}):
 
 @dataclass(frozen=True)
 class Probes:
-    runner: Runner
+    backend: Backend
     # Any image with python3.
     image_id: str
 
@@ -56,7 +48,7 @@ class Probes:
         try:
             self._pass_a_file(scratch)
         except PlatformFault as fault:
-            yield Finding("sandbox", "failed", fault.message, _SAME_PATH)
+            yield Finding("sandbox", "failed", fault.message, self.backend.remedies["sandbox"])
             return
         yield Finding("sandbox", "ok", "A container read its input and wrote its output.")
         for check, probe in {
@@ -68,11 +60,11 @@ class Probes:
             try:
                 yield probe(check)
             except PlatformFault as fault:
-                yield Finding(check, "failed", fault.message, "See 'docker info' and the engine's log.")
+                yield Finding(check, "failed", fault.message, self.backend.remedies["fault"])
 
     def _pass_a_file(self, scratch: Path) -> None:
         (given := scratch / "in.txt").write_text(word := secrets.token_hex())
-        with self.runner.workspace("doctor") as workspace:
+        with self.backend.workspace("doctor") as workspace:
             paths = workspace.add_file("word", given.name, given), workspace.output_path("out.txt")
             _printed(workspace.run(self._program(_COPY, *paths), lambda: False))
             if workspace.collect_file("out.txt").read_text() != word:
@@ -81,24 +73,22 @@ class Probes:
     def _network(self, check: str) -> Finding:
         routed = _printed(self._run(self._program(_ROUTES)))
         bad = f"A container has a route through {routed}."
-        return verdict(
-            check, not routed, "A container has no network.", bad, "Use a runtime that obeys '--network none'."
-        )
+        return verdict(check, not routed, "A container has no network.", bad, self.backend.remedies[check])
 
     def _memory(self, check: str) -> Finding:
-        outcome = self._run(replace(self._program(_ALLOCATE), memory_bytes=_MEMORY_MB * MEGABYTE))
+        outcome = self._run(replace(self._program(_ALLOCATE), resources=Resources(1, _MEMORY_MB * MEGABYTE)))
         if outcome.failure and outcome.failure.code is Failure.OUT_OF_MEMORY:
             return Finding(check, "ok", f"A program was stopped at its limit of {_MEMORY_MB} MB.")
         if outcome.failure:
             message = f"A program over its memory limit was stopped, but told: {outcome.failure.message}"
             return Finding(check, "warning", message, "Tell participants that this may mean too little memory.")
         message = f"A program took {4 * _MEMORY_MB} MB under a limit of {_MEMORY_MB} MB."
-        return Finding(check, "failed", message, _CGROUPS.format("memory"))
+        return Finding(check, "failed", message, self.backend.remedies[check])
 
     def _cpu(self, check: str) -> Finding:
-        share = float(_printed(self._run(replace(self._program(_SPIN), cpus=_CPUS))))
+        share = float(_printed(self._run(replace(self._program(_SPIN), resources=Resources(_CPUS, 512 * MEGABYTE)))))
         message = f"A busy program got {share:.2f} CPUs under a limit of {_CPUS}."
-        return verdict(check, share < 2 * _CPUS, message, message, _CGROUPS.format("cpu"))
+        return verdict(check, share < 2 * _CPUS, message, message, self.backend.remedies[check])
 
     def _processes(self, check: str) -> Finding:
         # At the limit, runc refuses a fork and gVisor ends the program.
@@ -107,14 +97,14 @@ class Probes:
         if not started:
             _printed(outcome)
         message = f"A program could start {started} processes under a limit of {_PROCESSES}."
-        return verdict(check, started <= _PROCESSES, message, message, _CGROUPS.format("pids"))
+        return verdict(check, started <= _PROCESSES, message, message, self.backend.remedies[check])
 
     def _program(self, code: str, *arguments: str) -> Program:
         command = ["python3", "-S", "-c", code, *arguments]
-        return Program(self.image_id, command, 1, 512 * MEGABYTE, 60, MEGABYTE, 512)
+        return Program(self.image_id, command, Resources(1, 512 * MEGABYTE), 60, MEGABYTE, 512)
 
     def _run(self, program: Program) -> Outcome:
-        with self.runner.workspace("doctor") as workspace:
+        with self.backend.workspace("doctor") as workspace:
             return workspace.run(program, lambda: False)
 
 

@@ -1,0 +1,136 @@
+"""All that the rest of the platform knows of a backend. tests/backends/contract holds each backend to it."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from diva_platform.errors import RunFailed
+from diva_platform.findings import Finding
+from diva_platform.images.model import Credentials, Image
+from diva_platform.manifests.model import Limits
+
+
+@dataclass(frozen=True)
+class Resources:
+    cpus: float = 0
+    memory_bytes: int = 0
+
+    @classmethod
+    def of(cls, limits: Limits) -> "Resources":
+        return cls(limits.cpus, limits.memory_bytes)
+
+    def __add__(self, other: "Resources") -> "Resources":
+        return Resources(self.cpus + other.cpus, self.memory_bytes + other.memory_bytes)
+
+    def capped(self, other: "Resources") -> "Resources":
+        return Resources(min(self.cpus, other.cpus), min(self.memory_bytes, other.memory_bytes))
+
+    def share_of(self, capacity: "Resources") -> float:
+        """The larger of the two fractions. Above 1, these resources do not fit."""
+        return max(self.cpus / capacity.cpus, self.memory_bytes / capacity.memory_bytes)
+
+
+@dataclass(frozen=True)
+class Program:
+    image_id: str
+    # A bare program name is sought in the working directory, then on PATH.
+    command: Sequence[str]
+    # A backend gives no more CPUs than it has.
+    resources: Resources
+    timeout_seconds: float
+    output_bytes: int
+    processes: int
+    workdir: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    # More paths at which the folder of its outputs appears.
+    output_folders: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # None when the program exited with status 0 within its limits, or was cancelled.
+    failure: RunFailed | None
+    cancelled: bool = False
+    exit_status: int | None = None
+    # Standard output and error together. A long log is cut, keeping its end.
+    log: bytes = b""
+    seconds: float = 0.0
+    peak_memory_bytes: int | None = None
+
+
+class Workspace(Protocol):
+    """One run's files. Each `add_` method returns the path as the program sees it."""
+
+    def add_file(self, port: str, name: str, source: Path) -> str:
+        """Give the program a file that it cannot alter, in a folder that it may write to."""
+
+    def add_folder(self, port: str, files: Mapping[str, Path], *, executable: bool = False) -> str:
+        """Give the program a read-only folder, or if `executable`, a copy to work in. The keys are relative paths."""
+
+    def output_path(self, name: str, *, folder: bool = False) -> str:
+        """Where the program must write `name`. A folder is made for it."""
+
+    def run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
+        """Run to the end, asking `cancelled` about once a second. Raises PlatformFault if the backend fails."""
+
+    def written_files(self) -> list[str]:
+        """The names of the regular files that lie directly in the folder of the outputs, in order."""
+
+    def collect_file(self, name: str) -> Path:
+        """A readable regular file. Raises RunFailed: missing-output, or invalid-output for a link or the like."""
+
+    def collect_folder(self, name: str) -> dict[str, Path]:
+        """The regular files below an output folder, by relative path. Links are never followed."""
+
+
+class Backend(Protocol):
+    """Carries out runs. It is made from the settings without connecting to anything, and is used by many threads.
+
+    A method raises Invalid or TooLarge if an image is to blame, and PlatformFault for any trouble of its own.
+    """
+
+    # Recorded with each image, and shown in provenance.
+    name: str
+    # What the operator can do when a probe fails, by the name of its check (see probes.py).
+    remedies: Mapping[str, str]
+
+    def is_available(self) -> bool:
+        """False until the backend has answered once. It may be started after the platform, so this asks again."""
+
+    def check(self) -> None:
+        """Raises PlatformFault if no run could start now. It is called before each run, so it must be cheap."""
+
+    def diagnose(self) -> Iterator[Finding]:
+        """The findings of `diva doctor` that need no run. If the backend is unusable, the first one has failed."""
+
+    def pull(self, reference: str, credentials: Credentials | None) -> Image:
+        """Fetch an image from an allowed registry, with this login and no other."""
+
+    def load(self, archive: Path) -> Image:
+        """Take in the image of an archive. Its tags are ignored."""
+
+    def save(self, image_id: str, archive: Path) -> None:
+        """Write an archive that any backend can load."""
+
+    def find(self, reference: str) -> Image | None:
+        """The image of this name or id, if it is here already. Finding it proves nobody's right to it."""
+
+    def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
+        """Make a stored image runnable, asking for its archive only if need be. Returns the id to run it by."""
+
+    def build_bundled(self, name: str, say: Callable[[str], None]) -> Image:
+        """The image of the bundled `evaluators` or `methods`, which is built again only if its sources change."""
+
+    def remove_images(self, image_ids: Collection[str], *, spared: Collection[str], dry_run: bool) -> list[int]:
+        """Remove those that nobody else uses and that came from no `spared` repository. Returns their sizes."""
+
+    def workspace(self, run_id: str) -> AbstractContextManager[Workspace]:
+        """A fresh sandbox for one run. On exit, nothing of the run remains."""
+
+    def sweep(self) -> None:
+        """Remove what this home's dead processes have left behind. Runs under way are spared."""
+
+    def close(self) -> None:
+        """Close its connections."""

@@ -1,0 +1,41 @@
+"""What `diva doctor` says of a Docker engine."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from diva_platform.findings import Finding, free_space
+from diva_platform.settings import Settings
+
+_CGROUPS = (
+    "Turn on the kernel's {} cgroup controller; 'docker info' warns of those that are missing. "
+    "A rootless engine needs cgroup v2, with that controller delegated to its user."
+)
+REMEDIES: Mapping[str, str] = {
+    "sandbox": "The engine must see DIVA_HOME at the same path as this process does. In a container, mount it from "
+    "the host at that very path; with Docker Desktop, share the folder. gVisor's runsc needs its flag --network=none.",
+    "network": "Use a runtime that obeys '--network none'.",
+    "memory-limit": _CGROUPS.format("memory"),
+    "cpu-limit": _CGROUPS.format("cpu"),
+    "process-limit": _CGROUPS.format("pids"),
+    "fault": "See 'docker info' and the engine's log.",
+}
+
+
+def findings(info: Mapping[str, Any] | None, settings: Settings) -> Iterator[Finding]:
+    """`info` is what the engine says of itself, or None if none answers."""
+    if info is None:
+        remedy = "Start Docker, set DOCKER_HOST, or add this user to the group of the engine's socket."
+        yield Finding("engine", "failed", "No Docker engine answers, so nobody's image can run here.", remedy)
+        return
+    runtime = settings.runtime or info.get("DefaultRuntime")
+    if settings.runtime and runtime not in info.get("Runtimes", ()):
+        remedy = "Install it ('runsc install', for gVisor) and restart the engine, or unset DIVA_RUNTIME."
+        yield Finding("engine", "failed", f"The engine has no runtime {runtime!r}.", remedy)
+        return
+    yield Finding("engine", "ok", f"Docker {info['ServerVersion']} answers; runs use the runtime {runtime}.")
+    if (layers := Path(info["DockerRootDir"])).exists():
+        yield free_space("engine-disk", layers, settings)
+    if not info.get("SwapLimit"):
+        remedy = "Boot with swapaccount=1, or turn swap off."
+        yield Finding("swap", "warning", "The engine cannot keep runs from swap.", remedy)

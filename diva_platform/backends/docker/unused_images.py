@@ -1,0 +1,58 @@
+"""Takes unused images off the engine, which other servers and people may be using too."""
+
+from collections.abc import Collection
+
+from docker import DockerClient
+from docker.errors import APIError
+from docker.models.images import Image
+
+from diva_platform.backends.docker import engine, images
+from diva_platform.backends.docker.building import REPOSITORY
+
+
+def remove(client: DockerClient, image_ids: Collection[str], spared: Collection[str], *, dry_run: bool) -> list[int]:
+    with engine.faults("remove unused images"):
+        remaining = client.images.list() if image_ids else []
+        in_containers = {container["ImageID"] for container in client.api.containers(all=True)}
+        removed: list[Image] = []
+        # An image comes before those that it was built on.
+        for image in sorted(remaining, key=lambda image: -len(_layers(image))):
+            is_old_base = _is_libraries(image) and any(_is_built_on(gone, image) for gone in removed)
+            is_free = image.id not in in_containers and not any(_is_built_on(other, image) for other in remaining)
+            is_ours = (image.id in image_ids or is_old_base) and not _has_a_name(image)
+            is_spared = not images.repositories(image.attrs).isdisjoint(spared)
+            if is_ours and is_free and not is_spared and (dry_run or _remove(client, image)):
+                remaining.remove(image)
+                removed.append(image)
+    return [image.attrs["Size"] for image in removed]
+
+
+def _has_a_name(image: Image) -> bool:
+    """The platform pulls and loads without tags. A tag is a person's, or that of a server which has no copy."""
+    # The containerd image store lists a digest among the tags.
+    return any("@" not in tag and not tag.startswith(f"{REPOSITORY}/") for tag in image.tags)
+
+
+def _is_libraries(image: Image) -> bool:
+    return any(tag.startswith(f"{REPOSITORY}/libraries:") for tag in image.tags)
+
+
+def _layers(image: Image) -> list[str]:
+    return list(image.attrs["RootFS"].get("Layers") or ())
+
+
+def _is_built_on(image: Image, base: Image) -> bool:
+    layers, below = _layers(image), _layers(base)
+    return len(layers) > len(below) and layers[: len(below)] == below
+
+
+def _remove(client: DockerClient, image: Image) -> bool:
+    """Never by force: the engine refuses if a container has come to use it meanwhile."""
+    try:
+        for name in image.tags or image.attrs.get("RepoDigests") or [image.id]:
+            client.api.remove_image(name)
+    except APIError as error:
+        if not error.is_client_error():
+            raise
+        return False
+    return True

@@ -1,0 +1,37 @@
+"""The sources of the bundled evaluators' and methods' images."""
+
+import hashlib
+import importlib.util
+from collections.abc import Mapping
+from pathlib import Path
+
+from diva_platform.images import libraries
+
+
+def folder(name: str) -> Path:
+    """Where an image's Dockerfile lies, in a checkout or an installed wheel."""
+    return _package("diva_docker") / name
+
+
+def fingerprint(name: str) -> str:
+    """Changes with the sources of `evaluators` or `methods`, and with the versions of their libraries."""
+    below = fingerprint("evaluators") if name == "methods" else repr(libraries.versions())
+    return digest(below, sources(name))
+
+
+def _package(name: str) -> Path:
+    spec = importlib.util.find_spec(name)
+    assert spec and spec.submodule_search_locations
+    return Path(next(iter(spec.submodule_search_locations)))
+
+
+def sources(name: str) -> dict[str, bytes]:
+    package = folder(name) / "diva_methods" if name == "methods" else _package("diva_evaluators")
+    paths = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    context = {f"{package.name}/{path.relative_to(package)}": path.read_bytes() for path in paths}
+    return context | {"Dockerfile": (folder(name) / "Dockerfile").read_bytes()}
+
+
+def digest(below: str, context: Mapping[str, bytes]) -> str:
+    listing = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in context.items())
+    return hashlib.sha256(repr((below, listing)).encode()).hexdigest()
