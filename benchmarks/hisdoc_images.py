@@ -10,8 +10,7 @@ import sys, pyvips
 for path in sys.argv[1:]:
     pyvips.Image.new_from_file(path, access="sequential").avg()
 """
-# What the official tool took on two cores. It needs JavaFX, so it is not run here.
-_OFFICIAL_LINES_SECONDS = {"01-perfect": 18.7, "13-real-method-csg863": 25.0}
+_LINES_TARGET_SECONDS = {"01-perfect": 0.75, "13-real-method-csg863": 1}
 
 
 def run() -> None:
@@ -30,14 +29,12 @@ def run() -> None:
         show(f"layout {name}: scoring, against decoding", cost.seconds / decoding.seconds, "times", at_most=1.6)
         show(f"layout {name}: the same in CPU time", cost.cpu_seconds / decoding.cpu_seconds, "times")
         show(f"layout {name}: memory", cost.megabytes, "MB", at_most=250)
-    for name, official_seconds in _OFFICIAL_LINES_SECONDS.items():
+    for name, target_seconds in _LINES_TARGET_SECONDS.items():
         folder = data / "lines" / name
         case = json.loads((folder / "expected.json").read_text())
         keys = {"pixel_truth": "gt_image", "truth": "gt_xml", "prediction": "prediction"}
         cost = process(
             DIVA, "evaluate", "hisdoc-lines", *(f"{port}={folder / case[key]}" for port, key in keys.items())
         )
-        show(f"lines {name}", cost.seconds, "s")
-        speed_up = official_seconds / cost.seconds
-        show(f"lines {name}: faster than the official {official_seconds:g} s", speed_up, "times", at_least=25)
+        show(f"lines {name}", cost.seconds, "s", at_most=target_seconds)
         show(f"lines {name}: memory", cost.megabytes, "MB", at_most=250)

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import reference_data, show
-from diva_evaluators.hisdoc_baselines.pages import as_truth, compare
-from diva_evaluators.hisdoc_baselines.reading import read_baselines
+from diva_evaluators.hisdoc_baselines.comparison import as_truth, compare
+from diva_evaluators.hisdoc_baselines.files import read_baselines
 from diva_evaluators.hisdoc_baselines.scoring import f_measure
 from diva_evaluators.page_xml import MAIN_TEXT_REGION
 from diva_evaluators.truth.baselines import make_baselines

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from diva_evaluators.pairing import some
+from diva_evaluators.pairing import first_few
 from diva_platform import clock
 from diva_platform.backends.choices import chosen_backend
 from diva_platform.backends.probes import Probes
@@ -100,10 +100,10 @@ def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
     )
     of_datasets = damage.in_datasets(store, set(lost))
     for kind, names in damage.owners(store, set(lost) - set(of_datasets.values())).items():
-        message += f" {kind} with lost files: {some(names)}."
+        message += f" {kind} with lost files: {first_few(names)}."
     remedy = "Mend them from a backup that has them: 'diva doctor --backup FOLDER'."
     if of_datasets:
-        remedy += f" Or run 'diva add' again for the datasets that have them: {some(sorted(of_datasets))}."
+        remedy += f" Or run 'diva add' again for the datasets that have them: {first_few(sorted(of_datasets))}."
     if not store.is_sqlite:
         remedy += " If another machine has them, give every machine the same DIVA_BLOB_URL."
     return Finding("files", "failed", message, remedy)

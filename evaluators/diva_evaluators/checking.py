@@ -1,4 +1,4 @@
-"""What can be seen to be wrong with a prediction, without the truth."""
+"""Checks a prediction's format and size, without the truth."""
 
 from typing import Any
 

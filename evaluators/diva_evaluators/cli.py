@@ -34,7 +34,7 @@ def main(argv: Sequence[str]) -> int:
     """The exit status is 1 for a bad file, and 2 for a wrong command line."""
     # No measure needs threads for matrices. They take time to start, and keep folders from being scored in forks.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Once a large block has been freed, glibc keeps freed memory instead of fetching it anew for every array.
+    # Freeing one large block makes glibc keep freed memory, instead of asking the kernel anew for every array.
     bytes(2**24)
     try:
         status = _dispatch(list(argv))
@@ -69,7 +69,9 @@ def _dispatch(argv: list[str]) -> int:
             print(_USAGE[command], file=sys.stdout if argv[1:] else sys.stderr)
             return 0 if argv[1:] else 2
         case ["compat", name, *rest]:
-            return registry.compat_command(name)(rest)
+            from diva_evaluators import compat
+
+            return compat.main(name, rest)
         case ["evaluate", *rest]:
             _evaluate(rest)
         case ["run", name, *rest]:

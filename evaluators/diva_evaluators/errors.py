@@ -1,4 +1,4 @@
-"""What the evaluators refuse. Every message is meant for the user."""
+"""The evaluators' exceptions. Every message is meant for the user."""
 
 import os
 from pathlib import Path

@@ -9,7 +9,7 @@ from typing import Any
 from diva_evaluators import registry
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.file_sets import FileSet, open_set
-from diva_evaluators.items import line_up
+from diva_evaluators.items import build_items
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.report import Report
 from diva_evaluators.scoring import build_report, score_items
@@ -20,13 +20,13 @@ def evaluate(name: str, /, *, pictures: str | os.PathLike[str] | None = None, **
 
     Raises `BadUsage` for a wrong name or value, and `BadFile` for broken truth or a single pair's bad prediction.
     """
-    measure, paths = prepare(name, inputs_and_options)
+    measure, paths = configure_measure(name, inputs_and_options)
     if pictures is not None and not measure.legend:
         raise BadUsage(f"{name} draws no pictures.")
     return evaluate_paths(measure, paths, None if pictures is None else Path(pictures))
 
 
-def prepare(name: str, values: Mapping[str, Any]) -> tuple[Measure[Any], dict[str, Path]]:
+def configure_measure(name: str, values: Mapping[str, Any]) -> tuple[Measure[Any], dict[str, Path]]:
     """The measure with its options set, and its inputs' paths."""
     kind = registry.measure_class(name)
     measure = kind(**{key: value for key, value in values.items() if key not in kind.inputs})
@@ -45,17 +45,17 @@ def evaluate_paths(measure: Measure[Any], paths: Mapping[str, Path], pictures: P
 
 
 def _score_by_name(measure: Measure[Any], sets: Mapping[str, FileSet], pictures: Path | None) -> Report:
-    items, strays = line_up(measure.inputs, sets)
+    items, unmatched = build_items(measure.inputs, sets)
     predictions = sets[PREDICTION]
     refuses = measure.refuses_faulty_zip and predictions.kind == "zip"
-    if strays and refuses:
-        raise BadFile(predictions.origin, " ".join(strays[:5]))
+    if unmatched and refuses:
+        raise BadFile(predictions.origin, " ".join(unmatched[:5]))
     is_single_pair = predictions.kind == "file" and len(items) == 1
-    return build_report(measure, score_items(measure, items, pictures, strict=refuses or is_single_pair), strays)
+    return build_report(measure, score_items(measure, items, pictures, strict=refuses or is_single_pair), unmatched)
 
 
 def _as_given(path: Path | str, sets: Mapping[str, FileSet]) -> Path | str:
-    """A member of a ZIP is named as in results.zip/p1.png, and not by the place it was unpacked to."""
+    """Returns the path that the user knows, such as results.zip/p1.png for a file that was unpacked."""
     for file_set in sets.values():
         for name, file in file_set.files.items() if file_set.kind == "zip" else ():
             if file == Path(path):

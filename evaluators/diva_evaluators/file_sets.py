@@ -12,12 +12,12 @@ from diva_evaluators.pairing import files_below
 class FileSet:
     origin: Path
     kind: Literal["file", "folder", "zip"]
-    # By their names within the origin, in natural order.
+    # The keys are the names within the origin, in natural order.
     files: dict[str, Path]
 
 
 def open_set(origin: Path, scratch: Path) -> FileSet:
-    """A ZIP is unpacked into `scratch`."""
+    """Lists the input's files. A ZIP is first unpacked into `scratch`."""
     try:
         if origin.is_dir():
             return FileSet(origin, "folder", files_below(origin))
@@ -27,7 +27,7 @@ def open_set(origin: Path, scratch: Path) -> FileSet:
         raise BadFile(error.filename or origin, f"It cannot be read: {error.strerror}.") from None
     if not is_zip:
         return FileSet(origin, "file", {origin.name: origin})
-    # Most runs meet no ZIP, and are timed as whole processes.
+    # Most runs meet no ZIP, and importing this only now shortens their start.
     from diva_evaluators.archives import extract
 
     extract(origin, scratch)

@@ -12,16 +12,16 @@ from diva_evaluators.errors import BadFile
 
 Pixels = NDArray[np.uint8]
 
-# Five times a DIVA-HisDB page.
+# This is five times the size of a DIVA-HisDB page.
 MAX_PIXELS = 160_000_000
 MAX_SIDE = 65_535
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # In Exif, the orientations from this one on swap width and height.
 _FIRST_TURNED_ORIENTATION = 5
-# A strip stays in the processor's cache.
+# A strip of this size stays in the processor's cache.
 _STRIP_PIXELS = 2**17
 
-# The cache goes by file name, and would serve a file's earlier content.
+# libvips caches by file name, and would return the old content of a file that has changed.
 pyvips.cache_set_max(0)
 
 

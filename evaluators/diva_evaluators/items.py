@@ -1,4 +1,4 @@
-"""Lines the inputs' files up as items."""
+"""Groups the files of the inputs into items."""
 
 import re
 from collections import Counter
@@ -14,8 +14,8 @@ from diva_evaluators.scoring import Item
 _LAST_WORD = re.compile(r"(?<=.)[-_. ][^\W\d_]+$")
 
 
-def line_up(inputs: Mapping[str, Input], sets: Mapping[str, FileSet]) -> tuple[list[Item], list[str]]:
-    """The truth's items, and a message for each prediction that none of them took."""
+def build_items(inputs: Mapping[str, Input], sets: Mapping[str, FileSet]) -> tuple[list[Item], list[str]]:
+    """Returns the truth's items, and a message for each prediction that belongs to none of them."""
     names = {port: _readable(inputs[port], file_set) for port, file_set in sets.items()}
     if not names[TRUTH]:
         raise BadFile(sets[TRUTH].origin, f"It holds no {' or '.join(inputs[TRUTH].suffixes)} file.")
@@ -24,7 +24,7 @@ def line_up(inputs: Mapping[str, Input], sets: Mapping[str, FileSet]) -> tuple[l
     for port, found in paired.items():
         lacking = [item for item in truth if item not in found.files]
         if lacking and port != PREDICTION and not inputs[port].optional:
-            causes = [f"It has no {port} for {pairing.some(lacking)}.", *found.ambiguous[:5]]
+            causes = [f"It has no {port} for {pairing.first_few(lacking)}.", *found.ambiguous[:5]]
             raise BadFile(sets[port].origin, " ".join(causes))
     chosen = {port: found.files for port, found in paired.items()} | {TRUTH: truth}
     groups = _groups(truth)
@@ -40,9 +40,9 @@ def line_up(inputs: Mapping[str, Input], sets: Mapping[str, FileSet]) -> tuple[l
     ]
     others = sets[PREDICTION].files.keys() - set(names[PREDICTION])
     suffixes = " or ".join(inputs[PREDICTION].suffixes)
-    strays = [f"{name} belongs to no item of the truth." for name in paired[PREDICTION].unknown]
-    strays += [f"{name} is not a {suffixes} file." for name in sorted(others, key=pairing.natural_order)]
-    return items, strays + paired[PREDICTION].ambiguous
+    unmatched = [f"{name} belongs to no item of the truth." for name in paired[PREDICTION].unknown]
+    unmatched += [f"{name} is not a {suffixes} file." for name in sorted(others, key=pairing.natural_order)]
+    return items, unmatched + paired[PREDICTION].ambiguous
 
 
 def _readable(port: Input, file_set: FileSet) -> list[str]:
@@ -68,7 +68,7 @@ def _name_items(truth: list[str], predictions: list[str]) -> dict[str, str]:
 
 
 def _stems(truth: list[str], predictions: list[str]) -> list[str]:
-    """The truth's stems, without what marks them as truth."""
+    """Returns the stems of the truth's files, without marks such as `_gt`."""
     whole = [PurePosixPath(name).stem for name in truth]
     stems = [pairing.item_name(name) for name in truth]
     if not set(whole).isdisjoint(stems):

@@ -1,4 +1,4 @@
-"""What every evaluator is made of: score one item, and aggregate the items."""
+"""The base class of every bundled evaluator, which declares its ports, scores one item and aggregates the items."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +12,8 @@ from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, Report
 
 if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
     import numpy as np
     from numpy.typing import NDArray
 
@@ -29,20 +31,36 @@ Resampler = Callable[["NDArray[np.int64]"], float | None]
 
 @dataclass(frozen=True)
 class Input:
-    # Which files of a folder or ZIP are read, in lower case. The first is the usual one.
+    # The extensions of the files that are read from a folder or ZIP, in lower case. The first is the usual one.
     suffixes: tuple[str, ...]
+    description: str
     optional: bool = False
+    # The manifest names the file after the input, unless this gives another stem.
+    stem: str | None = None
+
+
+PAGE_INPUT = Input(
+    (".jpg", ".jpeg", ".png", ".tif", ".tiff"), "The page, to draw the errors over.", optional=True, stem="page"
+)
 
 
 class Measure(ABC, Generic[Score]):
-    """Options are class attributes of the type `Option`. A reader blames a file by raising `BadFile` with its path."""
+    """The class attributes are the only declaration of an evaluator. Its manifest, help and flags are made from them.
 
-    # Among them are `truth`, whose files name the items, and `prediction`.
+    Each option is a class attribute of the type `Option`. A method rejects a file by raising `BadFile` with its path.
+    """
+
+    # The platform's catalogue shows these two.
+    description: ClassVar[str]
+    citation: ClassVar[str] = ""
+    # How many cores the platform gives it.
+    cpus: ClassVar[int] = 2
+    # These must include `truth`, whose files name the items, and `prediction`.
     inputs: ClassVar[Mapping[str, Input]]
     ranking_metric: ClassVar[str]
     # The meaning of each "#rrggbb" in the pictures. A measure that has one implements `draw`.
     legend: ClassVar[Mapping[str, str]] = {}
-    # Whether a ZIP of predictions is refused whole for a malformed file, or for one of an unknown item.
+    # If True, one malformed file, or one file of an unknown item, makes it refuse a whole ZIP of predictions.
     refuses_faulty_zip: ClassVar[bool] = False
 
     def __init__(self, **values: object) -> None:
@@ -72,7 +90,7 @@ class Measure(ABC, Generic[Score]):
 
     @abstractmethod
     def check(self, prediction: Path) -> None:
-        """Raises `BadFile` for whatever can be seen to be wrong without the truth."""
+        """Raises `BadFile` if the prediction is malformed. The truth is not at hand."""
 
     def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
         """Raises `BadFile` if `score` would refuse it for a page of this width and height."""
@@ -95,7 +113,7 @@ class Measure(ABC, Generic[Score]):
         return {}
 
     def resampler(self, scores: Sequence[Score], metric: str) -> Resampler:
-        """It is called 1000 times, so a measure prepares arrays here for the metrics that tasks rank by."""
+        """The result is called 1000 times, so override this to prepare arrays for the metrics that tasks rank by."""
         return lambda positions: self.aggregate([scores[position] for position in positions.tolist()])[metric]
 
     def draw(self, files: Files, stem: Path) -> list[Path]:
@@ -106,9 +124,19 @@ class Measure(ABC, Generic[Score]):
         """Scores inputs in which one file holds many items. None leaves them to be paired by name, file by file."""
         return None
 
+    @classmethod
+    def add_file_arguments(cls, parser: "ArgumentParser") -> None:
+        """Adds the files to the shared `diva compat` command, which adds a flag for each option itself."""
+        for name, port in cls.inputs.items():
+            parser.add_argument(f"--{name.replace('_', '-')}" if port.optional else name, type=Path)
+
+    def run_command(self, arguments: "Namespace") -> int | None:
+        """Runs the shared `diva compat` command and returns its exit status. None prints as `diva evaluate` does."""
+        return None
+
 
 def mean_resampler(values: Sequence[float | None]) -> Resampler:
-    """For a metric that is the mean of the items' defined values."""
+    """Returns the resampler of a metric that is the mean of the items' defined values."""
     import numpy as np
 
     numbers = np.array(values, dtype=float)

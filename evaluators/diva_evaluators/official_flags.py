@@ -7,8 +7,8 @@ from typing import NoReturn
 from diva_evaluators.errors import BadFile, BadUsage
 
 
-class Flags(argparse.ArgumentParser):
-    """A wrong flag ends with the status 1, like any other failure."""
+class FlagParser(argparse.ArgumentParser):
+    """Raises `BadUsage` for a wrong flag, so that it ends with the status 1 like any other failure."""
 
     def error(self, message: str) -> NoReturn:
         raise BadUsage(f"{message}\n{self.format_usage().strip()}")

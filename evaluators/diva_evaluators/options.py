@@ -14,9 +14,9 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 class Option(Generic[Value]):
     """Declared as a class attribute of a measure, and read from an instance as its value."""
 
-    # As a manifest's ports name them.
+    # These are the types of a manifest's ports.
     type: Literal["integer", "number", "boolean", "choice", "text"]
-    # None makes it optional.
+    # A default of None makes the option optional.
     default: Value
     description: str
     min: float | None = None
@@ -27,7 +27,7 @@ class Option(Generic[Value]):
         return self.default
 
     def parse(self, name: str, raw: object) -> Value:
-        """None and empty text stand for the default."""
+        """Returns the checked value. None and empty text give the default."""
         if raw is None or raw == "":
             return self.default
         try:

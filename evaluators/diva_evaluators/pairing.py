@@ -27,12 +27,12 @@ class Pairing:
 
 
 def is_junk(part: str) -> bool:
-    """Whether a file or folder of this name is one that operating systems leave behind."""
+    """Returns True for the names of files and folders that operating systems leave behind."""
     return part.startswith(".") or part.lower() in _JUNK
 
 
 def files_below(root: Path) -> dict[str, Path]:
-    """By relative name, in natural order. Links are followed, except back to a folder above."""
+    """Returns the files by relative name, in natural order. Links are followed, except back to a folder above."""
     found: dict[str, Path] = {}
     waiting = [(root, "", frozenset[Path]())]
     while waiting:
@@ -79,14 +79,14 @@ def pair(names: Iterable[str], items: Iterable[str]) -> Pairing:
             case [item]:
                 claims[item].append(name)
             case several:
-                pairing.ambiguous.append(f"{name} fits several items: {some(several)}.")
+                pairing.ambiguous.append(f"{name} fits several items: {first_few(several)}.")
     for item in filter(claims.__contains__, items):
-        if plainest := _plainest(claims[item]):
-            pairing.files[item] = plainest
-            pairing.unknown += [name for name in claims[item] if name != plainest]
+        if base_name := _base_name(claims[item]):
+            pairing.files[item] = base_name
+            pairing.unknown += [name for name in claims[item] if name != base_name]
         else:
             pairing.contested.add(item)
-            pairing.ambiguous.append(f"Several files fit {item}: {some(claims[item])}.")
+            pairing.ambiguous.append(f"Several files fit {item}: {first_few(claims[item])}.")
     return pairing
 
 
@@ -107,7 +107,7 @@ def _items_of(path: PurePosixPath, by_key: Mapping[str, list[str]]) -> list[str]
 
 
 def _runs_of_words(stem: str) -> list[str]:
-    """A run never stops beside a number, since page_1_2 is another page than page_1."""
+    """Returns each run of whole words. None starts or ends beside a number, since page_1_2 is not page_1."""
     words = list(_WORD.finditer(stem[:255]))
     is_number = [word[0].isdecimal() for word in words]
     starts = [word.start() for word, after in zip(words, [False, *is_number], strict=False) if not after]
@@ -117,14 +117,14 @@ def _runs_of_words(stem: str) -> list[str]:
     return [stem[start:end] for start in starts for end in ends if start < end]
 
 
-def _plainest(names: list[str]) -> str | None:
-    """The name that the others only add to, as p1.overlap.png adds to p1.png."""
+def _base_name(names: list[str]) -> str | None:
+    """Returns the name whose stem is part of all the others, such as p1.png beside p1.overlap.png."""
     stems = {name: _key(PurePosixPath(name).stem) for name in names}
     best = min(names, key=lambda name: len(stems[name]))
     others = (stem for name, stem in stems.items() if name != best)
     return best if all(stems[best] in stem and stems[best] != stem for stem in others) else None
 
 
-def some(names: list[str]) -> str:
-    """The first few, for a message."""
+def first_few(names: list[str]) -> str:
+    """Lists the first few names, for a message."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

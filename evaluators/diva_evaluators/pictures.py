@@ -7,11 +7,8 @@ import numpy as np
 import pyvips
 
 from diva_evaluators.images import Pixels, decoding, open_image
-from diva_evaluators.measure import Input
 
-# The optional input `image`.
-PAGE_INPUT = Input((".jpg", ".jpeg", ".png", ".tif", ".tiff"), optional=True)
-# The official tools' value.
+# The official tools lay a picture over the page with this opacity.
 OPACITY = 0.57
 
 
@@ -21,7 +18,7 @@ def palette(colours: Iterable[str]) -> Pixels:
 
 
 def save(picture: Pixels, page: Path | None, prefix: str) -> list[Path]:
-    """Under the official tools' names: alone, and over the page if there is one."""
+    """Saves the picture alone, and over the page if there is one, under the official tools' file names."""
     alone = save_png(picture, Path(f"{prefix}visualization.png"))
     return [alone, save_overlay(picture, page, Path(f"{prefix}overlap.png"))] if page else [alone]
 
@@ -32,12 +29,12 @@ def save_png(picture: Pixels, path: Path) -> Path:
 
 
 def save_overlay(picture: Pixels, page: Path, path: Path) -> Path:
-    """As RGBA, in the picture's size. The page's top left corner is the picture's."""
+    """Saves the picture over the page, as RGBA in the picture's size, with their top left corners together."""
     height, width = picture.shape[:2]
     below = open_image(page).embed(0, 0, width, height)
     blended = (_as_image(picture) * OPACITY + below * (1 - OPACITY) + 0.5).cast("uchar")
     with decoding(page):
-        # A photograph hardly shrinks, whatever the effort.
+        # A photograph hardly compresses, so the fastest level is used.
         content = blended.bandjoin(255).pngsave_buffer(compression=1, filter="sub")
     path.write_bytes(content)
     return path

@@ -1,4 +1,4 @@
-"""Which pixels a polygon holds, by the rule of Java's `Polygon.contains`, which the HisDoc tools use.
+"""Finds the pixels inside a polygon, by the rule of Java's `Polygon.contains`, which the HisDoc tools use.
 
 A pixel is tested at its integer point by the even-odd rule, so left and top edges are inside, and right and bottom
 edges are outside. The fill routines of image libraries follow other rules.

@@ -38,10 +38,10 @@ def describe(name: str, measure: type[Measure[Any]]) -> str:
     return "\n".join(lines)
 
 
-def _print_table(title: str, figures: Mapping[str, float | None]) -> None:
-    if title and figures:
+def _print_table(title: str, metrics: Mapping[str, float | None]) -> None:
+    if title and metrics:
         print(f"\n{title}")
-    width = max(map(len, figures), default=0)
-    for name, value in figures.items():
+    width = max(map(len, metrics), default=0)
+    for name, value in metrics.items():
         shown = "-" if value is None else f"{value:.6f}" if isinstance(value, float) else value
         print(f"{name:<{width}}  {shown}")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from diva_evaluators.checking import check_prediction
-from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadFile, BadUsage
-from diva_evaluators.evaluation import evaluate_paths, prepare
+from diva_evaluators.evaluation import configure_measure, evaluate_paths
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.options import Option
+from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 from diva_evaluators.scoring import Item, build_report, score_items
 
@@ -26,7 +26,7 @@ def run(name: str, values: Mapping[str, str]) -> None:
     pictures = Path(pictures_path) if DRAW.parse("draw", values.pop("draw", None)) and pictures_path else None
     if not report_path or "DIVA_ITEMS" not in os.environ:
         raise BadUsage("`run` is for the platform, which gives report=PATH and DIVA_ITEMS. Use `evaluate`.")
-    measure, folders = prepare(name, values)
+    measure, folders = configure_measure(name, values)
     listing = json.loads(Path(os.environ["DIVA_ITEMS"]).read_bytes())
     items = [_item(listed, folders) for listed in listing["items"]]
     try:
@@ -34,7 +34,7 @@ def run(name: str, values: Mapping[str, str]) -> None:
             case "call":
                 report = evaluate_paths(measure, items[0].files, pictures)
             case "check":
-                checked = map_on_cores(partial(_check, measure), items)
+                checked = parallel_map(partial(_check, measure), items)
                 report = {"metrics": {}, "items": checked, "groups": {}, "details": {}, "warnings": []}
             case _:
                 report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
@@ -76,7 +76,7 @@ def _score(measure: Measure[Any], items: Sequence[Item], metric: str, pictures: 
 
 
 def _without_folder(path: Path, folders: Mapping[str, Path]) -> Path:
-    """The caller knows a file by its input and its name, and not by its place in the container."""
+    """Returns the path as input/name, since the caller does not know the container's folders."""
     for port, folder in folders.items():
         if path.is_relative_to(folder):
             return port / path.relative_to(folder)

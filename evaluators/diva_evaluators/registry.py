@@ -1,13 +1,13 @@
 """Finds an evaluator by its name, importing no other."""
 
-import importlib
+import importlib.util
 from collections.abc import Callable
 from typing import Any
 
 from diva_evaluators.errors import BadUsage
 from diva_evaluators.measure import Measure
 
-# The evaluator x-y is the sub-package x_y. Its module `measure` has MEASURE, and its module `compat` has `main`.
+# The evaluator x-y is the sub-package x_y. Its module `measure` has MEASURE.
 EVALUATORS = (
     "hisdoc-layout",
     "hisdoc-baselines",
@@ -24,9 +24,10 @@ def measure_class(name: str) -> type[Measure[Any]]:
     return found
 
 
-def compat_command(name: str) -> Callable[[list[str]], int]:
-    found: Callable[[list[str]], int] = importlib.import_module(f"{_package(name)}.compat").main
-    return found
+def official_command(name: str) -> Callable[[list[str]], int] | None:
+    """Returns `main` of the evaluator's module `compat`, or None if it has no official tool to copy."""
+    module = f"{_package(name)}.compat"
+    return importlib.import_module(module).main if importlib.util.find_spec(module) else None
 
 
 def _package(name: str) -> str:

@@ -29,7 +29,7 @@ def ratio(numerator: float, denominator: float) -> float | None:
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """Of those that are defined."""
+    """Returns the mean of the values that are not None."""
     defined = [value for value in values if value is not None]
     return ratio(sum(defined), len(defined))
 

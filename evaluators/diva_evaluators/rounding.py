@@ -11,7 +11,7 @@ def half_up(value: float | None, decimals: int) -> str:
 
 
 def in_full(value: float | None) -> str:
-    """As Java's Double.toString, for figures from 0 to 1."""
+    """Formats a number from 0 to 1 as Java's Double.toString does."""
     if value is None:
         return "NaN"
     if not 0 < value < 0.001:

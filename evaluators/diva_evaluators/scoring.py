@@ -1,4 +1,4 @@
-"""From items to their outcomes, and from those to the score report."""
+"""Scores items, and builds the score report from their outcomes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Generic
 
-from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadFile
 from diva_evaluators.measure import PREDICTION, Files, Measure, Score
+from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 
 NO_PREDICTION = "There is no prediction."
@@ -20,7 +20,7 @@ class Item:
     id: str
     files: Files
     group: str | None = None
-    # Why it has failed already.
+    # The reason, if the item has failed before it is scored.
     error: str | None = None
 
 
@@ -37,7 +37,7 @@ def score_items(
     measure: Measure[Score], items: Sequence[Item], pictures: Path | None = None, *, strict: bool = False
 ) -> list[Outcome[Score]]:
     """A bad prediction fails its item alone, unless `strict`. Any other bad file raises `BadFile`."""
-    return map_on_cores(partial(_score_item, measure, pictures, strict), items)
+    return parallel_map(partial(_score_item, measure, pictures, strict), items)
 
 
 def build_report(measure: Measure[Score], outcomes: Sequence[Outcome[Score]], warnings: Iterable[str] = ()) -> Report:

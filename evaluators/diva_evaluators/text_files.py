@@ -1,4 +1,4 @@
-"""Text files and tables, as people save them."""
+"""Reads text and CSV files in the encodings and dialects that editors and spreadsheets write."""
 
 import csv
 import itertools
@@ -123,7 +123,7 @@ def _split_header(path: Path, rows: Iterator[list[str]]) -> tuple[list[str], Ite
 
 
 def _header_position(rows: list[list[str]]) -> int:
-    """A title above the header fills half as many cells at most."""
+    """Finds the header below any title rows, which are taken to fill at most half as many cells."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     return next((index for index, count in enumerate(filled) if 2 * count > max(filled)), 0)
 

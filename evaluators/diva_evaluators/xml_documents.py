@@ -1,4 +1,4 @@
-"""From a stranger's XML file to its root element, or to the reason why there is none."""
+"""Parses an untrusted XML file, within limits, and says why if it cannot be parsed."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from lxml import etree
 from diva_evaluators.errors import BadFile
 
 MAX_BYTES = 64 * 2**20
-# Each takes some hundred bytes of memory.
+# Each tag or attribute takes some hundred bytes of memory.
 MAX_TAGS_AND_ATTRIBUTES = 2_000_000
 
 # XML allows nothing before its declaration, but templates often leave a blank line there.

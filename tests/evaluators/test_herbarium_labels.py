@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diva_evaluators import compat
 from diva_evaluators.errors import BadFile, BadUsage
-from diva_evaluators.herbarium_labels import compat
 from diva_evaluators.herbarium_labels.files import FIELDS
 from diva_platform.files.formats import format_by_content
 from diva_platform.manifests.model import Table
@@ -156,7 +156,7 @@ def test_a_failed_sheet_shifts_no_row(pair, tmp_path):
 
 def test_the_script_prints_percentages_and_lists_the_pairs(pair, tmp_path, capsys):
     write(pair[1], table([PREDICTED[0], PREDICTED[1] | {"day": "=1+1"}]))
-    assert compat.main([*map(str, pair), "--output-csv", str(tmp_path / "pairs.csv")]) == 0
+    assert compat.main("herbarium-labels", [*map(str, pair), "--output-csv", str(tmp_path / "pairs.csv")]) == 0
     assert capsys.readouterr().out.splitlines() == [
         "Mean similarity: 61.1%",
         "Median similarity: 83.3%",
@@ -170,23 +170,23 @@ def test_the_script_prints_percentages_and_lists_the_pairs(pair, tmp_path, capsy
 
 @pytest.mark.parametrize(("flag", "suffix"), [("--output", "pdf"), ("--output", "png"), ("--output-fig", "JPG")])
 def test_the_plot_follows_its_extension(pair, tmp_path, flag, suffix):
-    compat.main([*map(str, pair), flag, str(plot := tmp_path / f"plot.{suffix}")])
+    compat.main("herbarium-labels", [*map(str, pair), flag, str(plot := tmp_path / f"plot.{suffix}")])
     assert format_by_content(plot) == suffix.lower()
 
 
 def test_the_plot_shows_the_means(pair, tmp_path):
-    compat.main([*map(str, pair), "--output", str(plot := tmp_path / "plot.svg")])
+    compat.main("herbarium-labels", [*map(str, pair), "--output", str(plot := tmp_path / "plot.svg")])
     assert all(text in plot.read_text() for text in ("<svg", "Mean 61.1%", "Median 83.3%", "66.7%", "infrasp_taxon"))
 
 
 def test_a_plot_that_cannot_be_made_says_why(pair, tmp_path, monkeypatch):
     with pytest.raises(BadUsage, match=r"unlike plot\.gif"):
-        compat.main([*map(str, pair), "--output", "plot.gif"])
+        compat.main("herbarium-labels", [*map(str, pair), "--output", "plot.gif"])
     with pytest.raises(BadUsage, match="cannot be written"):
-        compat.main([*map(str, pair), "--output-csv", str(tmp_path)])
+        compat.main("herbarium-labels", [*map(str, pair), "--output-csv", str(tmp_path)])
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     with pytest.raises(BadUsage, match=r"diva-platform\[plot\]"):
-        compat.main([*map(str, pair), "--output", "plot.png"])
+        compat.main("herbarium-labels", [*map(str, pair), "--output", "plot.png"])
 
 
 def test_the_example_loads_and_scores_as_its_whole_files_do(tmp_path):

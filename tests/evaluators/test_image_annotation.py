@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diva_evaluators import compat
 from diva_evaluators.errors import BadFile, EvaluationError
-from diva_evaluators.image_annotation import compat, files
+from diva_evaluators.image_annotation import files
 from diva_methods import nearest_neighbour
 from diva_platform.manifests.model import Table
 from tests.evaluators.whole_sets import bundled, cut_results, cut_truth, example, run_items, run_whole, write
@@ -30,7 +31,7 @@ def test_reference_cases(case, tmp_path, capsys):
     assert report["metrics"] == {name: pytest.approx(expected[name], abs=1e-9) for name in ("error_rate", *COUNTS)}
     assert report["details"]["skipped_lines"] == expected["skipped_lines"]
 
-    status = compat.main(["-c", str(truth), str(prediction), "--classes", str(expected["classes"])])
+    status = compat.main("image-annotation", ["-c", str(truth), str(prediction), "--classes", str(expected["classes"])])
     *lines, summary = capsys.readouterr().out.splitlines()
     assert summary == expected["summary"]
     assert status == bool(expected["illegal"] or expected["missing"] or expected["skipped_lines"])
@@ -53,7 +54,7 @@ def test_a_run_with_every_kind_of_line(tmp_path, capsys):
     assert [item["id"] for item in report["items"] if "error" in item] == ["d", "e"]
     assert "example.org" not in json.dumps(report)
 
-    assert compat.main(["-c", str(truth), str(prediction), "--classes", "3"]) == 1
+    assert compat.main("image-annotation", ["-c", str(truth), str(prediction), "--classes", "3"]) == 1
     printed = capsys.readouterr()
     assert printed.out == "a 1\nb 3\nc 3\nd.png 3\nER: 0.8 classified: 4 wrong: 2 correct: 1 illegal: 1 missing: 2\n"
     assert "Line 7 is skipped: it has 2 confidences instead of 3" in printed.err
@@ -63,7 +64,7 @@ def test_a_run_with_every_kind_of_line(tmp_path, capsys):
 def test_the_public_list_checks_a_run_without_scoring_it(tmp_path, capsys):
     truth, prediction = write(tmp_path / "list.txt", "7\n"), write(tmp_path / "run.txt", "7" + " 0" * 57)
     assert run_whole(NAME, truth, prediction)["metrics"]["error_rate"] is None
-    assert compat.main(["-c", str(truth), str(prediction)]) == 0
+    assert compat.main("image-annotation", ["-c", str(truth), str(prediction)]) == 0
     assert capsys.readouterr().out.endswith("ER: 0.0 classified: 1 wrong: 0 correct: 0 illegal: 0 missing: 0\n")
 
 

@@ -1,44 +1,55 @@
-"""Each bundled evaluator's manifest says what its measure takes."""
+"""A measure's class is its only declaration: the manifest and the shared `diva compat` command are made from it."""
+
+import re
 
 import pytest
 
-from diva_evaluators import EVALUATORS, registry
-from diva_platform.manifests.fitting import accepts, check_wiring, format_of
-from diva_platform.manifests.loading import parse
+import diva_evaluators
+from diva_evaluators import EVALUATORS, cli, registry
+from diva_evaluators.manifests import manifest
+from diva_platform.manifests import bundled
+from diva_platform.manifests.fitting import check_wiring
+from diva_platform.manifests.loading import from_json
+from diva_platform.manifests.model import Port, PortType
 from tests.support import REPOSITORY
 
-MANIFESTS = REPOSITORY / "method_manifests"
 
-
-def load(folder):
-    paths = sorted((MANIFESTS / folder).glob("*.yaml"))
-    return {manifest.name: manifest for path in paths for manifest in parse(path.read_bytes(), path.name)}
-
-
-def test_every_evaluator_has_a_manifest_and_a_task_that_fits_it():
-    evaluators, tasks = load("evaluators"), load("tasks")
-    assert evaluators.keys() == set(EVALUATORS) == {task.evaluator for task in tasks.values()}
-    for task in tasks.values():
+def test_every_evaluator_has_a_task_that_fits_it():
+    evaluators = {evaluator.name: evaluator for evaluator in bundled.manifests("evaluators")}
+    tasks = list(bundled.manifests("tasks"))
+    assert evaluators.keys() == set(EVALUATORS) == {task.evaluator for task in tasks}
+    for task in tasks:
         check_wiring(task, evaluators[task.evaluator])
 
 
-@pytest.mark.parametrize("name", EVALUATORS)
-def test_the_ports_are_the_measure_s(name):
-    manifest, measure = load("evaluators")[name], registry.measure_class(name)
-    drawing = [{"draw"}, {"pictures"}] if measure.legend else [set(), set()]
-    assert manifest.inputs.keys() == {*measure.inputs, *measure.options(), *drawing[0]}
-    assert manifest.outputs.keys() == {"report", *drawing[1]}
-    assert manifest.checks_results
+def test_pictures_and_size_checks_follow_from_the_measure():
+    lines, tables = (from_json(manifest(name)) for name in ("hisdoc-lines", "table-structure"))
+    assert (lines.checks_against, tables.checks_against) == (("image",), ())
+    assert lines.command[-3:] == ("draw={draw}", "report={report}", "pictures={pictures}")
+    assert (tables.inputs["image"].file, tables.inputs["image"].formats) == ("page.png", ("tif", "jpg", "zip"))
 
-    assert manifest.command[:5] == ("python3", "-m", "diva_evaluators", "run", name)
-    assert set(manifest.command[5:]) == {f"{port}={{{port}}}" for port in [*manifest.inputs, *manifest.outputs]}
-    for port_name, wanted in measure.inputs.items():
-        port = manifest.inputs[port_name]
-        assert port.optional == wanted.optional
-        assert f".{format_of(port.file)}" in wanted.suffixes
-        assert accepts(port, "zip")
-    for port_name, option in measure.options().items():
-        port = manifest.inputs[port_name]
-        keys = ("type", "default", "min", "max", "choices")
-        assert [getattr(port, key) for key in keys] == [getattr(option, key) for key in keys]
-        assert port.optional == (option.default is None)
+
+def test_the_manual_s_measure_needs_only_its_class_and_its_name(tmp_path, monkeypatch, capsys):
+    source = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/evaluators.md").read_text(), re.DOTALL)[-1]
+    (package := tmp_path / "exact_text").mkdir()
+    (package / "__init__.py").touch()
+    (package / "measure.py").write_text(source)
+    monkeypatch.setattr(diva_evaluators, "__path__", [*diva_evaluators.__path__, str(tmp_path)])
+    monkeypatch.setattr(registry, "EVALUATORS", (*EVALUATORS, "exact-text"))
+
+    made = from_json(manifest("exact-text"))
+    assert list(made.inputs) == ["truth", "prediction", "ignore_case"]
+    assert made.inputs["truth"] == Port(PortType.FILE, "truth.txt", ("zip",), description="The true text.")
+    assert made.command[-2:] == ("ignore_case={ignore_case}", "report={report}")
+
+    (truth := tmp_path / "t.txt").write_text("Word")
+    (prediction := tmp_path / "p.txt").write_text("word")
+    for flags, accuracy in (([], "0.000000"), (["--ignore-case"], "1.000000")):
+        assert cli.main(["compat", "exact-text", str(truth), str(prediction), *flags]) == 0
+        assert capsys.readouterr().out == f"accuracy  {accuracy}\n"
+
+
+@pytest.mark.parametrize(("value", "message"), [("0", "--classes must be at least 1"), ("x", "invalid int value")])
+def test_the_shared_command_checks_an_option(capsys, value, message):
+    assert cli.main(["compat", "image-annotation", "-c", "list.txt", "run.txt", "--classes", value]) == 1
+    assert message in capsys.readouterr().err

@@ -13,6 +13,7 @@ from diva_evaluators import evaluate, protocol
 from diva_platform.files import tables
 from diva_platform.files.dataset_scan import scan
 from diva_platform.files.results import read_results
+from diva_platform.manifests.bundled import manifests
 from diva_platform.manifests.fitting import check_wiring
 from diva_platform.manifests.loading import parse
 from tests.support import REPOSITORY
@@ -26,8 +27,7 @@ def write(path, text):
 
 @cache
 def bundled(folder, name):
-    [manifest] = parse((REPOSITORY / "method_manifests" / folder / f"{name}.yaml").read_text(), name)
-    return manifest
+    return next(manifest for manifest in manifests(folder) if manifest.name == name)
 
 
 def example(name, scratch):
@@ -76,6 +76,6 @@ def run_items(name, scratch, *, prediction, truth=None, resamples=(), **options)
     }
     values = {port: folder / port for port in (*ports, "report")} | options
     # Starting a pool for a few lines would take most of these tests' time.
-    with mock.patch.dict(os.environ, variables), mock.patch("diva_evaluators.cores._usable_cores", return_value=1):
+    with mock.patch.dict(os.environ, variables), mock.patch("diva_evaluators.parallel._usable_cores", return_value=1):
         protocol.run(name, {key: str(value) for key, value in values.items()})
     return json.loads((folder / "report").read_text())

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-# In letter heights.
+# These sizes are in letter heights.
 LETTER_GAP = 0.45
 ACCENT_GAP = 0.3
 SMALLEST_WORD = 0.5
@@ -24,7 +24,7 @@ def find_words(grey: NDArray[np.uint8]) -> list[Detection]:
     if not heights or ink.all():
         return []
     letter = float(np.median(heights))
-    # Only odd sizes leave a box where it is.
+    # A kernel of an even size would shift the boxes by a pixel.
     kernel = np.ones((int(ACCENT_GAP * letter) | 1, int(LETTER_GAP * letter) | 1), np.uint8)
     return [
         (left, top, left + width, top + height, _score(width / letter, height / letter))

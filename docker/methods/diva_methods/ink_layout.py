@@ -13,7 +13,7 @@ from diva_methods.manuscript.ink import DEFAULT_WINDOW, find_ink
 from diva_methods.manuscript.lines import find_lines
 from diva_methods.manuscript.ornaments import find_ornaments
 
-# In pixels at working size.
+# These sizes are in pixels of the page at its working size.
 _LETTER_GAP, _SHORTEST_GLOSS = 21, 60
 _ACCENT_REACH = 25
 _SHORTEST_FOLD = 121
@@ -41,7 +41,7 @@ def label(scan: Raster, window: int) -> Raster:
 
 
 def _words(marks: Raster) -> Raster:
-    """The marks that stand side by side as writing does, unlike accents, blots and the shadow of the fold."""
+    """Keeps the marks that stand side by side like letters, and drops accents, blots and the fold's shadow."""
     fold = cv2.erode(_widen(marks, 3, 3).astype(np.uint8), np.ones((_SHORTEST_FOLD, 1), np.uint8))
     marks = marks & ~_widen(fold, _LETTER_GAP, _SHORTEST_FOLD)
     count, groups, stats, _ = cv2.connectedComponentsWithStats(_widen(marks, _LETTER_GAP, 3).astype(np.uint8))

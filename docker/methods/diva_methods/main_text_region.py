@@ -10,7 +10,7 @@ import shapely
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, as_points, write_page
 from diva_methods.manuscript.images import Label, Raster, read_image
 
-# As shares of the page's longer side.
+# These sizes are shares of the page's longer side.
 _WIDEST_GAP, _MARGIN = 1 / 30, 1 / 500
 _LEAST_BLOCK_SHARE = 0.05
 

@@ -54,7 +54,7 @@ def main(argv: list[str] | None = None) -> None:
         try:
             confidences = classifier.confidences(thumbnail(path))
         except (OSError, Image.DecompressionBombError) as error:
-            # Without an output this item fails alone.
+            # This item gets no output and fails, and the others go on.
             print(f"{path.name} cannot be read: {error}", file=sys.stderr)
         else:
             (arguments.output / f"{path.stem}.txt").write_text(" ".join(map(str, confidences.tolist())) + "\n")

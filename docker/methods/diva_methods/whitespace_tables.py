@@ -10,7 +10,7 @@ from pathlib import Path
 from diva_evaluators.errors import BadFile
 from diva_evaluators.table_structure.xml_files import MAX_POSITIONS, Box, GridCell, read_words, write_tables
 
-# In word heights.
+# These sizes are in word heights.
 WRAP_GAP = 1
 COLUMN_GAP = 1.2
 TABLE_GAP = 5
@@ -58,7 +58,7 @@ def _runs(lines: Iterable[Line], height: float) -> Iterator[list[Line]]:
 
 
 def _grid(lines: list[Line], gap: float) -> list[GridCell]:
-    # A heading over several columns would close the gaps between them, so only the fuller lines are asked.
+    # A heading over several columns would close the gaps between them, so only the fuller lines are used.
     counts = [len(_phrases(line, gap)) for line in lines]
     usual = statistics.median(counts)
     columns = _phrases(

@@ -64,7 +64,7 @@ def read_labels(path: Path) -> list[Label]:
 
 def read_pairs(truth: Path, prediction: Path) -> list[tuple[Label, Label]]:
     expected, given = read_labels(truth), read_labels(prediction)
-    # Spreadsheets leave empty rows behind. They stand for no sheet if every sheet has a filled one.
+    # Spreadsheets leave empty rows behind. They are dropped if the other rows are enough for all the sheets.
     if len(filled := [label for label in given if not label.is_blank]) == len(expected):
         given = filled
     if len(given) != len(expected):

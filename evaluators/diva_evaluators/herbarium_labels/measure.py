@@ -1,23 +1,36 @@
 """The evaluator `herbarium-labels`."""
 
+import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from diva_evaluators.errors import BadFile
+from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.herbarium_labels import scoring
+from diva_evaluators.herbarium_labels.exports import save_pairs, save_plot
 from diva_evaluators.herbarium_labels.files import OVERFLOW_WARNING, read_label, read_labels, read_pairs
 from diva_evaluators.herbarium_labels.scoring import Sheet
-from diva_evaluators.items import line_up
+from diva_evaluators.items import build_items
 from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, Report, ratio
 from diva_evaluators.scoring import NO_PREDICTION, Item, Outcome, build_report
 
+_PRINTED = ("mean_similarity", "median_similarity", "label_classification_accuracy", "field_presence_accuracy")
+
 
 class HerbariumLabels(Measure[Sheet]):
-    inputs: ClassVar = {TRUTH: Input((".csv",)), PREDICTION: Input((".csv",))}
+    description = (
+        "Scores transcribed herbarium labels by the Gestalt similarity of twelve fields, as for the Hespi test "
+        "datasets. It was checked only against the task's description."
+    )
+    cpus = 1
+    inputs: ClassVar = {
+        TRUTH: Input((".csv",), "A header and a row for each sheet."),
+        PREDICTION: Input((".csv",), "A header and a row for each sheet in the same order."),
+    }
     ranking_metric = "mean_similarity"
     case_sensitive = Option("boolean", False, "Whether upper and lower case differ.")
 
@@ -32,7 +45,7 @@ class HerbariumLabels(Measure[Sheet]):
         read_label(prediction)
 
     def aggregate(self, scores: Sequence[Sheet]) -> Metrics:
-        return scoring.figures(scores)
+        return scoring.metrics(scores)
 
     def item_details(self, score: Sheet) -> Details:
         return {
@@ -48,8 +61,8 @@ class HerbariumLabels(Measure[Sheet]):
         return [OVERFLOW_WARNING] if score.overflows else []
 
     def details(self, scores: Sequence[Sheet]) -> Details:
-        fields = scoring.figures_by_field(scores)
-        # A leaderboard breaks a score down by `classes` alone.
+        fields = scoring.metrics_by_field(scores)
+        # A leaderboard shows only the details under the key `classes`.
         return {"fields": fields, "classes": fields}
 
     def resampler(self, scores: Sequence[Sheet], metric: str) -> Resampler:
@@ -67,8 +80,33 @@ class HerbariumLabels(Measure[Sheet]):
             [truth], [prediction] = sets[TRUTH].files.values(), sets[PREDICTION].files.values()
             sheets = self._compare(truth, prediction)
             return build_report(self, [Outcome(str(row), sheet) for row, sheet in enumerate(sheets, 1)])
-        tables, strays = line_up(self.inputs, sets)
-        return build_report(self, [outcome for table in tables for outcome in self._score_table(table)], strays)
+        tables, unmatched = build_items(self.inputs, sets)
+        return build_report(self, [outcome for table in tables for outcome in self._score_table(table)], unmatched)
+
+    @classmethod
+    def add_file_arguments(cls, parser: ArgumentParser) -> None:
+        parser.add_argument("truth", metavar="TRUTH.csv", type=Path)
+        parser.add_argument("predictions", metavar="PREDICTIONS.csv", type=Path)
+        parser.add_argument("--output", "--output-fig", metavar="FILE", type=Path, help="a plot: pdf, svg, png or jpg")
+        parser.add_argument("--output-csv", metavar="FILE", type=Path, help="every compared pair, with its truth")
+
+    def run_command(self, arguments: Namespace) -> int:
+        sheets = self._compare(arguments.truth, arguments.predictions)
+        for number, sheet in enumerate(sheets, 1):
+            for warning in self.item_warnings(sheet):
+                print(f"Row {number}: {warning}", file=sys.stderr)
+        metrics = self.aggregate(sheets)
+        for name in _PRINTED:
+            value = metrics[name]
+            print(f"{name.replace('_', ' ').capitalize()}:", "n/a" if value is None else f"{value:.1%}")
+        try:
+            if arguments.output_csv:
+                save_pairs(arguments.output_csv, sheets)
+            if arguments.output:
+                save_plot(arguments.output, sheets)
+        except OSError as error:
+            raise BadUsage(f"{error.filename} cannot be written: {error.strerror}.") from None
+        return 0
 
     def _compare(self, truth: Path, prediction: Path) -> list[Sheet]:
         return [scoring.compare(*pair, case_sensitive=self.case_sensitive) for pair in read_pairs(truth, prediction)]

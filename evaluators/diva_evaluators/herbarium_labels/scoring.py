@@ -56,7 +56,7 @@ def worst(truth: Label, *, case_sensitive: bool) -> Sheet:
     return Sheet(compared, normalise(truth.classification or ""), None)
 
 
-def figures(sheets: Sequence[Sheet]) -> Metrics:
+def metrics(sheets: Sequence[Sheet]) -> Metrics:
     comparisons = [one for sheet in sheets for one in sheet.compared.values()]
     classified = [sheet.true_class == sheet.predicted_class for sheet in sheets if sheet.true_class]
     has_classes = classified and any(sheet.predicted_class is not None for sheet in sheets)
@@ -68,7 +68,7 @@ def figures(sheets: Sequence[Sheet]) -> Metrics:
     }
 
 
-def figures_by_field(sheets: Sequence[Sheet]) -> dict[str, Metrics]:
+def metrics_by_field(sheets: Sequence[Sheet]) -> dict[str, Metrics]:
     return {
         name: {**_similarities(comparisons), "presence_accuracy": _presence_accuracy(comparisons, len(sheets))}
         for name, comparisons in by_field(sheets).items()

@@ -1,7 +1,8 @@
 """Turns polylines into chains: evenly spaced whole-pixel points, between which all distances are taken."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ SPACING = 5
 MIN_POINTS = 20
 MAX_SIDE = 100_000
 MAX_POINTS = 1_000_000
+PIECE_POINTS = 16
 
 
 class TooComplex(ValueError):
@@ -50,9 +52,23 @@ class Chains:
         return gap(self.left[chains], self.right[chains], x, x) + gap(self.top[chains], self.bottom[chains], y, y)
 
     def box_gaps(self, other: "Chains", chains: Ints) -> Ints:
-        """For each of a column of `other`'s chains, the city-block distance from its box to every box here."""
+        """Returns city-block distances between boxes: a row for each of `other`'s `chains`, a column for each here."""
         across = gap(self.left, self.right, other.left[chains], other.right[chains])
         return across + gap(self.top, self.bottom, other.top[chains], other.bottom[chains])
+
+
+class Pieces:
+    """Chains cut into runs of a few points, so that a far run can be dropped by its box alone."""
+
+    def __init__(self, chains: Chains) -> None:
+        # For each chain, the number of its pieces and the first of them.
+        self.counts = -(-chains.sizes // PIECE_POINTS)
+        self.firsts = self.counts.cumsum() - self.counts
+        skipped = ranges(np.zeros_like(self.counts), self.counts) * PIECE_POINTS
+        cut = _with_boxes(chains.x, chains.y, np.minimum(chains.sizes.repeat(self.counts) - skipped, PIECE_POINTS))
+        self.starts, self.sizes = cut.starts, cut.sizes
+        self.centre_x, self.half_width = (cut.right + cut.left) / 2, (cut.right - cut.left) / 2
+        self.centre_y, self.half_height = (cut.bottom + cut.top) / 2, (cut.bottom - cut.top) / 2
 
 
 def _have_chains(polylines: Sequence[Points]) -> NDArray[np.bool_]:
@@ -90,15 +106,21 @@ def to_chains(polylines: Sequence[Points], spacing: int = SPACING) -> Chains:
     position[np.cumsum(kept) - 1] = length - 1
     position += np.repeat(first, kept)
 
-    segment = np.searchsorted(offsets, position, side="right") - 1
-    j, n = position - offsets[segment], steps[segment]
-    x, y = (vertices[:, axis][segment] + (2 * j * deltas[:, axis][segment] + n) // (2 * n) for axis in (0, 1))
-
+    # How many of the kept points lie on each segment.
+    shares = np.diff(position.searchsorted(offsets), append=len(position))
+    twice_j, n = 2 * (position - offsets.repeat(shares)), steps.repeat(shares)
+    x, y = (
+        vertices[:, axis].repeat(shares) + (twice_j * deltas[:, axis].repeat(shares) + n) // (2 * n) for axis in (0, 1)
+    )
     sizes = np.zeros(len(polylines), np.int64)
     sizes[usable] = kept
-    starts = np.cumsum(sizes) - sizes
-    boxes = np.zeros((4, len(polylines)), np.int64)
-    boxes[:, usable] = [bound.reduceat(axis, starts[usable]) for axis in (x, y) for bound in (np.minimum, np.maximum)]
+    return _with_boxes(x, y, sizes)
+
+
+def _with_boxes(x: Ints, y: Ints, sizes: Ints) -> Chains:
+    starts, filled = sizes.cumsum() - sizes, sizes > 0
+    boxes = np.zeros((4, len(sizes)), np.int64)
+    boxes[:, filled] = [bound.reduceat(axis, starts[filled]) for axis in (x, y) for bound in (np.minimum, np.maximum)]
     return Chains(x, y, sizes, starts, *boxes)
 
 
@@ -111,11 +133,12 @@ def gap(low: Ints, high: Ints, other_low: Ints, other_high: Ints) -> Ints:
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`arange(start, start + size)` for each start and size, joined."""
     shifts: Ints = (starts - sizes.cumsum() + sizes).repeat(sizes)
-    return shifts + np.arange(len(shifts))
+    shifts += np.arange(len(shifts))
+    return shifts
 
 
-def batches(sizes: Ints, total: int) -> Iterator[slice]:
+def batches(sizes: Ints, total: int) -> list[slice]:
     """Cuts a list of jobs into runs whose sizes add up to about `total`, which bounds the memory in use."""
-    cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // total)) + 1
-    for start, stop in zip([0, *cuts], [*cuts, len(sizes)], strict=True):
-        yield slice(start, stop)
+    numbers = (sizes.cumsum() - sizes) // total
+    cuts = ((numbers[1:] != numbers[:-1]).nonzero()[0] + 1).tolist()
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)])]

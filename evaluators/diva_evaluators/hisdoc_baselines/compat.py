@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadFile, BadUsage
+from diva_evaluators.hisdoc_baselines.comparison import as_truth, compare, fixed_tolerances
 from diva_evaluators.hisdoc_baselines.compat_report import Row, format_report
-from diva_evaluators.hisdoc_baselines.pages import as_truth, compare, fixed_tolerances
+from diva_evaluators.hisdoc_baselines.files import read_baselines
 from diva_evaluators.hisdoc_baselines.pictures import write_svg
-from diva_evaluators.hisdoc_baselines.reading import read_baselines
-from diva_evaluators.official_flags import Flags
+from diva_evaluators.official_flags import FlagParser
+from diva_evaluators.parallel import parallel_map
 from diva_evaluators.text_files import read_text
 
 
@@ -21,8 +21,8 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _parser() -> Flags:
-    parser = Flags(
+def _parser() -> FlagParser:
+    parser = FlagParser(
         prog="diva compat hisdoc-baselines",
         description="Scores baselines as the Transkribus baseline evaluation scheme does.",
         allow_abbrev=False,
@@ -43,7 +43,7 @@ def _parser() -> Flags:
 def _run(flags: argparse.Namespace) -> None:
     fixed = fixed_tolerances(flags.minT, flags.maxT)
     pairs = _pairs(flags.truth, flags.hypothesis)
-    rows = map_on_cores(partial(_row, region_filter=flags.r, fixed=fixed), pairs)
+    rows = parallel_map(partial(_row, region_filter=flags.r, fixed=fixed), pairs)
     for row in rows:
         for warning in row.warnings:
             print(f"Warning: {row.truth}, {row.prediction}: {warning}", file=sys.stderr)

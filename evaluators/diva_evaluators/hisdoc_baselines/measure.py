@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.hisdoc_baselines import pictures
 from diva_evaluators.hisdoc_baselines.chains import Ints, TooComplex, to_chains
-from diva_evaluators.hisdoc_baselines.pages import Comparison, Truth, as_truth, check_size, compare, fixed_tolerances
-from diva_evaluators.hisdoc_baselines.reading import read_baselines
+from diva_evaluators.hisdoc_baselines.comparison import (
+    Comparison,
+    Truth,
+    as_truth,
+    check_size,
+    compare,
+    fixed_tolerances,
+)
+from diva_evaluators.hisdoc_baselines.files import read_baselines
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, f_measure, mean, nothing_matched
-from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
-from diva_evaluators.pictures import PAGE_INPUT
 from diva_evaluators.report import Details, Metrics
 
 
@@ -25,7 +32,19 @@ class Score:
 
 
 class HisdocBaselines(Measure[Score]):
-    inputs = {TRUTH: Input((".xml", ".txt")), PREDICTION: Input((".xml", ".txt")), "image": PAGE_INPUT}  # noqa: RUF012
+    description = (
+        "Scores detected baselines by how much of them lies near the true ones and the other way round, with the "
+        "figures of the Transkribus baseline evaluation scheme."
+    )
+    citation = (
+        'T. Grüning, R. Labahn, M. Diem, F. Kleber and S. Fiel, "READ-BAD: A New Dataset and Evaluation Scheme for '
+        'Baseline Detection in Archival Documents", arXiv 1705.03311.'
+    )
+    inputs: ClassVar = {
+        TRUTH: Input((".xml", ".txt"), "The true baselines, as PAGE XML or rows of points."),
+        PREDICTION: Input((".xml", ".txt"), "The predicted baselines."),
+        PAGE: PAGE_INPUT,
+    }
     ranking_metric = "f_measure"
     legend = pictures.LEGEND
 

@@ -1,41 +1,70 @@
 """City-block distances from points to chains, worked out only as far as a score can depend on them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, Ints, gap
+from diva_evaluators.hisdoc_baselines.chains import Chains, Ints, gap
 
 _PAIRS_AT_ONCE = 200_000
 
 
 class NearestPoints:
-    """Keeps each chain's points sorted along the longer side of its box, and searches outwards from a position."""
+    """Keeps each chain's points sorted along the longer side of its box, its major axis.
+
+    Nearly every baseline is gentle: from one of these points to the next, it moves no farther aside than forwards. A
+    step away from a position then never comes nearer to it, so the nearest point is one of the two around it. In any
+    other chain, a search goes outwards from those two.
+    """
 
     def __init__(self, chains: Chains) -> None:
         self._chains = chains
         self._upright = chains.bottom - chains.top > chains.right - chains.left
-        self._origin = np.where(self._upright, chains.top, chains.left)
-        self._minor_low = np.where(self._upright, chains.left, chains.top)
-        self._minor_high = np.where(self._upright, chains.right, chains.bottom)
-        owners = chains.owners()
-        major, minor = self._axes(owners, chains.x, chains.y)
-        keys = self._keys(owners, major)
-        order = keys.argsort(kind="stable")
-        self._sorted_keys, self._major, self._minor = keys[order], major[order], minor[order]
+        self._major_low, self._minor_low = _axes(self._upright, chains.left, chains.top)
+        self._major_high, self._minor_high = _axes(self._upright, chains.right, chains.bottom)
+        # With the chains laid end to end, each pixel of each major axis has a place of its own.
+        lengths = self._major_high - self._major_low + 1
+        self._shifts = lengths.cumsum() - lengths - self._major_low
+        major, minor = _axes(self._upright.repeat(chains.sizes), chains.x, chains.y)
+        places = major + self._shifts.repeat(chains.sizes)
+        if (places[1:] < places[:-1]).any():
+            order = places.argsort(kind="stable")
+            places, major, minor = places[order], major[order], minor[order]
+        self._major, self._minor = major, minor
+        forwards = np.diff(places, prepend=-1)
+        self._point_at_or_after = np.arange(len(places), dtype=np.int32).repeat(forwards)
+        is_steep = np.abs(np.diff(minor, prepend=0)) > forwards
+        is_steep[chains.starts[chains.sizes > 0]] = False
+        self._is_gentle = np.ones(len(chains), np.bool_)
+        self._is_gentle[chains.starts.searchsorted(is_steep.nonzero()[0], side="right") - 1] = False
 
-    def distances(self, chains: Ints, x: Ints, y: Ints, enough: Ints, reach: Ints) -> Ints:
-        """From each point to the chain given for it, which must not be empty.
+    def distances(self, chains: Ints, counts: Ints, x: Ints, y: Ints, enough: Ints, reach: Ints) -> Ints:
+        """From points to chains that are not empty. The points come in runs: `counts[i]` points for `chains[i]`.
 
-        A distance is exact if it lies between `enough` and `reach`. Otherwise it is only known to be at most `enough`,
-        or is given as `reach`.
+        A distance is exact if it lies between its run's `enough` and `reach`. Otherwise it is only known to be at most
+        `enough`, or at least `reach`.
         """
-        major, minor = self._axes(chains, x, y)
+        major, minor = _axes(self._upright[chains].repeat(counts), x, y)
+        low, high, shift, first = (
+            values[chains].repeat(counts)
+            for values in (self._major_low, self._major_high, self._shifts, self._chains.starts)
+        )
+        after = self._point_at_or_after[np.minimum(np.maximum(major, low), high) + shift].astype(np.int64)
+        before = np.maximum(after - 1, first)
+        best: Ints = np.minimum(
+            *(np.abs(self._major[seen] - major) + np.abs(self._minor[seen] - minor) for seen in (before, after))
+        )
+        if self._is_gentle[chains].all():
+            return best
+        chains, enough, best = chains.repeat(counts), enough.repeat(counts), np.minimum(best, reach.repeat(counts))
+        some = (~self._is_gentle[chains] & (best > enough) & (self._chains.box_distance(chains, x, y) < best)).nonzero()
+        best[some] = self._search(*(values[some] for values in (chains, major, minor, after, best, enough)))
+        return best
+
+    def _search(self, chains: Ints, major: Ints, minor: Ints, start: Ints, best: Ints, enough: Ints) -> Ints:
+        """Lowers `best` by walking both ways from `start`, until no point farther on can be nearer."""
         first = self._chains.starts[chains]
         last = first + self._chains.sizes[chains] - 1
-        middle = self._sorted_keys.searchsorted(self._keys(chains, major))
         aside = gap(self._minor_low[chains], self._minor_high[chains], minor, minor)
-        start = np.minimum(middle, last)
-        best: Ints = np.minimum(reach, np.abs(self._major[start] - major) + np.abs(self._minor[start] - minor))
-
         for direction, end in ((-1, first), (1, last)):
             active = ((best > enough) & (start != end)).nonzero()[0]
             done, width = 0, 2
@@ -53,10 +82,7 @@ class NearestPoints:
                 width = max(min(2 * width, _PAIRS_AT_ONCE // max(len(active), 1)), 2)
         return best
 
-    def _axes(self, chains: Ints, x: Ints, y: Ints) -> tuple[Ints, Ints]:
-        upright = self._upright[chains]
-        return np.where(upright, y, x), np.where(upright, x, y)
 
-    def _keys(self, chains: Ints, major: Ints) -> Ints:
-        """Sorts by chain, then along it."""
-        return chains * (MAX_SIDE + 2) + np.clip(major - self._origin[chains], 0, MAX_SIDE + 1)
+def _axes(upright: NDArray[np.bool_], x: Ints, y: Ints) -> tuple[Ints, Ints]:
+    """Returns the major and the minor coordinates."""
+    return (np.where(upright, y, x), np.where(upright, x, y)) if upright.any() else (x, y)

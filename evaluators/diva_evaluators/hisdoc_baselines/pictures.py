@@ -5,11 +5,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
+from numpy.typing import NDArray
 
-from diva_evaluators import pictures
 from diva_evaluators.hisdoc_baselines.chains import Chains
-from diva_evaluators.hisdoc_baselines.pages import Comparison
-from diva_evaluators.images import MAX_PIXELS, MAX_SIDE, Pixels, open_image
+from diva_evaluators.hisdoc_baselines.comparison import Comparison
 from diva_evaluators.page_xml import Points
 from diva_evaluators.page_xml.points import format_points
 
@@ -27,11 +26,16 @@ _MARGIN = 100
 
 
 def save(comparison: Comparison, page: Path | None, stem: Path) -> list[Path]:
+    # Scoring alone has no use for the image libraries, which are slow to import.
+    from diva_evaluators import pictures
+
     return pictures.save(_draw(comparison, _size(comparison, page)), page, f"{stem}.")
 
 
 def _size(comparison: Comparison, page: Path | None) -> tuple[int, int]:
-    """The page's size or, where nothing tells it, room for the true lines. The prediction has no say in it."""
+    """Returns the page's size if it is known, or else one that holds the true lines. The prediction is not used."""
+    from diva_evaluators.images import MAX_PIXELS, MAX_SIDE, open_image
+
     if page:
         image = open_image(page)
         return image.width, image.height
@@ -42,7 +46,7 @@ def _size(comparison: Comparison, page: Path | None) -> tuple[int, int]:
 
 
 def _points(chains: Chains, line: int, size: tuple[int, int]) -> list[tuple[int, int]]:
-    """Those far off the page are moved near it, since drawing takes time even where nothing shows."""
+    """Returns a chain's points. Those far off the page are moved near it, since drawing them would be slow."""
     x, y = (
         axis[chains.span(line)].clip(-_MARGIN, side + _MARGIN).tolist()
         for axis, side in zip((chains.x, chains.y), size, strict=True)
@@ -50,7 +54,7 @@ def _points(chains: Chains, line: int, size: tuple[int, int]) -> list[tuple[int,
     return list(zip(x, y, strict=True))
 
 
-def _draw(comparison: Comparison, size: tuple[int, int]) -> Pixels:
+def _draw(comparison: Comparison, size: tuple[int, int]) -> NDArray[np.uint8]:
     """On black: the truth in broad strokes, and the prediction in fine ones on top."""
     from PIL import Image, ImageDraw
 

@@ -1,4 +1,4 @@
-"""Which predicted lines touch a region of the truth."""
+"""Finds the predicted lines that touch a region of the truth."""
 
 from collections.abc import Sequence
 

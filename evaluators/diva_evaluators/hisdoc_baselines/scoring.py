@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diva_evaluators.hisdoc_baselines.chains import Chains, Floats, Ints, TooComplex, batches, ranges
+from diva_evaluators.hisdoc_baselines.chains import Chains, Floats, Ints, Pieces, TooComplex, batches, ranges
+from diva_evaluators.hisdoc_baselines.frames import Frames, PieceGaps
 from diva_evaluators.hisdoc_baselines.nearest import NearestPoints
 from diva_evaluators.hisdoc_baselines.tolerances import tolerances
 
@@ -26,7 +27,7 @@ class PageScore:
     line_precisions: Floats
     line_recalls: Floats
     tolerances: Floats
-    """Of each truth line; in fixed mode the mean of the range. Empty where there was nothing to compare."""
+    """The tolerance of each true line, or the mean of the fixed ones. It is empty if either side has no lines."""
 
     @property
     def f_measure(self) -> float:
@@ -54,25 +55,27 @@ def score_page(truth: Chains, prediction: Chains, fixed: range | None = None) ->
         score = nothing_matched(not len(prediction), not len(truth), len(truth), len(prediction))
         return score, np.zeros(len(truth.x))
 
+    frames = Frames(truth)
     # One row of tolerances for each round of scoring.
-    rounds = tolerances(truth)[None] if fixed is None else np.outer(fixed, np.ones(len(truth)))
+    rounds = tolerances(frames)[None] if fixed is None else np.outer(fixed, np.ones(len(truth)))
     enough, reach = np.floor(rounds[0]).astype(np.int64), np.floor(3 * rounds[-1]).astype(np.int64) + 1
-    h, g = _close_pairs(truth, prediction, reach)
+    h, g = _pairs_in_reach(frames, prediction, *_close_pairs(truth, prediction, reach), reach)
 
     covers = np.zeros((len(rounds), len(h)))
-    for batch, pairs, _, distances in _distances(prediction, h, truth, g, enough[g], reach[g]):
-        sizes, lines = prediction.sizes[h[batch]], g[batch][pairs]
+    for batch, _, distances in _distances(prediction, h, truth, g, enough[g], reach[g]):
+        sizes = prediction.sizes[h[batch]]
+        pairs = np.arange(len(sizes)).repeat(sizes)
         for cover, tolerance in zip(covers, rounds, strict=True):
-            cover[batch] = np.bincount(pairs, _credit(distances, tolerance[lines]), len(sizes)) / sizes
+            cover[batch] = np.bincount(pairs, _credit(distances, tolerance[g[batch]].repeat(sizes))) / sizes
     precisions = [_match(h, g, cover, len(prediction)) for cover in covers]
 
     owners = truth.owners()
-    nearest = reach[owners]
-    for _, _, points, distances in _distances(truth, g, prediction, h, enough[g], reach[g]):
+    nearest = reach.repeat(truth.sizes)
+    for _, points, distances in _distances(truth, g, prediction, h, enough[g], reach[g]):
         np.minimum.at(nearest, points, distances)
     recalls, point_recalls = [], np.zeros(len(owners))
     for tolerance in rounds:
-        credit = _credit(nearest, tolerance[owners])
+        credit = _credit(nearest, tolerance.repeat(truth.sizes))
         recalls.append(np.bincount(owners, credit) / truth.sizes)
         point_recalls += credit / len(rounds)
 
@@ -101,24 +104,31 @@ def _close_pairs(truth: Chains, prediction: Chains, reach: Ints) -> tuple[Ints, 
     return h, g
 
 
+def _pairs_in_reach(frames: Frames, prediction: Chains, h: Ints, g: Ints, reach: Ints) -> tuple[Ints, Ints]:
+    """Drops the pairs that earn nothing. The boxes of slanted lines are often close although the lines are not."""
+    pieces, kept = Pieces(prediction), np.zeros(len(h), np.bool_)
+    for batch in batches(pieces.counts[h], _POINTS_AT_ONCE):
+        gaps = PieceGaps(frames, g[batch], pieces, h[batch])
+        kept[batch] = gaps.least_of_each_pair(np.maximum(gaps.along, gaps.across)) < reach[g[batch]]
+    return h[kept], g[kept]
+
+
 def _distances(
     source: Chains, sources: Ints, target: Chains, targets: Ints, enough: Ints, reach: Ints
-) -> Iterator[tuple[slice, Ints, Ints, Ints]]:
-    """For pairs of chains, a batch at a time: each source point in reach, with its pair in the batch and distance."""
+) -> Iterator[tuple[slice, Ints, Ints]]:
+    """Yields each batch of pairs of chains, with its source points and their distances to the targets."""
     index = NearestPoints(target)
     for batch in batches(source.sizes[sources], _POINTS_AT_ONCE):
         sizes = source.sizes[sources[batch]]
-        pairs, points = np.arange(len(sizes)).repeat(sizes), ranges(source.starts[sources[batch]], sizes)
-        near = target.box_distance(targets[batch][pairs], source.x[points], source.y[points]) < reach[batch][pairs]
-        pairs, points = pairs[near], points[near]
-        chains, x, y = targets[batch][pairs], source.x[points], source.y[points]
-        yield batch, pairs, points, index.distances(chains, x, y, enough[batch][pairs], reach[batch][pairs])
+        points = ranges(source.starts[sources[batch]], sizes)
+        x, y = source.x[points], source.y[points]
+        yield batch, points, index.distances(targets[batch], sizes, x, y, enough[batch], reach[batch])
 
 
 def _credit(distances: Ints, tolerance: Floats) -> Floats:
-    credit = (distances <= tolerance).astype(np.float64)
-    partly = (distances > tolerance) & (distances < 3 * tolerance)
-    return np.divide(3 * tolerance - distances, 2 * tolerance, out=credit, where=partly)
+    pixels, limit = distances.astype(np.float64), 3 * tolerance
+    credit = (pixels <= tolerance).astype(np.float64)
+    return np.divide(limit - pixels, 2 * tolerance, out=credit, where=(pixels > tolerance) & (pixels < limit))
 
 
 def _match(h: Ints, g: Ints, cover: Floats, count: int) -> Floats:

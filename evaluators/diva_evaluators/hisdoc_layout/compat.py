@@ -6,9 +6,9 @@ import math
 import sys
 from pathlib import Path
 
-from diva_evaluators.hisdoc_layout.figures import Figures
 from diva_evaluators.hisdoc_layout.measure import Layout
-from diva_evaluators.official_flags import Flags, output_folder
+from diva_evaluators.hisdoc_layout.metrics import PageMetrics
+from diva_evaluators.official_flags import FlagParser, output_folder
 from diva_evaluators.rounding import half_up
 
 _JSON_NAMES = {
@@ -32,18 +32,18 @@ def main(argv: list[str]) -> int:
     files = {"truth": flags.groundTruth, "prediction": flags.prediction}
     stem = output_folder(flags.prediction, flags.outputPath) / flags.prediction.stem
     score = measure.score(files)
-    print(_printed(score.figures))
+    print(_printed(score.page))
     for warning in score.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     page = {"image": flags.overlap} if flags.overlap else {}
     drawn = [] if flags.disableVisualization else measure.draw(files | page, stem)
     if flags.json:
-        flags.json.write_text(json.dumps(_json(score.figures, flags.rules, drawn), separators=(",", ":")))
+        flags.json.write_text(json.dumps(_json(score.page, flags.rules, drawn), separators=(",", ":")))
     return 0
 
 
-def _flags() -> Flags:
-    flags = Flags("diva compat hisdoc-layout")
+def _flags() -> FlagParser:
+    flags = FlagParser("diva compat hisdoc-layout")
     flags.add_argument("-gt", "--groundTruth", type=Path, required=True, metavar="FILE", help="the true labels")
     flags.add_argument("-p", "--prediction", type=Path, required=True, metavar="FILE", help="the predicted labels")
     flags.add_argument("-out", "--outputPath", type=Path, metavar="DIR", help="relative to the prediction's folder")
@@ -54,25 +54,25 @@ def _flags() -> Flags:
     return flags
 
 
-def _printed(figures: Figures) -> str:
+def _printed(page: PageMetrics) -> str:
     def overall(name: str) -> str:
-        return half_up(figures.metrics[name], 2)
+        return half_up(page.overall[name], 2)
 
     def by_class(name: str) -> str:
-        return f"[{'|'.join(half_up(metrics[name], 2) for metrics in figures.classes.values())}]"
+        return f"[{'|'.join(half_up(metrics[name], 2) for metrics in page.classes.values())}]"
 
     groups = " ".join(
         f"{label}={overall(f'mean_{name}')},{overall(f'weighted_{name}')}{by_class(name)}"
         for label, name in _PRINTED_NAMES.items()
     )
     return (
-        f"Mean IU (Jaccard index) = {half_up(figures.metrics['mean_iu'], 5)}\n"
+        f"Mean IU (Jaccard index) = {half_up(page.overall['mean_iu'], 5)}\n"
         f"EM={overall('exact_match')} HS={overall('hamming_score')} {groups}Freq:{by_class('frequency')}"
     )
 
 
-def _json(figures: Figures, rules: str, drawn: list[Path]) -> object:
-    values = {official: figures.metrics[name] for official, name in _JSON_NAMES.items()}
+def _json(page: PageMetrics, rules: str, drawn: list[Path]) -> object:
+    values = {official: page.overall[name] for official, name in _JSON_NAMES.items()}
     entries = [
         {"number": {"name": name, "value": math.nan if value is None else value, "mime-type": "text/plain"}}
         for name, value in values.items()

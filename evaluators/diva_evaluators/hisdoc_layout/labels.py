@@ -72,7 +72,7 @@ def read_pair(truth: Path, prediction: Path) -> tuple[Labels, Labels]:
 def combined_runs(truth: Labels, prediction: Labels) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """For each strip: its runs' lengths, and their boundary flag, true value and predicted value as three bytes."""
     for true, predicted in zip(truth.strips, prediction.strips, strict=True):
-        # An end that both have gives a run of no pixels.
+        # Where a run ends in both images, the repeated end gives a harmless run of no pixels.
         ends = np.sort(np.concatenate([true.ends, predicted.ends]), kind="stable")
         keys = true.values[true.ends.searchsorted(ends)].astype(np.int64) << 8
         keys |= predicted.values[predicted.ends.searchsorted(ends)] & 255
@@ -92,7 +92,7 @@ def tally(truth: Labels, prediction: Labels) -> Tally:
 def _decode(image: pyvips.Image, path: Path, page: pyvips.Image, *, with_boundary: bool) -> Labels:
     size, bands = (image.width, image.height), image.bands
     if size != (page.width, page.height):
-        # Damage below the part that is scored would go unnoticed.
+        # The rest of the file is decoded too, or damage below the scored part would go unnoticed.
         check_labels(path)
         image = image.crop(0, 0, page.width, page.height)
     runs, is_transparent = [], False

@@ -8,8 +8,8 @@ from pathlib import Path
 from diva_evaluators import pictures
 from diva_evaluators.hisdoc_lines.comparison import compare, metrics_of
 from diva_evaluators.hisdoc_lines.measure import Lines
-from diva_evaluators.hisdoc_lines.picture import error_picture
-from diva_evaluators.official_flags import Flags, output_folder
+from diva_evaluators.hisdoc_lines.pictures import error_picture
+from diva_evaluators.official_flags import FlagParser, output_folder
 from diva_evaluators.report import Metrics
 from diva_evaluators.rounding import half_up, in_full
 from diva_evaluators.text_files import as_text
@@ -54,8 +54,8 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _flags() -> Flags:
-    flags = Flags("diva compat hisdoc-lines")
+def _flags() -> FlagParser:
+    flags = FlagParser("diva compat hisdoc-lines")
     flags.add_argument("-igt", "--imageGroundTruth", type=Path, required=True, metavar="FILE", help="the pixel truth")
     flags.add_argument("-xgt", "--xmlGroundTruth", type=Path, required=True, metavar="FILE", help="the true lines")
     flags.add_argument("-xp", "--xmlPrediction", type=Path, required=True, metavar="FILE", help="the predicted lines")

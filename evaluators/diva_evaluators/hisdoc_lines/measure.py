@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from diva_evaluators import pictures
 from diva_evaluators.hisdoc_lines.comparison import COUNTS, compare, details_of, metrics_of
 from diva_evaluators.hisdoc_lines.outlines import check_page_size, read_outlines
-from diva_evaluators.hisdoc_lines.picture import LEGEND, error_picture
-from diva_evaluators.measure import Files, Input, Measure, Resampler, mean_resampler
+from diva_evaluators.hisdoc_lines.pictures import LEGEND, error_picture
+from diva_evaluators.measure import (
+    PAGE,
+    PAGE_INPUT,
+    PREDICTION,
+    TRUTH,
+    Files,
+    Input,
+    Measure,
+    Resampler,
+    mean_resampler,
+)
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, mean_metrics
-
-_INPUTS = {
-    "pixel_truth": Input((".png",)),
-    "truth": Input((".xml",)),
-    "prediction": Input((".xml",)),
-    "image": pictures.PAGE_INPUT,
-}
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,30 @@ class PageScore:
 
 
 class Lines(Measure[PageScore]):
-    inputs = _INPUTS
+    description = (
+        "Scores text line segmentation by the share of lines whose outline holds the right ink, with the figures of "
+        "the DIVA Line Segmentation Evaluator."
+    )
+    citation = (
+        "The measure is that of the DIVA Line Segmentation Evaluator, which scored the ICDAR2017 HisDoc competition. "
+        "Its data is DIVA-HisDB, by F. Simistira, M. Seuret, N. Eichenberger, A. Garz, M. Liwicki and R. Ingold, "
+        "ICFHR 2016, pp. 471-476."
+    )
+    inputs: ClassVar = {
+        "pixel_truth": Input((".png",), "The true pixel labels, which say what is ink.", stem="truth"),
+        TRUTH: Input((".xml",), "The true lines, as PAGE XML."),
+        PREDICTION: Input((".xml",), "The predicted lines, as PAGE XML."),
+        PAGE: PAGE_INPUT,
+    }
     ranking_metric = "line_iu"
     legend = LEGEND
     threshold = Option("number", 0.75, "The pixel precision and recall that a correct line reaches.", min=0, max=1)
-    rules = Option("choice", "2017", "2017 reads the main text's region, 2019 every region.", choices=("2017", "2019"))
+    rules = Option(
+        "choice",
+        "2017",
+        "The official tool's version. 2017 reads only the region region_textline, and 2019 every region.",
+        choices=("2017", "2019"),
+    )
 
     def score(self, files: Files) -> PageScore:
         comparison = compare(files, self.rules)

@@ -8,7 +8,7 @@ import numpy as np
 from diva_evaluators.errors import BadFile
 from diva_evaluators.images import MAX_SIDE
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, TextLine, read_page
-from diva_evaluators.pairing import some
+from diva_evaluators.pairing import first_few
 from diva_evaluators.polygon_fill import Integers, crossing_count
 
 # A page of real outlines that follow every letter has under 100,000.
@@ -30,13 +30,13 @@ def read_outlines(path: Path, role: str, rules: str, size: Size | None, *, any_s
     height = size[1] if size else min(page.height or MAX_SIDE, MAX_SIDE)
     if sum(crossing_count(line.polygon, height) for line in lines) > MAX_ROW_CROSSINGS:
         raise BadFile(path, f"Its outlines cross pixel rows more than {MAX_ROW_CROSSINGS:,} times. Simplify them.")
-    warnings = _passed_over(page, lines, role, rules)
+    warnings = _skipped_line_warnings(page, lines, role, rules)
     if size:
         warnings += _check_size(path, page, lines, role, size, any_size=any_size)
         if outside := [line.label for line in lines if not _fits(line, size)]:
-            warnings.append(f"The {role} leaves the page with {some(outside)}. What lies outside holds no ink.")
+            warnings.append(f"The {role} leaves the page with {first_few(outside)}. What lies outside holds no ink.")
     if flat := [line.label for line in lines if len(line.polygon) < 3]:
-        warnings.append(f"The {role} has no outline of three or more points for {some(flat)}.")
+        warnings.append(f"The {role} has no outline of three or more points for {first_few(flat)}.")
     if page.further_pages:
         warnings.append(f"The {role} has {page.further_pages + 1} pages, and only the first is read.")
     return Outlines([line.polygon for line in lines], warnings)
@@ -53,7 +53,7 @@ def _scored_lines(page: Page, rules: str) -> list[TextLine]:
     return [line for region in read for line in region.own_lines]
 
 
-def _passed_over(page: Page, lines: list[TextLine], role: str, rules: str) -> list[str]:
+def _skipped_line_warnings(page: Page, lines: list[TextLine], role: str, rules: str) -> list[str]:
     # Comment lines in other regions are ordinary in the truth.
     wanted = page.lines_of() if role == "truth" and lines and rules == "2017" else page.lines
     if len(wanted) == len(lines):
@@ -62,7 +62,7 @@ def _passed_over(page: Page, lines: list[TextLine], role: str, rules: str) -> li
     holders = [region.label for region in page.walk() if not taken.issuperset(region.own_lines)]
     place = f"a top-level TextRegion with the id {MAIN_TEXT_REGION!r}" if rules == "2017" else "a top-level TextRegion"
     loss = f"{len(wanted) - len(lines)} of the {role}'s lines are not scored" if lines else "NO LINE IS SCORED"
-    found = "" if lines else f" The {role} has its lines in {some(holders)}."
+    found = "" if lines else f" The {role} has its lines in {first_few(holders)}."
     remedy = " Move them there, or set rules=2019 to read every region." if not lines and rules == "2017" else ""
     return [f"{loss}: the {rules} rules read only lines directly in {place}.{found}{remedy}"]
 

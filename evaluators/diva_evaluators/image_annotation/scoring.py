@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from diva_evaluators.image_annotation.files import Run
-from diva_evaluators.pairing import some
+from diva_evaluators.pairing import first_few
 from diva_evaluators.report import Metrics
 
 DEFAULT_CLASSES = 57
@@ -30,16 +30,16 @@ def illegal_images(listed: Mapping[str, int | None], run: Run) -> list[str]:
     return [image for image in run.predictions if image not in listed]
 
 
-def complaints(listed: Mapping[str, int | None], run: Run) -> list[str]:
-    """Empty for a clean run."""
+def find_warnings(listed: Mapping[str, int | None], run: Run) -> list[str]:
+    """Returns a warning for each skipped line and illegal image, and one for all the missing images."""
     found = [f"Line {number} is skipped: {reason}." for number, reason in run.skipped.items()]
     found += [f"The image {image[:80]} is not on the list." for image in illegal_images(listed, run)]
     if missing := [image for image in listed if image not in run.predictions]:
-        found.append(f"There is no usable line for {some(missing)}.")
+        found.append(f"There is no usable line for {first_few(missing)}.")
     return found
 
 
-def figures(answers: Sequence[Answer], illegal: int = 0) -> Metrics:
+def metrics(answers: Sequence[Answer], illegal: int = 0) -> Metrics:
     has_classes = all(one.truth is not None for one in answers)
     answered = sum(one.predicted is not None for one in answers)
     correct = sum(one.predicted == one.truth for one in answers) if has_classes else 0
@@ -53,12 +53,12 @@ def figures(answers: Sequence[Answer], illegal: int = 0) -> Metrics:
     }
 
 
-def figures_by_class(answers: Sequence[Answer]) -> dict[str, Metrics]:
+def metrics_by_class(answers: Sequence[Answer]) -> dict[str, Metrics]:
     members = defaultdict(list)
     for one in answers:
         if one.truth is not None:
             members[one.truth].append(one)
-    return {str(truth): figures(members[truth]) for truth in sorted(members)}
+    return {str(truth): metrics(members[truth]) for truth in sorted(members)}
 
 
 def most_confused(answers: Sequence[Answer]) -> list[dict[str, int]]:

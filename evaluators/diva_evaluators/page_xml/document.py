@@ -1,4 +1,4 @@
-"""From bytes to the `PcGts` element, or to the reason why there is none."""
+"""Parses a file into its `PcGts` element, and refuses one that is not PAGE XML."""
 
 from pathlib import Path
 

@@ -1,6 +1,8 @@
-"""The text of a `points` attribute."""
+"""Parses and formats the text of a `points` attribute."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +10,13 @@ from numpy.typing import NDArray
 from diva_evaluators.page_xml.model import Points, as_points
 
 MAX_COORDINATE = 2**31
-# Of a whole page.
+# The limit for a whole page.
 MAX_VERTICES = 500_000
 
+# Such a number is below MAX_COORDINATE.
+_MAX_PLAIN_DIGITS = 9
+# Reading them at once takes up to 20 bytes of memory for each.
+_MAX_PLAIN_CHARACTERS = 1_000_000
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _SEPARATORS = bytes.maketrans(b",\t\r\n", b"    ")
 
@@ -26,6 +32,34 @@ def parse_points(text: str) -> Points:
     if len(numbers) and (numbers if is_plain else np.abs(numbers)).max() > MAX_COORDINATE:
         raise ValueError(f"a coordinate beyond the limit of {MAX_COORDINATE:,}")
     return numbers.astype(np.int64, copy=False).reshape(-1, 2) if is_plain else as_points(numbers)
+
+
+def parse_plain_points(texts: Sequence[str]) -> list[Points] | None:
+    """Gives what `parse_points` gives for each text, several times faster, by reading them all as one array.
+
+    Returns None unless they hold only pairs of short whole numbers without signs, as nearly all files do.
+    """
+    lengths = np.array([len(text) + 1 for text in texts], np.int64)
+    if not texts or lengths.sum() > _MAX_PLAIN_CHARACTERS or not (joined := f" {' '.join(texts)} ").isascii():
+        return None
+    characters = np.frombuffer(joined.encode(), np.uint8)
+    digits = characters - ord("0")
+    separators = (digits > 9).nonzero()[0]
+    found = characters[separators]
+    ends, widths = separators[1:], np.diff(separators) - 1
+    if not ((found == ord(" ")) | (found == ord(","))).all() or widths.max() > _MAX_PLAIN_DIGITS:
+        return None
+    if not widths.all():
+        ends, widths = ends[widths > 0], widths[widths > 0]
+    cuts = ends.searchsorted(lengths.cumsum(), side="right")
+    if (cuts % 2).any():
+        return None
+    numbers, widths = np.zeros(len(ends), np.int32), widths.astype(np.uint8)
+    for place in range(widths.max(initial=0), 0, -1):
+        numbers *= 10
+        numbers += digits.take(ends - place) * (widths >= place)
+    points = numbers.astype(np.int64).reshape(-1, 2)
+    return [points[start:stop] for start, stop in pairwise([0, *(cuts // 2).tolist()])]
 
 
 def _any_numbers(text: str) -> NDArray[np.float64]:

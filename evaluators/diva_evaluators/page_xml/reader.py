@@ -1,5 +1,6 @@
 """Reads PAGE XML as producers write it. Many real files break the schema, so nothing is validated against it."""
 
+from itertools import islice
 from pathlib import Path
 
 from lxml import etree
@@ -7,11 +8,13 @@ from lxml import etree
 from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml.document import parse_document
 from diva_evaluators.page_xml.model import Page, Points, Region, TextLine, as_points, describe
-from diva_evaluators.page_xml.points import MAX_VERTICES, parse_points
+from diva_evaluators.page_xml.points import MAX_VERTICES, parse_plain_points, parse_points
 from diva_evaluators.xml_documents import local_name, read_bytes
 
 MAX_LINES_AND_REGIONS = 40_000
 MAX_DEPTH = 50
+# The outlines of words and glyphs are never read, and a file may hold any number of them.
+_MAX_PARSED_AT_ONCE = 5_000
 
 
 def read_page(path: Path | str) -> Page:
@@ -39,12 +42,14 @@ class _Reader:
         self.path = path
         self.vertices = 0
         self.parts = 0
+        self.parsed: dict[etree._Element, Points] = {}
 
     def page(self, root: etree._Element) -> Page:
         pages = list(root.iterchildren("{*}Page"))
         if not pages:
             raise BadFile(self.path, "<PcGts> holds no <Page> element.")
         page = pages[0]
+        self.parsed = _parse_at_once(page)
         return Page(
             image_name=page.get("imageFilename"),
             width=_size(page.get("imageWidth")),
@@ -103,30 +108,40 @@ class _Reader:
         element = next(owner.iterchildren("{*}" + name), None)
         if element is None:
             return None
+        if (points := self.parsed.get(element)) is not None and self.vertices + len(points) <= MAX_VERTICES:
+            self.vertices += len(points)
+            return points
         label = describe(noun, owner.get("id"))
         text = element.get("points")
         if text is None:
-            self.check_room(len(element), label)
+            self.check_vertex_limit(len(element), label)
             text = " ".join(f"{p.get('x', 'none')},{p.get('y', 'none')}" for p in element.iterchildren("{*}Point"))
         # Counting is far cheaper than parsing, and a vertex has at most two commas.
         if len(text) > MAX_VERTICES:
-            self.check_room(text.count(",") // 2, label)
+            self.check_vertex_limit(text.count(",") // 2, label)
         try:
             points = parse_points(text)
         except ValueError as error:
             if strict:
                 raise BadFile(self.path, f"The {name} of {label} (row {element.sourceline}) holds {error}.") from None
             return None
-        self.check_room(len(points), label)
+        self.check_vertex_limit(len(points), label)
         self.vertices += len(points)
         return points
 
-    def check_room(self, vertices: int, label: str) -> None:
+    def check_vertex_limit(self, vertices: int, label: str) -> None:
         if self.vertices + vertices > MAX_VERTICES:
             raise BadFile(
                 self.path,
                 f"Too many vertices: {label} takes the page past the limit of {MAX_VERTICES:,}. Simplify the outlines.",
             )
+
+
+def _parse_at_once(page: etree._Element) -> dict[etree._Element, Points]:
+    """Returns the points of elements that can be read the fast way. The others are read one by one."""
+    elements = islice(page.iter("{*}Coords", "{*}Baseline"), _MAX_PARSED_AT_ONCE)
+    texts = {element: text for element in elements if (text := element.get("points"))}
+    return dict(zip(texts, parse_plain_points(list(texts.values())) or (), strict=False))
 
 
 def _size(text: str | None) -> int | None:

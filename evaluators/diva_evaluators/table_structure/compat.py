@@ -7,7 +7,7 @@ from pathlib import Path
 from diva_evaluators.errors import BadFile
 from diva_evaluators.evaluation import evaluate
 from diva_evaluators.measure import PREDICTION, TRUTH
-from diva_evaluators.official_flags import Flags
+from diva_evaluators.official_flags import FlagParser
 from diva_evaluators.pairing import files_below
 from diva_evaluators.scoring import NO_PREDICTION
 from diva_evaluators.table_structure import painted_files
@@ -19,7 +19,7 @@ _Rows = dict[str, dict[str, tuple[object, ...]] | None]
 
 
 def main(argv: list[str]) -> int:
-    parser = Flags(prog="diva compat table-structure", description=__doc__)
+    parser = FlagParser(prog="diva compat table-structure", description=__doc__)
     scripts = parser.add_subparsers(required=True)
     paint = scripts.add_parser("paint_segments", aliases=["paint_segments.sh"], help="write a PNG of the colours")
     for name in ("image", "output", "tables", "words"):

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.measure import PAGE, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.report import Details, Metrics, ratio
 from diva_evaluators.table_structure import pictures
 from diva_evaluators.table_structure.painting import Page
@@ -17,11 +17,16 @@ PageCounts = dict[str, Counts]
 
 
 class TableStructure(Measure[PageCounts]):
+    description = (
+        "Scores the tables, rows, columns, cells and spans found on a page with the T-Truth measures: correct, "
+        "partial, over-segmented, under-segmented, missed and false alarms."
+    )
+    citation = "A. Shahab, F. Shafait, T. Kieninger and A. Dengel, DAS 2010, pp. 113-120, doi:10.1145/1815330.1815345."
     inputs: ClassVar = {
-        "image": Input((".png", ".tif", ".tiff", ".jpg", ".jpeg")),
-        "words": Input((".xml",)),
-        TRUTH: Input((".xml",)),
-        PREDICTION: Input((".xml",)),
+        PAGE: Input((".png", ".tif", ".tiff", ".jpg", ".jpeg"), "The page.", stem="page"),
+        "words": Input((".xml",), "The page's word boxes."),
+        TRUTH: Input((".xml",), "The true cells."),
+        PREDICTION: Input((".xml",), "The predicted cells."),
     }
     ranking_metric = "cell_f_measure"
     legend: ClassVar = {colour: meaning for meaning, colour in pictures.LEGEND.items()}
@@ -61,7 +66,7 @@ def _paint(files: Files) -> tuple[Page, Overlap]:
 
 
 def _table(scores: Sequence[PageCounts]) -> Integers:
-    """By page, level and count."""
+    """Returns the counts as an array, indexed by page, level and kind of count."""
     return np.array([[page[level] for level in LEVELS] for page in scores])
 
 

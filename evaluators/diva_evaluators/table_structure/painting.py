@@ -8,18 +8,18 @@ import numpy as np
 from PIL import Image
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.table_structure.segments import UNLABELLED, Flags, Integers, pack
+from diva_evaluators.table_structure.segments import UNLABELLED, FlagParser, Integers, pack
 from diva_evaluators.table_structure.xml_files import Box, read_cells, read_words
 
 # A3 at 600 dpi has 70 million.
 MAX_PAGE_PIXELS = 80_000_000
-# Some hundreds of boxes that each cover a whole page.
+# This allows some hundreds of boxes that each cover a whole page.
 MAX_PAINTED_PIXELS = 5 * 10**9
 
 
 @dataclass(frozen=True)
 class Page:
-    ink: Flags
+    ink: FlagParser
     # The flat positions of the pixels that count.
     counting: Integers
 
@@ -43,7 +43,7 @@ class Page:
         return np.append(UNLABELLED, pack(*channels.T))[numbers.ravel()[self.counting]]
 
 
-def _read_ink(path: Path) -> Flags:
+def _read_ink(path: Path) -> FlagParser:
     """Pillow reads a bilevel page several times faster than `images` does, which goes through RGB."""
     try:
         with Image.open(path, formats=["PNG", "TIFF", "JPEG"]) as image:

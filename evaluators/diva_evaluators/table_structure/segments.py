@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+FlagParser = NDArray[np.bool_]
 
 LEVELS = ("table", "row", "col", "cell", "rowspan", "colspan", "rowcolspan")
 # Stands for a colour, or a segment, where a pixel has none.
@@ -15,7 +15,7 @@ UNLABELLED = -1
 
 
 class Counts(NamedTuple):
-    """In the order of T-Truth's `.out` files."""
+    """The counts of one level, in the order of T-Truth's `.out` files."""
 
     gt_components: int
     result_components: int
@@ -81,10 +81,10 @@ class Side:
         self.is_split = self.pieces > 1
         self.extra_pieces = int((self.pieces - 1)[~self.untouched].sum())
 
-    def total(self, of_pairs: Integers | Flags) -> Integers:
+    def total(self, of_pairs: Integers | FlagParser) -> Integers:
         return _sums(self.of_pair, of_pairs, len(self.sizes))
 
-    def groups_in(self, chosen: Flags) -> Flags:
+    def groups_in(self, chosen: FlagParser) -> FlagParser:
         """Which pixel groups lie in the chosen segments."""
         return np.isin(self.of_group, np.flatnonzero(chosen))
 
@@ -119,8 +119,8 @@ class Comparison:
             partial=int(partial.sum()),
         )
 
-    def _has_rival(self, own: Side, other: Side) -> Flags:
-        """Whether the pair's segment on `own` side also holds a tenth of some further segment of the other side."""
+    def _has_rival(self, own: Side, other: Side) -> FlagParser:
+        """Tells for each pair if its segment on the `own` side also holds a tenth of another segment opposite."""
         claims = 10 * self._shared >= other.sizes[other.of_pair]
         return own.total(claims)[own.of_pair] > claims
 
@@ -153,5 +153,5 @@ def _group(these: Integers, those: Integers) -> tuple[Integers, Integers]:
     return first, groups
 
 
-def _sums(positions: Integers, values: Integers | Flags, length: int = 0) -> Integers:
+def _sums(positions: Integers, values: Integers | FlagParser, length: int = 0) -> Integers:
     return np.bincount(positions, values, length).astype(np.int64)

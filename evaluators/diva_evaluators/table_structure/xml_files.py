@@ -51,7 +51,7 @@ def colour_of(table: int, start_row: int, end_row: int, start_column: int, end_c
 
 
 def read_cells(path: Path) -> list[Cell]:
-    """The cells that paint, in file order."""
+    """Returns the cells that colour pixels, in file order."""
     root = _parse(path)
     tables = list(root.iter("{*}Table"))
     if not tables and (name := local_name(root)) not in ("GroundTruth", "Tables"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.text_files import read_text
-from diva_evaluators.text_localization.matching import Detections, Flags, Numbers, Truth
+from diva_evaluators.text_localization.matching import Detections, FlagParser, Numbers, Truth
 
 MAX_LINES = 500_000
 MAX_COORDINATE = 10**9
@@ -77,6 +77,6 @@ def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _refuse_first(path: Path, lines: list[int], wrong: Flags, problem: str) -> None:
+def _refuse_first(path: Path, lines: list[int], wrong: FlagParser, problem: str) -> None:
     if wrong.any():
         raise BadFile(path, f"Line {lines[wrong.nonzero()[0][0]]} {problem}.")

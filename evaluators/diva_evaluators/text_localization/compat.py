@@ -8,7 +8,7 @@ from typing import Any
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.evaluation import evaluate_paths
 from diva_evaluators.measure import PREDICTION, TRUTH
-from diva_evaluators.official_flags import Flags
+from diva_evaluators.official_flags import FlagParser
 from diva_evaluators.options import Option
 from diva_evaluators.report import Metrics
 from diva_evaluators.text_localization.measure import TextLocalization
@@ -25,7 +25,7 @@ class _Script(TextLocalization):
 
 
 def main(argv: list[str]) -> int:
-    parser = Flags(prog="diva compat text-localization", description=__doc__)
+    parser = FlagParser(prog="diva compat text-localization", description=__doc__)
     parser.add_argument("-g", type=Path, required=True, metavar="GT.zip", help="the truth")
     parser.add_argument("-s", type=Path, required=True, metavar="SUBMISSION.zip", help="the detections")
     parser.add_argument("-o", type=Path, metavar="DIR", help="where to write results.zip")
@@ -38,8 +38,8 @@ def main(argv: list[str]) -> int:
     except EvaluationError as error:
         _write(flags.o, {"calculated": False, "Message": str(error), "method": {}}, {})
         raise
-    method = _figures(report["metrics"])
-    images = {item["id"]: item["metrics"] | _figures(item["metrics"]) for item in report["items"]}
+    method = _official_metrics(report["metrics"])
+    images = {item["id"]: item["metrics"] | _official_metrics(item["metrics"]) for item in report["items"]}
     _write(flags.o, {"calculated": True, "Message": "", "method": method}, images)
     print(f"Calculated!{json.dumps(method)}")
     return 0
@@ -53,7 +53,7 @@ def _options(text: str) -> dict[str, object]:
         raise BadUsage(f"-p takes a JSON object with {' or '.join(_PARAMETERS)}, not {text[:100]!r}.") from None
 
 
-def _figures(metrics: Metrics) -> Metrics:
+def _official_metrics(metrics: Metrics) -> Metrics:
     return {theirs: metrics[ours] for theirs, ours in _FIGURES.items()}
 
 

@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+FlagParser = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
 MAX_TOUCHING_PAIRS = 20_000_000
@@ -43,7 +43,7 @@ class Matching:
     words: int
     ignored: int
     scores: Numbers
-    hits: Flags
+    hits: FlagParser
 
 
 def match(truth: Truth, detections: Detections, iou_threshold: float = 0.5, dont_care_share: float = 0.5) -> Matching:
@@ -63,7 +63,7 @@ def match(truth: Truth, detections: Detections, iou_threshold: float = 0.5, dont
     return Matching(len(truth.words), int(ignored.sum()), scores[~ignored], hits[~ignored])
 
 
-def _take(words: Positions, found: Positions, hits: Flags) -> None:
+def _take(words: Positions, found: Positions, hits: FlagParser) -> None:
     """Each word in turn takes the best-scored of its detections that is still free."""
     order = np.lexsort((found, words))
     served = None

@@ -11,7 +11,7 @@ from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Re
 from diva_evaluators.options import Option
 from diva_evaluators.pairing import item_name
 from diva_evaluators.report import Details, Metrics
-from diva_evaluators.text_localization import figures
+from diva_evaluators.text_localization import metrics
 from diva_evaluators.text_localization.box_files import read_detections, read_truth
 from diva_evaluators.text_localization.matching import NO_DETECTIONS, Matching, TooCrowded, match
 
@@ -20,14 +20,21 @@ _FOLDER = "detections"
 
 @dataclass(frozen=True)
 class ImageScore:
-    # It breaks ties between images.
+    # The name decides the order of equal scores in different images.
     name: str
     matching: Matching
     failed: bool = False
 
 
 class TextLocalization(Measure[ImageScore]):
-    inputs: ClassVar = {TRUTH: Input((".txt",)), PREDICTION: Input((".txt",))}
+    description = (
+        "Scores word boxes by average precision, with don't-care boxes, by the rules of the ICDAR 2017 Robust Reading "
+        "challenge on COCO-Text."
+    )
+    inputs: ClassVar = {
+        TRUTH: Input((".txt",), "Lines of left,top,right,bottom,transcription."),
+        PREDICTION: Input((".txt",), "Lines of left,top,right,bottom,score."),
+    }
     ranking_metric = "ap"
     refuses_faulty_zip = True
     iou_threshold = Option("number", 0.5, "The intersection over union that a hit must exceed.", min=0, max=1)
@@ -62,22 +69,22 @@ class TextLocalization(Measure[ImageScore]):
                     raise BadFile(path, f"It lies outside the folder {_FOLDER}/. Move it there, or leave it out.")
 
     def aggregate(self, scores: Sequence[ImageScore]) -> Metrics:
-        return {**figures.overall_figures(_pool(scores))}
+        return {**metrics.overall_metrics(_pool(scores))}
 
     def item_metrics(self, score: ImageScore) -> Metrics:
-        return {**(figures.plain_figures if score.failed else figures.image_figures)(score.matching)}
+        return {**(metrics.plain_metrics if score.failed else metrics.image_metrics)(score.matching)}
 
     def details(self, scores: Sequence[ImageScore]) -> Details:
-        return {"precision_recall_curve": figures.curve(_pool(scores))}
+        return {"precision_recall_curve": metrics.curve(_pool(scores))}
 
     def resampler(self, scores: Sequence[ImageScore], metric: str) -> Resampler:
         if metric != "ap":
             return super().resampler(scores, metric)
-        return figures.ap_resampler([score.matching for score in scores], [score.name for score in scores])
+        return metrics.ap_resampler([score.matching for score in scores], [score.name for score in scores])
 
 
 def _pool(scores: Sequence[ImageScore]) -> Matching:
-    return figures.pool([score.matching for score in sorted(scores, key=lambda score: score.name)])
+    return metrics.pool([score.matching for score in sorted(scores, key=lambda score: score.name)])
 
 
 MEASURE = TextLocalization

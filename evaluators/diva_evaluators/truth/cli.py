@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from diva_evaluators.cores import map_on_cores
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.page_xml import MAIN_TEXT_REGION
 from diva_evaluators.pairing import files_below, item_name, pair
+from diva_evaluators.parallel import parallel_map
 from diva_evaluators.truth.baselines import make_baselines
 from diva_evaluators.truth.pixels import make_pixels
 from diva_evaluators.truth.region import make_region
@@ -56,7 +56,7 @@ def main(argv: list[str]) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     make = partial(tool.make, region_id=flags.region) if tool.takes_region else tool.make
-    items = map_on_cores(partial(_do, make), jobs)
+    items = parallel_map(partial(_run_job, make), jobs)
     for item in items:
         for warning in item["warnings"]:
             print(f"Warning: {item['source']}: {warning}", file=sys.stderr)
@@ -146,7 +146,7 @@ def _images(names: list[str], place: Path, output: Path) -> tuple[dict[str, Path
     return found, problems
 
 
-def _do(make: Callable[..., list[str]], job: _Job) -> dict[str, Any]:
+def _run_job(make: Callable[..., list[str]], job: _Job) -> dict[str, Any]:
     item: dict[str, Any] = {"source": str(job.inputs[0]), "output": None, "warnings": [], "error": None}
     if job.problem:
         return item | {"error": f"{job.inputs[0]}: {job.problem}"}

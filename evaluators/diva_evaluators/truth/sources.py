@@ -11,7 +11,7 @@ from diva_evaluators.page_xml import Page, read_single_page
 from diva_evaluators.polygon_fill import crossing_count
 from diva_evaluators.truth.ink import Mask, binarize
 
-# Filling takes memory for each crossing.
+# Filling a polygon takes memory for each crossing of its outline with a row of pixels.
 MAX_CROSSINGS = 10_000_000
 
 

@@ -11,8 +11,8 @@ from diva_evaluators import cli
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.evaluation import evaluate
 from diva_evaluators.hisdoc_baselines import pictures
+from diva_evaluators.hisdoc_baselines.files import read_baselines
 from diva_evaluators.hisdoc_baselines.measure import MEASURE
-from diva_evaluators.hisdoc_baselines.reading import read_baselines
 from diva_evaluators.page_xml import Page, Region, TextLine, as_points, write_page
 from tests.support import SHARED_DATA, shared_cases, shared_data
 

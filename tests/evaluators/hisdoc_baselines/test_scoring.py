@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from diva_evaluators.hisdoc_baselines import scoring
 from diva_evaluators.hisdoc_baselines.chains import TooComplex, to_chains
+from diva_evaluators.hisdoc_baselines.frames import Frames
 from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
 from diva_evaluators.hisdoc_baselines.scoring import score_page
 from diva_evaluators.hisdoc_baselines.tolerances import tolerances
@@ -116,7 +117,19 @@ def random_lines(seed):
     return lines
 
 
-pages = st.integers(0, 2**32).map(random_lines)
+def written_lines(seed):
+    """Lines that run nearly side by side as on a page, in any direction, long enough to have several pieces."""
+    random = np.random.default_rng(seed)
+    angle = random.choice([0, np.pi / 2, np.pi, random.uniform(0, 2 * np.pi)])
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    lines = []
+    for across in random.integers(5, 60, random.integers(2, 5)).cumsum():
+        along = np.linspace(random.integers(0, 25), random.integers(150, 260), count := random.integers(2, 5))
+        lines.append(as_points(np.column_stack([along, across + random.integers(-6, 7, count)]) @ turn).tolist())
+    return lines
+
+
+pages = st.integers(0, 2**32).map(random_lines) | st.integers(0, 2**32).map(written_lines)
 
 
 def test_reference_chains():
@@ -136,7 +149,7 @@ def test_lines_without_a_chain_keep_their_place():
 @settings(max_examples=150)
 @given(pages)
 def test_tolerances(lines):
-    assert tolerances(chains(lines)).tolist() == plain_tolerances(listed(chains(lines)))
+    assert tolerances(Frames(chains(lines))).tolist() == plain_tolerances(listed(chains(lines)))
 
 
 @settings(max_examples=150)

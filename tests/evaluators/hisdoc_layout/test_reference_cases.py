@@ -7,7 +7,7 @@ import pytest
 
 from diva_evaluators import BadFile, cli, evaluate
 from diva_evaluators.hisdoc_layout.labels import read_pair
-from diva_evaluators.hisdoc_layout.picture import error_picture
+from diva_evaluators.hisdoc_layout.pictures import error_picture
 from tests.support import shared_cases, shared_data
 
 NAMES = {

@@ -10,8 +10,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from diva_evaluators import BadFile, cli, evaluate
-from diva_evaluators.hisdoc_layout.figures import figures_of
 from diva_evaluators.hisdoc_layout.labels import read_pair, tally
+from diva_evaluators.hisdoc_layout.metrics import page_metrics
 from tests.evaluators.label_pages import write_labels
 
 
@@ -36,9 +36,9 @@ def test_the_counts_are_those_of_the_rule_for_one_pixel(tmp_path_factory, planes
         pixels.append((g, p | g if flag and g & p else p))
     folder = tmp_path_factory.getbasetemp()
     files = write_labels(folder / "t.png", truth, red=128 * boundary), write_labels(folder / "p.png", prediction)
-    figures = figures_of(tally(*read_pair(*files)), "2017")
-    assert figures.metrics["exact_match"] == sum(g == p for g, p in pixels) / 15
-    for bit, metrics in zip((1, 2, 4, 8), figures.classes.values(), strict=True):
+    page = page_metrics(tally(*read_pair(*files)), "2017")
+    assert page.overall["exact_match"] == sum(g == p for g, p in pixels) / 15
+    for bit, metrics in zip((1, 2, 4, 8), page.classes.values(), strict=True):
         both, either = sum(bool(g & p & bit) for g, p in pixels), sum(bool((g | p) & bit) for g, p in pixels)
         assert metrics["iu"] == (both / either if either else None)
         assert metrics["pixel_accuracy"] == (15 - either + both) / 15

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diva_evaluators.text_localization import figures, matching
+from diva_evaluators.text_localization import matching, metrics
 from diva_evaluators.text_localization.matching import Detections, Matching, Truth
 
 
@@ -75,5 +75,5 @@ def test_average_precisions_follow_their_definitions(hits, missed):
         "ap_interpolated": sum(max(precision[k:]) for k, hit in enumerate(hits) if hit) / words,
         "ap_11_point": sum(max(some, default=0) for some in at_recall) / 11,
     }
-    actual = figures.overall_figures(Matching(words, 0, np.zeros(len(hits)), np.array(hits, bool)))
+    actual = metrics.overall_metrics(Matching(words, 0, np.zeros(len(hits)), np.array(hits, bool)))
     assert {name: actual[name] for name in expected} == pytest.approx(expected)

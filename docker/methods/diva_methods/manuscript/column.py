@@ -25,10 +25,10 @@ def find_column(ink: Ink, area: Raster) -> Raster:
         top, bottom = _strong_stretch(likeness[:, left:right].sum(axis=1), 0.15)
         left, right = _strong_stretch(likeness[top:bottom].sum(axis=0), 0.3)
     rows = np.s_[max(0, top - spacing // 2) : bottom + spacing * 3 // 2]
-    # Capitals stand out on the left and long lines on the right, up to the barest strip of the margin.
+    # Capitals stand out on the left and long lines on the right, up to the margin's emptiest strip.
     crowding = smooth(ink.mask[rows].sum(axis=0, dtype=np.float32), spacing / 8)
-    left -= _barest(crowding[:left][::-1][: spacing * 2])
-    right += _barest(crowding[right:][: spacing * 4])
+    left -= _emptiest(crowding[:left][::-1][: spacing * 2])
+    right += _emptiest(crowding[right:][: spacing * 4])
     column[rows, left:right] = True
     return np.asarray(column & area)
 
@@ -48,6 +48,6 @@ def _strong_stretch(profile: Raster, share: float) -> tuple[int, int]:
     return best_stretch(profile - share * np.percentile(profile, 90))
 
 
-def _barest(crowding: Raster) -> int:
+def _emptiest(crowding: Raster) -> int:
     """The nearest place that is about as bare as any."""
     return int((crowding <= crowding.min() + 0.05 * np.ptp(crowding)).argmax()) if crowding.size else 0

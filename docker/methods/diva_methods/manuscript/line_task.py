@@ -11,7 +11,7 @@ from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, TextLine, as_points, read_page, write_page
 from diva_methods.manuscript.images import Raster, read_image
 
-# From a scan and a region's outline to each line's outline and baseline, all in the scan's pixels.
+# Takes a scan and a region's outline, and returns each line's outline and baseline, in the scan's pixels.
 LineFinder = Callable[[Raster, Raster], Iterable[tuple[Raster, Raster]]]
 
 

@@ -14,7 +14,7 @@ from diva_methods.manuscript.ruling import Rule, Ruling, find_ruling
 
 @dataclass(frozen=True)
 class Line:
-    """In working pixels."""
+    """All coordinates are in pixels of the page at its working size."""
 
     baseline: Raster
     # The coordinates of the line's ink.

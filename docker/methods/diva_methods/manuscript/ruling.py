@@ -77,7 +77,7 @@ def _spacing(profile: Raster) -> int:
     likeness = np.correlate(ripple, ripple[:-longest])
     peaks = [lag for lag in range(shortest, longest) if likeness[lag - 1] < likeness[lag] >= likeness[lag + 1]]
     best = max(likeness[peaks], default=0)
-    # A single line has no spacing, and resembles itself nowhere.
+    # A single line has no spacing, so its profile has no repeat to find.
     return next((lag for lag in peaks if likeness[lag] >= max(0.7 * best, 0.1 * likeness[0])), longest // 3)
 
 

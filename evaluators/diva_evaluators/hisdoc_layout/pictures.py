@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from diva_evaluators.hisdoc_layout.figures import class_count
 from diva_evaluators.hisdoc_layout.labels import BACKGROUND, Labels, combined_runs, tally
+from diva_evaluators.hisdoc_layout.metrics import class_count
 from diva_evaluators.images import Pixels
 from diva_evaluators.pictures import palette
 
@@ -30,7 +30,7 @@ def error_picture(truth: Labels, prediction: Labels, rules: str) -> Pixels:
 
 
 def _colours(classes: int) -> Pixels:
-    """For every boundary flag, true value and predicted value."""
+    """Returns the colour of every combination of boundary flag, true value and predicted value."""
     boundary, true, predicted = np.indices((2, 256, 256)).reshape(3, -1)
     true, predicted = true % 2**classes, predicted % 2**classes
     is_background, says_background = true & BACKGROUND > 0, predicted & BACKGROUND > 0

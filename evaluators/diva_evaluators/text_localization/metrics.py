@@ -1,11 +1,11 @@
-"""Average precision and the figures beside it."""
+"""Average precision and the related metrics."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diva_evaluators.text_localization.matching import Flags, Matching, Numbers
+from diva_evaluators.text_localization.matching import FlagParser, Matching, Numbers
 
 MAX_CURVE_POINTS = 500
 
@@ -20,25 +20,25 @@ def pool(matchings: Sequence[Matching]) -> Matching:
     )
 
 
-def overall_figures(pooled: Matching) -> dict[str, float]:
+def overall_metrics(pooled: Matching) -> dict[str, float]:
     at_hits = _precisions(pooled.hits)[pooled.hits]
     # Precision rises only at a hit, so its later maxima lie at hits too.
     envelope = np.maximum.accumulate(at_hits[::-1])[::-1]
     needed_hits = [max(1, -(-tenths * pooled.words // 10)) for tenths in range(11)]
-    return plain_figures(pooled) | {
+    return plain_metrics(pooled) | {
         "ap_interpolated": _share(envelope.sum(), pooled.words),
         "ap_11_point": _share(sum(envelope[hits - 1] for hits in needed_hits if hits <= len(envelope)), 11),
     }
 
 
-def image_figures(matching: Matching) -> dict[str, float]:
+def image_metrics(matching: Matching) -> dict[str, float]:
     if matching.words:
-        return plain_figures(matching)
+        return plain_metrics(matching)
     is_clean = float(not len(matching.hits))
-    return plain_figures(matching) | {"ap": is_clean, "precision": is_clean, "recall": 1.0, "hmean": is_clean}
+    return plain_metrics(matching) | {"ap": is_clean, "precision": is_clean, "recall": 1.0, "hmean": is_clean}
 
 
-def average_precision(hits: Flags, words: int) -> float:
+def average_precision(hits: FlagParser, words: int) -> float:
     """Without interpolation. `hits` is in order of falling score."""
     ranks = np.flatnonzero(hits) + 1
     return _share((np.arange(1, len(ranks) + 1) / ranks).sum(), words)
@@ -79,7 +79,7 @@ def curve(pooled: Matching) -> list[dict[str, float]]:
     ]
 
 
-def plain_figures(matching: Matching) -> dict[str, float]:
+def plain_metrics(matching: Matching) -> dict[str, float]:
     matched, detections = int(matching.hits.sum()), len(matching.hits)
     return {
         "ap": average_precision(matching.hits, matching.words),
@@ -93,7 +93,7 @@ def plain_figures(matching: Matching) -> dict[str, float]:
     }
 
 
-def _precisions(hits: Flags) -> Numbers:
+def _precisions(hits: FlagParser) -> Numbers:
     return np.cumsum(hits, dtype=np.float64) / np.arange(1, len(hits) + 1)
 
 

@@ -1,4 +1,4 @@
-"""One page's figures. The order of the operations is the official tool's, so that they match to the last bit."""
+"""One page's metrics. The order of the operations is the official tool's, so that they match to the last bit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ AVERAGED = ("iu", "f1", "precision", "recall")
 
 
 @dataclass(frozen=True)
-class Figures:
-    metrics: Metrics
+class PageMetrics:
+    overall: Metrics
     classes: dict[str, Metrics]
 
 
@@ -22,7 +22,7 @@ def class_count(highest_true_value: int, rules: str) -> int:
     return 4 if rules == "2017" else max(1, highest_true_value.bit_length())
 
 
-def figures_of(tally: Tally, rules: str) -> Figures:
+def page_metrics(tally: Tally, rules: str) -> PageMetrics:
     count = class_count(int(tally.true.max()), rules)
     true, predicted = tally.true % 2**count, tally.predicted % 2**count
     # On a boundary pixel background is right too, and any right label earns all of them.
@@ -52,16 +52,16 @@ def figures_of(tally: Tally, rules: str) -> Figures:
         metrics[f"weighted_{name}"] = _average(values, [one["frequency"] or 0.0 for one in classes])
     metrics["exact_match"] = int(tally.pixels[true == predicted].sum()) / size
     metrics["hamming_score"] = 1 - sum(fp + fn for _, fp, fn in counts) / (count * size)
-    return Figures(metrics, dict(zip(CLASSES, classes, strict=False)))
+    return PageMetrics(metrics, dict(zip(CLASSES, classes, strict=False)))
 
 
-def worst_figures(perfect: Figures) -> Figures:
+def worst_metrics(perfect: PageMetrics) -> PageMetrics:
     """0 wherever the truth, scored against itself, has a figure. Frequencies belong to the truth, and stay."""
     classes = {
         name: {key: value if value is None or key == "frequency" else 0.0 for key, value in metrics.items()}
         for name, metrics in perfect.classes.items()
     }
-    return Figures(dict.fromkeys(perfect.metrics, 0.0), classes)
+    return PageMetrics(dict.fromkeys(perfect.overall, 0.0), classes)
 
 
 def _average(values: Sequence[float | None], weights: Sequence[float]) -> float | None:

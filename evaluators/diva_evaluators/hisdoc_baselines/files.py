@@ -69,7 +69,7 @@ def _read_rows(path: Path, region_id: str | None) -> Baselines:
 def _read_xml(path: Path, region_id: str | None) -> Baselines:
     page = read_single_page(path)
     warnings = []
-    lines = [line for region in _in_reading_order(page) for line in sorted(region.lines, key=_top)]
+    lines = [line for region in _in_reading_order(page) for line in _from_top(region.lines)]
     regions = [region for region in page.regions if region.kind == "TextRegion" or region.lines]
     if region_id:
         if not (named := page.regions_named(region_id)):
@@ -108,5 +108,10 @@ def _in_reading_order(page: Page) -> list[Region]:
     return named + sorted((region for region in page.regions if region.id in by_id), key=_top)
 
 
+def _from_top(lines: list[TextLine]) -> list[TextLine]:
+    return sorted(lines, key=_top) if len(lines) > 1 else lines
+
+
 def _top(part: Region | TextLine) -> float:
-    return int(part.polygon[:, 1].min()) if len(part.polygon) else math.inf
+    # For short arrays `argmin` is several times faster than `min`.
+    return int(part.polygon[part.polygon[:, 1].argmin(), 1]) if len(part.polygon) else math.inf

@@ -1,4 +1,4 @@
-"""Warnings about what the official tool scores in silence."""
+"""Warnings about suspect label images, which the official tool scores without a word."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from diva_evaluators.hisdoc_layout.labels import BACKGROUND, Labels, Tally
 _LEGAL = (BACKGROUND, *range(2, 16, 2))
 
 
-def oddities(truth: Labels, prediction: Labels, tally: Tally) -> Iterator[str]:
+def find_warnings(truth: Labels, prediction: Labels, tally: Tally) -> Iterator[str]:
     if prediction.size != truth.size:
         (width, height), (true_width, true_height) = prediction.size, truth.size
         yield (

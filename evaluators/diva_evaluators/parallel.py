@@ -11,8 +11,8 @@ Result = TypeVar("Result")
 _CHUNKS_PER_CORE = 16
 
 
-def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """The results in order. `work`, the jobs and the results can be pickled."""
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Returns the results in order. `work`, the jobs and the results must be picklable."""
     workers = min(len(jobs), _usable_cores())
     if workers < 2:
         return [work(job) for job in jobs]

@@ -1,10 +1,10 @@
-"""Compares the baselines of two files, and says what a reader of the score should know."""
+"""Compares the baselines of two files, and collects the warnings."""
 
 from dataclasses import dataclass
 
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, Floats, TooComplex, to_chains
-from diva_evaluators.hisdoc_baselines.reading import Baselines
+from diva_evaluators.hisdoc_baselines.files import Baselines
 from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, score_page
 
@@ -28,7 +28,7 @@ class Comparison:
 
 
 def fixed_tolerances(smallest: int | None, largest: int | None) -> range | None:
-    """None stands for each line's own tolerance, as does the official tool's −1."""
+    """Returns None if each line has its own tolerance. The official tool asks for that with −1."""
     if smallest in (None, -1) and largest in (None, -1):
         return None
     if smallest is None or largest is None or -1 in (smallest, largest):
@@ -53,7 +53,7 @@ def as_truth(baselines: Baselines) -> Truth:
 
 
 def check_size(size: tuple[int, int] | None, prediction: Baselines, *, of: str = "the truth for") -> None:
-    """Refuses lines found on a page of another size. If they overflow the size they state, only that figure is off."""
+    """Refuses lines found on a page of another size. Lines that overflow the stated size show it to be a mistake."""
     if not size or not prediction.size or size == prediction.size:
         return
     if all((line <= prediction.size).all() for line in prediction.lines):
@@ -64,7 +64,7 @@ def check_size(size: tuple[int, int] | None, prediction: Baselines, *, of: str =
 def compare(
     truth: Truth, prediction: Baselines, *, region_filter: bool = False, fixed: range | None = None
 ) -> Comparison:
-    """A `BadFile` is always about the prediction."""
+    """Scores one page. Any `BadFile` that it raises is about the prediction."""
     true, path = truth.baselines, prediction.path
     warnings = [f"In the truth: {text}" for text in true.warnings]
     notes = list(prediction.warnings)
