@@ -8,7 +8,13 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import suspension
-from diva_platform.serializers import accounts as serializers
+from diva_platform.schemas.accounts import (
+    AccountPageSchema,
+    AccountSchema,
+    AccountWithTokenSchema,
+    AuditEntrySchema,
+    AuditPageSchema,
+)
 from diva_platform.store import audit
 from diva_platform.store.models import Account, Json
 
@@ -20,7 +26,7 @@ class CredentialsSchema(Schema):
     password = text(passwords.MAX_LENGTH, required=True)
 
 
-class AccountSchema(Schema):
+class NewAccountSchema(Schema):
     name = text(required=True)
     organizer = fields.Boolean(load_default=False)
 
@@ -42,7 +48,7 @@ class AuditQuerySchema(replies.PageSchema):
 
 @routes.post("/signup")
 @routes.arguments(CredentialsSchema)
-@routes.response(201)
+@routes.response(201, AccountWithTokenSchema)
 def sign_up(body: Json) -> Json:
     """Make yourself an account, and get its first token."""
     return _with_new_token(passwords.sign_up(store(), body["name"], body["password"]))
@@ -50,87 +56,87 @@ def sign_up(body: Json) -> Json:
 
 @routes.post("/tokens")
 @routes.arguments(CredentialsSchema)
-@routes.response(201)
+@routes.response(201, AccountWithTokenSchema)
 def log_in(body: Json) -> Json:
     """Get one more token, for your password."""
     return _with_new_token(passwords.log_in(store(), body["name"], body["password"]))
 
 
 @routes.post("/accounts")
-@routes.arguments(AccountSchema)
-@routes.response(201)
+@routes.arguments(NewAccountSchema)
+@routes.response(201, AccountWithTokenSchema)
 def add_account(body: Json) -> Json:
     """Make an account for someone else, and get its token."""
     policy.require_organizer(who := viewer(), "make an account for someone else")
     with store().write() as session:
         account = accounts.add(session, who, body["name"], organizer=body["organizer"])
-        return serializers.account(account) | {"token": accounts.issue_token(session, account)}
+        return AccountWithTokenSchema.of(account, token=accounts.issue_token(session, account))
 
 
 @routes.get("/accounts")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, AccountPageSchema)
 def list_accounts(paging: Json) -> Json:
     """All accounts, by name."""
     policy.require_organizer(viewer(), "list accounts")
     with store().read() as session:
         page = replies.page_of_query(session, sa.select(Account).order_by(Account.name), paging)
-        return replies.paged("accounts", page, serializers.account)
+        return replies.paged("accounts", page, AccountSchema.of)
 
 
 @routes.post("/accounts/<account>/replace-token")
-@routes.response(200)
+@routes.response(200, AccountWithTokenSchema)
 def replace_token(account: str) -> Json:
     """End all of an account's tokens, and get a new one."""
     policy.require_named(who := viewer(), account, "replace its tokens")
     with store().write() as session:
         found = accounts.get(session, account)
-        return serializers.account(found) | {"token": accounts.replace_tokens(session, who, found)}
+        return AccountWithTokenSchema.of(found, token=accounts.replace_tokens(session, who, found))
 
 
 @routes.put("/accounts/<account>/password")
 @routes.arguments(PasswordSchema)
-@routes.response(200)
+@routes.response(200, AccountSchema)
 def set_password(body: Json, account: str) -> Json:
     """Set a password. A team that has one must give it too."""
     policy.require_named(who := viewer(), account, "set its password")
     passwords.change(store(), who, account, body["password"], current=body["current_password"])
     with store().read() as session:
-        return serializers.account(accounts.get(session, account))
+        return AccountSchema.of(accounts.get(session, account))
 
 
 @routes.post("/accounts/<account>/suspend")
 @routes.arguments(SuspensionSchema, required=False)
-@routes.response(200)
+@routes.response(200, AccountSchema)
 def suspend_account(body: Json, account: str) -> Json:
     """Lock an account out, and end its runs, pulls and trials."""
     policy.require_organizer(who := viewer(), "suspend an account")
     with store().write() as session:
         suspension.suspend(session, who, found := accounts.get(session, account), body["reason"])
-        return serializers.account(found)
+        return AccountSchema.of(found)
 
 
 @routes.post("/accounts/<account>/reinstate")
-@routes.response(200)
+@routes.response(200, AccountSchema)
 def reinstate_account(account: str) -> Json:
     """End a suspension."""
     policy.require_organizer(who := viewer(), "reinstate an account")
     with store().write() as session:
         suspension.reinstate(session, who, found := accounts.get(session, account))
-        return serializers.account(found)
+        return AccountSchema.of(found)
 
 
 @routes.get("/audit")
 @routes.arguments(AuditQuerySchema, location="query")
-@routes.response(200)
+@routes.response(200, AuditPageSchema)
 def list_audit_entries(wanted: Json) -> Json:
     """Who did what, newest first."""
     policy.require_organizer(viewer(), "read the audit log")
     query = audit.search(actor=wanted["actor"], action=wanted["action"], subject=wanted["subject"])
     with store().read() as session:
-        return replies.paged("entries", replies.page_of_query(session, query, wanted), serializers.audit_entry)
+        return replies.paged("entries", replies.page_of_query(session, query, wanted), AuditEntrySchema.of)
 
 
 def _with_new_token(account: Account) -> Json:
     with store().write() as session:
-        return serializers.account(account) | {"token": accounts.issue_token(session, account)}
+        return AccountWithTokenSchema.of(account, token=accounts.issue_token(session, account))

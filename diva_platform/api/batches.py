@@ -9,6 +9,7 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import batches, phases
+from diva_platform.schemas.batches import BatchPageSchema, BatchSchema, LaunchedBatchSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.store import space
 from diva_platform.store.models import Batch, Json, Submission
@@ -38,7 +39,7 @@ def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json
 
 @routes.post("")
 @routes.arguments(LaunchSchema, required=False)
-@routes.response(202)
+@routes.response(202, LaunchedBatchSchema)
 def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run and score whatever is still owed."""
     policy.require_organizer(who := viewer(), "launch a batch")
@@ -52,7 +53,7 @@ def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
 
 @routes.get("")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, BatchPageSchema)
 def list_batches(paging: Json, name: str) -> Json:
     """The competition's batches, newest first."""
     policy.require_organizer(viewer(), "watch batches")
@@ -63,7 +64,7 @@ def list_batches(paging: Json, name: str) -> Json:
 
 
 @routes.get("/<batch_id>")
-@routes.response(200)
+@routes.response(200, BatchSchema)
 def get_batch(name: str, batch_id: str) -> Json:
     """A batch's progress, by submission."""
     policy.require_organizer(viewer(), "watch batches")
@@ -72,7 +73,7 @@ def get_batch(name: str, batch_id: str) -> Json:
 
 
 @routes.post("/<batch_id>/cancel")
-@routes.response(200)
+@routes.response(200, BatchSchema)
 def cancel_batch(name: str, batch_id: str) -> Json:
     """Stop a batch. The next one takes up where it stopped."""
     policy.require_organizer(who := viewer(), "cancel a batch")

@@ -10,6 +10,13 @@ from diva_platform.competitions import phase_actions, phases, split_checks
 from diva_platform.competitions.pins import Pins
 from diva_platform.manifests.competition_schemas import zoned_time
 from diva_platform.manifests.model import CompetitionManifest
+from diva_platform.schemas.competitions import (
+    AddedCompetitionSchema,
+    CompetitionPageSchema,
+    CompetitionSchema,
+    PhaseSchema,
+    ReleasedPhaseSchema,
+)
 from diva_platform.serializers import competitions as serializers
 from diva_platform.store.models import Competition, Json
 
@@ -26,7 +33,7 @@ class ReleaseSchema(Schema):
 
 @routes.get("")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, CompetitionPageSchema)
 def list_competitions(paging: Json) -> Json:
     """All competitions, newest first."""
     who = viewer()
@@ -37,7 +44,7 @@ def list_competitions(paging: Json) -> Json:
 
 @routes.post("")
 @takes_manifest(routes)
-@routes.response(201)
+@routes.response(201, AddedCompetitionSchema)
 def add_competition() -> Json:
     """Add a competition, or update it."""
     policy.require_organizer(who := viewer(), "add a competition")
@@ -51,7 +58,7 @@ def add_competition() -> Json:
 
 
 @routes.get("/<name>")
-@routes.response(200)
+@routes.response(200, CompetitionSchema)
 def get_competition(name: str) -> Json:
     """Its phases, the versions that they pin, and the caller's quota."""
     who = viewer()
@@ -61,7 +68,7 @@ def get_competition(name: str) -> Json:
 
 @routes.post("/<name>/phases/<phase>/extend")
 @routes.arguments(DeadlineSchema)
-@routes.response(200)
+@routes.response(200, PhaseSchema)
 def extend_phase(body: Json, name: str, phase: str) -> Json:
     """Move a phase's deadline later."""
     policy.require_organizer(who := viewer(), "move a deadline")
@@ -72,7 +79,7 @@ def extend_phase(body: Json, name: str, phase: str) -> Json:
 
 
 @routes.post("/<name>/phases/<phase>/close")
-@routes.response(200)
+@routes.response(200, PhaseSchema)
 def close_phase(name: str, phase: str) -> Json:
     """End a phase now."""
     policy.require_organizer(who := viewer(), "close a phase")
@@ -83,7 +90,7 @@ def close_phase(name: str, phase: str) -> Json:
 
 @routes.post("/<name>/phases/<phase>/release")
 @routes.arguments(ReleaseSchema, required=False)
-@routes.response(200)
+@routes.response(200, ReleasedPhaseSchema)
 def release_results(body: Json, name: str, phase: str) -> Json:
     """Show a phase's results to everyone. It answers 409 while entries that began in time are on their way."""
     policy.require_organizer(who := viewer(), "release results")

@@ -12,6 +12,14 @@ from diva_platform.api.schemas import text
 from diva_platform.competitions import phase_actions
 from diva_platform.errors import Forbidden
 from diva_platform.manifests.model import DatasetManifest
+from diva_platform.schemas.datasets import (
+    AccessPageSchema,
+    AccessSchema,
+    DatasetPageSchema,
+    DatasetSchema,
+    ItemPageSchema,
+)
+from diva_platform.schemas.files import FILE, MissingFilesSchema, UploadedFilesSchema
 from diva_platform.serializers import datasets as serializers
 from diva_platform.store.database import Session
 from diva_platform.store.models import DatasetAccess, Json, Split, Visibility
@@ -22,22 +30,22 @@ _SHA256 = validate.Regexp(r"[0-9a-f]{64}\Z")
 _FILE_NAME = validate.Regexp(r"(?!\.\.?\Z)[^/\\\x00-\x1f\ud800-\udfff]{1,200}\Z", error="This cannot be a file's name.")
 
 
-class FileSchema(Schema):
+class NewFileSchema(Schema):
     name = fields.String(required=True, validate=_FILE_NAME)
     sha256 = fields.String(required=True, validate=_SHA256)
     size = fields.Integer(required=True, validate=validate.Range(min=0))
 
 
-class ItemSchema(Schema):
+class NewItemSchema(Schema):
     split = fields.String(required=True, validate=_FILE_NAME)
     name = fields.String(required=True, validate=_FILE_NAME)
     group = text(load_default=None)
-    files = fields.Dict(keys=fields.String(validate=_FILE_NAME), values=fields.Nested(FileSchema), required=True)
+    files = fields.Dict(keys=fields.String(validate=_FILE_NAME), values=fields.Nested(NewFileSchema), required=True)
 
 
-class DatasetSchema(Schema):
+class NewDatasetSchema(Schema):
     manifest = fields.Dict(required=True)
-    items = fields.List(fields.Nested(ItemSchema), required=True, validate=validate.Length(1, datasets.MAX_ITEMS))
+    items = fields.List(fields.Nested(NewItemSchema), required=True, validate=validate.Length(1, datasets.MAX_ITEMS))
 
 
 class HashesSchema(Schema):
@@ -51,8 +59,8 @@ class OpeningSchema(Schema):
 
 @routes.post("/files/missing")
 @routes.arguments(HashesSchema)
-@routes.response(200)
-def missing_files(body: Json) -> Json:
+@routes.response(200, MissingFilesSchema)
+def find_missing_files(body: Json) -> Json:
     """Which of a dataset's files are yet to be uploaded, or damaged on the server."""
     policy.require_organizer(viewer(), "upload a dataset")
     blobs = store().blobs
@@ -60,7 +68,7 @@ def missing_files(body: Json) -> Json:
 
 
 @routes.post("/files")
-@routes.response(201)
+@routes.response(201, UploadedFilesSchema)
 def upload_files() -> Json:
     """Upload files of a dataset, each in a form field `file`."""
     policy.require_organizer(viewer(), "upload a dataset")
@@ -69,13 +77,13 @@ def upload_files() -> Json:
 
 
 @routes.post("/datasets")
-@routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": DatasetSchema}}})
-@routes.response(201)
+@routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": NewDatasetSchema}}})
+@routes.response(201, DatasetSchema)
 def add_dataset() -> Json:
     """Add a dataset, or its next version, from files that have been uploaded."""
     policy.require_organizer(who := viewer(), "add a dataset")
     flask.request.max_content_length = MAX_LISTING_BYTES
-    body = routes.ARGUMENTS_PARSER.parse(DatasetSchema(), location="json")
+    body = routes.ARGUMENTS_PARSER.parse(NewDatasetSchema(), location="json")
     manifest = manifest_of(DatasetManifest, body["manifest"])
     items = [datasets.NewItem(**item) for item in body["items"]]
     added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish)
@@ -85,7 +93,7 @@ def add_dataset() -> Json:
 
 @routes.get("/datasets")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, DatasetPageSchema)
 def list_datasets(paging: Json) -> Json:
     """The newest version of each dataset."""
     who = viewer()
@@ -95,8 +103,8 @@ def list_datasets(paging: Json) -> Json:
 
 
 @routes.get("/datasets/<name>")
-@routes.get("/datasets/<name>/<int(max=1000000):version>")
-@routes.response(200)
+@routes.get("/datasets/<name>/<int(max=1000000):version>", endpoint="get_dataset_version")
+@routes.response(200, DatasetSchema)
 def get_dataset(name: str, version: int | None = None) -> Json:
     """Its splits and terms."""
     who = viewer()
@@ -105,9 +113,9 @@ def get_dataset(name: str, version: int | None = None) -> Json:
 
 
 @routes.get("/datasets/<name>/splits/<split>/items")
-@routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items")
+@routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items", endpoint="list_items_of_version")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, ItemPageSchema)
 def list_items(paging: Json, name: str, split: str, version: int | None = None) -> Json:
     """The items of a split that is not hidden, with the files that it hands out."""
     who = viewer()
@@ -119,7 +127,7 @@ def list_items(paging: Json, name: str, split: str, version: int | None = None) 
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
-@routes.response(200)
+@routes.doc(responses=FILE)
 def get_item_file(name: str, version: int, split: str, item: str, file: str) -> flask.Response:
     """One file of an item."""
     who = viewer()
@@ -132,7 +140,7 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
 
 @routes.post("/datasets/<name>/splits/<split>/open")
 @routes.arguments(OpeningSchema)
-@routes.response(200)
+@routes.response(200, DatasetSchema)
 def open_split(body: Json, name: str, split: str) -> Json:
     """Hand out a hidden split's inputs, or all of it. This cannot be undone."""
     policy.require_organizer(who := viewer(), "open a split")
@@ -143,7 +151,7 @@ def open_split(body: Json, name: str, split: str) -> Json:
 
 
 @routes.post("/datasets/<name>/access")
-@routes.response(200)
+@routes.response(200, DatasetSchema)
 def accept_terms(name: str) -> Json:
     """Accept a dataset's terms, and ask for approval where it needs that."""
     policy.require_account(who := viewer())
@@ -155,27 +163,23 @@ def accept_terms(name: str) -> Json:
 
 @routes.get("/datasets/<name>/access")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, AccessPageSchema)
 def list_access(paging: Json, name: str) -> Json:
     """Who has accepted the terms."""
     policy.require_organizer(viewer(), "see who has accepted a dataset's terms")
     query = sa.select(DatasetAccess).where(DatasetAccess.dataset == name).order_by(DatasetAccess.created_at)
     with store().read() as session:
-        return replies.paged("accounts", replies.page_of_query(session, query, paging), _access)
+        return replies.paged("accounts", replies.page_of_query(session, query, paging), AccessSchema.of)
 
 
 @routes.put("/datasets/<name>/access/<account>")
-@routes.response(200)
+@routes.response(200, AccessSchema)
 def approve_access(name: str, account: str) -> Json:
     """Approve an account that has accepted the terms."""
     policy.require_organizer(who := viewer(), "approve access to a dataset")
     with store().write() as session:
         dataset = datasets.get(session, name)
-        return _access(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))
-
-
-def _access(access: DatasetAccess) -> Json:
-    return {"account": access.account.name, "approved": access.approved}
+        return AccessSchema.of(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))
 
 
 def _open_split(session: Session, who: Viewer, name: str, version: int | None, split: str) -> Split:

@@ -11,6 +11,7 @@ from diva_platform.api.schemas import PullTokenSchema, binary, text
 from diva_platform.competitions import entering, incoming, phases, submissions, ways
 from diva_platform.competitions.ways.base import Request
 from diva_platform.errors import DivaError
+from diva_platform.schemas.submissions import SubmissionSchema
 from diva_platform.serializers import submissions as serializers
 from diva_platform.store.models import Json
 
@@ -39,7 +40,7 @@ class EntryFormSchema(EntrySchema):
         "content": {"application/json": {"schema": EntrySchema}, "multipart/form-data": {"schema": EntryFormSchema}},
     }
 )
-@routes.response(202)
+@routes.response(202, SubmissionSchema)
 def submit(name: str) -> tuple[Json, int, Json]:
     """Enter for a task. Follow `url` until the status is no longer `preparing`."""
     policy.require_account(who := viewer(key_in_url=True))

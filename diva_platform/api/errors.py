@@ -6,23 +6,12 @@ from collections.abc import Iterator
 
 import flask
 import sqlalchemy as sa
-from marshmallow import Schema, fields
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from diva_platform.errors import DivaError, Invalid, PlatformFault, TooLarge
 from diva_platform.settings import MEGABYTE
 
 _log = logging.getLogger(__name__)
-
-
-class CauseSchema(Schema):
-    code = fields.String(required=True)
-    message = fields.String(required=True)
-    details = fields.List(fields.String())
-
-
-class ErrorSchema(Schema):
-    error = fields.Nested(CauseSchema, required=True)
 
 
 def as_diva_error(error: Exception) -> DivaError:

@@ -1,4 +1,4 @@
-import json
+from functools import lru_cache
 
 import flask
 from flask_smorest import Blueprint
@@ -9,6 +9,8 @@ from diva_platform.accounts import Viewer
 from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
+from diva_platform.schemas.files import HTML
+from diva_platform.schemas.leaderboards import EXPORT, LeaderboardPageSchema
 from diva_platform.serializers import leaderboards as serializers
 from diva_platform.serializers.exports import report, tables
 from diva_platform.store.models import Json
@@ -32,21 +34,20 @@ class ReportQuerySchema(ExportQuerySchema):
 
 @routes.get("/leaderboards/<task>")
 @routes.arguments(LeaderboardQuerySchema, location="query")
-@routes.response(200)
+@routes.response(200, LeaderboardPageSchema)
 def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
     """The ranking of one task in one phase. It has no entries until the phase's results are released."""
     board = serializers.read(store(), viewer(), name, task, query["phase"])
-    entries, links = replies.page_of_list(board.encoded_entries, query)
-    rest = json.dumps({key: value for key, value in board.view.items() if key != "entries"} | links)
-    return flask.Response(f'{rest[:-1]}, "entries": [{",".join(entries)}]}}', mimetype="application/json")
+    page = _rendered_page(board, query["page"], query["per_page"], flask.request.url)
+    return flask.Response(page, mimetype="application/json")
 
 
 @routes.get("/leaderboards/<task>/export.<any(csv, json, tex):kind>")
 @routes.arguments(ExportQuerySchema, location="query")
-@routes.response(200)
+@routes.doc(responses=EXPORT)
 def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Response:
     """The whole leaderboard as CSV, JSON or a LaTeX table."""
-    board = serializers.read(store(), _reader(query), name, task, query["phase"]).view
+    board = serializers.read(store(), _reader(query), name, task, query["phase"]).json
     media_type, write = tables.FORMATS[kind]
     response = flask.Response(write(board), mimetype=media_type)
     response.headers.set("Content-Disposition", "attachment", filename=f"{board['task']}-{board['phase']}.{kind}")
@@ -55,11 +56,18 @@ def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Re
 
 @routes.get("/report.html")
 @routes.arguments(ReportQuerySchema, location="query")
-@routes.response(200, content_type="text/html")
+@routes.doc(responses=HTML)
 def export_report(query: Json, name: str) -> flask.Response:
     """One page with the leaderboards and their plots, which needs no server."""
     page = report.of_competition(store(), _reader(query), name, phase=query["phase"], task=query["task"])
     return flask.Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+@lru_cache(maxsize=32)
+def _rendered_page(board: serializers.Board, page: int, per_page: int, _url: str) -> bytes:
+    """Writing the JSON costs more than all the rest of a read. The URL is in the key because `next` is made from it."""
+    entries, links = replies.page_of_list(board.json["entries"], {"page": page, "per_page": per_page})
+    return flask.jsonify(board.json | {"entries": entries} | links).get_data()
 
 
 def _reader(query: Json) -> Viewer:

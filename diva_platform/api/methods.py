@@ -13,6 +13,8 @@ from diva_platform.api.schemas import text
 from diva_platform.catalog import call_quotas, calls, methods, turns, usage
 from diva_platform.errors import Forbidden, Invalid
 from diva_platform.manifests.model import Publish
+from diva_platform.schemas.methods import CatalogEntrySchema, EvaluatorPageSchema, MethodPageSchema, MethodSchema
+from diva_platform.schemas.runs import CALL_HEADERS, CALL_STATUSES, RunSchema
 from diva_platform.serializers import catalog
 from diva_platform.serializers import methods as serializers
 from diva_platform.store import audit, space
@@ -20,9 +22,8 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Method, MethodVersion
 
 routes = Blueprint("methods", __name__, url_prefix="/api", description="Describing and calling methods.")
-
-
 MAX_KEY_CHARACTERS = 255
+_CALL_BODY = {"content": {"multipart/form-data": {"schema": {"type": "object", "description": "By input port."}}}}
 
 
 class SearchSchema(replies.PageSchema):
@@ -50,7 +51,7 @@ def callable_version(session: Session, who: Viewer, owner: str | None, name: str
 
 @routes.get("/methods")
 @routes.arguments(SearchSchema, location="query")
-@routes.response(200)
+@routes.response(200, MethodPageSchema)
 def list_methods(query: Json) -> Json:
     """The methods that the caller may see."""
     return _list("methods", query, evaluators=False)
@@ -58,18 +59,18 @@ def list_methods(query: Json) -> Json:
 
 @routes.get("/evaluators")
 @routes.arguments(SearchSchema, location="query")
-@routes.response(200)
+@routes.response(200, EvaluatorPageSchema)
 def list_evaluators(query: Json) -> Json:
     """All evaluators."""
     return _list("evaluators", query, evaluators=True)
 
 
 @routes.get("/methods/<owner>/<name>")
-@routes.get("/methods/<owner>/<name>/<int:version>")
-@routes.get("/evaluators/<name>")
-@routes.get("/evaluators/<name>/<int:version>")
-@routes.response(200)
-def describe(name: str, owner: str | None = None, version: int | None = None) -> Json:
+@routes.get("/methods/<owner>/<name>/<int:version>", endpoint="get_method_version")
+@routes.get("/evaluators/<name>", endpoint="get_evaluator")
+@routes.get("/evaluators/<name>/<int:version>", endpoint="get_evaluator_version")
+@routes.response(200, CatalogEntrySchema)
+def get_method(name: str, owner: str | None = None, version: int | None = None) -> Json:
     """Its inputs, outputs and limits."""
     who = viewer()
     with store().read() as session:
@@ -77,11 +78,13 @@ def describe(name: str, owner: str | None = None, version: int | None = None) ->
 
 
 @routes.post("/methods/<owner>/<name>")
-@routes.post("/methods/<owner>/<name>/<int:version>")
-@routes.post("/evaluators/<name>")
-@routes.post("/evaluators/<name>/<int:version>")
-@routes.response(202)
-def call(name: str, owner: str | None = None, version: int | None = None) -> tuple[Json, int, Json]:
+@routes.post("/methods/<owner>/<name>/<int:version>", endpoint="call_method_version")
+@routes.post("/evaluators/<name>", endpoint="call_evaluator")
+@routes.post("/evaluators/<name>/<int:version>", endpoint="call_evaluator_version")
+@routes.doc(parameters=CALL_HEADERS, requestBody=_CALL_BODY)
+@routes.alt_response(200, schema=RunSchema, description=CALL_STATUSES[200], success=True)
+@routes.response(202, RunSchema, description=CALL_STATUSES[202])
+def call_method(name: str, owner: str | None = None, version: int | None = None) -> tuple[Json, int, Json]:
     """Run it on a form with a field for each input. With `Prefer: wait=N`, wait up to N seconds for the result."""
     who, request = viewer(), flask.request
     policy.require_caller(who, store().settings)
@@ -112,8 +115,8 @@ def call(name: str, owner: str | None = None, version: int | None = None) -> tup
 
 @routes.patch("/methods/<owner>/<name>")
 @routes.arguments(PublishingSchema)
-@routes.response(200)
-def publish(body: Json, owner: str, name: str) -> Json:
+@routes.response(200, MethodSchema)
+def publish_method(body: Json, owner: str, name: str) -> Json:
     """Change how a method is published, for all its versions."""
     who = viewer()
     with store().write() as session:
@@ -124,8 +127,8 @@ def publish(body: Json, owner: str, name: str) -> Json:
 
 
 @routes.delete("/methods/<owner>/<name>/<int:version>")
-@routes.response(200)
-def withdraw(owner: str, name: str, version: int) -> Json:
+@routes.response(200, MethodSchema)
+def withdraw_method_version(owner: str, name: str, version: int) -> Json:
     """Withdraw a version, which ends its calls and then answers 410."""
     who = viewer()
     with store().write() as session:

@@ -12,7 +12,9 @@ from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
 from diva_platform.competitions import inputs, online
 from diva_platform.errors import Invalid
-from diva_platform.serializers.common import link
+from diva_platform.schemas.files import FILE
+from diva_platform.schemas.submissions import NextItemSchema
+from diva_platform.serializers.links import link
 from diva_platform.serializers.runs import stored_file
 from diva_platform.store.database import Session
 from diva_platform.store.models import Json, Submission
@@ -28,7 +30,7 @@ class AnswerSchema(Schema):
 
 
 @routes.get("")
-@routes.response(200)
+@routes.response(200, NextItemSchema)
 def get_next_item(name: str, submission_id: str) -> Json:
     """The item that awaits a result, with its inputs. `item` is null once the submission is complete."""
     who = viewer(key_in_url=True)
@@ -37,7 +39,7 @@ def get_next_item(name: str, submission_id: str) -> Json:
 
 
 @routes.get("/<item>/<port>")
-@routes.response(200)
+@routes.doc(responses=FILE)
 def get_next_input(name: str, submission_id: str, item: str, port: str) -> flask.Response:
     """An input of the item that awaits a result."""
     who = viewer(key_in_url=True)
@@ -50,7 +52,7 @@ def get_next_input(name: str, submission_id: str, item: str, port: str) -> flask
 
 @routes.post("")
 @routes.doc(requestBody={"required": True, "content": {"multipart/form-data": {"schema": AnswerSchema}}})
-@routes.response(200)
+@routes.response(200, NextItemSchema)
 def answer_item(name: str, submission_id: str) -> Json:
     """Send the current item's result, with a file for each of the task's outputs. The reply is the next item."""
     who = viewer(key_in_url=True)

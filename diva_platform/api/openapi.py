@@ -10,6 +10,8 @@ from flask_smorest import Blueprint
 from diva_platform import policy
 from diva_platform.api.context import services, store, viewer
 from diva_platform.catalog import methods, usage
+from diva_platform.schemas.files import EXPLORER_FILE, HTML
+from diva_platform.schemas.system import OpenApiDocumentSchema
 from diva_platform.serializers import openapi
 from diva_platform.store.models import Json
 
@@ -49,8 +51,8 @@ _EXPLORER_POLICY = "default-src 'self'; img-src 'self' data: blob:; style-src 's
 
 
 @routes.get("/openapi.json")
-@routes.response(200)
-def get_document() -> Json:
+@routes.response(200, OpenApiDocumentSchema)
+def get_openapi_document() -> Json:
     """This document."""
     who = viewer()
     document = copy.deepcopy(services().fixed_routes())
@@ -58,19 +60,18 @@ def get_document() -> Json:
         for evaluators in (False, True):
             for method in session.scalars(usage.search(evaluators=evaluators).where(policy.visible_methods(who))):
                 document["paths"] |= openapi.paths(methods.version_of(method))
-    document["components"]["schemas"] |= openapi.SCHEMAS
     return document
 
 
 @routes.get("/explorer")
-@routes.response(200, content_type="text/html")
+@routes.doc(responses=HTML)
 def get_explorer() -> flask.Response:
     """A page on which to try this API."""
     return flask.Response(_EXPLORER_PAGE, headers={"Content-Security-Policy": _EXPLORER_POLICY})
 
 
 @routes.get("/explorer/<any('start.js', 'swagger-ui.css', 'swagger-ui-bundle.js'):name>")
-@routes.response(200)
+@routes.doc(responses=EXPLORER_FILE)
 def get_explorer_file(name: str) -> flask.Response:
     """What the explorer's page loads."""
     if name == "start.js":

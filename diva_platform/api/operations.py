@@ -9,11 +9,11 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from diva_platform import policy
 from diva_platform.api.context import store, viewer
-from diva_platform.operations import metrics
-from diva_platform.serializers.status import status
+from diva_platform.operations import metrics, status
+from diva_platform.schemas.files import PLAIN_TEXT
+from diva_platform.schemas.system import ServerStatusSchema
 from diva_platform.settings import GIGABYTE, MEGABYTE
 from diva_platform.store import space
-from diva_platform.store.models import Json
 
 routes = Blueprint("operations", __name__, url_prefix="/api", description="The state of the server, for organizers.")
 _log = logging.getLogger("diva_platform.requests")
@@ -22,16 +22,16 @@ _UPLOAD_BYTES = MEGABYTE // 16
 
 
 @routes.get("/status")
-@routes.response(200)
-def get_status() -> Json:
+@routes.response(200, ServerStatusSchema)
+def get_status() -> status.ServerStatus:
     """The workers, the queues and the disk."""
     policy.require_organizer(viewer(), "see the server's status")
     with store().read() as session:
-        return status(session)
+        return status.of_server(session)
 
 
 @routes.get("/metrics")
-@routes.response(200, content_type="text/plain")
+@routes.doc(responses=PLAIN_TEXT)
 def get_metrics() -> flask.Response:
     """Metrics for Prometheus."""
     policy.require_organizer(viewer(), "see the metrics, which tell how long hidden items take")

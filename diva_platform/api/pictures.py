@@ -9,6 +9,8 @@ from diva_platform.api.runs import visible_run
 from diva_platform.api.submissions import scoring_with_items
 from diva_platform.competitions import item_results, pictures
 from diva_platform.errors import NotFound
+from diva_platform.schemas.files import TILE
+from diva_platform.schemas.pictures import SceneSchema
 from diva_platform.serializers import pictures as serializers
 from diva_platform.store.database import Session
 from diva_platform.store.models import Item, ItemResult, Json, Scoring
@@ -29,14 +31,14 @@ def visible_result(
 
 
 @routes.get(_OF_ITEM)
-@routes.response(200)
+@routes.response(200, SceneSchema)
 def get_item_scene(name: str, submission_id: str, item: str) -> Json:
     """An item's page and error picture. While the status is `drawing`, ask again."""
     return serializers.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
 
 
 @routes.post(_OF_ITEM)
-@routes.response(200)
+@routes.response(200, SceneSchema)
 def draw_item(name: str, submission_id: str, item: str) -> Json:
     """The same, and have the evaluator draw the picture if it has not yet."""
     if _item_scene(name, submission_id, item).status == "not-drawn":
@@ -46,21 +48,21 @@ def draw_item(name: str, submission_id: str, item: str) -> Json:
 
 
 @routes.get(_OF_ITEM + _TILE)
-@routes.response(200, content_type="image/webp")
+@routes.doc(responses=TILE)
 def get_item_tile(name: str, submission_id: str, item: str, layer: str, level: int, x: int, y: int) -> flask.Response:
     """One tile. Level 0 is the full size, and each further level halves it."""
     return _tile(_item_scene(name, submission_id, item), layer, level, x, y)
 
 
 @routes.get(_OF_RUN)
-@routes.response(200)
+@routes.response(200, SceneSchema)
 def get_run_scene(run_id: str) -> Json:
     """The image that a call was sent, and its first output image or error picture in visible colours."""
     return serializers.scene(store(), _run_scene(run_id), flask.request.base_url)
 
 
 @routes.get(_OF_RUN + _TILE)
-@routes.response(200, content_type="image/webp")
+@routes.doc(responses=TILE)
 def get_run_tile(run_id: str, layer: str, level: int, x: int, y: int) -> flask.Response:
     """One tile. Level 0 is the full size, and each further level halves it."""
     return _tile(_run_scene(run_id), layer, level, x, y)

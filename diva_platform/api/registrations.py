@@ -14,8 +14,10 @@ from diva_platform.api.schemas import PullTokenSchema
 from diva_platform.catalog import pipelines, registrations
 from diva_platform.competitions import trials
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
+from diva_platform.schemas.methods import CatalogEntrySchema
+from diva_platform.schemas.runs import RegistrationSchema
 from diva_platform.serializers import catalog
-from diva_platform.serializers import registrations as serializers
+from diva_platform.serializers import runs as serializers
 from diva_platform.store import audit, space
 from diva_platform.store.models import Json, MethodVersion
 
@@ -25,7 +27,7 @@ _SAMPLE = "sample."
 
 @routes.post("/methods")
 @takes_manifest(routes)
-@routes.response(202)
+@routes.response(202, RegistrationSchema)
 def register_method() -> tuple[Json, int, Json]:
     """Register a method, or its next version. Follow `url` until the status is `ready` or `refused`.
 
@@ -37,7 +39,7 @@ def register_method() -> tuple[Json, int, Json]:
 
 @routes.post("/evaluators")
 @takes_manifest(routes)
-@routes.response(202)
+@routes.response(202, RegistrationSchema)
 def register_evaluator() -> tuple[Json, int, Json]:
     """Register an evaluator, or its next version, in the same way as a method."""
     policy.require_organizer(viewer(), "add an evaluator")
@@ -46,7 +48,7 @@ def register_evaluator() -> tuple[Json, int, Json]:
 
 @routes.post("/pipelines")
 @takes_manifest(routes)
-@routes.response(201)
+@routes.response(201, CatalogEntrySchema)
 def add_pipeline() -> Json:
     """Add a pipeline, or its next version. It then answers among the methods."""
     owner_id = policy.require_account(who := viewer())
@@ -61,7 +63,7 @@ def add_pipeline() -> Json:
 
 
 @routes.get("/registrations/<registration_id>")
-@routes.response(200)
+@routes.response(200, RegistrationSchema)
 def get_registration(registration_id: str) -> Json:
     """How a registration is going, and its trial."""
     policy.require_account(who := viewer())

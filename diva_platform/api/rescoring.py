@@ -8,6 +8,7 @@ from diva_platform.api.schemas import text
 from diva_platform.api.submissions import visible_submission
 from diva_platform.competitions import phases, rescoring
 from diva_platform.competitions.pins import Pins
+from diva_platform.schemas.batches import LaunchedBatchSchema
 from diva_platform.store import space
 from diva_platform.store.models import Json
 
@@ -25,7 +26,7 @@ class VerifySchema(Schema):
 
 @routes.post("/rescore")
 @routes.arguments(RescoreSchema, required=False)
-@routes.response(202)
+@routes.response(202, LaunchedBatchSchema)
 def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
     """Score again with the newest dataset, task and evaluator. The finished batch shows what moved."""
     policy.require_organizer(who := viewer(), "re-score")
@@ -42,8 +43,8 @@ def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
 
 @routes.post("/verify")
 @routes.arguments(VerifySchema)
-@routes.response(202)
-def verify(body: Json, name: str) -> tuple[Json, int, Json]:
+@routes.response(202, LaunchedBatchSchema)
+def verify_submissions(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run submissions afresh. The finished batch shows whether their outputs and scores repeat."""
     policy.require_organizer(who := viewer(), "verify a submission")
     space.require_room(store().settings)

@@ -16,6 +16,8 @@ from diva_platform.catalog import calls
 from diva_platform.catalog.turns import idle
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
+from diva_platform.schemas.files import FILE_OR_FOLDER, PLAIN_TEXT
+from diva_platform.schemas.runs import PREFER, RunPageSchema, RunSchema
 from diva_platform.serializers import runs as serializers
 from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
@@ -86,7 +88,7 @@ def output_at(who: Viewer, url: str) -> StoredFile | None:
 
 @routes.get("")
 @routes.arguments(RunQuerySchema, location="query")
-@routes.response(200)
+@routes.response(200, RunPageSchema)
 def list_runs(wanted: Json) -> Json:
     """The caller's own calls, newest first. An organizer may list anyone's runs."""
     who = viewer()
@@ -108,7 +110,8 @@ def delete_run(run_id: str) -> None:
 
 
 @routes.get("/<run_id>")
-@routes.response(200)
+@routes.doc(parameters=[PREFER])
+@routes.response(200, RunSchema)
 def get_run(run_id: str) -> tuple[Json, int, Json]:
     """A run's status and outputs. With `Prefer: wait=N`, wait up to N seconds for it to end."""
     who = viewer()
@@ -118,7 +121,7 @@ def get_run(run_id: str) -> tuple[Json, int, Json]:
 
 
 @routes.post("/<run_id>/cancel")
-@routes.response(200)
+@routes.response(200, RunSchema)
 def cancel_run(run_id: str) -> Json:
     """Cancel a call; an organizer, any run. One that has ended stays as it is."""
     who = viewer()
@@ -135,7 +138,7 @@ def cancel_run(run_id: str) -> Json:
 
 
 @routes.get("/<run_id>/log")
-@routes.response(200)
+@routes.doc(responses=PLAIN_TEXT)
 def get_log(run_id: str) -> flask.Response:
     """What the program printed, once it has ended."""
     who = viewer()
@@ -147,8 +150,8 @@ def get_log(run_id: str) -> flask.Response:
 
 
 @routes.get("/<run_id>/outputs/<port>")
-@routes.get("/<run_id>/outputs/<port>/<path:path>")
-@routes.response(200)
+@routes.get("/<run_id>/outputs/<port>/<path:path>", endpoint="get_output_file")
+@routes.doc(responses=FILE_OR_FOLDER)
 def get_output(run_id: str, port: str, path: str | None = None) -> flask.Response:
     """An output file, or a file in an output folder."""
     who = viewer()

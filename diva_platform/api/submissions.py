@@ -12,6 +12,14 @@ from diva_platform.api.context import request_time, store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import amendments, item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
+from diva_platform.schemas.files import FILE_OR_FOLDER
+from diva_platform.schemas.reports import ScoreReportsSchema
+from diva_platform.schemas.submissions import (
+    ItemResultPageSchema,
+    ScoringPageSchema,
+    SubmissionPageSchema,
+    SubmissionSchema,
+)
 from diva_platform.serializers import submissions as serializers
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
@@ -71,7 +79,7 @@ def scoring_with_items(session: Session, who: Viewer, competition: str, submissi
 
 @routes.get("")
 @routes.arguments(SubmissionQuerySchema, location="query")
-@routes.response(200)
+@routes.response(200, SubmissionPageSchema)
 def list_submissions(wanted: Json, name: str) -> Json:
     """The caller's own submissions; for an organizer, all."""
     policy.require_account(who := viewer())
@@ -85,7 +93,7 @@ def list_submissions(wanted: Json, name: str) -> Json:
 
 
 @routes.get("/<submission_id>")
-@routes.response(200)
+@routes.response(200, SubmissionSchema)
 def get_submission(name: str, submission_id: str) -> Json:
     """Its status and score."""
     who = viewer(key_in_url=True)
@@ -95,7 +103,7 @@ def get_submission(name: str, submission_id: str) -> Json:
 
 @routes.patch("/<submission_id>")
 @routes.arguments(AmendmentSchema)
-@routes.response(200)
+@routes.response(200, SubmissionSchema)
 def amend_submission(body: Json, name: str, submission_id: str) -> Json:
     """Describe it, or choose it as final."""
     time = request_time()
@@ -111,7 +119,7 @@ def amend_submission(body: Json, name: str, submission_id: str) -> Json:
 
 
 @routes.post("/<submission_id>/withdraw")
-@routes.response(200)
+@routes.response(200, SubmissionSchema)
 def withdraw_submission(name: str, submission_id: str) -> Json:
     """Take it out of the competition for good."""
     time = request_time()
@@ -125,7 +133,7 @@ def withdraw_submission(name: str, submission_id: str) -> Json:
 
 @routes.post("/<submission_id>/disqualify")
 @routes.arguments(ReasonSchema)
-@routes.response(200)
+@routes.response(200, SubmissionSchema)
 def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
     """Take it off the leaderboard, with a reason."""
     policy.require_organizer(who := viewer(), "disqualify a submission")
@@ -136,7 +144,7 @@ def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
 
 
 @routes.post("/<submission_id>/reinstate")
-@routes.response(200)
+@routes.response(200, SubmissionSchema)
 def reinstate_submission(name: str, submission_id: str) -> Json:
     """Undo a disqualification."""
     policy.require_organizer(who := viewer(), "reinstate a submission")
@@ -147,7 +155,7 @@ def reinstate_submission(name: str, submission_id: str) -> Json:
 
 @routes.get("/<submission_id>/scores")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, ScoringPageSchema)
 def list_scores(paging: Json, name: str, submission_id: str) -> Json:
     """Every score that it has had, oldest first, and how each was made."""
     who = viewer()
@@ -163,7 +171,7 @@ def list_scores(paging: Json, name: str, submission_id: str) -> Json:
 
 
 @routes.get("/<submission_id>/reports")
-@routes.response(200)
+@routes.response(200, ScoreReportsSchema)
 def get_reports(name: str, submission_id: str) -> Json:
     """The evaluator's score report; one for each group where groups are ranked apart."""
     who = viewer()
@@ -173,7 +181,7 @@ def get_reports(name: str, submission_id: str) -> Json:
 
 @routes.get("/<submission_id>/items")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, ItemResultPageSchema)
 def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
     """Each item's scores, and for the team its outputs and its run."""
     who = viewer()
@@ -186,8 +194,8 @@ def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
 
 
 @routes.get("/<submission_id>/items/<item>/outputs/<port>")
-@routes.get("/<submission_id>/items/<item>/outputs/<port>/<path:path>")
-@routes.response(200)
+@routes.get("/<submission_id>/items/<item>/outputs/<port>/<path:path>", endpoint="get_item_output_file")
+@routes.doc(responses=FILE_OR_FOLDER)
 def get_item_output(name: str, submission_id: str, item: str, port: str, path: str | None = None) -> flask.Response:
     """What the submission gave for one item."""
     who = viewer()

@@ -6,6 +6,7 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
 from diva_platform.catalog import tasks
 from diva_platform.manifests.model import TaskManifest
+from diva_platform.schemas.methods import TaskPageSchema, TaskSchema
 from diva_platform.serializers import methods as serializers
 from diva_platform.store import audit
 from diva_platform.store.models import Json
@@ -15,7 +16,7 @@ routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What
 
 @routes.get("")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, TaskPageSchema)
 def list_tasks(paging: Json) -> Json:
     """The newest version of each task."""
     with store().read() as session:
@@ -24,7 +25,7 @@ def list_tasks(paging: Json) -> Json:
 
 @routes.post("")
 @takes_manifest(routes)
-@routes.response(201)
+@routes.response(201, TaskSchema)
 def add_task() -> Json:
     """Add a task, or its next version."""
     policy.require_organizer(who := viewer(), "add a task")
@@ -36,7 +37,7 @@ def add_task() -> Json:
 
 
 @routes.get("/<name>")
-@routes.response(200)
+@routes.response(200, TaskSchema)
 def get_task(name: str) -> Json:
     """A task's newest version."""
     with store().read() as session:

@@ -6,14 +6,14 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.schemas import text
 from diva_platform.competitions import phases, teams
-from diva_platform.serializers import competitions as serializers
+from diva_platform.schemas.competitions import TeamPageSchema, TeamSchema
 from diva_platform.store.models import Json
 
 routes = Blueprint("teams", __name__, url_prefix="/api/competitions/<name>/teams", description="Registration.")
 _DECISIONS = {"invite": teams.invite, "approve": teams.approve, "refuse": teams.refuse}
 
 
-class TeamSchema(Schema):
+class TeamDetailsSchema(Schema):
     members = fields.List(text(), validate=validate.Length(max=100))
     affiliations = fields.List(text(500), validate=validate.Length(max=100))
     contact = text(500)
@@ -22,31 +22,31 @@ class TeamSchema(Schema):
 
 @routes.get("")
 @routes.arguments(replies.PageSchema, location="query")
-@routes.response(200)
+@routes.response(200, TeamPageSchema)
 def list_teams(paging: Json, name: str) -> Json:
     """The caller's own registration; for an organizer, all."""
     policy.require_account(who := viewer())
     with store().read() as session:
         query = teams.of_competition(phases.get_competition(session, name)).where(policy.own_teams(who))
-        return replies.paged("teams", replies.page_of_query(session, query, paging), serializers.team)
+        return replies.paged("teams", replies.page_of_query(session, query, paging), TeamSchema.of)
 
 
 @routes.put("/<account>")
-@routes.arguments(TeamSchema)
-@routes.response(200)
-def join(body: Json, name: str, account: str) -> Json:
+@routes.arguments(TeamDetailsSchema)
+@routes.response(200, TeamSchema)
+def join_competition(body: Json, name: str, account: str) -> Json:
     """Register, or change a registration. What is left out stays as it is."""
     policy.require_named(who := viewer(), account, "register it")
     with store().write() as session:
         competition = phases.get_competition(session, name)
-        return serializers.team(teams.join(session, who, competition, accounts.get(session, account), **body))
+        return TeamSchema.of(teams.join(session, who, competition, accounts.get(session, account), **body))
 
 
 @routes.post("/<account>/<any(invite, approve, refuse):decision>")
-@routes.response(200)
+@routes.response(200, TeamSchema)
 def decide_on_team(name: str, account: str, decision: str) -> Json:
     """Invite, approve or refuse a team."""
     policy.require_organizer(who := viewer(), f"{decision} a team")
     with store().write() as session:
         competition = phases.get_competition(session, name)
-        return serializers.team(_DECISIONS[decision](session, who, competition, accounts.get(session, account)))
+        return TeamSchema.of(_DECISIONS[decision](session, who, competition, accounts.get(session, account)))

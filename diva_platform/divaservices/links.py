@@ -1,7 +1,7 @@
-from diva_platform.serializers import common
+from diva_platform.serializers import links
 
 BASE = "/api/v2"
 
 
 def link(*parts: object) -> str:
-    return common.link("v2", *parts)
+    return links.link("v2", *parts)

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from importlib.metadata import version
 
 import sqlalchemy as sa
 
@@ -34,6 +35,18 @@ class Disk:
     free_bytes: int
     min_free_bytes: int
     accepting_work: bool
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    version: str
+    workers: list[WorkerState]
+    queues: list[QueueState]
+    disk: Disk
+
+
+def of_server(session: Session) -> ServerStatus:
+    return ServerStatus(version("diva-platform"), workers(session), queues(session), disk(session.store.settings))
 
 
 def workers(session: Session) -> list[WorkerState]:

@@ -3,10 +3,11 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import usage
+from diva_platform.schemas.methods import MethodResultSchema
 from diva_platform.serializers import methods
-from diva_platform.serializers.common import link
+from diva_platform.serializers.links import link
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, MethodVersion, Submission, SubmissionStatus
+from diva_platform.store.models import Json, MethodVersion, Score, Submission, SubmissionStatus
 
 _MAX_RESULTS = 50
 
@@ -20,30 +21,19 @@ def entry(session: Session, viewer: Viewer, version: MethodVersion) -> Json:
         .order_by(Submission.created_at.desc())
         .limit(_MAX_RESULTS)
     )
+    results = [
+        _result(score)
+        for submission in session.scalars(scored)
+        if submission.current_scoring and policy.sees_scores(viewer, submission.leaderboard)
+        for score in submission.current_scoring.scores
+    ]
     return methods.method(viewer, version) | {
         "usual_seconds": usage.usual_seconds(session, version),
-        "results": [
-            result
-            for submission in session.scalars(scored)
-            if policy.sees_scores(viewer, submission.leaderboard)
-            for result in _results(submission)
-        ],
+        "results": results,
     }
 
 
-def _results(submission: Submission) -> list[Json]:
-    leaderboard, scoring = submission.leaderboard, submission.current_scoring
-    competition, task, phase = leaderboard.phase.competition.name, leaderboard.task, leaderboard.phase.name
-    return [
-        {
-            "competition": competition,
-            "phase": phase,
-            "task": task.name,
-            "group": score.group,
-            "version": submission.version.number if submission.version else None,
-            "metric": task.manifest.rank.metric,
-            "score": score.value,
-            "leaderboard_url": f"{link('competitions', competition, 'leaderboards', task.name)}?phase={phase}",
-        }
-        for score in (scoring.scores if scoring else ())
-    ]
+def _result(score: Score) -> Json:
+    leaderboard = score.scoring.submission.leaderboard
+    address = link("competitions", leaderboard.phase.competition.name, "leaderboards", leaderboard.task.name)
+    return MethodResultSchema.of(score, leaderboard_url=f"{address}?phase={leaderboard.phase.name}")

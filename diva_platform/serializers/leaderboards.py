@@ -1,8 +1,7 @@
 """A leaderboard, kept until something that it shows has changed."""
 
-import json
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
@@ -11,8 +10,14 @@ from flask import request
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import leaderboards, phases, ranking
-from diva_platform.serializers import competitions, submissions
-from diva_platform.serializers.common import method_link, moment
+from diva_platform.schemas.leaderboards import (
+    LeaderboardEntrySchema,
+    LeaderboardSchema,
+    LeadSchema,
+    PublishedFigureSchema,
+)
+from diva_platform.serializers import submissions
+from diva_platform.serializers.links import method_link
 from diva_platform.store import signals
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Competition, Json, Leaderboard
@@ -22,17 +27,15 @@ _KEPT = 32
 _TURNS = [threading.Lock() for _ in range(_KEPT)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Board:
-    """Shared between requests, so it must not be changed."""
+    """One state of a leaderboard. Requests share it, so it must not be changed. It can be a cache's key."""
 
-    view: Json
-    # Each entry as JSON text, which costs more to write than all the rest of a read.
-    encoded_entries: list[str]
+    json: Json
 
 
 def read(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None = None) -> Board:
-    """By default that of the last phase in which the viewer sees an entry. Call it outside any transaction."""
+    """With no `phase`, it takes the last in which the viewer sees an entry. Call it outside any transaction."""
     changes, now = signals.counts(store).get(signals.RANKINGS, 0), clock.now()
     # A deadline's passing changes what is shown, and sends no signal.
     passed = sum(deadline <= now for deadline in _deadlines(store, competition, changes))
@@ -51,8 +54,7 @@ def _deadlines(store: Store, competition: str, _changes: int) -> list[datetime]:
 def _board(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None, _state: object) -> Board:
     with store.read() as session:
         chosen = choose(session, viewer, phases.get_competition(session, competition), task, phase)
-        view = leaderboard(session, viewer, chosen)
-    return Board(view, [json.dumps(entry, separators=(",", ":")) for entry in view["entries"]])
+        return Board(leaderboard(session, viewer, chosen))
 
 
 def choose(session: Session, viewer: Viewer, competition: Competition, task: str, phase: str | None) -> Leaderboard:
@@ -64,26 +66,18 @@ def choose(session: Session, viewer: Viewer, competition: Competition, task: str
 
 
 def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
-    rank, competition = shown.task.manifest.rank, shown.phase.competition
-    other = leaderboards.compared_with(shown)
+    competition, other = shown.phase.competition, leaderboards.compared_with(shown)
     beside = [other] if other and policy.sees_scores(viewer, other) else []
     placings = leaderboards.placings(session, shown, *beside) if policy.sees_scores(viewer, shown) else []
     published = [figure for one in (shown, other) if one for figure in one.phase.rules.published]
-    return {
-        "competition": competition.name,
-        "title": competition.manifest.title or competition.name,
-        "phase": shown.phase.name,
-        "task": shown.task.name,
-        "metric": rank.metric,
-        "better": rank.better,
-        "items": shown.split.item_count,
-        "released": shown.phase.is_released,
-        "compared_with": shown.phase.rules.compare_with,
-        "versions": competitions.versions(shown),
-        "warnings": _warnings(placings),
-        "published": [asdict(figure) | {"run_here": False} for figure in published if figure.task == shown.task.name],
-        "entries": [_entry(viewer, placed) for placed in placings],
-    }
+    return LeaderboardSchema.of(
+        shown,
+        title=competition.manifest.title or competition.name,
+        versions=shown,
+        warnings=_warnings(placings),
+        published=[PublishedFigureSchema.of(one, run_here=False) for one in published if one.task == shown.task.name],
+        entries=[_entry(viewer, placed) for placed in placings],
+    )
 
 
 def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
@@ -104,33 +98,20 @@ def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
     submission, version = scoring.submission, scoring.submission.version
     breakdown = policy.sees_breakdown(viewer, submission.leaderboard, scoring)
     is_callable = version and not version.withdrawn and policy.sees_method(viewer, version.method)
-    return {
-        "rank": place and place.rank,
-        "team": submission.account.name,
-        "method": submission.name,
-        "version": version.number if version else None,
-        "way": submission.way,
-        "interval": place and place.interval,
-        "rank_range": place and place.rank_range,
-        "lead": place and place.lead and _lead(place.lead, placed.next_submission_id),
-        "unranked": placed.unranked,
+    return LeaderboardEntrySchema.of(
+        submission,
+        rank=place and place.rank,
+        interval=place and place.interval,
+        rank_range=place and place.rank_range,
+        lead=place and place.lead and _lead(place.lead, placed.next_submission_id),
+        unranked=placed.unranked,
         **submissions.figures(placed.score, breakdown=breakdown),
         **submissions.costs(scoring, breakdown=breakdown),
-        "submission": submission.id,
-        "phase": submission.leaderboard.phase.name,
-        "final": submission.final,
-        "description": submission.description if policy.sees_description(viewer, submission) else "",
-        "digest": version.digest if version and policy.sees_inside(viewer, version.method) else None,
-        "submitted_at": moment(submission.created_at),
-        "endpoint": method_link(version.method, version.number) if version and is_callable else None,
-    }
+        description=submission.description if policy.sees_description(viewer, submission) else "",
+        digest=version.digest if version and policy.sees_inside(viewer, version.method) else None,
+        endpoint=method_link(version.method, version.number) if version and is_callable else None,
+    )
 
 
 def _lead(lead: ranking.Lead, over: str | None) -> Json:
-    return {
-        "over": over,
-        "difference": lead.difference,
-        "interval": lead.interval,
-        "verdict": lead.verdict,
-        "words": ranking.WORDS[lead.verdict],
-    }
+    return LeadSchema.of(lead, over=over, words=ranking.WORDS[lead.verdict])

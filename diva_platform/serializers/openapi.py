@@ -1,17 +1,12 @@
 """A method's endpoint, in the terms of OpenAPI."""
 
-from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.manifests.fitting import formats_of
 from diva_platform.manifests.model import Port, PortType
-from diva_platform.store.models import Json, MethodVersion, RunStatus
+from diva_platform.schemas.runs import CALL_HEADERS, CALL_STATUSES
+from diva_platform.store.models import Json, MethodVersion
 
-_TEXT = {"type": "string"}
 _JSON_TYPES = {PortType.CHOICE: "string", PortType.TEXT: "string"}
-_HEADERS = {
-    "Prefer": "`wait=N` waits up to N seconds for the result.",
-    "Idempotency-Key": "A repeat with the same key gives the same run.",
-}
 
 
 def _record(properties: Json, *required: str) -> Json:
@@ -20,30 +15,6 @@ def _record(properties: Json, *required: str) -> Json:
 
 def _named(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
-
-
-SCHEMAS = {
-    "Output": _record(
-        {"url": _TEXT, "name": _TEXT, "sha256": _TEXT, "size": {"type": "integer"}, "media_type": _TEXT}
-        | {"files": {"type": "object", "additionalProperties": _named("Output")}},
-        *("url", "name", "sha256", "size"),
-    ),
-    "Run": _record(
-        {
-            "id": _TEXT,
-            "url": _TEXT,
-            "status": {"enum": list(RunStatus)},
-            "queue_position": {"type": ["integer", "null"]},
-            "outputs": {"type": "object", "additionalProperties": _named("Output")},
-            "error": _record({"code": {"enum": list(Failure)}, "message": _TEXT}, "code", "message")
-            | {"type": ["object", "null"]},
-            "cached": {"type": "boolean"},
-            "provenance": {"type": "object"},
-            "report": {"type": ["object", "null"], "description": "An evaluator's score report."},
-        },
-        *("id", "url", "status", "outputs", "error", "cached", "provenance"),
-    ),
-}
 
 
 def paths(version: MethodVersion) -> Json:
@@ -58,23 +29,20 @@ def _operation(path: str, version: MethodVersion) -> Json:
     manifest = version.manifest
     required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
     form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
-    outputs = {name: _named("Output") | {"description": port.description} for name, port in manifest.outputs.items()}
+    outputs = {name: _named("Download") | {"description": port.description} for name, port in manifest.outputs.items()}
     run = {"application/json": {"schema": {"allOf": [_named("Run"), _record({"outputs": _record(outputs)})]}}}
     return {
         "operationId": path.removeprefix("/api/"),
         "tags": [version.method.full_name],
         "summary": f"Run {version.method.full_name}, version {version.number}",
         "description": manifest.about.description,
-        "parameters": [
-            {"in": "header", "name": name, "schema": _TEXT, "description": text} for name, text in _HEADERS.items()
-        ],
+        "parameters": CALL_HEADERS,
         "requestBody": {
             "required": bool(required),
             "content": {"multipart/form-data": {"schema": form | {"additionalProperties": False}}},
         },
         "responses": {
-            "200": {"description": "The run has ended.", "content": run},
-            "202": {"description": "The run is accepted. Follow its `url`.", "content": run},
+            **{str(status): {"description": text, "content": run} for status, text in CALL_STATUSES.items()},
             "default": {"$ref": "#/components/responses/DEFAULT_ERROR"},
         },
     }

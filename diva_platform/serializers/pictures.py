@@ -12,6 +12,7 @@ from diva_platform.errors import Invalid
 from diva_platform.files import tiles
 from diva_platform.manifests.fitting import format_of
 from diva_platform.runs import reports
+from diva_platform.schemas.pictures import LayerSchema
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import ItemResult, Json, Run, RunStatus, Scoring
@@ -68,22 +69,16 @@ def of_run(session: Session, viewer: Viewer, run: Run) -> Scene:
 
 def scene(store: Store, shown: Scene, address: str) -> Json:
     """Decodes the images that are not yet cut into tiles, so call it outside a transaction."""
-    view: Json = {"status": shown.status, "page": None, "overlay": None, "notes": list(shown.notes)}
+    result: Json = {"status": shown.status, "page": None, "overlay": None, "notes": list(shown.notes)}
     for name, layer in shown.layers.items():
         try:
             cut = pyramid(store, layer)
         except Invalid as error:
-            view["notes"].append(error.message)
+            result["notes"].append(error.message)
             continue
-        view[name] = {
-            "width": cut.width,
-            "height": cut.height,
-            "levels": cut.levels,
-            "tile_pixels": tiles.TILE_PIXELS,
-            "tiles": f"{address}/{name}/{{level}}/{{x}}/{{y}}.webp",
-            "legend": cut.legend,
-        }
-    return view
+        address_of_tile = f"{address}/{name}/{{level}}/{{x}}/{{y}}.webp"
+        result[name] = LayerSchema.of(cut, tile_pixels=tiles.TILE_PIXELS, tiles=address_of_tile)
+    return result
 
 
 def pyramid(store: Store, layer: tiles.Layer) -> tiles.Pyramid:

@@ -4,13 +4,15 @@ from diva_platform.catalog import call_quotas, pipelines
 from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
+from diva_platform.schemas.files import DownloadSchema
+from diva_platform.schemas.runs import RegistrationSchema, RunProvenanceSchema, RunSchema
 from diva_platform.serializers import methods
-from diva_platform.serializers.common import link, moment
+from diva_platform.serializers.links import link
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
-from diva_platform.store.models import Json, Run
+from diva_platform.store.models import Files, Json, Registration, Run
 
-# In place of a message that may quote a closed-source method's command or log.
+# These replace a message that may quote a closed-source method's command or log.
 _CAUSES = {
     Failure.EXIT_STATUS: "The method ended with an error.",
     Failure.TIMEOUT: "The method ran past its time limit.",
@@ -26,45 +28,36 @@ _CAUSES = {
 def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = True) -> Json:
     """For a viewer who may see the run. An evaluator's report may be large."""
     version, blobs = shown.version, session.store.blobs
-    view = {
-        "id": shown.id,
-        "url": link("runs", shown.id),
-        "status": shown.status,
-        "purpose": shown.purpose,
-        "account": shown.account.name if shown.account else None,
-        "queue_position": queueing.queue_position(session, shown),
-        "outputs": {
-            port: stored_file(blobs, stored, "runs", shown.id, "outputs", port)
-            for port, stored in shown.outputs.items()
-        },
-        "error": _error(viewer, shown),
-        "cached": shown.cached,
-        "log_url": link("runs", shown.id, "log") if policy.sees_log(session, viewer, shown) else None,
-        "seconds": shown.seconds,
-        "peak_memory_bytes": shown.peak_memory_bytes,
-        "created_at": moment(shown.created_at),
-        "started_at": moment(shown.started_at),
-        "finished_at": moment(shown.finished_at),
-        "expires_at": moment(call_quotas.expiry(shown, session.store.settings)),
-        "provenance": {
-            "method": version.method.full_name,
-            "version": version.number,
-            "runner": version.image.runner if version.image else None,
-            "limits": shown.limits,
-            "parameters": shown.values,
-            "inputs": {port: stored for port, stored in shown.inputs.items() if port not in version.fixed_inputs},
-            **methods.inside(viewer, version),
-        },
-    }
+    inputs = {port: stored for port, stored in shown.inputs.items() if port not in version.fixed_inputs}
+    result = RunSchema.of(
+        shown,
+        url=link("runs", shown.id),
+        queue_position=queueing.queue_position(session, shown),
+        outputs=stored_files(blobs, shown.outputs, "runs", shown.id, "outputs"),
+        error=_error(viewer, shown),
+        log_url=link("runs", shown.id, "log") if policy.sees_log(session, viewer, shown) else None,
+        expires_at=call_quotas.expiry(shown, session.store.settings),
+        provenance=RunProvenanceSchema.of(shown, inputs=inputs, **methods.inside(viewer, version)),
+    )
     if version.is_pipeline and policy.sees_inside(viewer, version.method):
         steps = pipelines.step_runs(session, shown).items()
-        view["steps"] = {
+        result["steps"] = {
             name: run(session, viewer, own) for name, own in steps if policy.sees_run(session, viewer, own)
         }
     if version.method.is_evaluator and with_report:
         report = shown.outputs.get(reports.REPORT_PORT)
-        view["report"] = reports.read_report(blobs.read(report)) if report else None
-    return view
+        result["report"] = reports.read_report(blobs.read(report)) if report else None
+    return result
+
+
+def registration(session: Session, viewer: Viewer, pending: Registration) -> Json:
+    trial = session.get(Run, pending.trial_run_id) if pending.trial_run_id else None
+    return RegistrationSchema.of(
+        pending,
+        url=link("registrations", pending.id),
+        method=methods.method(viewer, pending.version) if pending.version else None,
+        trial=run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None,
+    )
 
 
 def log(session: Session, viewer: Viewer, shown: Run) -> bytes:
@@ -78,12 +71,15 @@ def log(session: Session, viewer: Viewer, shown: Run) -> bytes:
     return session.store.blobs.read(shown.log) if shown.log else b"".join(parts)
 
 
+def stored_files(blobs: Blobs, files: Files, *address: object) -> Json:
+    """Describes each file, whose URL is `address` followed by its key."""
+    return {key: stored_file(blobs, stored, *address, key) for key, stored in files.items()}
+
+
 def stored_file(blobs: Blobs, stored: StoredFile, *address: object) -> Json:
-    view = {"url": link(*address), "name": stored["name"], "sha256": stored["sha256"], "size": stored["size"]}
     if stored.get("folder"):
-        files = blobs.listing(stored)
-        return view | {"files": {path: stored_file(blobs, file, *address, path) for path, file in files.items()}}
-    return view | {"media_type": media_type(stored["name"])}
+        return DownloadSchema.of(stored, url=link(*address), files=stored_files(blobs, blobs.listing(stored), *address))
+    return DownloadSchema.of(stored, url=link(*address), media_type=media_type(stored["name"]))
 
 
 def _error(viewer: Viewer, shown: Run) -> Json | None:

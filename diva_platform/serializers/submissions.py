@@ -3,8 +3,9 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import item_reports, item_results
-from diva_platform.serializers import methods, provenance, runs
-from diva_platform.serializers.common import link, moment
+from diva_platform.schemas import submissions as schemas
+from diva_platform.serializers import methods, runs
+from diva_platform.serializers.links import link
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     ItemResult,
@@ -22,52 +23,38 @@ from diva_platform.store.models import (
 def submission(session: Session, viewer: Viewer, shown: Submission, *, with_report: bool = True) -> Json:
     """For a viewer who may see the submission. The report is that of the check of its result files."""
     leaderboard, version, current = shown.leaderboard, shown.version, shown.current_scoring
-    competition = leaderboard.phase.competition.name
-    view = {
-        "id": shown.id,
-        "url": link("competitions", competition, "submissions", shown.id),
-        "competition": competition,
-        "phase": leaderboard.phase.name,
-        "task": leaderboard.task.name,
-        "team": shown.account.name,
-        "way": shown.way,
-        "method": shown.name,
-        "version": version.number if version else None,
-        "description": shown.description if policy.sees_description(viewer, shown) else "",
-        "status": shown.status,
-        "final": shown.final and shown.status not in SubmissionStatus.out_of_the_running(),
-        "created_at": moment(shown.created_at),
-        "score": scoring(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
+    result = schemas.SubmissionSchema.of(
+        shown,
+        url=link("competitions", leaderboard.phase.competition.name, "submissions", shown.id),
+        description=shown.description if policy.sees_description(viewer, shown) else "",
+        final=shown.final and shown.status not in SubmissionStatus.out_of_the_running(),
+        score=scoring(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
         **(methods.inside(viewer, version) if version else {}),
-    }
+    )
     if policy.acts_for(viewer, shown.account_id):
         trial = shown.trial_run
-        view["error"] = _error(session, viewer, shown)
+        result["error"] = _error(session, viewer, shown)
         is_seen = trial and policy.sees_run(session, viewer, trial)
-        view["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
-        view["queue_position"] = _queue_position(session, shown)
-    return view
+        result["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
+        result["queue_position"] = _queue_position(session, shown)
+    return result
 
 
 def scoring(session: Session, viewer: Viewer, shown: Scoring) -> Json:
     """For a viewer who may see its leaderboard's scores. Where groups are ranked apart, `rankings` has each."""
     breakdown = policy.sees_breakdown(viewer, shown.submission.leaderboard, shown)
     rankings = [figures(score, breakdown=breakdown) for score in shown.scores]
-    return {
-        "metric": shown.task.manifest.rank.metric,
+    return schemas.ScoringSchema.of(
+        shown,
         **(rankings[0] if len(rankings) == 1 else {"score": None}),
-        "rankings": rankings,
+        rankings=rankings,
         **costs(shown, breakdown=breakdown),
-        "scored_at": moment(shown.finished_at),
-        "current": shown.current,
-        "verification": shown.verification,
-        "provenance": provenance.of_scoring(session, viewer, shown),
-    }
+        provenance=_provenance(session, viewer, shown),
+    )
 
 
 def figures(score: Score, *, breakdown: bool) -> Json:
-    overall = {"group": score.group, "score": score.value, "metrics": score.metrics}
-    return overall | {"groups": score.groups, "classes": score.classes} if breakdown else overall
+    return schemas.FiguresSchema.of(score, **{"groups": score.groups, "classes": score.classes} if breakdown else {})
 
 
 def costs(shown: Scoring, *, breakdown: bool) -> Json:
@@ -81,38 +68,37 @@ def reports(session: Session, shown: Scoring) -> list[Json]:
 
 
 def summaries(session: Session, shown: Scoring) -> list[Json]:
-    """The same without their items."""
+    """Returns the score reports without their items."""
     return [session.store.blobs.read_json(score.summary) for score in shown.scores if score.summary]
 
 
 def items(session: Session, viewer: Viewer, shown: Scoring, results: list[ItemResult]) -> list[Json]:
     """For a viewer who may see the items."""
-    with_outputs = policy.sees_outputs(session, viewer, shown)
-    address = (
-        "competitions",
-        shown.submission.leaderboard.phase.competition.name,
-        "submissions",
-        shown.submission_id,
-    )
-    views = []
-    for result in results:
-        name = result.item.name
+    with_outputs, blobs = policy.sees_outputs(session, viewer, shown), session.store.blobs
+    competition = shown.submission.leaderboard.phase.competition.name
+    address = ("competitions", competition, "submissions", shown.submission_id, "items")
+
+    def item(result: ItemResult) -> Json:
         own = item_reports.of_result(result)
-        view = {
-            "id": name,
-            "group": result.item.group,
-            "metrics": own.get("metrics", {}),
-            "details": own.get("details", {}),
-            "error": result.error_code or own.get("error"),
-        }
+        given = {key: own.get(key, {}) for key in ("metrics", "details")}
         if with_outputs:
-            view["run_url"] = link("runs", result.run_id) if result.run_id else None
-            view["outputs"] = {
-                port: runs.stored_file(session.store.blobs, stored, *address, "items", name, "outputs", port)
-                for port, stored in result.outputs.items()
-            }
-        views.append(view)
-    return views
+            given["run_url"] = link("runs", result.run_id) if result.run_id else None
+            given["outputs"] = runs.stored_files(blobs, result.outputs, *address, result.item.name, "outputs")
+        return schemas.ItemResultSchema.of(result, error=result.error_code or own.get("error"), **given)
+
+    return [item(result) for result in results]
+
+
+def _provenance(session: Session, viewer: Viewer, shown: Scoring) -> Json:
+    version, evaluator, task = shown.submission.version, shown.evaluator, shown.task.manifest
+    return schemas.ScoreProvenanceSchema.of(
+        shown,
+        method=schemas.UsedMethodSchema.of(version, **methods.inside(viewer, version)) if version else None,
+        limits=task.limits if version else None,
+        evaluator=schemas.UsedEvaluatorSchema.of(evaluator, options=task.options, **methods.inside(viewer, evaluator)),
+        # Whoever can guess the outputs could confirm the guess with their hash.
+        outputs_sha256=shown.outputs_sha256 if policy.sees_outputs(session, viewer, shown) else None,
+    )
 
 
 def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
@@ -130,7 +116,7 @@ def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
 
 
 def _queue_position(session: Session, shown: Submission) -> int | None:
-    """Until its first run starts. It counts submissions, since a count of runs would time each hidden item."""
+    """Returns None once its first run starts. It counts submissions: a count of runs would time each hidden item."""
     if not shown.scorings or shown.scorings[-1].verification:
         return None
     first = session.scalar(item_results.of_scoring(shown.scorings[-1]).with_only_columns(ItemResult.run_id).limit(1))

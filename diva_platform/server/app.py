@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 from importlib.metadata import version
+from typing import Any
 
 import flask
+from apispec import BasePlugin
 from flask_smorest import Api
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Response
@@ -15,6 +17,7 @@ from diva_platform.competitions.incoming import Arrivals
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
+from diva_platform.schemas.base import ErrorSchema, name_enum
 from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.site import rendering
 from diva_platform.store.database import Store
@@ -23,10 +26,18 @@ MAX_JSON_BYTES = MEGABYTE
 
 
 class _Api(Api):  # type: ignore[misc]
-    ERROR_SCHEMA = errors.ErrorSchema
+    ERROR_SCHEMA = ErrorSchema
 
     def handle_http_exception(self, error: Exception) -> Response:
         return _refuse(error)
+
+
+class _OperationIds(BasePlugin):
+    """An operation's id is the name of its Flask endpoint. Generated clients name their functions after it."""
+
+    def path_helper(self, path: str | None = None, operations: Any = None, parameters: Any = None, **more: Any) -> None:
+        for operation in operations.values():
+            operation["operationId"] = more["rule"].endpoint.rpartition(".")[2]
 
 
 def create_app(settings: Settings) -> flask.Flask:
@@ -56,7 +67,8 @@ def create_app(settings: Settings) -> flask.Flask:
 
 
 def _add_api(app: flask.Flask) -> _Api:
-    described = _Api(app, spec_kwargs={"security": [{"token": []}, {}]})
+    described = _Api(app, spec_kwargs={"security": [{"token": []}, {}], "extra_plugins": [_OperationIds()]})
+    described.ma_plugin.converter.add_attribute_function(name_enum)
     described.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for module in pkgutil.iter_modules(api.__path__):
         if routes := getattr(importlib.import_module(f"{api.__name__}.{module.name}"), "routes", None):

@@ -11,6 +11,7 @@ from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
 from diva_platform.competitions import phases, rules, submissions
+from diva_platform.schemas.competitions import TeamSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.serializers import submissions as submission_serializers
@@ -69,7 +70,7 @@ def take_part(name: str) -> flask.Response:
         return render(
             "take_part.html",
             competition=serializers.competition(session, who, competition),
-            team=team and serializers.team(team),
+            team=team and TeamSchema.of(team),
             found=replies.paged(
                 "rows", page, lambda one: submission_serializers.submission(session, who, one, with_report=False)
             ),

@@ -44,7 +44,7 @@ class Axis:
 @pages.get("/competitions/<name>/leaderboards/<task>")
 def leaderboard(name: str, task: str) -> flask.Response:
     who, query = viewer(), flask.request.args
-    board = serializers.read(store(), who, name, task, query.get("phase")).view
+    board = serializers.read(store(), who, name, task, query.get("phase")).json
     entries, links = replies.page_of_list(board["entries"], paging())
     offered = {part: found for part in ("groups", "classes", "metrics") if (found := _columns(board, entries, part))}
     if list(offered) == ["metrics"]:

@@ -10,10 +10,12 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.runs import RunQuerySchema, listed_runs
 from diva_platform.competitions import batches, phases, teams
 from diva_platform.errors import Invalid
-from diva_platform.serializers import accounts as account_serializers
+from diva_platform.operations.status import of_server
+from diva_platform.schemas.accounts import AccountSchema
+from diva_platform.schemas.competitions import TeamSchema
+from diva_platform.schemas.system import ServerStatusSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import runs as run_serializers
-from diva_platform.serializers import status as status_serializers
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Account, Batch, Purpose, RunStatus, Team, TeamStatus
 
@@ -33,7 +35,7 @@ def organize(name: str) -> flask.Response:
         return render(
             "organize.html",
             competition=serializers.competition(session, who, competition),
-            found=replies.paged("rows", replies.page_of_query(session, pending_first, paging()), serializers.team),
+            found=replies.paged("rows", replies.page_of_query(session, pending_first, paging()), TeamSchema.of),
             batches=[
                 serializers.batch(session, one, compare=False)
                 for one in session.scalars(recent.limit(RECENT_BATCHES)).all()
@@ -71,11 +73,11 @@ def accounts() -> flask.Response:
     query = sa.select(Account).where(Account.name.icontains(words, autoescape=True), Account.name != BUNDLED)
     with store().read() as session:
         page = replies.page_of_query(session, query.order_by(Account.name), paging())
-        return render("accounts.html", found=replies.paged("rows", page, account_serializers.account), words=words)
+        return render("accounts.html", found=replies.paged("rows", page, AccountSchema.of), words=words)
 
 
 @pages.get("/status")
 def status() -> flask.Response:
     policy.require_organizer(viewer(), "see the server's status")
     with store().read() as session:
-        return render("status.html", server=status_serializers.status(session))
+        return render("status.html", server=ServerStatusSchema.of(of_server(session)))

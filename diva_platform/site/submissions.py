@@ -59,7 +59,7 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
         names = session.scalars(_worst_first(scoring).with_only_columns(Item.name)).all()
         entry = serializers.submission(session, who, scoring.submission, with_report=False)
         (shown,) = serializers.items(session, who, scoring, [result])
-    board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).view
+    board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
     return render(
         "item.html",

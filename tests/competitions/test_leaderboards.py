@@ -19,7 +19,7 @@ FINAL = {"name": "final", "split": "test", "results": "on-release"}
 def read(server, contest):
     """In this process, where the clock can be moved and queries counted."""
     with flask.Flask(__name__).test_request_context():
-        return leaderboards.read(server.store, accounts.ANONYMOUS, contest.name, contest.task).view
+        return leaderboards.read(server.store, accounts.ANONYMOUS, contest.name, contest.task).json
 
 
 def test_a_leaderboard_says_which_leads_are_luck(server, organizer, toy_task):

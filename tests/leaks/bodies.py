@@ -12,8 +12,8 @@ PASSWORD = "a long password"
 
 
 def endpoint_of(rule):
-    """A function with several rules has them numbered."""
-    return re.sub(r"_\d+$", "", rule.endpoint)
+    """A function with several rules has an endpoint for each."""
+    return re.sub(r"_\d+$|(?<=^methods\.call)_.*", "", rule.endpoint)
 
 
 def act_of(rule):
@@ -64,11 +64,11 @@ def _json(scenario):
         "competitions.add_competition": {"manifest": scenario.competitions[CONTEST]},
         "competitions.extend_phase": {"closes": "2100-01-01T00:00:00Z"},
         "datasets.add_dataset": scenario.datasets[CONTEST],
-        "datasets.missing_files": {"sha256": []},
+        "datasets.find_missing_files": {"sha256": []},
         "datasets.open_split": {"visibility": "public", "force": True},
         "entering.submit": {"task": COPY, "phase": "standing", "method": "team/closed"},
-        "methods.publish": {"publish": "open-source", "source": "here"},
-        "rescoring.verify": {"submissions": [scenario.closed_entry["id"]]},
+        "methods.publish_method": {"publish": "open-source", "source": "here"},
+        "rescoring.verify_submissions": {"submissions": [scenario.closed_entry["id"]]},
         "registrations.register_method": {"manifest": manifest(image, **PORTS)},
         "registrations.register_evaluator": {"manifest": scenario.evaluator},
         "registrations.add_pipeline": {"manifest": scenario.wrapper | {"name": "another"}},

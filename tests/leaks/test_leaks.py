@@ -117,8 +117,8 @@ def test_only_these_acts_are_open_to_participants(sweep):
             named = reply.values.get("account") or reply.values.get("owner")
             assert named in (None, reply.role) or act_of(reply.rule) == "call", reply
     of_anyone = {"sign_up", "log_out", "call", "create", "draw_item"}
-    of_accounts = of_anyone | {"set_password", "replace_token", "join", "accept_terms", "add_pipeline"}
-    of_accounts |= {"register", "register_method", "publish", "withdraw", "delete"}
+    of_accounts = of_anyone | {"set_password", "replace_token", "join_competition", "accept_terms", "add_pipeline"}
+    of_accounts |= {"register", "register_method", "publish_method", "withdraw_method_version", "delete"}
     assert done[m.ANONYMOUS] == of_anyone
     assert done[m.RIVAL] == of_accounts | {"add_files", "cancel_run", "delete_run"}
     assert done[m.TEAM] == of_accounts | {"submit", "amend_submission", "withdraw_submission", "register_next_version"}

@@ -56,7 +56,7 @@ def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None
         phase_names = [phase] if phase else [one.name for one in reversed(competition.phases)]
     manifest = competition.manifest
     tasks = [task] if task else [one.name for one in manifest.tasks]
-    boards = [leaderboards.read(store, viewer, name, one, shown).view for shown in phase_names for one in tasks]
+    boards = [leaderboards.read(store, viewer, name, one, shown).json for shown in phase_names for one in tasks]
     return render(manifest.title or name, manifest.description, boards)
 
 

@@ -16,6 +16,10 @@ class Account(Base):
     suspended_at: Mapped[datetime | None]
     created_at: Mapped[Created]
 
+    @property
+    def is_suspended(self) -> bool:
+        return self.suspended_at is not None
+
 
 class Token(Base):
     __tablename__ = "tokens"

@@ -1,4 +1,3 @@
-from datetime import datetime
 from urllib.parse import quote
 
 from flask import request
@@ -13,7 +12,3 @@ def link(*parts: object) -> str:
 
 def method_link(method: Method, *parts: object) -> str:
     return link("evaluators" if method.is_evaluator else "methods", method.full_name, *parts)
-
-
-def moment(time: datetime | None) -> str | None:
-    return time.isoformat(timespec="milliseconds") if time else None

@@ -1,0 +1,84 @@
+from diva_platform.competitions.ranking import Verdict
+from diva_platform.manifests.model import Way
+from diva_platform.schemas import files
+from diva_platform.schemas.base import (
+    PagedSchema,
+    ReplySchema,
+    boolean,
+    choice,
+    integer,
+    list_of,
+    nested,
+    number,
+    pair_of,
+    string,
+    time,
+    uri,
+)
+from diva_platform.schemas.competitions import PinnedVersionsSchema
+from diva_platform.schemas.methods import BETTER
+from diva_platform.schemas.submissions import CostsSchema, FiguresSchema
+
+
+class LeadSchema(ReplySchema):
+    over = string("The id of the next entry's submission.")
+    difference = number("Positive is an advantage, whichever way the metric points.")
+    interval = pair_of(number(), "The 95 % interval of the difference.", null=True)
+    verdict = choice(Verdict)
+    words = string("The verdict as a sentence.")
+
+
+class LeaderboardEntrySchema(CostsSchema, FiguresSchema):
+    rank = integer("Null if it is `unranked`.", null=True)
+    team = string(source="account.name")
+    method = string(source="name")
+    version = integer("The method's.", null=True, source="version.number")
+    way = choice(Way)
+    interval = pair_of(number(), "The 95 % interval of the score.", null=True)
+    rank_range = pair_of(integer(), "The 95 % interval of the rank.", null=True)
+    lead = nested(LeadSchema, "Over the next entry.", null=True)
+    unranked = string("Why it has no rank.", null=True)
+    submission = string("The submission's id.", source="id")
+    phase = string(source="leaderboard.phase.name")
+    final = boolean("Whether its team has chosen it to be ranked.")
+    description = string()
+    digest = string("The image's, if the method is open source.", null=True)
+    submitted_at = time(source="created_at")
+    endpoint = uri("Where the method can be called, if it is published.", null=True)
+
+
+class PublishedFigureSchema(ReplySchema):
+    """A result from a paper."""
+
+    task = string()
+    method = string()
+    score = number()
+    citation = string()
+    team = string()
+    group = string(null=True)
+    run_here = boolean("Always false.")
+
+
+class LeaderboardSchema(ReplySchema):
+    competition = string(source="phase.competition.name")
+    title = string()
+    phase = string(source="phase.name")
+    task = string(source="task.name")
+    metric = string(source="task.manifest.rank.metric")
+    better = choice(BETTER, source="task.manifest.rank.better")
+    items = integer("How many the split has.", source="split.item_count")
+    released = boolean(source="phase.is_released")
+    compared_with = string("A phase whose entries are ranked with these.", null=True, source="phase.rules.compare_with")
+    versions = nested(PinnedVersionsSchema)
+    warnings = list_of(string())
+    published = list_of(PublishedFigureSchema, "Results from papers, which were not run here.")
+    entries = list_of(LeaderboardEntrySchema, "Best first within each group, and then the unranked.")
+
+
+class LeaderboardPageSchema(PagedSchema, LeaderboardSchema):
+    pass
+
+
+# The `responses` of the export.
+EXPORT = files.text("text/csv", "text/x-tex")
+EXPORT[200]["content"]["application/json"] = {"schema": LeaderboardSchema}

@@ -1,0 +1,83 @@
+"""Runs, and registrations with their trial runs."""
+
+from diva_platform.errors import Failure
+from diva_platform.schemas.base import (
+    CauseSchema,
+    PagedSchema,
+    ReplySchema,
+    boolean,
+    choice,
+    integer,
+    list_of,
+    map_of,
+    nested,
+    number,
+    scalar,
+    string,
+    time,
+    uri,
+)
+from diva_platform.schemas.files import DownloadSchema, StoredFileSchema
+from diva_platform.schemas.methods import KINDS, InsideSchema, LimitsSchema, MethodSchema
+from diva_platform.schemas.reports import ScoreReportSchema
+from diva_platform.store.models import Json, Purpose, RegistrationStatus, RunStatus
+
+
+def _header(name: str, description: str) -> Json:
+    return {"in": "header", "name": name, "schema": {"type": "string"}, "description": description}
+
+
+PREFER = _header("Prefer", "`wait=N` waits up to N seconds for the result.")
+CALL_HEADERS = [PREFER, _header("Idempotency-Key", "A repeat with the same key gives the same run.")]
+CALL_STATUSES = {200: "The run has ended.", 202: "The run is accepted. Follow its `url`."}
+
+
+class RunErrorSchema(ReplySchema):
+    code = choice(Failure)
+    message = string()
+
+
+class RunProvenanceSchema(InsideSchema):
+    method = string(source="version.method.full_name")
+    version = integer("Null until the submission that brought it is accepted.", null=True, source="version.number")
+    runner = string("What carries out its runs. Null for a pipeline.", null=True, source="version.image.runner")
+    limits = nested(LimitsSchema)
+    parameters = map_of(scalar(), "By port.", source="values")
+    inputs = map_of(StoredFileSchema, "By port.")
+
+
+class RunSchema(ReplySchema):
+    id = string()
+    url = uri()
+    status = choice(RunStatus)
+    purpose = choice(Purpose)
+    account = string("Null for an anonymous call.", null=True, source="account.name")
+    queue_position = integer("From 1, while it is queued.", null=True)
+    outputs = map_of(DownloadSchema, "By port.")
+    error = nested(RunErrorSchema, null=True)
+    cached = boolean("Whether it took the outputs of an equal, earlier run.")
+    log_url = uri("Null if the caller may not read the log.", null=True)
+    seconds = number(null=True)
+    peak_memory_bytes = integer(null=True)
+    created_at = time()
+    started_at = time(null=True)
+    finished_at = time(null=True)
+    expires_at = time("When it will be deleted.", null=True)
+    provenance = nested(RunProvenanceSchema)
+    steps = map_of(nested(lambda: RunSchema()), "A pipeline's runs, by step.", optional=True)
+    report = nested(ScoreReportSchema, "Only an evaluator's run has it.", null=True, optional=True)
+
+
+class RunPageSchema(PagedSchema):
+    runs = list_of(RunSchema)
+
+
+class RegistrationSchema(ReplySchema):
+    id = string()
+    url = uri()
+    kind = choice(KINDS, source="manifest.kind")
+    name = string(source="manifest.name")
+    status = choice(RegistrationStatus)
+    error = nested(CauseSchema, "Why it was refused.", null=True)
+    method = nested(MethodSchema, null=True)
+    trial = nested(RunSchema, "Its run on a sample.", null=True)
