@@ -115,7 +115,8 @@ def name_enum(converter: Any, field: Field, ret: Json, **_: Any) -> Json:
     name, components = field.enum.__name__, converter.spec.components
     if name not in components.schemas:
         components.schema(name, {"type": "string", "enum": [member.value for member in field.enum]})
-    del ret["type"], ret["enum"]
+    del ret["enum"]
+    ret.pop("type", None)
     reference = {"$ref": f"#/components/schemas/{name}"}
     return {"anyOf": [reference, {"type": "null"}]} if field.allow_none else reference
 

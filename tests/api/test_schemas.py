@@ -43,7 +43,9 @@ def test_every_route_is_an_operation_with_a_declared_reply(platform, document):
         successes = {status: reply for status, reply in replies.items() if status.startswith("2")}
         assert successes, route
         for status, reply in successes.items():
-            assert status == "204" or all(body["schema"] for body in reply.get("content", {"": {"schema": None}}).values()), route
+            assert status == "204" or all(
+                body["schema"] for body in reply.get("content", {"": {"schema": None}}).values()
+            ), route
 
 
 def test_every_operation_has_a_name_of_its_own(document):
