@@ -31,7 +31,7 @@ class AuditEntrySchema(ReplySchema):
     actor = string()
     action = string()
     subject = string("The name or id of what was acted on.")
-    details = map_of(one_of(_DETAIL, null=True), "Each action has its own keys.")
+    details = map_of(one_of(_DETAIL), "Each action has its own keys.")
 
 
 class AuditPageSchema(PagedSchema):

@@ -76,9 +76,9 @@ scalar = partial(_field, fields.Raw, {"type": ["string", "number", "boolean"]})
 anything = partial(_field, fields.Raw, {}, null=True)
 
 
-def one_of(types: list[Json], description: str = "", **options: Any) -> Field:
-    """A value of any of these JSON Schemas."""
-    return _field(fields.Raw, {"anyOf": types}, description, **options)
+def one_of(types: list[Json]) -> Field:
+    """A value of any of these JSON Schemas, or null."""
+    return _field(fields.Raw, {"anyOf": [*types, {"type": "null"}]})
 
 
 def choice(among: type[StrEnum] | list[str], description: str = "", **options: Any) -> Field:

@@ -25,7 +25,7 @@ from diva_platform.schemas.methods import InsideSchema, LimitsSchema
 from diva_platform.schemas.runs import RunSchema
 from diva_platform.store.models import SubmissionStatus
 
-_CLASS_FIGURE = one_of([{"type": "number"}, {"type": "boolean"}], null=True)
+_CLASS_FIGURE = one_of([{"type": "number"}, {"type": "boolean"}])
 _WITHHELD = "On a hidden split, only once the phase has closed."
 
 

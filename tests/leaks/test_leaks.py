@@ -6,9 +6,10 @@ from werkzeug.routing import Map, Rule
 
 from diva_platform.store.models import Item, Purpose, Run, Split, Visibility
 from tests.fixtures.contest import zip_of
+from tests.guard import reply_guard
 from tests.leaks import addresses
 from tests.leaks import markers as m
-from tests.leaks.bodies import act_of, form
+from tests.leaks.bodies import PASSWORD, act_of, form
 from tests.leaks.scenario import HIDDEN_ITEMS, call_files, png
 from tests.leaks.sweep import DECOY
 
@@ -155,6 +156,18 @@ def test_every_route_was_given_a_request_that_it_accepts(sweep):
     routes = {f"{method} {rule.rule}" for rule in sweep.app.url_map.iter_rules() for method in rule.methods - {"HEAD"}}
     accepted = {f"{reply.method} {reply.rule.rule}" for reply in sweep.replies if reply.status in (*range(300), 303)}
     assert routes - accepted == NEVER_ACCEPTED
+
+
+def test_every_operation_gave_a_reply_of_success_that_was_validated(sweep):
+    credentials = {"name": "newcomer", "password": PASSWORD}
+    for address in ("/api/signup", "/api/tokens"):
+        # The sweep's own address has failed to log in too often.
+        assert (
+            sweep.client.post(address, json=credentials, environ_base={"REMOTE_ADDR": "192.0.2.1"}).status_code == 201
+        )
+    paths = sweep.app.extensions["diva"].fixed_routes()["paths"].values()
+    declared = {item[method]["operationId"] for item in paths for method in item.keys() - {"parameters"}}
+    assert declared - reply_guard.validated == set()
 
 
 def test_a_route_with_an_unknown_parameter_fails_the_sweep(sweep):
