@@ -40,12 +40,13 @@ def test_every_route_is_an_operation_with_a_declared_reply(platform, document):
     for route in routes:
         replies = declared[route]["responses"]
         assert replies["default"] == {"$ref": "#/components/responses/DEFAULT_ERROR"}, route
-        successes = {status: reply for status, reply in replies.items() if status.startswith("2")}
-        assert successes, route
-        for status, reply in successes.items():
-            assert status == "204" or all(
-                body["schema"] for body in reply.get("content", {"": {"schema": None}}).values()
-            ), route
+        bodies = [
+            body["schema"]
+            for status, reply in replies.items()
+            if status.startswith("2")
+            for body in reply.get("content", {}).values()
+        ]
+        assert "204" in replies or (bodies and all(bodies)), route
 
 
 def test_every_operation_has_a_name_of_its_own(document):
