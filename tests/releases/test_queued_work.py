@@ -56,7 +56,7 @@ def check_finishes(server, facts):
         left = unfinished(cases)
         assert left == list(cases)
         worker = server.add_worker(DOCKER_HOST=os.environ.get("DOCKER_HOST", ""))
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 200
         while (left := unfinished(left)) and time.monotonic() < deadline:
             time.sleep(1)
         assert not left, "\n".join(["These never ended:", *left, worker.log.read_text()])

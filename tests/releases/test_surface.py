@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.releases import snapshots, surface
+from tests.releases import replies, snapshots, surface
 
 
 @pytest.mark.parametrize("release", snapshots.RELEASES, ids=lambda folder: folder.name)
@@ -25,3 +25,11 @@ def test_commands_routes_fields_settings_and_names_are_kept(release):
 )
 def test_a_loss_or_a_new_requirement_is_a_break_and_an_addition_is_none(today, breaks):
     assert surface.breaks({"task": ["name", "needs name", "rank.metric"]}, today) == breaks
+
+
+@pytest.mark.parametrize("release", snapshots.RELEASES, ids=lambda folder: folder.name)
+def test_the_keys_of_replies_are_kept(release):
+    """Other tests hold real replies to the schemas of the OpenAPI document."""
+    _, document, _ = surface.web_application()
+    lost = replies.undeclared(snapshots.read(release / "replies.txt"), document)
+    assert not lost, "\n".join(lost)
