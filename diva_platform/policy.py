@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.catalog import pipelines
-from diva_platform.competitions import inputs, ways
+from diva_platform.competitions import inputs, statuses, ways
 from diva_platform.errors import Forbidden, Gone, Unauthorized
 from diva_platform.manifests.fitting import truth_names
 from diva_platform.manifests.model import Publish
@@ -68,7 +68,7 @@ def require_named(viewer: Viewer, account: str, act: str) -> None:
 
 
 def own_teams(viewer: Viewer) -> sa.ColumnElement[bool]:
-    """A registration holds people's names and addresses."""
+    """A team's details hold people's names and addresses."""
     return sa.true() if viewer.organizer else Team.account_id == viewer.id
 
 
@@ -207,9 +207,7 @@ def sees_submission(viewer: Viewer, submission: Submission) -> bool:
     """That it exists, with its name and status. Others learn of it with its score."""
     if acts_for(viewer, submission.account_id):
         return True
-    is_listed = (
-        submission.current_scoring is not None and submission.status not in SubmissionStatus.out_of_the_running()
-    )
+    is_listed = submission.current_scoring is not None and submission.status in statuses.IN_THE_RUNNING
     return is_listed and sees_scores(viewer, submission.leaderboard)
 
 

@@ -1,4 +1,4 @@
-"""How much one caller may use. Anonymous callers share one allowance."""
+"""How much one caller may use. Anonymous callers share one quota."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def expiry(run: Run, settings: Settings) -> datetime | None:
 
 
 def delete_calls(session: Session, ids: Sequence[str]) -> None:
-    """With their steps. A repeat from the cache holds the same files, and is charged for them from now on."""
+    """Their steps go too. A repeat from the cache holds the same files, and is charged for them from now on."""
     is_going = Run.id.in_(ids) | Run.parent_id.in_(ids)
     going = session.execute(sa.select(Run.id, Run.parent_id, Run.cache_key, Run.stored_bytes).where(is_going)).all()
     keys, charges = {run.id: run.cache_key for run in going}, Counter[str | None]()

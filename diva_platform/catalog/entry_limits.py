@@ -19,6 +19,7 @@ from diva_platform.store.models import (
     Run,
     Submission,
     SubmissionStatus,
+    UploadedResult,
 )
 
 # What a rejected entry brought lies on the disk until `diva gc` finds it, which takes about this long.
@@ -26,6 +27,13 @@ _GARBAGE_LINGERS = timedelta(days=1)
 # In units of DIVA_MAX_IMAGE_GB.
 _REJECTED_IMAGES_PER_DAY = 5
 _EXPIRED_AT_ONCE = 100
+# An entry that is withdrawn before it is accepted loses its files, as a rejected one does. Online answers stay.
+_IS_FREED = (Submission.status == SubmissionStatus.REJECTED) | sa.and_(
+    Submission.status == SubmissionStatus.WITHDRAWN,
+    Submission.results.is_(None),
+    ~Submission.version.has(~MethodVersion.is_discarded()),
+    ~sa.exists().where(UploadedResult.submission_id == Submission.id),
+)
 
 
 def check(session: Session, account: Account) -> None:
@@ -40,7 +48,7 @@ def check(session: Session, account: Account) -> None:
 
 def check_storage(session: Session, account: Account, incoming_bytes: int) -> None:
     settings, now = session.store.settings, clock.now()
-    is_kept = (Submission.status != SubmissionStatus.REJECTED) | (Submission.created_at > now - _GARBAGE_LINGERS)
+    is_kept = ~_IS_FREED | (Submission.created_at > now - _GARBAGE_LINGERS)
     entered = sa.select(sa.func.sum(Submission.stored_bytes)).where(Submission.account_id == account.id, is_kept)
     tried = sa.select(sa.func.sum(Run.stored_bytes)).where(
         Run.account_id == account.id, Run.purpose == Purpose.TRIAL, Run.stored_bytes > 0
@@ -55,7 +63,7 @@ def check_storage(session: Session, account: Account, incoming_bytes: int) -> No
 
 
 def check_images(session: Session, owner: Account) -> None:
-    """This one holds for organizers too."""
+    """Unlike the other limits, this one applies to organizers too."""
     settings = session.store.settings
 
     def gigabytes(*conditions: sa.ColumnElement[bool]) -> float:
@@ -76,7 +84,7 @@ def check_images(session: Session, owner: Account) -> None:
 
 
 def expire_trials(store: Store) -> None:
-    """A trial's files go when a call's would. Its status and its log stay."""
+    """A trial's files are kept for as long as a call's are. Its status and its log stay."""
     oldest = clock.now() - timedelta(days=store.settings.call_retention_days)
     expired = sa.select(Run.id).where(Run.purpose == Purpose.TRIAL, Run.finished_at <= oldest, Run.stored_bytes > 0)
     with store.read() as session:

@@ -13,7 +13,7 @@ from diva_platform.store.models import Account, Files, Lane, Method, MethodVersi
 
 
 def find(session: Session, owner: str, name: str, *, evaluator: bool = False) -> Method | None:
-    """A name under which there were only candidates is no method yet."""
+    """Returns None also for a name that has had only candidate versions."""
     method = _named(session, owner, name, evaluator=evaluator)
     return method if method and method.versions else None
 
@@ -102,7 +102,7 @@ def accept_candidate(session: Session, version: MethodVersion, manifest: MethodM
 
 
 def discard_candidate(session: Session, version: MethodVersion) -> None:
-    """Let go of its image and its program, which `diva gc` then deletes. A numbered version is left alone."""
+    """Drop the references to its image and program, which `diva gc` then deletes. A numbered version is left alone."""
     if version.number is not None:
         return
     for trial in session.scalars(sa.select(Run).where(Run.version_id == version.id)):

@@ -1,4 +1,4 @@
-"""From a manifest to a version: checked at once, then pulled and pinned by a job."""
+"""From a manifest to a version: checked at once, then pulled and pinned by the job RegisterMethod."""
 
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
@@ -108,14 +108,14 @@ def request(
 
 
 def check_limits(session: Session, actor: accounts.Viewer, owner: Account, *, is_alone: bool) -> None:
-    """A submission has been held to the limit on trials, which counts a registration that comes alone."""
+    """`is_alone` says that it is no part of a submission, which would have been checked against the trial limit."""
     entry_limits.check_images(session, owner)
     if is_alone and not actor.organizer:
         entry_limits.check(session, owner)
 
 
 def refuse(session: Session, registration: Registration, error: Json) -> None:
-    """Unless it has ended. A pull that is under way goes on, and is then thrown away."""
+    """Does nothing if it has ended. A pull that is under way goes on, and its image is then thrown away."""
     if registration.status is RegistrationStatus.PREPARING:
         registration.error = error
         _end(session, registration, RegistrationStatus.REFUSED)

@@ -58,7 +58,7 @@ def disqualify(session: Session, actor: Viewer, submission: Submission, reason: 
 
 
 def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
-    """Undo a disqualification. It is its team's choice again, unless the team has chosen others in its place."""
+    """Undo a disqualification. A final entry is final again, unless its team has chosen others in its place."""
     statuses.require(submission, Event.REINSTATE.sources, ", not disqualified")
     # An older release did not record the earlier status.
     before, scoring = submission.before_disqualification or {"status": "scored"}, submission.current_scoring

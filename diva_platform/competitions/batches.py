@@ -48,7 +48,7 @@ def launch(
 ) -> tuple[Batch, list[Submission]]:
     """Also retries the submissions that the platform or the evaluator failed, and follows those under way.
 
-    Returns with it the failed ones that their teams' quotas no longer have room for.
+    Returns the batch, and the failed submissions that it skips because their teams' quotas are full.
     """
     online.end_overdue(session, competition)
     statuses = [*_BUSY, *_STARTABLE, *[SubmissionStatus.SCORED] * retry_failed_items]
@@ -68,7 +68,7 @@ def launch(
 
 
 def within_quota(session: Session, owed: Sequence[Submission]) -> tuple[list[Submission], list[Submission]]:
-    """Those that may be scored, and those that may not."""
+    """Returns the submissions that may be scored, and those that their quotas have no room for."""
     passed_over = [one for one in owed if one.status in _STARTABLE and not rules.retake_place(session, one)]
     for submission in passed_over:
         submission.error = {"code": Failure.PLATFORM, "message": _NO_PLACE}
@@ -103,7 +103,7 @@ def members_of(session: Session, batch: Batch) -> Sequence[Submission]:
 
 
 def scoring_of(batch: Batch, submission: Submission) -> Scoring | None:
-    """The one that the batch started, or else follows. If another has taken that one's place, it follows the other."""
+    """The scoring that the batch started or follows. If that was cancelled and replaced, returns the replacement."""
     if batch.kind is BatchKind.VERIFICATION:
         return next((scoring for scoring in submission.scorings if scoring.batch_id == batch.id), None)
     scorings = [
@@ -125,7 +125,7 @@ def is_busy(batch: Batch, submission: Submission) -> bool:
 
 
 def entries_on_their_way(session: Session, batch: Batch) -> int:
-    """Their requests had begun when it was launched. It takes each in as it arrives."""
+    """Counts the requests that were under way at its launch. Each joins the batch when it is recorded."""
     if batch.kind is not BatchKind.RUN or batch.cancelled_at:
         return 0
     return incoming.count(session, batch.competition_id, batch.phase, before=batch.created_at)
@@ -146,7 +146,7 @@ def cancel(session: Session, actor: Viewer, batch: Batch) -> None:
 
 
 def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> dict[str, Progress]:
-    """In items, by submission. An item whose run was cancelled or lost is neither done nor failed."""
+    """Counts items, for each submission. An item whose run was cancelled or lost is neither done nor failed."""
     scorings = {submission.id: scoring for submission in members if (scoring := scoring_of(batch, submission))}
     end = batch.cancelled_at or clock.now()
     scored = {
@@ -173,7 +173,7 @@ def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> d
         if (scoring := scorings.get(submission.id)) is None:
             return Progress(0, 0, submission.leaderboard.split.item_count)
         total = scoring.split.item_count
-        # Only the score knows of the outputs that the evaluator refused.
+        # Only the finished scoring knows of the outputs that the evaluator refused.
         return Progress(
             *(total, sum(scoring.failures.values())) if scoring.id in scored else counted.get(scoring.id, (0, 0)), total
         )
@@ -182,7 +182,7 @@ def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> d
 
 
 def _is_owed(submission: Submission) -> bool:
-    """A scored one is, where failed items get another try and its method had some."""
+    """A scored submission is run again only if its method failed on some items."""
     scoring = submission.current_scoring
     return submission.status is not SubmissionStatus.SCORED or bool(
         submission.version_id and scoring and scoring.failures

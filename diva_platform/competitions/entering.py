@@ -88,10 +88,9 @@ def _record(session: Session, entry: Entry) -> Submission:
         session, entry.actor, "submit", submission.id, **details, began_at=began.isoformat("T", "milliseconds")
     )
     entry.record(session, submission)
-    # An online submission joins the batches and is accepted with its last answer.
+    # An online submission joins the batches with its last answer.
     if not entry.item_by_item:
         incoming.join_batches(session, submission, began)
-        # A registration queues PrepareSubmission when it ends.
-        if submission.registration is None:
-            submissions.advance(session, submission, {})
+    if entry.tried_at_once:
+        submissions.advance(session, submission, {})
     return submission

@@ -1,4 +1,4 @@
-"""Chains a score's outputs into the evaluator, and reads what it reports."""
+"""Hands a scoring's outputs to the evaluator, and reads what it reports."""
 
 import hashlib
 import json
@@ -41,7 +41,7 @@ class NoScore(Exception):
 
 @dataclass(frozen=True)
 class Figures:
-    """A finished evaluation, as the values of a score's columns and, by group, of its standings'."""
+    """A finished evaluation, as the column values of the scoring and of each group's score."""
 
     scoring: Json
     scores: dict[str | None, Json]

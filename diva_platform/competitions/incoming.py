@@ -49,7 +49,7 @@ class Arrival:
 
 
 class Arrivals:
-    """Those of this process. They share their transactions, so that a rush does not take one for each."""
+    """The arrivals in this process. They are written together, so that a rush needs few transactions."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -60,7 +60,7 @@ class Arrivals:
 
     @contextmanager
     def announced(self, who: Viewer, competition_id: int | None, began: datetime) -> Iterator[Arrival]:
-        """With no competition, there is nothing that could wait, and no row."""
+        """With no `competition_id`, no batch or release can be waiting for the entry, so no row is written."""
         arrival = Arrival(competition_id, who.id, began)
         if competition_id is None:
             yield arrival
@@ -98,7 +98,7 @@ class Arrivals:
                         new = set(self._unwritten)
                     session.connection().execute(sa.insert(IncomingEntry), [vars(one) for one in new])
             except BaseException:
-                # The others try for themselves.
+                # The other requests stay unwritten, and each tries again in its own thread.
                 new = {own}
                 raise
             finally:
@@ -122,7 +122,7 @@ class Arrivals:
 def count(
     session: Session, competition_id: int, phase: str | None, *, before: datetime, account_id: int | None = None
 ) -> int:
-    """Those that began before that time, for the phase or for any. One that still sends gets the grace and no more."""
+    """Counts those that began before that time. One whose body is still arriving counts only until the grace ends."""
     is_in_grace = clock.now() < before + timedelta(seconds=session.store.settings.deadline_grace_seconds)
     has_arrived = IncomingEntry.phase == phase if phase else IncomingEntry.phase.is_not(None)
     query = sa.select(sa.func.count()).where(
@@ -135,7 +135,7 @@ def count(
 
 
 def join_batches(session: Session, submission: Submission, began: datetime) -> None:
-    """A batch that was launched while its request was under way takes it in."""
+    """Add the submission to the batches that were launched while its request was under way."""
     phase = submission.leaderboard.phase
     launched_since = sa.select(Batch).where(
         Batch.competition_id == phase.competition_id,
@@ -155,14 +155,14 @@ def check_refusals(session: Session, who: Viewer) -> None:
 
 
 def record_refusal(store: Store, who: Viewer, competition: str, began: datetime, error: Json) -> None:
-    """It is what a team and an organizer go by when they differ on whether an entry was in time."""
+    """The audit log then shows whether a refused entry was in time."""
     with suppress(TooMany, *retries.OUTAGES), store.write_out_of_turn() as session:
         check_refusals(session, who)
         _write_refusal(session, who, competition, began, error)
 
 
 def remove_dead(store: Store) -> None:
-    """Their servers stopped under them, so they got no reply. Their teams can still show that they were in time."""
+    """Record the entries of a server that stopped as refused, so that their teams can show they were in time."""
     dead = (
         sa.select(IncomingEntry, Account, Competition.name).select_from(IncomingEntry).join(Account).join(Competition)
     )

@@ -40,13 +40,13 @@ def check_runnable(task: TaskManifest, split: Split) -> None:
 
 
 def mounted_inputs(task: TaskManifest, dataset: DatasetVersion) -> Files:
-    """For a task that a phase has pinned with this dataset."""
+    """A phase must have pinned the task with this dataset, which is when the folders are stored."""
     folders = {port: datasets.split_of(dataset, split).folder for port, split in task.mounts.items()}
     return {port: folder for port, folder in folders.items() if folder}
 
 
 def store_as_folder(store: Store, split: Split) -> None:
-    """Done when a phase pins it, because a training split has thousands of items and a batch needs it for every run."""
+    """This is done once, when a phase pins it: a training split has thousands of items, and every run needs it."""
     with store.read() as session:
         files = {
             f"{name}/{item.name}{PurePosixPath(file['name']).suffix}": file

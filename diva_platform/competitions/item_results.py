@@ -1,4 +1,4 @@
-"""Brings every item of a score to an output or a failure, a few at a time."""
+"""Brings every item of a scoring to an output or a failure, a few at a time."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,7 +24,7 @@ from diva_platform.store.models import (
 )
 from diva_platform.worker.jobs import AnyJob
 
-# In one transaction, which other writers wait for: the runs that are started, and the rows that are merely written.
+# Other writers wait for a transaction, so each starts at most this many runs, or writes this many rows.
 RUNS_AT_ONCE = 10
 ROWS_AT_ONCE = 250
 # Items in one run of a `mode: set` method.
@@ -102,7 +102,7 @@ def _take_uploads(
 
 
 def _twins(session: Session, earlier: Scoring, results: Sequence[ItemResult]) -> dict[str, ItemResult]:
-    """An earlier pass's results for the items of the same names."""
+    """An earlier scoring's results for the items of the same names."""
     names = [result.item.name for result in results]
     ids = session.scalars(sa.select(Item.id).where(Item.split_id == earlier.split_id, Item.name.in_(names))).all()
     query = sa.select(ItemResult).where(ItemResult.scoring_id == earlier.id, ItemResult.item_id.in_(ids))
@@ -110,7 +110,7 @@ def _twins(session: Session, earlier: Scoring, results: Sequence[ItemResult]) ->
 
 
 def _carry_over(session: Session, scoring: Scoring, results: Sequence[ItemResult]) -> None:
-    """The cache holds no failures, and only an organizer's say gives a failed item a second try."""
+    """The cache holds no failures, and a failed item is tried again only if an organizer asks."""
     task = scoring.task.manifest
     for earlier in reversed(scoring.submission.scorings):
         owed = [result for result in results if not result.settled]
@@ -139,7 +139,7 @@ def _is_alike(earlier: Scoring, scoring: Scoring) -> bool:
 
 
 def _lasting_outcome(scoring: Scoring, twin: ItemResult) -> _Outcome | None:
-    """A pass that was cancelled may have runs that ended and were never settled."""
+    """A scoring that was cancelled may have runs that ended and were never settled."""
     run = twin.run
     if run is None or run.error_code is Failure.PLATFORM or (run.status is RunStatus.SUCCEEDED and not run.cache_key):
         return None
@@ -157,7 +157,7 @@ def _outcome(scoring: Scoring, run: Run, item: Item) -> _Outcome | None:
 
 
 def _forget_unreadable(session: Session, scoring: Scoring, results: Sequence[ItemResult]) -> None:
-    """On a second try. An output that the evaluator refused is a failure too, but its run lies in the cache."""
+    """When failed items are retried, take the outputs that the evaluator refused out of the cache too."""
     if current := scoring.submission.current_scoring:
         twins = _twins(session, current, results).values()
         queueing.forget(session, {twin.run_id for twin in twins if twin.unreadable and twin.run_id})

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, joinedload, undefer
 
-from diva_platform.competitions import phases, ranking
+from diva_platform.competitions import phases, ranking, statuses
 from diva_platform.store.database import Session
-from diva_platform.store.models import Leaderboard, Score, Scoring, Submission, SubmissionStatus
+from diva_platform.store.models import Leaderboard, Score, Scoring, Submission
 
 NO_SCORE = "It has no finite score"
 NOT_FINAL = "It is not one of its team's final entries"
 OUTDATED = "It awaits a re-score with the present truth and evaluator"
-_IN_THE_RUNNING = Submission.status.not_in(SubmissionStatus.out_of_the_running())
+_IN_THE_RUNNING = Submission.status.in_(statuses.IN_THE_RUNNING)
 
 
 @dataclass(frozen=True)

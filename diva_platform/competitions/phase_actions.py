@@ -34,7 +34,7 @@ def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime) -> N
 
 
 def move_deadline(session: Session, actor: Viewer, phase: Phase, closes: datetime | None) -> None:
-    """Either way, as a manifest may."""
+    """Move the deadline earlier or later, as a changed manifest may."""
     if phase.closes and (closes is None or closes > phase.closes):
         _refuse_if_over(session, phase)
     if closes != phase.closes:
@@ -102,7 +102,7 @@ def _refuse_if_over(session: Session, phase: Phase) -> None:
 
 
 def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:
-    """Their teams could still use what is handed out."""
+    """A team whose upload is still under way could use the results or the truth."""
     if not (phase.closes and phase.is_closed):
         return
     if count := incoming.count(session, phase.competition_id, phase.name, before=phase.closes):

@@ -13,13 +13,7 @@ from diva_platform.manifests import model as manifests
 from diva_platform.manifests.loading import to_json
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
-from diva_platform.store.models import (
-    Competition,
-    Leaderboard,
-    Phase,
-    Submission,
-    SubmissionStatus,
-)
+from diva_platform.store.models import Competition, Leaderboard, Phase, Submission, SubmissionStatus
 
 
 def add_competition(

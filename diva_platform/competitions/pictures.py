@@ -30,7 +30,7 @@ def run_of(session: Session, result: ItemResult) -> Run | None:
 
 
 def is_owed(session: Session, result: ItemResult) -> bool:
-    """Whether asking would start a run."""
+    """Returns True if asking for the picture would start a run."""
     if not result.settled or result.error_code:
         return False
     run = run_of(session, result)

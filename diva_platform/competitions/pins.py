@@ -18,7 +18,7 @@ class Pins:
             try:
                 self._found[key] = _newest(store, *key)
             except DivaError as error:
-                # A leaderboard that keeps its versions never asks.
+                # It is raised only by `get`, since a leaderboard that keeps its versions needs no new ones.
                 self._found[key] = error
 
     def get(self, session: Session, task: CompetitionTask, split_name: str) -> tuple[TaskVersion, Split, MethodVersion]:

@@ -29,7 +29,7 @@ from diva_platform.store.models import (
 
 @dataclass(frozen=True)
 class Move:
-    """In one ranking. Ranks are among the final entries of the batch, and None for a verification."""
+    """An entry's change in one ranking. Ranks are among the batch's final entries, and None for a verification."""
 
     group: str | None
     before: float | None
@@ -40,7 +40,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Of a pass with the score that its submission had before."""
+    """How a scoring differs from the one that its submission had before."""
 
     rankings: list[Move]
     same_score: bool
@@ -77,7 +77,7 @@ def rescore(
 
 
 def verify(session: Session, actor: Viewer, competition: Competition, members: Sequence[Submission]) -> Batch:
-    """Run and score them afresh, past the cache. Their scores stay as they are."""
+    """Run and score them again, without the cache. Their scores stay as they are."""
     for submission in members:
         if submission.status is not SubmissionStatus.SCORED:
             raise Conflict(f"The submission {submission.id} is {submission.status}. Only a score can be verified.")
@@ -151,7 +151,7 @@ def _scoring_before(scoring: Scoring) -> Scoring | None:
 
 
 def _ranks(session: Session, scorings: Sequence[Scoring]) -> dict[tuple[int, str | None], int]:
-    """By score and group."""
+    """Returns the ranks by scoring and group."""
     boards = {scoring.submission.leaderboard for scoring in scorings}
     finals = {submission_id for board in boards for submission_id in leaderboards.final_entries(session, board)}
     rankings: dict[tuple[Leaderboard, str | None], list[tuple[Scoring, float]]] = defaultdict(list)

@@ -59,7 +59,7 @@ def check_quota(session: Session, leaderboard: Leaderboard, account: Account, at
 
 
 def retake_place(session: Session, submission: Submission) -> bool:
-    """An entry that the platform failed gave its place in the quota back. Returns False if that has been used."""
+    """An entry that the platform failed gave its place in the quota back. Returns False if the team has used it."""
     rules, own = submission.leaderboard.phase.rules, submission.created_at
     if submission.uses_quota:
         return True
@@ -103,13 +103,13 @@ def check_dates(session: Session, phase: Phase, time: RequestTime) -> None:
 
 
 def is_overtaken(session: Session, phase: Phase, time: RequestTime) -> bool:
-    """Whether a request that ended after the deadline could have made use of the phase's results or its truth."""
+    """Returns True if the request ended after the deadline, and could have used the phase's results or truth."""
     was_released = phase.released_at is not None and phase.released_at < time.received
     return phase.is_closed_at(time.received) and (was_released or is_truth_out(session, phase))
 
 
 def is_truth_out(session: Session, phase: Phase) -> bool:
-    """Whether a split that was hidden from its teams has since become public."""
+    """Returns True if a split that was hidden from its teams has since become public."""
     return any(datasets.became_public(session, leaderboard.split) for leaderboard in phase.leaderboards)
 
 
@@ -119,8 +119,8 @@ def check_team(session: Session, leaderboard: Leaderboard, account: Account) -> 
     if team is None and competition.manifest.signup == "open":
         return
     if team is None or team.status is TeamStatus.INVITED:
-        raise Forbidden(f"{account.name} is not registered for {competition.name}. Run 'diva join {competition.name}'.")
+        raise Forbidden(f"{account.name} has not joined {competition.name}. Run 'diva join {competition.name}'.")
     if team.status is not TeamStatus.APPROVED:
-        raise Forbidden(f"The registration of {account.name} for {competition.name} is {team.status}.")
+        raise Forbidden(f"The request of {account.name} to join {competition.name} is {team.status}.")
     if team.tasks and leaderboard.task.name not in team.tasks:
-        raise Forbidden(f"{account.name} registered only for {', '.join(team.tasks)}. Run 'diva join' to change that.")
+        raise Forbidden(f"{account.name} joined only for {', '.join(team.tasks)}. Run 'diva join' to change that.")

@@ -1,4 +1,7 @@
-"""The job that takes a submission from its items to its score, one short transaction at a time."""
+"""The jobs StartBatch and AdvanceScoring, which take an accepted submission to its scores in short transactions.
+
+A scoring gets each item's output or failure (`item_results.py`), and then runs the evaluator (`evaluation.py`).
+"""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -28,7 +31,7 @@ _EVALUATOR_FAILED = "The evaluator gave no score. An organizer can see why, and 
 
 
 def start(session: Session, submission: Submission) -> Scoring:
-    """Score it with the versions that its phase pins now. Only what no earlier pass has settled is run."""
+    """Score it with the versions that its phase pins now. Items that an earlier scoring settled are not run again."""
     scoring = _new_scoring(submission, None, verification=False, retry_failed_items=False)
     session.flush()
     queues.enqueue(session, AdvanceScoring(scoring.id))
@@ -43,7 +46,7 @@ def start_batch(
     verification: bool = False,
     retry_failed_items: bool = False,
 ) -> None:
-    """The same for many. One job queues their jobs, which would take too long here."""
+    """Start a scoring for each member. StartBatch queues their jobs, which would take too long in this transaction."""
     with session.no_autoflush:
         for submission in members:
             _new_scoring(submission, batch, verification=verification, retry_failed_items=retry_failed_items)
@@ -60,11 +63,11 @@ def queue_batch(machine: Machine, batch_id: str) -> None:
 
 def give_up_batch(store: Store, batch_id: str, message: str) -> None:
     for scoring_id in _under_way_in(store, batch_id):
-        _fail(store, scoring_id, message, platform=True)
+        give_up(store, scoring_id, message)
 
 
 def stop(session: Session, scorings: Sequence[Scoring]) -> None:
-    """End those that are under way, with their runs. A submission that was being scored is owed a batch again."""
+    """End those that are under way, with their runs. A submission that was being scored waits for a batch again."""
     stopped = [scoring for scoring in scorings if scoring.status in UNDER_WAY]
     for scoring in stopped:
         if not scoring.verification:
@@ -81,15 +84,26 @@ def advance(machine: Machine, scoring_id: int) -> None:
                     queues.enqueue(session, AdvanceScoring(scoring_id))
                 return
     except evaluation.NoScore as error:
-        _fail(store, scoring_id, str(error), platform=False)
+        give_up(store, scoring_id, str(error), platform=False)
     except (item_results.RunLost, DamagedFile) as error:
         if DamagedFile.MESSAGE in str(error):
             _forget_damaged_outputs(store, scoring_id)
-        _fail(store, scoring_id, str(error), platform=True)
+        give_up(store, scoring_id, str(error))
 
 
-def give_up(store: Store, scoring_id: int, message: str) -> None:
-    _fail(store, scoring_id, message, platform=True)
+def give_up(store: Store, scoring_id: int, message: str, *, platform: bool = True) -> None:
+    """The scoring fails. Without `platform`, the fault is the evaluator's."""
+    with store.write() as session:
+        scoring = session.get_one(Scoring, scoring_id)
+        if scoring.status not in UNDER_WAY:
+            return
+        scoring.error = message
+        _end(session, [scoring], ScoringStatus.FAILED)
+        if not scoring.verification:
+            submission = scoring.submission
+            code, told = (Failure.PLATFORM, _PLATFORM_FAILED) if platform else ("evaluator", _EVALUATOR_FAILED)
+            statuses.change(submission, Event.FAIL_SCORING, {"code": code, "message": told})
+            submission.uses_quota = not platform or submission.current_scoring is not None
 
 
 def _under_way_in(store: Store, batch_id: str) -> Sequence[int]:
@@ -107,7 +121,7 @@ def _new_scoring(
         task=leaderboard.task,
         split=leaderboard.split,
         evaluator=leaderboard.evaluator,
-        # With no pass to carry over, the cache still answers for the items that succeeded.
+        # With no scoring to carry over, the cache still answers for the items that succeeded.
         previous_id=None if verification or retry_failed_items else max(earlier, default=None),
         batch_id=batch.id if batch else None,
         verification=verification,
@@ -154,7 +168,7 @@ def _start_sets(store: Store, scoring_id: int) -> Iterator[None]:
             if (scoring := session.get_one(Scoring, scoring_id)).status is not ScoringStatus.EVALUATING:
                 return
             evaluation.start_set(session, scoring, AdvanceScoring(scoring_id), group, stored_list)
-        # Making the lists costs a turn by itself, so many are started in one.
+        # Each turn of the job makes the lists anew, which is slow, so it starts many runs before it yields.
         if number % item_results.ROWS_AT_ONCE == 0:
             yield
 
@@ -200,7 +214,7 @@ def _end(session: Session, scorings: Sequence[Scoring], status: ScoringStatus) -
 
 
 def _forget_damaged_outputs(store: Store, scoring_id: int) -> None:
-    """So that the next pass makes them again, and does not meet the same damage."""
+    """Take them out of the cache, so that the next scoring makes them again."""
     used = sa.union(
         *(
             sa.select(one).where(ItemResult.scoring_id == scoring_id)
@@ -214,17 +228,3 @@ def _forget_damaged_outputs(store: Store, scoring_id: int) -> None:
         if not store.blobs.are_sound(outputs):
             with store.write() as session:
                 queueing.forget(session, [run_id])
-
-
-def _fail(store: Store, scoring_id: int, message: str, *, platform: bool) -> None:
-    with store.write() as session:
-        scoring = session.get_one(Scoring, scoring_id)
-        if scoring.status not in UNDER_WAY:
-            return
-        scoring.error = message
-        _end(session, [scoring], ScoringStatus.FAILED)
-        if not scoring.verification:
-            submission = scoring.submission
-            code, told = (Failure.PLATFORM, _PLATFORM_FAILED) if platform else ("evaluator", _EVALUATOR_FAILED)
-            statuses.change(submission, Event.FAIL_SCORING, {"code": code, "message": told})
-            submission.uses_quota = not platform or submission.current_scoring is not None

@@ -1,4 +1,4 @@
-"""Whether a split suits a task, and what an organizer should be told of a competition as it is set up."""
+"""Checks that a split suits a task, and warns an organizer of likely mistakes in a competition's set-up."""
 
 from diva_platform import datasets
 from diva_platform.competitions import inputs, ways
@@ -76,7 +76,7 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
 
 
 def _gives_away(leaderboard: Leaderboard, other: Phase) -> bool:
-    """Whether a team could learn here how its entries in the other phase will score."""
+    """Returns True if a team could learn here how its entries in the other phase will score."""
     phase = leaderboard.phase
     if other.rules.split != phase.rules.split or leaderboard.split.visibility is Visibility.PUBLIC:
         return False

@@ -1,4 +1,4 @@
-"""Registering for a competition, and the organizer's answer."""
+"""Joining a competition, and the organizer's answer."""
 
 import sqlalchemy as sa
 
@@ -17,7 +17,7 @@ def of_competition(competition: Competition) -> sa.Select[Team]:
 def get(session: Session, competition: Competition, account: Account) -> Team:
     if team := rules.team_of(session, competition.id, account.id):
         return team
-    raise NotFound(f"{account.name} has not registered for {competition.name}.")
+    raise NotFound(f"{account.name} has not joined {competition.name}.")
 
 
 def join(
@@ -31,7 +31,7 @@ def join(
     contact: str | None = None,
     tasks: list[str] | None = None,
 ) -> Team:
-    """Register, or change a registration. What is not given stays, and so does a refusal."""
+    """Join, or change the team's details. Those that are not given stay, and a refused team stays refused."""
     manifest = competition.manifest
     known = [task.name for task in manifest.tasks]
     if unknown := [task for task in tasks or () if task not in known]:
@@ -52,7 +52,7 @@ def join(
 
 
 def invite(session: Session, actor: Viewer, competition: Competition, account: Account) -> Team:
-    """It is in as soon as it joins, or at once if it has asked to."""
+    """The team is approved when it joins, or at once if it has joined already."""
     if not (team := rules.team_of(session, competition.id, account.id)):
         team = _add(session, competition, account, TeamStatus.INVITED)
     elif team.status is not TeamStatus.INVITED:

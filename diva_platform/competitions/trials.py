@@ -1,6 +1,7 @@
 """What is tried before an entry is accepted: a method on a public item, and the evaluator on the outputs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from diva_platform import datasets
 from diva_platform.catalog import calls, tasks
@@ -28,25 +29,16 @@ def sample_for(
 
 
 def start_method(session: Session, submission: Submission, version: MethodVersion) -> Run | None:
-    """None if the dataset has no public item."""
+    """Run the method on a public item. Returns None if the dataset has none."""
     task = submission.leaderboard.task.manifest
     if (sample := inputs.public_sample(session, task, submission.leaderboard.split.dataset)) is None:
         return None
     split, files = sample
-    order = queueing.Order(
-        version,
-        Purpose.TRIAL,
-        submission.account_id,
-        files,
-        split=split,
-        limits=task.limits,
-        waiter=PrepareSubmission(submission.id),
-    )
-    return queueing.start(session, order)
+    return _start(session, submission, version, inputs=files, split=split, limits=task.limits)
 
 
 def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run | None:
-    """Have it score what the method wrote or, where the item has no truth, check it. None if it can do neither."""
+    """Score the trial's output, or only check it if the item has no truth. Returns None if neither is possible."""
     assert trial.split is not None
     leaderboard, item = submission.leaderboard, session.scalars(datasets.items_of(trial.split).limit(1)).one()
     task, evaluator = leaderboard.task.manifest, leaderboard.evaluator
@@ -56,21 +48,12 @@ def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run
             return None
     elif evaluator.manifest.mode is Mode.SET:
         item_list = evaluation.item_list(task, [{"id": item.name, "group": item.group, "files": files, "error": None}])
-    order = queueing.Order(
-        evaluator,
-        Purpose.TRIAL,
-        submission.account_id,
-        {} if item_list else files,
-        evaluation.options(task, evaluator),
-        split=trial.split,
-        item_list=item_list,
-        waiter=PrepareSubmission(submission.id),
-    )
-    return queueing.start(session, order)
+    given, options = {} if item_list else files, evaluation.options(task, evaluator)
+    return _start(session, submission, evaluator, inputs=given, values=options, split=trial.split, item_list=item_list)
 
 
 def checked_inputs(leaderboard: Leaderboard, visible: Collection[str] | None) -> list[str]:
-    """The inputs that results are checked against. A refusal tells of them, so the entrant must be able to see them."""
+    """The inputs that results are checked against. A refusal may reveal them, so only visible ones are used."""
     evaluator = leaderboard.evaluator.manifest
     wanted = evaluator.checks_against if isinstance(evaluator, EvaluatorManifest) else ()
     names = inputs.input_names(leaderboard.task.manifest)
@@ -78,7 +61,10 @@ def checked_inputs(leaderboard: Leaderboard, visible: Collection[str] | None) ->
 
 
 def check_list(leaderboard: Leaderboard, outputs: Mapping[str, Files], given: Mapping[str, Files]) -> Json | None:
-    """For an evaluator that can check results. Both are by item. It gets no truth, so the team may read its words."""
+    """The evaluator's list of items to check, or None if it checks no results. `outputs` and `given` are by item.
+
+    The list holds no truth, so the team may read the evaluator's messages.
+    """
     evaluator, task = leaderboard.evaluator.manifest, leaderboard.task.manifest
     if not (outputs and isinstance(evaluator, EvaluatorManifest) and evaluator.checks_results):
         return None
@@ -94,16 +80,8 @@ def check_list(leaderboard: Leaderboard, outputs: Mapping[str, Files], given: Ma
 
 def start_check(session: Session, submission: Submission, item_list: Json) -> Run:
     leaderboard = submission.leaderboard
-    order = queueing.Order(
-        leaderboard.evaluator,
-        Purpose.TRIAL,
-        submission.account_id,
-        values=evaluation.options(leaderboard.task.manifest, leaderboard.evaluator),
-        split=leaderboard.split,
-        item_list=item_list,
-        waiter=PrepareSubmission(submission.id),
-    )
-    return queueing.start(session, order)
+    options = evaluation.options(leaderboard.task.manifest, evaluator := leaderboard.evaluator)
+    return _start(session, submission, evaluator, values=options, split=leaderboard.split, item_list=item_list)
 
 
 def objections(blobs: Blobs, run: Run) -> list[str]:
@@ -118,3 +96,10 @@ def objections(blobs: Blobs, run: Run) -> list[str]:
         return []
     of_items = [f"{item['id']}: {item['error']}" for item in report["items"] if item.get("error")]
     return of_items or ([report["error"]] if "error" in report else [])
+
+
+def _start(session: Session, submission: Submission, version: MethodVersion, **order: Any) -> Run:
+    waiter = PrepareSubmission(submission.id)
+    return queueing.start(
+        session, queueing.Order(version, Purpose.TRIAL, submission.account_id, waiter=waiter, **order)
+    )

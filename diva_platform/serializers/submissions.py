@@ -2,7 +2,7 @@ import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import item_reports, item_results
+from diva_platform.competitions import item_reports, item_results, statuses
 from diva_platform.schemas import submissions as schemas
 from diva_platform.serializers import methods, runs
 from diva_platform.serializers.links import link
@@ -27,7 +27,7 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         shown,
         url=link("competitions", leaderboard.phase.competition.name, "submissions", shown.id),
         description=shown.description if policy.sees_description(viewer, shown) else "",
-        final=shown.final and shown.status not in SubmissionStatus.out_of_the_running(),
+        final=shown.final and shown.status in statuses.IN_THE_RUNNING,
         score=scoring(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
         **(methods.inside(viewer, version) if version else {}),
     )

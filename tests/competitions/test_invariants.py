@@ -30,7 +30,7 @@ ANSWERS = {
     "malformed": ["a", "b", GARBLED],
     "short": ["a"],
 }
-OUT = SubmissionStatus.out_of_the_running()
+OUT = (SubmissionStatus.REJECTED, SubmissionStatus.WITHDRAWN, SubmissionStatus.DISQUALIFIED)
 # The audit log alone records a refusal.
 UNCHANGED = [table for table in models.Base.metadata.sorted_tables if table.name in (
     "batches", "competitions", "leaderboards", "method_versions", "methods", "phases", "registrations", "scores",

@@ -10,6 +10,8 @@ from diva_platform.errors import Failure, Invalid
 from diva_platform.manifests.model import Mode, Publish
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
+# The options that stand in place of IMAGE. Every option but --online is sent as the request field of its name.
+_WAYS = ("archive", "program", "results", "online")
 
 
 @click.command("submit")
@@ -19,7 +21,7 @@ _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 @click.option("--archive", type=options.EXISTING_FILE, help="In place of IMAGE: what 'docker save' wrote.")
 @click.option("--program", type=options.EXISTING, help="In place of IMAGE: a ZIP or folder with a program.")
 @click.option("--results", type=options.EXISTING, help="In place of IMAGE: a result file, or a folder or ZIP of them.")
-@click.option("--online", "own_command", metavar="COMMAND", help="In place of IMAGE: run this here, item by item.")
+@click.option("--online", metavar="COMMAND", help="In place of IMAGE: run this here, item by item.")
 @click.option("--command", help="What to run in the image or program. By default, the image's ENTRYPOINT or CMD.")
 @click.option("--base-image", help="For --program: one of those that the competition offers.")
 @click.option("--allow-missing", is_flag=True, help="For --results and --online: count a missing item as the worst.")
@@ -33,13 +35,13 @@ _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 @options.pull_token
 @click.option("--wait", is_flag=True, help="Wait for the score too.")
 @output.json_option
-def command(competition: str, wait: bool, own_command: str | None, **entry: Any) -> None:
+def command(competition: str, wait: bool, **entry: Any) -> None:
     """Enter a competition, and wait until the submission is accepted or rejected.
 
     IMAGE is an image's name, an image archive, or a method that is registered already.
     """
-    if sum(map(bool, [own_command, *(entry[key] for key in ("image", "archive", "program", "results"))])) != 1:
-        raise click.UsageError("Give one of IMAGE, --archive, --program, --results and --online.")
+    if sum(bool(entry[key]) for key in ("image", *_WAYS)) != 1:
+        raise click.UsageError(f"Give one of IMAGE, --{', --'.join(_WAYS[:-1])} and --{_WAYS[-1]}.")
     if (entry["image"] or "").lower().endswith(_ARCHIVES):
         entry |= {"archive": Path(entry["image"]), "image": None}
     elif entry["image"] and Path(entry["image"]).is_file() and Path(entry["image"]).suffix:
@@ -47,7 +49,7 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
             f"{entry['image']} is a file, not an image. Give it as --results, --program or --archive."
         )
     connection, address = options.connection(), path("competitions", competition, "submissions")
-    if own_command:
+    if own_command := entry["online"]:
         task, method = online.resolve(connection, entry["task"], own_command)
         allow_missing = entry.pop("allow_missing")
         submission = connection.post(address, entry | {"online": True})
@@ -63,9 +65,8 @@ def command(competition: str, wait: bool, own_command: str | None, **entry: Any)
         _show_trial(connection, submission)
         if submission["way"] == "results" and error["code"] == "invalid" and "details" not in error:
             output.say("The split is hidden, so only an organizer can see which items are wrong.")
-        if not entry.get("allow_missing") and {one.partition(":")[0] for one in error.get("details", ())} == {
-            "missing"
-        }:
+        causes = {one.partition(":")[0] for one in error.get("details", ())}
+        if causes == {"missing"} and not entry.get("allow_missing"):
             output.say("With --allow-missing, an item without a result counts as the worst.")
         raise Invalid(f"{submission['status'].capitalize()}: {error['message']}", error.get("details", ()))
 

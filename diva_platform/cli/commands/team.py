@@ -6,14 +6,14 @@ from diva_platform.client.connection import path
 
 @click.group("team")
 def command() -> None:
-    """See who has registered, and decide who takes part."""
+    """See who has joined, and decide who takes part."""
 
 
 @command.command("list")
 @click.argument("competition")
 @output.json_option
 def list_teams(competition: str) -> None:
-    """List the registrations. A team sees only its own."""
+    """List the teams. A team sees only itself."""
     teams = options.connection().each(path("competitions", competition, "teams"), "teams")
     listings.report(teams, ["name", "status", "members", "affiliations", "contact", "tasks"])
 
@@ -29,5 +29,5 @@ def _add_decision(decision: str, description: str) -> None:
 
 
 _add_decision("invite", "Let an account join.")
-_add_decision("approve", "Let a registered team submit.")
-_add_decision("refuse", "Stop a registered team from submitting.")
+_add_decision("approve", "Let a team that has joined submit.")
+_add_decision("refuse", "Stop a team from submitting.")

@@ -65,6 +65,8 @@ class Entry:
     needs_inputs: ClassVar = True
     # The team is shown the inputs, and answers them one by one.
     item_by_item: ClassVar = False
+    # Its trial starts in the transaction that records it. Otherwise a job, or the last answer, takes it further.
+    tried_at_once: ClassVar = True
     # An organizer may use it in a phase that does not list it.
     open_to_organizers: ClassVar = False
 

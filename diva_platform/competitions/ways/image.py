@@ -21,7 +21,7 @@ NEW_METHOD: Fields = {"command": text(10_000), "mode": Enum(Mode, by_value=True)
 class ImageEntry(Entry):
     way, key = Way.IMAGE, "image"
     fields = NEW_METHOD | {"image": text(500)}
-    parts: registrations.Parts
+    tried_at_once = False
 
     def image_and_name(self) -> tuple[str, str]:
         """The image that the method runs on, and the method's name if the request gives none."""

@@ -16,7 +16,7 @@ class OnlineEntry(Entry):
     fields = NAME | {
         "online": Boolean(metadata={"description": "Begin or resume a submission that is sent item by item."})
     }
-    runs_method, item_by_item = False, True
+    runs_method, tried_at_once, item_by_item = False, False, True
 
     @classmethod
     def warning(cls, split: Split) -> str | None:

@@ -1,7 +1,7 @@
 """A ZIP with a program, which runs on one of the competition's base images."""
 
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from diva_platform.catalog import pinning, registrations, turns
 from diva_platform.competitions.ways.image import NEW_METHOD, ImageEntry
@@ -22,12 +22,16 @@ class ProgramEntry(ImageEntry):
             raise Invalid(f"base_image: choose one of: {', '.join(offered)}.")
         return image, PurePosixPath(self.upload.name).stem
 
-    def store_files(self) -> None:
+    def unpack(self, scratch: Path) -> tuple[dict[str, Path], list[str]]:
+        """The program's files, and the command that starts it."""
         if self.manifest.command is None:
             raise Invalid("A program needs its command, such as --command run.sh.")
+        return programs.unpack(self.upload.path, self.upload.name, self.manifest.command, scratch)
+
+    def store_files(self) -> None:
         blobs = self.store.blobs
         with turns.UNPACKING.take(self.team.id), self.store.scratch_folder() as scratch:
-            files, command = programs.unpack(self.upload.path, self.upload.name, self.manifest.command, scratch)
+            files, command = self.unpack(scratch)
             self.check_storage(sum(path.stat().st_size for path in files.values()))
             stored = dict(zip(files, blobs.put_files((path.name, path) for path in files.values()), strict=True))
         with turns.PULLING.take(self.team.id):

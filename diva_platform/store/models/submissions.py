@@ -33,10 +33,6 @@ class SubmissionStatus(StrEnum):
     WITHDRAWN = "withdrawn"
     DISQUALIFIED = "disqualified"
 
-    @classmethod
-    def out_of_the_running(cls) -> tuple["SubmissionStatus", ...]:
-        return cls.REJECTED, cls.WITHDRAWN, cls.DISQUALIFIED
-
 
 class Submission(Base):
     __tablename__ = "submissions"
