@@ -9,7 +9,7 @@ from diva_platform.competitions import phases, teams
 from diva_platform.schemas.competitions import TeamPageSchema, TeamSchema
 from diva_platform.store.models import Json
 
-routes = Blueprint("teams", __name__, url_prefix="/api/competitions/<name>/teams", description="Registration.")
+routes = Blueprint("teams", __name__, url_prefix="/api/competitions/<name>/teams", description="Joining.")
 _DECISIONS = {"invite": teams.invite, "approve": teams.approve, "refuse": teams.refuse}
 
 
@@ -24,7 +24,7 @@ class TeamDetailsSchema(Schema):
 @routes.arguments(replies.PageSchema, location="query")
 @routes.response(200, TeamPageSchema)
 def list_teams(paging: Json, name: str) -> Json:
-    """The caller's own registration; for an organizer, all."""
+    """The caller's own team; for an organizer, all."""
     policy.require_account(who := viewer())
     with store().read() as session:
         query = teams.of_competition(phases.get_competition(session, name)).where(policy.own_teams(who))
@@ -35,8 +35,8 @@ def list_teams(paging: Json, name: str) -> Json:
 @routes.arguments(TeamDetailsSchema)
 @routes.response(200, TeamSchema)
 def join_competition(body: Json, name: str, account: str) -> Json:
-    """Register, or change a registration. What is left out stays as it is."""
-    policy.require_named(who := viewer(), account, "register it")
+    """Join, or change the team's details. What is left out stays as it is."""
+    policy.require_named(who := viewer(), account, "join for it")
     with store().write() as session:
         competition = phases.get_competition(session, name)
         return TeamSchema.of(teams.join(session, who, competition, accounts.get(session, account), **body))

@@ -84,9 +84,8 @@ def _record(session: Session, entry: Entry) -> Submission:
     session.add(submission)
     session.flush()
     details = {"team": team.name, "phase": phase.name, "name": entry.name}
-    audit.record(
-        session, entry.actor, "submit", submission.id, **details, began_at=began.isoformat("T", "milliseconds")
-    )
+    began_at = began.isoformat(timespec="milliseconds")
+    audit.record(session, entry.actor, "submit", submission.id, **details, began_at=began_at)
     entry.record(session, submission)
     # An online submission joins the batches with its last answer.
     if not entry.item_by_item:

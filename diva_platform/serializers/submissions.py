@@ -16,7 +16,6 @@ from diva_platform.store.models import (
     Scoring,
     ScoringStatus,
     Submission,
-    SubmissionStatus,
 )
 
 

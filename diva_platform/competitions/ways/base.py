@@ -48,7 +48,7 @@ class Request:
 
 
 class Entry:
-    """A request on its way to becoming a submission. `entering.enter` calls `check`, `store_files` and `record`."""
+    """A request that is to become a submission. `entering.enter` calls `check`, `store_files` and `record`."""
 
     # The name under which a phase allows it, and under which its submissions are shown.
     way: Way
