@@ -91,6 +91,10 @@ class Settings:
         return self.home / "scratch"
 
     @property
+    def max_image_bytes(self) -> int:
+        return int(self.max_image_gb * GIGABYTE)
+
+    @property
     def limit_cap(self) -> Limits:
         return Limits(
             cpus=self.max_cpus,

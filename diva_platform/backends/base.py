@@ -94,16 +94,18 @@ class Backend(Protocol):
     # Recorded with each image, and shown in provenance.
     name: str
     # What the operator can do when a probe fails, by the name of its check (see probes.py).
-    remedies: Mapping[str, str]
+    remedies: Mapping[str, str] = {}
 
     def is_available(self) -> bool:
         """False until the backend has answered once. It may be started after the platform, so this asks again."""
+        return True
 
     def check(self) -> None:
         """Raises PlatformFault if no run could start now. It is called before each run, so it must be cheap."""
 
     def diagnose(self) -> Iterator[Finding]:
         """The findings of `diva doctor` that need no run. If the backend is unusable, the first one has failed."""
+        return iter(())
 
     def pull(self, reference: str, credentials: Credentials | None) -> Image:
         """Fetch an image from an allowed registry, with this login and no other."""
@@ -116,6 +118,7 @@ class Backend(Protocol):
 
     def find(self, reference: str) -> Image | None:
         """The image of this name or id, if it is here already. Finding it proves nobody's right to it."""
+        return None
 
     def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
         """Make a stored image runnable, asking for its archive only if need be. Returns the id to run it by."""
@@ -125,6 +128,7 @@ class Backend(Protocol):
 
     def remove_images(self, image_ids: Collection[str], *, spared: Collection[str], dry_run: bool) -> list[int]:
         """Remove those that nobody else uses and that came from no `spared` repository. Returns their sizes."""
+        return []
 
     def workspace(self, run_id: str) -> AbstractContextManager[Workspace]:
         """A fresh sandbox for one run. On exit, nothing of the run remains."""
@@ -134,3 +138,4 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Close its connections."""
+        return

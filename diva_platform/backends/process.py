@@ -4,16 +4,15 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from diva_platform.backends import folders, watching
 from diva_platform.backends.base import Backend, Outcome, Program, Workspace
 from diva_platform.errors import Failure, Invalid, PlatformFault, RunFailed
-from diva_platform.findings import Finding
 from diva_platform.images import bundled
 from diva_platform.images.model import Image
 from diva_platform.scratch import Scratch
@@ -25,19 +24,12 @@ _BUNDLED_ID = "source:"
 
 class ProcessBackend(Backend):
     name = "process"
-    remedies: Mapping[str, str] = {}
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._scratch = settings, Scratch(settings.scratch / self.name)
 
-    def is_available(self) -> bool:
-        return True
-
     def check(self) -> None:
         folders.require_free_space(self._settings.scratch, self._settings.min_free_mb)
-
-    def diagnose(self) -> Iterator[Finding]:
-        return iter(())
 
     def _refuse_image(self, *_: object, **__: object) -> NoReturn:
         raise Invalid(
@@ -47,9 +39,6 @@ class ProcessBackend(Backend):
 
     pull = load = save = _refuse_image
 
-    def find(self, reference: str) -> Image | None:
-        return None
-
     def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
         if not image_id.startswith(_BUNDLED_ID):
             raise PlatformFault("Only bundled code may run outside the sandbox.")
@@ -58,9 +47,6 @@ class ProcessBackend(Backend):
     def build_bundled(self, name: str, say: Callable[[str], None]) -> Image:
         fingerprint = _BUNDLED_ID + bundled.fingerprint(name)
         return Image(fingerprint, fingerprint)
-
-    def remove_images(self, image_ids: Collection[str], *, spared: Collection[str], dry_run: bool) -> list[int]:
-        return []
 
     @contextmanager
     def workspace(self, run_id: str) -> Iterator[Workspace]:
@@ -72,9 +58,6 @@ class ProcessBackend(Backend):
 
     def sweep(self) -> None:
         self._scratch.sweep()
-
-    def close(self) -> None:
-        pass
 
 
 class _Workspace(folders.FolderWorkspace):
@@ -89,20 +72,15 @@ class _Workspace(folders.FolderWorkspace):
     def run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
         if program.command[0] != "python3":
             return Outcome(RunFailed(Failure.CANNOT_START, "With no Docker engine, only bundled Python code can run."))
-        started = time.monotonic()
         process = self._start(program)
         ended = watching.in_background(lambda: os.wait4(process.pid, 0))
-        failure, was_cancelled = None, False
 
         def check() -> None:
             if folders.size_of(self._writable) > program.output_bytes:
                 raise watching.wrote_too_much(program)
 
         try:
-            was_cancelled = not watching.watch(ended, program, check, cancelled)
-            check()
-        except RunFailed as stopped:
-            failure = stopped
+            watched = watching.watch(ended, program, check, cancelled)
         finally:
             if not ended.done():
                 with suppress(ProcessLookupError):
@@ -110,9 +88,13 @@ class _Workspace(folders.FolderWorkspace):
             _, wait_status, usage = ended.result()
             process.returncode = code = os.waitstatus_to_exitcode(wait_status)
         status = code if code >= 0 else 128 - code
-        failure = None if was_cancelled else failure or (watching.exited(status) if status else None)
+        failure = watched.failure or watching.failure_of(check) or watching.exited(status)
+        failure = None if watched.cancelled else failure
+        with (self._folder / "log").open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - watching.MAX_LOG_BYTES - 1))
+            log = watching.end_of(file.read())
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Outcome(failure, was_cancelled, status, self._read_log(), time.monotonic() - started, peak)
+        return replace(watched, failure=failure, exit_status=status, log=log, peak_memory_bytes=peak)
 
     def _start(self, program: Program) -> subprocess.Popen[bytes]:
         home = folders.make_open(self._writable / "home")
@@ -128,8 +110,3 @@ class _Workspace(folders.FolderWorkspace):
                 stderr=log,
                 start_new_session=True,
             )
-
-    def _read_log(self) -> bytes:
-        with (self._folder / "log").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - watching.MAX_LOG_BYTES - 1))
-            return watching.end_of(log.read())

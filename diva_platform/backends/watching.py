@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from diva_platform.backends.base import Program
+from diva_platform.backends.base import Outcome, Program
 from diva_platform.errors import Failure, RunFailed
 
 MAX_LOG_BYTES = 256 * 1024
@@ -47,22 +47,30 @@ def in_background(function: Callable[[], T]) -> Future[T]:
     return result
 
 
-def watch(ended: Future[T], program: Program, check: Callable[[], object], cancelled: Callable[[], bool]) -> bool:
-    """True as soon as the program ends, False if it is cancelled. Raises RunFailed on timeout, as `check` may."""
-    asked = time.monotonic()
-    deadline, pause = asked + program.timeout_seconds, _CHECK_SECONDS
-    while not wait([ended], max(0, min(pause, deadline - time.monotonic()))).done:
+def watch(ended: Future[T], program: Program, check: Callable[[], object], cancelled: Callable[[], bool]) -> Outcome:
+    """Returns when the program ends, or when the caller must stop it: on a timeout, a failed `check` or a cancel."""
+    started = asked = time.monotonic()
+    deadline, pause = started + program.timeout_seconds, _CHECK_SECONDS
+    failure, was_cancelled = None, False
+    while not (failure or was_cancelled or wait([ended], max(0, min(pause, deadline - time.monotonic()))).done):
         now = time.monotonic()
-        check()
+        failure = failure_of(check)
         # Measuring many files is slow, and must not take a CPU from the runs.
         pause = min(max(_CHECK_SECONDS, 4 * (time.monotonic() - now)), _CANCEL_SECONDS)
-        if now >= deadline:
-            raise RunFailed(Failure.TIMEOUT, f"The program was stopped at its limit of {program.timeout_seconds:g} s.")
-        if now - asked >= _CANCEL_SECONDS:
-            asked = now
-            if cancelled():
-                return False
-    return True
+        if not failure and now >= deadline:
+            message = f"The program was stopped at its limit of {program.timeout_seconds:g} s."
+            failure = RunFailed(Failure.TIMEOUT, message)
+        if not failure and now - asked >= _CANCEL_SECONDS:
+            asked, was_cancelled = now, cancelled()
+    return Outcome(failure, was_cancelled, seconds=time.monotonic() - started)
+
+
+def failure_of(check: Callable[[], object]) -> RunFailed | None:
+    try:
+        check()
+    except RunFailed as failure:
+        return failure
+    return None
 
 
 def end_of(log: bytes, *, is_cut: bool = False) -> bytes:
@@ -70,21 +78,17 @@ def end_of(log: bytes, *, is_cut: bool = False) -> bytes:
 
 
 def wrote_too_much(program: Program) -> RunFailed:
-    return RunFailed(
-        Failure.OUTPUT_TOO_LARGE,
-        f"The program wrote more than its limit of {_megabytes(program.output_bytes)}. Temporary files count too.",
-    )
+    limit = f"{program.output_bytes / 2**20:g} MB"
+    message = f"The program wrote more than its limit of {limit}. Temporary files count too."
+    return RunFailed(Failure.OUTPUT_TOO_LARGE, message)
 
 
 def out_of_memory(program: Program) -> RunFailed:
-    limit = _megabytes(program.resources.memory_bytes)
+    limit = f"{program.resources.memory_bytes / 2**20:g} MB"
     return RunFailed(Failure.OUT_OF_MEMORY, f"The program needed more than its {limit} of memory.")
 
 
-def exited(status: int) -> RunFailed:
+def exited(status: int) -> RunFailed | None:
     cause = f" ({signal.Signals(status - 128).name})" if 128 < status < 160 else ""
-    return RunFailed(Failure.EXIT_STATUS, f"The program exited with status {status}{cause}. Its log may say why.")
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 2**20:g} MB"
+    message = f"The program exited with status {status}{cause}. Its log may say why."
+    return RunFailed(Failure.EXIT_STATUS, message) if status else None

@@ -7,8 +7,9 @@ import json
 import posixpath
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -23,6 +24,8 @@ _CHUNK_BYTES = 2**20
 _MAX_MEMBERS = 10_000
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
+# A name, a size, and the content in pieces.
+Member = tuple[str, int, Iterable[bytes]]
 
 
 class _Bounded:
@@ -49,7 +52,18 @@ def untagged(path: Path, *, platform: str, max_bytes: int) -> Iterator[Iterator[
             members = _members(archive, max_bytes)
             config, layers = _image(archive, members, platform)
             _verify(archive, layers, max_bytes)
-        yield _pieces(archive, config, layers)
+        yield tar_pieces(_files(archive, config, layers))
+
+
+def tar_pieces(members: Iterable[Member]) -> Iterator[bytes]:
+    """A tar archive that is made as it is read, which `tarfile` cannot do."""
+    for name, size, content in members:
+        header = tarfile.TarInfo(name)
+        header.size = size
+        yield header.tobuf()
+        yield from content
+        yield bytes(-size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
 
 
 @contextmanager
@@ -134,28 +148,10 @@ def _in_order(layers: list[tuple[tarfile.TarInfo, str]]) -> list[tarfile.TarInfo
     return sorted({member for member, _ in layers}, key=lambda member: member.offset)
 
 
-def _pieces(archive: tarfile.TarFile, config: bytes, layers: list[tuple[tarfile.TarInfo, str]]) -> Iterator[bytes]:
+def _files(archive: tarfile.TarFile, config: bytes, layers: list[tuple[tarfile.TarInfo, str]]) -> Iterator[Member]:
     for member in _in_order(layers):
-        yield _header(_layer_name(member), member.size)
-        layer = _open(archive, member)
-        while chunk := layer.read(_CHUNK_BYTES):
-            yield chunk
-        yield _padding(member.size)
-    manifest = [{"Config": "config.json", "RepoTags": None, "Layers": [_layer_name(member) for member, _ in layers]}]
-    for name, content in (("config.json", config), ("manifest.json", json.dumps(manifest).encode())):
-        yield _header(name, len(content)) + content + _padding(len(content))
-    yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _layer_name(member: tarfile.TarInfo) -> str:
-    return f"layer-{member.offset}.tar"
-
-
-def _header(name: str, size: int) -> bytes:
-    member = tarfile.TarInfo(name)
-    member.size = size
-    return member.tobuf()
-
-
-def _padding(size: int) -> bytes:
-    return bytes(-size % tarfile.BLOCKSIZE)
+        yield f"layer-{member.offset}.tar", member.size, iter(partial(_open(archive, member).read, _CHUNK_BYTES), b"")
+    names = [f"layer-{member.offset}.tar" for member, _ in layers]
+    manifest = json.dumps([{"Config": "config.json", "RepoTags": None, "Layers": names}]).encode()
+    yield "config.json", len(config), [config]
+    yield "manifest.json", len(manifest), [manifest]

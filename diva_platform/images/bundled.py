@@ -26,10 +26,13 @@ def _package(name: str) -> Path:
 
 
 def sources(name: str) -> dict[str, bytes]:
-    package = folder(name) / "diva_methods" if name == "methods" else _package("diva_evaluators")
-    paths = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    context = {f"{package.name}/{path.relative_to(package)}": path.read_bytes() for path in paths}
-    return context | {"Dockerfile": (folder(name) / "Dockerfile").read_bytes()}
+    """The files that an image is built from, by their names in its build context."""
+    files = {"Dockerfile": (folder(name) / "Dockerfile").read_bytes()}
+    if name != "libraries":
+        package = folder(name) / "diva_methods" if name == "methods" else _package("diva_evaluators")
+        paths = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        files |= {f"{package.name}/{path.relative_to(package)}": path.read_bytes() for path in paths}
+    return files
 
 
 def digest(below: str, context: Mapping[str, bytes]) -> str:

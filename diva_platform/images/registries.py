@@ -7,7 +7,6 @@ It also learns the size and architecture only after the download.
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import requests
@@ -29,14 +28,8 @@ _MANIFEST_TYPES = (
 )
 
 
-@dataclass(frozen=True)
-class Vetted:
-    # What `docker push` printed, which may stand for several architectures.
-    digest: str
-    platform_digest: str
-
-
-def vet(reference: Reference, credentials: Credentials | None, *, platform: str, max_bytes: int) -> Vetted:
+def vet(reference: Reference, credentials: Credentials | None, *, platform: str, max_bytes: int) -> tuple[str, str]:
+    """The digest that `docker push` printed, which may stand for several architectures, and that of this one."""
     try:
         with _Session() as session:
             return _vet(_Repository(session, reference, credentials), reference, platform, max_bytes)
@@ -49,7 +42,7 @@ def vet(reference: Reference, credentials: Credentials | None, *, platform: str,
         ) from None
 
 
-def _vet(repository: "_Repository", reference: Reference, platform: str, max_bytes: int) -> Vetted:
+def _vet(repository: "_Repository", reference: Reference, platform: str, max_bytes: int) -> tuple[str, str]:
     name = reference.text
     digest, manifest = repository.document("manifests", reference.version)
     platform_digest = digest
@@ -66,7 +59,7 @@ def _vet(repository: "_Repository", reference: Reference, platform: str, max_byt
     if any(layer.get("urls") for layer in layers):
         raise Invalid(f"{name} has layers outside its registry. Build it on an ordinary Linux image.")
     checks.check_size(name, sum(map(repository.blob_size, {_digest(layer) for layer in layers})), max_bytes)
-    return Vetted(digest, platform_digest)
+    return digest, platform_digest
 
 
 def _digest(descriptor: dict[str, Any]) -> str:

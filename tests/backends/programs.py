@@ -1,12 +1,21 @@
-from diva_platform.backends.base import Program, Resources
-from diva_platform.settings import Settings
+"""What the tests of backends share. As a program, it stands for a worker that carries out one run."""
 
-MEGABYTE = 2**20
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from diva_platform.backends.base import Program, Resources
+from diva_platform.backends.choices import BACKENDS
+from diva_platform.backends.docker.containers import SCRATCH_LABEL
+from diva_platform.backends.docker.engine import connect
+from diva_platform.backends.process import ProcessBackend
+from diva_platform.settings import MEGABYTE, Settings
 
 
 def program(image, *command, cpus=1, memory_bytes=256 * MEGABYTE, **options):
-    limits = {"timeout_seconds": 60, "output_bytes": 5 * MEGABYTE}
-    return Program(image, command, Resources(cpus, memory_bytes), **limits | {"processes": 64} | options)
+    limits = {"timeout_seconds": 60, "output_bytes": 5 * MEGABYTE, "processes": 64}
+    return Program(image, command, Resources(cpus, memory_bytes), **limits | options)
 
 
 def code_of(outcome):
@@ -15,4 +24,30 @@ def code_of(outcome):
 
 def settings_in(home, **settings):
     (home / "scratch").mkdir(parents=True, exist_ok=True)
-    return Settings(home=home, **{"min_free_mb": 0} | settings)
+    base_image = os.environ.get("DIVA_BASE_IMAGE") or Settings.base_image
+    return Settings(home=home, **{"min_free_mb": 0, "base_image": base_image} | settings)
+
+
+def open_backend(name, home, **settings):
+    return (BACKENDS | {"process": ProcessBackend})[name](settings_in(home, **settings))
+
+
+def sandboxes(name, home):
+    """The ids of a home's containers, pods or jobs. This asks past the backend, so each backend needs a line here."""
+    return {"process": lambda _: [], "docker": _containers}[name](home)
+
+
+def _containers(home):
+    with closing(connect()) as client:
+        listed = client.api.containers(all=True, filters={"label": f"{SCRATCH_LABEL}={home}/scratch/docker"})
+    return [one["Id"] for one in listed]
+
+
+def work(name, home, image, *command):
+    with open_backend(name, Path(home)).workspace("run") as workspace:
+        outcome = workspace.run(program(image, *command, workspace.output_path("out", folder=True)), lambda: False)
+        print(outcome.failure, {name: path.read_text() for name, path in workspace.collect_folder("out").items()})
+
+
+if __name__ == "__main__":
+    work(*sys.argv[1:])

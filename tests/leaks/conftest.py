@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.backends.test_images import HTPASSWD, LOGIN
+from tests.backends.contract.test_images import HTPASSWD, LOGIN
 from tests.fixtures.engine import Registry
 from tests.fixtures.server import Server
 from tests.leaks.scenario import Scenario

@@ -8,7 +8,6 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.backends.docker import images
 from diva_platform.catalog import pinning, registrations
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
@@ -126,7 +125,7 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
         config = json.loads(tiny_images.parts()[0])
         config["rootfs"]["diff_ids"] = [digest_of(layer) for layer in layers]
         client.images.load(tiny_images.archive_of(json.dumps(config).encode(), layers, tags=[tag]))
-        return images.inspect(client, tag)
+        return here.backend.find(tag)
 
     pushed = {name: tiny_images.push(SHOUT) for name in ("unused", "busy", "tagged", "shared", "in-a-container")}
     versions = {name: register(name, pinning.pull(here, reference)) for name, reference in pushed.items()}
@@ -145,7 +144,7 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
         session.add(Run(version_id=versions["busy"].id, purpose=Purpose.ITEM, **fields))
 
     def gone():
-        return {name for name, image_id in ids.items() if not images.has(client, image_id)}
+        return {name for name, image_id in ids.items() if not here.backend.find(image_id)}
 
     assert collect(here.store).images.count == 0
     assert collect(here.store, image_grace=timedelta(0), dry_run=True).images.count == 3

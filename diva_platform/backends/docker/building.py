@@ -1,63 +1,62 @@
 """Builds the images of the bundled evaluators and methods. Each is tagged with a digest of all that went into it."""
 
-import io
 import json
 import re
-import tarfile
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from docker import DockerClient
-from docker.errors import APIError, ContainerError
+from docker.errors import APIError, ContainerError, DockerException
 from docker.types import LogConfig
 
-from diva_platform.backends.docker import engine, images
+from diva_platform.backends.docker.engine import Engine, error_in, explain, faults
+from diva_platform.backends.docker.images import DockerImages
 from diva_platform.errors import PlatformFault
 from diva_platform.images import bundled, libraries
+from diva_platform.images.archives import tar_pieces
 from diva_platform.images.model import Image
 from diva_platform.scratch import locked
 
 REPOSITORY = "diva-bundled"
+_PARENTS = {"methods": "evaluators", "evaluators": "libraries"}
 _DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
 
-Context = Mapping[str, bytes | Path]
+Say = Callable[[str], None]
 
 
-def build(client: DockerClient, name: str, *, base_image: str, say: Callable[[str], None]) -> Image:
-    with engine.faults(f"build the bundled {name}"):
-        if name == "methods":
-            parent = build(client, "evaluators", base_image=base_image, say=say)
-        else:
-            parent = _libraries(client, _base(client, base_image, say), say)
-        context = bundled.sources(name)
-        return _ensure(client, name, parent, bundled.digest(parent.id, context), lambda: context, say)
+def build(images: DockerImages, name: str, say: Say) -> Image:
+    """`methods` is built on `evaluators`, that on `libraries`, and that on the base image."""
+    parent = build(images, _PARENTS[name], say) if name in _PARENTS else _base(images, say)
+    files = bundled.sources(name)
+    versions = "" if name in _PARENTS else repr((libraries.NAMES, libraries.versions()))
+    tag = f"{REPOSITORY}/{name}:{bundled.digest(parent.id + versions, files)[:32]}"
+    if image := images.find(tag):
+        return image
+    # Servers that start together take turns, so that the second finds the first one's image.
+    with faults(f"build the bundled {name}"), locked(bundled.folder(name)), tempfile.TemporaryDirectory() as folder:
+        if not images.find(tag):
+            fetched = {}
+            if name == "libraries":
+                say("Fetching the libraries of the bundled images. This takes a minute, once.")
+                fetched = libraries.fetch(_describe(images.engine.client, parent), Path(folder), say)
+            say(f"Building the bundled image '{name}'.")
+            _build(images.engine, tag, parent, files | {f"packages/{key}": path for key, path in fetched.items()})
+    return _existing(images, tag)
 
 
-def _base(client: DockerClient, name: str, say: Callable[[str], None]) -> Image:
-    if not images.has(client, name):
+def _base(images: DockerImages, say: Say) -> Image:
+    name = images.engine.settings.base_image
+    if not images.find(name):
         say(f"Pulling the base image {name}.")
         try:
-            client.images.pull(name)
-        except APIError as error:
+            images.engine.client.images.pull(name)
+        except (DockerException, OSError) as error:
             raise PlatformFault(
-                f"The base image {name} could not be pulled: {engine.explain(error)}. "
+                f"The base image {name} could not be pulled: {explain(error)}. "
                 "Set DIVA_BASE_IMAGE to an image on this engine that has Python 3.11 or later, with venv."
             ) from None
-    return _existing(client, name)
-
-
-def _libraries(client: DockerClient, base: Image, say: Callable[[str], None]) -> Image:
-    dockerfile = {"Dockerfile": (bundled.folder("libraries") / "Dockerfile").read_bytes()}
-    versions = repr((libraries.NAMES, libraries.versions()))
-
-    def context() -> Context:
-        say("Fetching the libraries of the bundled images. This takes a minute, once.")
-        fetched = libraries.fetch(_describe(client, base), Path(scratch), say)
-        return {**dockerfile, **{f"packages/{name}": path for name, path in fetched.items()}}
-
-    with tempfile.TemporaryDirectory() as scratch:
-        return _ensure(client, "libraries", base, bundled.digest(base.id + versions, dockerfile), context, say)
+    return _existing(images, name)
 
 
 def _describe(client: DockerClient, base: Image) -> libraries.Target:
@@ -71,52 +70,25 @@ def _describe(client: DockerClient, base: Image) -> libraries.Target:
             log_config=LogConfig(type="json-file"),
         ).decode()
     except (APIError, ContainerError) as error:
-        said = engine.explain(error)
+        said = explain(error)
     if not (found := re.fullmatch(r"(3\.(\d+)\.\d+)\S* (\w+) glibc (\S+)\s*", said)) or int(found[2]) < 11:
         raise PlatformFault(f"DIVA_BASE_IMAGE needs python3, 3.11 or later, and glibc. It said: {said.strip()}")
     return libraries.Target(python=found[1], machine=found[3], glibc=found[4])
 
 
-def _ensure(
-    client: DockerClient,
-    name: str,
-    parent: Image,
-    digest: str,
-    context: Callable[[], Context],
-    say: Callable[[str], None],
-) -> Image:
-    tag = f"{REPOSITORY}/{name}:{digest[:32]}"
-    if not images.has(client, tag):
-        # Servers that start together take turns, so that the second finds the first one's image.
-        with locked(bundled.folder(name)):
-            if not images.has(client, tag):
-                files = context()
-                say(f"Building the bundled image '{name}'.")
-                _build(client, tag, parent, files)
-    return _existing(client, tag)
-
-
-def _build(client: DockerClient, tag: str, parent: Image, context: Context) -> None:
-    with tempfile.TemporaryFile() as stream:
-        with tarfile.open(fileobj=stream, mode="w") as archive:
-            for name, source in sorted(context.items()):
-                content = source if isinstance(source, bytes) else source.read_bytes()
-                member = tarfile.TarInfo(name)
-                member.size = len(content)
-                archive.addfile(member, io.BytesIO(content))
-        stream.seek(0)
-        # The SDK's own call would ask every credential helper for the server's logins, and fail with any of them.
-        query = {"t": tag, "buildargs": json.dumps({"BASE_IMAGE": parent.id}), "networkmode": "none", "forcerm": 1}
-        headers = {"Content-Type": "application/x-tar"}
-        reply = engine.request(client, "POST", "/build", params=query, data=stream, headers=headers, timeout=None)
-    said = ""
-    for message in map(json.loads, reply.content.splitlines()):
+def _build(engine: Engine, tag: str, parent: Image, context: Mapping[str, bytes | Path]) -> None:
+    contents = ((name, one if isinstance(one, bytes) else one.read_bytes()) for name, one in sorted(context.items()))
+    body = tar_pieces((name, len(content), [content]) for name, content in contents)
+    # The SDK's own call would ask every credential helper for the server's logins, and fail with any of them.
+    query = {"t": tag, "buildargs": json.dumps({"BASE_IMAGE": parent.id}), "networkmode": "none", "forcerm": 1}
+    reply, said = engine.request("POST", "/build", query, body=body, timeout=None), ""
+    for message in map(json.loads, reply.splitlines()):
         said += message.get("stream", "")
-        if error := engine.error_in(message):
+        if error := error_in(message):
             raise PlatformFault(f"{tag} could not be built: {error}", said.splitlines()[-15:])
 
 
-def _existing(client: DockerClient, name: str) -> Image:
-    if image := images.inspect(client, name):
+def _existing(images: DockerImages, name: str) -> Image:
+    if image := images.find(name):
         return image
     raise PlatformFault(f"The image {name} has vanished from the engine.")

@@ -1,21 +1,21 @@
 """Starts a container, watches it to its end, and tells whose fault a failure is."""
 
+import json
 import re
 import signal
 import struct
-import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from docker import DockerClient
 from docker.errors import APIError
 
 from diva_platform.backends import folders, watching
 from diva_platform.backends.base import Outcome, Program
-from diva_platform.backends.docker import engine
+from diva_platform.backends.docker.containers import Container, reclaim_folders
 from diva_platform.errors import Failure, PlatformFault, RunFailed
 
 _MAX_LOG_LINES = 10_000
@@ -34,54 +34,31 @@ _REMEDIES = {
 
 
 class ContainerRun:
-    """`reclaim` makes all of `writable` visible, once the program has ended."""
-
-    def __init__(
-        self,
-        client: DockerClient,
-        container: str,
-        program: Program,
-        writable: Path,
-        *,
-        check_disks: Callable[[], None],
-        reclaim: Callable[[], None],
-    ) -> None:
-        self._client, self._container, self._program, self._writable = client, container, program, writable
-        self._check_disks, self._reclaim = check_disks, reclaim
+    def __init__(self, container: Container, program: Program, writable: Path) -> None:
+        self._container, self._engine, self._program, self._writable = container, container.engine, program, writable
         self._peak_memory_bytes: int | None = None
         # The engine has already copied the content of the image's volumes here.
         self._given_bytes = folders.size_of(writable)
 
     def to_the_end(self, cancelled: Callable[[], bool]) -> Outcome:
-        self._call("POST", "/start")
-        started = time.monotonic()
+        self._container.request("POST", "/start")
         # One unbroken request: if the engine goes away at any time, this fails.
-        ended = watching.in_background(lambda: self._call("POST", "/wait", timeout=None).json())
-        failure, was_cancelled = None, False
-        try:
-            was_cancelled = not watching.watch(ended, self._program, self._check, cancelled)
-        except RunFailed as stopped:
-            failure = stopped
-        seconds = time.monotonic() - started
-        if failure or was_cancelled:
+        ended = watching.in_background(lambda: self._container.request("POST", "/wait", timeout=None))
+        watched = watching.watch(ended, self._program, self._check, cancelled)
+        if watched.failure or watched.cancelled:
             # It may just have ended by itself.
             with suppress(APIError):
-                self._call("POST", "/kill")
-        reply = ended.result(_KILL_SECONDS)
+                self._container.request("POST", "/kill")
+        reply = json.loads(ended.result(_KILL_SECONDS))
         if trouble := (reply.get("Error") or {}).get("Message"):
             raise PlatformFault(f"The engine lost the run's container: {trouble}")
         status, log = reply["StatusCode"], self._log()
-        self._reclaim()
-        if not was_cancelled:
-            failure = self._verdict(status, log, failure)
-        return Outcome(failure, was_cancelled, status, log, seconds, self._peak_memory_bytes)
+        reclaim_folders(self._engine, self._program.image_id, self._writable)
+        failure = None if watched.cancelled else self._verdict(status, log, watched.failure)
+        return replace(watched, failure=failure, exit_status=status, log=log, peak_memory_bytes=self._peak_memory_bytes)
 
-    def _call(self, method: str, action: str, **options: Any) -> Any:
-        return engine.request(self._client, method, f"/containers/{self._container}{action}", **options)
-
-    def _inspect(self, *, with_size: bool = True) -> dict[str, Any]:
-        details: dict[str, Any] = self._call("GET", "/json", params={"size": int(with_size)}).json()
-        return details
+    def _inspect(self, *, with_size: bool = True) -> Any:
+        return json.loads(self._container.request("GET", "/json", {"size": int(with_size)}))
 
     def _check(self) -> None:
         try:
@@ -89,9 +66,9 @@ class ContainerRun:
         except APIError:
             # The containerd image store fails to measure a container if a file vanishes meanwhile.
             details = self._inspect(with_size=False)
-        self._peak_memory_bytes = _peak_memory(details["State"]["Pid"], self._container) or self._peak_memory_bytes
+        self._peak_memory_bytes = _peak_memory(details["State"]["Pid"], self._container.id) or self._peak_memory_bytes
         self._check_written(details)
-        self._check_disks()
+        self._engine.check_disks()
 
     def _check_written(self, details: dict[str, Any]) -> None:
         written = max(details.get("SizeRw") or 0, 0) + folders.size_of(self._writable) - self._given_bytes
@@ -105,16 +82,12 @@ class ContainerRun:
         # A wrapper script can exit with 0, or hang, after its child was killed.
         if details["State"]["OOMKilled"]:
             return watching.out_of_memory(self._program)
-        if stopped:
-            return stopped
-        try:
-            self._check_written(details)
-        except RunFailed as failure:
+        if failure := stopped or watching.failure_of(lambda: self._check_written(details)):
             return failure
         if status == 128 + signal.SIGXFSZ:
             return watching.wrote_too_much(self._program)
         # Even a program that exits with 0 may have lost its output to a full disk.
-        self._check_disks()
+        self._engine.check_disks()
         if status == 128 + signal.SIGKILL:
             events = self._last_events(details["State"]["FinishedAt"])
             if "oom" in events:
@@ -125,17 +98,17 @@ class ContainerRun:
             cause = refused[1].decode(errors="replace")
             message = f"{self._program.command[0]!r} could not be started: {cause}. {_REMEDIES.get(cause, '')}"
             return RunFailed(Failure.CANNOT_START, message.strip())
-        return watching.exited(status) if status else None
+        return watching.exited(status)
 
     def _last_events(self, finished_at: str) -> set[str]:
         finished = datetime.fromisoformat(finished_at).timestamp()
         query = {"since": f"{finished - _KILL_SECONDS:.9f}", "until": f"{finished + _LATE_EVENT_SECONDS:.9f}"}
-        filters = f'{{"container": ["{self._container}"]}}'
-        with closing(engine.request(self._client, "GET", "/events", params=query | {"filters": filters})) as response:
-            return set(re.findall(r'"Action":\s*"(\w+)"', response.text))
+        filters = f'{{"container": ["{self._container.id}"]}}'
+        events = self._engine.request("GET", "/events", query | {"filters": filters}).decode()
+        return set(re.findall(r'"Action":\s*"(\w+)"', events))
 
     def _log(self) -> bytes:
-        frames = self._call("GET", "/logs", params={"stdout": 1, "stderr": 1, "tail": _MAX_LOG_LINES}).content
+        frames = self._container.request("GET", "/logs", {"stdout": 1, "stderr": 1, "tail": _MAX_LOG_LINES})
         lines, position = [], 0
         while position + _FRAME.size <= len(frames):
             start = position + _FRAME.size

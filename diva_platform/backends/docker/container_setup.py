@@ -1,5 +1,6 @@
 """What a run's container is given and denied."""
 
+import io
 import posixpath
 import stat
 from collections.abc import Mapping
@@ -7,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from docker import DockerClient
-
 from diva_platform.backends import watching
 from diva_platform.backends.base import Program
-from diva_platform.backends.docker import container_files
+from diva_platform.backends.docker.containers import Container, unstarted
+from diva_platform.backends.docker.engine import Engine
 
 HOSTNAME = "sandbox"
-HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n"
+HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n".encode()
 HOME = "/diva/home"
 _MAX_PASSWD_BYTES = 2**20
 # The engine refuses less.
@@ -34,21 +34,31 @@ class Survey:
     volumes: tuple[str, ...]
 
 
-def survey(client: DockerClient, program: Program, labels: Mapping[str, str]) -> Survey:
-    config = client.images.get(program.image_id).attrs.get("Config") or {}
+_surveys: dict[tuple[str, str | None, str], Survey] = {}
+
+
+def survey(engine: Engine, program: Program, attempt: Path) -> Survey:
+    key = (program.image_id, program.workdir, program.command[0])
+    if key not in _surveys:
+        _surveys[key] = _survey(engine, program, attempt)
+    return _surveys[key]
+
+
+def _survey(engine: Engine, program: Program, attempt: Path) -> Survey:
+    config = engine.client.images.get(program.image_id).attrs.get("Config") or {}
     workdir = posixpath.join("/", config.get("WorkingDir") or "", program.workdir or "")
     executable = program.command[0]
-    with container_files.of_image(client, program.image_id, labels) as files:
+    with unstarted(engine, program.image_id, attempt) as files:
         beside = posixpath.join(workdir, executable)
-        if "/" not in executable and stat.S_ISREG(files.mode(beside) or 0):
+        if "/" not in executable and stat.S_ISREG(files.mode(beside)):
             executable = beside
-        tmp = files.mode("/tmp") or 0
+        tmp = files.mode("/tmp")
         home = _home(config, files)
         return Survey(
             workdir=posixpath.normpath(workdir),
             executable=executable,
             has_tmp=stat.S_ISDIR(tmp) and (_is_root(config) or bool(tmp & stat.S_IWOTH)),
-            has_home=home != "/" and stat.S_ISDIR(files.mode(home) or 0),
+            has_home=home != "/" and stat.S_ISDIR(files.mode(home)),
             volumes=tuple(posixpath.normpath(posixpath.join("/", path)) for path in config.get("Volumes") or ()),
         )
 
@@ -63,15 +73,8 @@ def volume(source: Path, target: str) -> dict[str, Any]:
     return {"Type": "volume", "Target": target, "VolumeOptions": {"DriverConfig": driver}}
 
 
-def configuration(
-    program: Program,
-    image: Survey,
-    mounts: list[dict[str, Any]],
-    labels: Mapping[str, str],
-    runtime: str,
-    engine_cpus: int,
-) -> dict[str, Any]:
-    env = ({} if image.has_home else {"HOME": HOME}) | watching.environment(program, engine_cpus)
+def configuration(engine: Engine, program: Program, image: Survey, mounts: list[dict[str, Any]]) -> dict[str, Any]:
+    env = ({} if image.has_home else {"HOME": HOME}) | watching.environment(program, engine.info["NCPU"])
     # This holds even where NVIDIA's runtime is the engine's default.
     env["NVIDIA_VISIBLE_DEVICES"] = "void"
     memory = max(program.resources.memory_bytes, _MIN_MEMORY_BYTES)
@@ -82,7 +85,6 @@ def configuration(
         "Entrypoint": [image.executable, *program.command[1:]],
         "WorkingDir": image.workdir,
         "Env": [f"{name}={value}" for name, value in env.items()],
-        "Labels": labels,
         "Hostname": HOSTNAME,
         # This spares the engine's network set-up, nearly half the cost of a short run. Loopback remains.
         "NetworkDisabled": True,
@@ -92,14 +94,14 @@ def configuration(
         "HostConfig": {
             "NetworkMode": "none",
             "Mounts": mounts,
-            "Runtime": runtime,
+            "Runtime": engine.settings.runtime,
             # As process 1, a program would ignore signals and gather zombies.
             "Init": True,
             "CapDrop": ["ALL"],
             "CapAdd": ["DAC_OVERRIDE"],
             "SecurityOpt": ["no-new-privileges"],
             # The engine refuses more CPUs than it has. In a virtual machine, it has fewer than the worker sees.
-            "NanoCpus": int(min(max(program.resources.cpus, _MIN_CPUS), engine_cpus) * 1e9),
+            "NanoCpus": int(min(max(program.resources.cpus, _MIN_CPUS), engine.info["NCPU"]) * 1e9),
             "Memory": memory,
             "MemorySwap": memory,
             "ShmSize": memory,
@@ -121,12 +123,14 @@ def _is_root(config: Mapping[str, Any]) -> bool:
     return _user(config) in ("0", "root")
 
 
-def _home(config: Mapping[str, Any], files: container_files.ContainerFiles) -> str:
-    """As the engine finds it."""
+def _home(config: Mapping[str, Any], files: Container) -> str:
+    """The home folder of the image's user, found as the engine finds it."""
     for variable in config.get("Env") or ():
         if variable.startswith("HOME=/"):
             return str(variable.removeprefix("HOME="))
-    for line in files.read("/etc/passwd", _MAX_PASSWD_BYTES).decode(errors="replace").splitlines():
+    with files.open("/etc/passwd") if stat.S_ISREG(files.mode("/etc/passwd")) else io.BytesIO() as passwd:
+        lines = passwd.read(_MAX_PASSWD_BYTES).decode(errors="replace").splitlines()
+    for line in lines:
         fields = line.split(":")
         if len(fields) > 5 and _user(config) in (fields[0], fields[2]):
             return fields[5] or "/"

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
+from diva_platform.backends.docker.engine import Engine
 from diva_platform.findings import Finding, free_space
-from diva_platform.settings import Settings
 
 _CGROUPS = (
     "Turn on the kernel's {} cgroup controller; 'docker info' warns of those that are missing. "
@@ -22,12 +21,12 @@ REMEDIES: Mapping[str, str] = {
 }
 
 
-def findings(info: Mapping[str, Any] | None, settings: Settings) -> Iterator[Finding]:
-    """`info` is what the engine says of itself, or None if none answers."""
-    if info is None:
+def findings(engine: Engine) -> Iterator[Finding]:
+    if not engine.connect():
         remedy = "Start Docker, set DOCKER_HOST, or add this user to the group of the engine's socket."
         yield Finding("engine", "failed", "No Docker engine answers, so nobody's image can run here.", remedy)
         return
+    info, settings = engine.info, engine.settings
     runtime = settings.runtime or info.get("DefaultRuntime")
     if settings.runtime and runtime not in info.get("Runtimes", ()):
         remedy = "Install it ('runsc install', for gVisor) and restart the engine, or unset DIVA_RUNTIME."

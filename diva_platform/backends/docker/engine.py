@@ -1,28 +1,107 @@
 """The connection to a Docker engine."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import socket
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import requests
 import urllib3
 from docker import DockerClient
-from docker.errors import APIError, DockerException, create_api_error_from_http_exception
-from docker.transport.unixconn import UnixHTTPAdapter
+from docker.errors import APIError, DockerException, NotFound
 
+from diva_platform.backends.folders import require_free_space
 from diva_platform.errors import PlatformFault
+from diva_platform.settings import Settings
 
 _CONNECTIONS = 256
 _CONNECT_SECONDS = 20
 _REPLY_SECONDS = 300
-_UNIX_URL = "http+docker://localhost"
+
+Query = dict[str, Any] | None
+# JSON, or a tar archive in pieces.
+Body = str | Iterable[bytes] | None
 
 
-class _OnePool(UnixHTTPAdapter):
-    """The SDK keeps a pool for each URL, so that every call on a new container would open a new connection."""
+class Engine:
+    """It connects when it is first needed, and tries again each time until an engine answers."""
 
-    def get_connection(self, url: str | bytes, proxies: Any = None) -> Any:
-        return super().get_connection(_UNIX_URL)
+    def __init__(self, settings: Settings, client: DockerClient | None = None) -> None:
+        self.settings, self.connected, self._connecting = settings, client, threading.Lock()
+
+    def connect(self) -> DockerClient | None:
+        with self._connecting:
+            self.connected = self.connected or connect()
+            return self.connected
+
+    @property
+    def client(self) -> DockerClient:
+        if client := self.connected or self.connect():
+            return client
+        raise PlatformFault(f"No Docker engine answers on {socket.gethostname()}. Start one, or set DOCKER_HOST.")
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        return dict(self.client.api.info())
+
+    @cached_property
+    def platform(self) -> str:
+        return f"linux/{self.client.api.version()['Arch']}"
+
+    def request(self, method: str, path: str, query: Query = None, **options: Any) -> bytes:
+        with self.stream(method, path, query, **options) as response:
+            return response.read()
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, query: Query = None, *, body: Body = None, timeout: float | None = _REPLY_SECONDS
+    ) -> Iterator[HTTPResponse]:
+        """The SDK's own calls cost four times the CPU time, so this only borrows one of its connections."""
+        api = self.client.api
+        adapter: Any = api.get_adapter(api.base_url)
+        pool = adapter.get_connection_with_tls_context(self._any_request, api.verify, cert=api.cert)
+        connection, is_reusable = pool._get_conn(), False
+        try:
+            if connection.sock is None:
+                connection.connect()
+            connection.sock.settimeout(timeout)
+            url = f"/v{api.api_version}{path}?{urlencode(query or {})}"
+            headers = {"Content-Type": "application/json" if isinstance(body, str) else "application/x-tar"}
+            # The engine may refuse a body before it has read it all.
+            with suppress(BrokenPipeError):
+                HTTPConnection.request(connection, method, url, body, headers if body else {})
+            with HTTPConnection.getresponse(connection) as response:
+                if response.status >= 400:
+                    raise _refusal(response)
+                yield response
+                is_reusable = response.isclosed()
+        finally:
+            if not is_reusable:
+                connection.close()
+            pool._put_conn(connection)
+
+    def check_disks(self) -> None:
+        for disk in self._disks:
+            require_free_space(disk, self.settings.min_free_mb)
+
+    @cached_property
+    def _any_request(self) -> requests.PreparedRequest:
+        return requests.Request("GET", self.client.api.base_url).prepare()
+
+    @cached_property
+    def _disks(self) -> list[Path]:
+        scratch, layers = self.settings.scratch, Path(self.info["DockerRootDir"])
+        # The engine's own disk is out of sight when it is in a virtual machine.
+        with suppress(OSError):
+            if layers.stat().st_dev != scratch.stat().st_dev:
+                return [scratch, layers]
+        return [scratch]
 
 
 def connect(host: str | None = None) -> DockerClient | None:
@@ -33,14 +112,7 @@ def connect(host: str | None = None) -> DockerClient | None:
         )
     except DockerException:
         return None
-    api = client.api
-    api.timeout = _REPLY_SECONDS
-    adapter = api.get_adapter(api.base_url)
-    if isinstance(adapter, UnixHTTPAdapter):
-        adapter.close()
-        api.mount("http+docker://", _OnePool(adapter.socket_path, _REPLY_SECONDS, max_pool_size=_CONNECTIONS))
-        # Looking up proxies for a local socket would cost more than the call.
-        api.trust_env = False
+    client.api.timeout = _REPLY_SECONDS
     return client
 
 
@@ -49,7 +121,7 @@ def faults(doing: str) -> Iterator[None]:
     """Turns trouble with the engine or the disk into PlatformFault."""
     try:
         yield
-    except (DockerException, OSError, urllib3.exceptions.HTTPError) as error:
+    except (DockerException, OSError, HTTPException, urllib3.exceptions.HTTPError) as error:
         raise PlatformFault(f"The platform could not {doing}: {explain(error)}") from error
 
 
@@ -57,28 +129,13 @@ def explain(error: Exception) -> str:
     return str(error.explanation if isinstance(error, APIError) and error.explanation else error)
 
 
-def request(client: DockerClient, method: str, path: str, **options: Any) -> requests.Response:
-    """For the calls that the SDK lacks, pads with other calls, or would cut short by its timeout."""
-    api = client.api
-    options.setdefault("timeout", api.timeout)
-    response = api.request(method, f"{api.base_url}/v{api.api_version}{path}", **options)
-    try:
-        response.raise_for_status()
-    except requests.HTTPError as error:
-        create_api_error_from_http_exception(error)
-    return response
-
-
 def error_in(message: dict[str, Any]) -> str | None:
     """A late failure comes as one more message of a stream. Its plain `error` field is deprecated."""
     return (message.get("errorDetail") or {}).get("message") or message.get("error")
 
 
-def create_container(client: DockerClient, config: dict[str, Any]) -> str:
-    """From the engine's own JSON, to which the SDK would add the server's proxy settings."""
-    return str(request(client, "POST", "/containers/create", json=config).json()["Id"])
-
-
-def architecture(client: DockerClient) -> str:
-    """As images name it: `amd64`, `arm64`."""
-    return str(client.api.version()["Arch"])
+def _refusal(response: HTTPResponse) -> APIError:
+    cause = response.read().decode(errors="replace").strip() or f"status {response.status}"
+    with suppress(ValueError, LookupError):
+        cause = json.loads(cause)["message"]
+    return (NotFound if response.status == 404 else APIError)(cause, explanation=cause)

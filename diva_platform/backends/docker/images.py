@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from docker import DockerClient
 from docker.errors import APIError, NotFound
 
-from diva_platform.backends.docker import engine
-from diva_platform.errors import Invalid, PlatformFault, TooLarge
-from diva_platform.images import archives, checks, references
+from diva_platform.backends.docker.engine import Engine, error_in, faults
+from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.images import checks, references
+from diva_platform.images.archives import untagged
 from diva_platform.images.model import Credentials, Image
 from diva_platform.images.registries import vet
 
@@ -29,61 +30,60 @@ _BROKEN_IMAGE = re.compile(
 _NOT_UNPACKED = "Error unpacking image"
 
 
-def pull(
-    client: DockerClient, reference: str, *, credentials: Credentials | None, registries: Sequence[str], max_bytes: int
-) -> Image:
-    parsed = references.parse_allowed(reference, registries)
-    # Given no login at all, the SDK would send the server's own.
-    login = {"username": credentials.username, "password": credentials.token} if credentials else {}
-    with engine.faults(f"pull {reference}"):
-        vetted = vet(parsed, credentials, platform=_platform(client), max_bytes=max_bytes)
-        pinned = f"{parsed.name}@{vetted.platform_digest}"
-        known = set(client.api.images(quiet=True))
-        _follow(reference, client.api.pull(pinned, auth_config=login, stream=True, decode=True))
-        image = _image(client.images.get(pinned).attrs)
-        image = replace(image, size_bytes=_unpacked_bytes(client, image))
-        try:
-            checks.check_size(reference, image.size_bytes, max_bytes)
-        except TooLarge:
-            if image.id not in known:
+class DockerImages:
+    """The part of DockerBackend that fetches and finds images."""
+
+    engine: Engine
+
+    def pull(self, reference: str, credentials: Credentials | None) -> Image:
+        settings = self.engine.settings
+        parsed = references.parse_allowed(reference, settings.registries)
+        # Given no login at all, the SDK would send the server's own.
+        login = {"username": credentials.username, "password": credentials.token} if credentials else {}
+        with faults(f"pull {reference}"):
+            digest, own = vet(parsed, credentials, platform=self.engine.platform, max_bytes=settings.max_image_bytes)
+            api, pinned = self.engine.client.api, f"{parsed.name}@{own}"
+            known = set(api.images(quiet=True))
+            _follow(reference, api.pull(pinned, auth_config=login, stream=True, decode=True))
+            image = _image(self.engine.client.images.get(pinned).attrs)
+            # The containerd image store gives an image's compressed size, and lists it with both sizes added up.
+            listed = next((one["Size"] for one in api.images() if one["Id"] == image.id), 0)
+            size_bytes = max(image.size_bytes, listed - image.size_bytes)
+            if size_bytes > settings.max_image_bytes and image.id not in known:
                 with suppress(APIError):
-                    client.api.remove_image(pinned)
-            raise
-    return replace(image, digest=vetted.digest)
+                    api.remove_image(pinned)
+            checks.check_size(reference, size_bytes, settings.max_image_bytes)
+            if not settings.keep_images:
+                # With no copy to load it from, a tag keeps it from another server's `diva gc` and from pruning.
+                api.tag(image.id, "diva-kept", image.id.removeprefix("sha256:"))
+        return replace(image, digest=digest, size_bytes=size_bytes)
 
+    def load(self, archive: Path) -> Image:
+        engine = self.engine
+        with faults("load an image archive"):
+            with untagged(archive, platform=engine.platform, max_bytes=engine.settings.max_image_bytes) as pieces:
+                reply = engine.request("POST", "/images/load", {"quiet": 1}, body=pieces, timeout=None)
+            said = _follow("The archive", map(json.loads, reply.splitlines()))
+            if not (loaded := re.search(r"sha256:[0-9a-f]{64}", said)):
+                raise PlatformFault(f"The engine loaded no image from the archive: {said}")
+            return _image(engine.client.images.get(loaded[0]).attrs)
 
-def inspect(client: DockerClient, reference: str) -> Image | None:
-    references.parse(reference)
-    with engine.faults(f"look up {reference}"):
-        if (details := _details(client, reference)) is None:
-            return None
-        found = checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
-        checks.check_platform(reference, [found], _platform(client))
-    return _image(details)
+    def save(self, image_id: str, archive: Path) -> None:
+        reply = self.engine.stream("GET", f"/images/{image_id}/get", timeout=None)
+        with faults("save an image"), reply as response, archive.open("wb") as file:
+            shutil.copyfileobj(response, file, _CHUNK_BYTES)
 
+    def find(self, reference: str) -> Image | None:
+        references.parse(reference)
+        with faults(f"look up {reference}"), suppress(NotFound):
+            details = self.engine.client.images.get(reference).attrs
+            found = checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
+            checks.check_platform(reference, [found], self.engine.platform)
+            return _image(details)
+        return None
 
-def has(client: DockerClient, image_id: str) -> bool:
-    with engine.faults("look up an image"):
-        return _details(client, image_id) is not None
-
-
-def load_archive(client: DockerClient, path: Path, *, max_bytes: int) -> Image:
-    with engine.faults("load an image archive"):
-        with archives.untagged(path, platform=_platform(client), max_bytes=max_bytes) as pieces:
-            reply = engine.request(client, "POST", "/images/load", params={"quiet": 1}, data=pieces, timeout=None)
-        said = _follow("The archive", map(json.loads, reply.text.splitlines()))
-        if not (loaded := re.search(r"sha256:[0-9a-f]{64}", said)):
-            raise PlatformFault(f"The engine loaded no image from the archive: {said}")
-        return _image(client.images.get(loaded[0]).attrs)
-
-
-def save_archive(client: DockerClient, image_id: str, path: Path) -> None:
-    with (
-        engine.faults("save an image"),
-        engine.request(client, "GET", f"/images/{image_id}/get", stream=True, timeout=None) as response,
-        path.open("wb") as archive,
-    ):
-        archive.writelines(response.iter_content(_CHUNK_BYTES))
+    def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
+        return (self.find(image_id) or self.load(archive())).id
 
 
 def repositories(details: dict[str, Any]) -> frozenset[str]:
@@ -93,23 +93,6 @@ def repositories(details: dict[str, Any]) -> frozenset[str]:
         with suppress(Invalid):
             names.add(references.parse(source).name)
     return frozenset(names)
-
-
-def _platform(client: DockerClient) -> str:
-    return f"linux/{engine.architecture(client)}"
-
-
-def _unpacked_bytes(client: DockerClient, image: Image) -> int:
-    """The containerd image store gives an image's compressed size, and lists it with both sizes added up."""
-    listed: int = next((one["Size"] for one in client.api.images() if one["Id"] == image.id), 0)
-    return max(image.size_bytes, listed - image.size_bytes)
-
-
-def _details(client: DockerClient, reference: str) -> dict[str, Any] | None:
-    try:
-        return client.images.get(reference).attrs
-    except NotFound:
-        return None
 
 
 def _image(details: dict[str, Any]) -> Image:
@@ -126,11 +109,11 @@ def _image(details: dict[str, Any]) -> Image:
 
 
 def _follow(name: str, messages: Iterable[dict[str, Any]]) -> str:
-    """What the engine said on the way."""
+    """Returns what the engine said, and raises if that holds an error."""
     said = ""
     for message in messages:
         text = message.get("stream", "")
-        if error := text.strip() if text.startswith(_NOT_UNPACKED) else engine.error_in(message):
+        if error := text.strip() if text.startswith(_NOT_UNPACKED) else error_in(message):
             if _BROKEN_IMAGE.search(error):
                 raise Invalid(f"{name} is damaged: {error}. Build the image again.")
             raise PlatformFault(f"{name} did not reach the engine: {error}")

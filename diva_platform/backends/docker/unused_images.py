@@ -6,12 +6,13 @@ from docker import DockerClient
 from docker.errors import APIError
 from docker.models.images import Image
 
-from diva_platform.backends.docker import engine, images
+from diva_platform.backends.docker import images
 from diva_platform.backends.docker.building import REPOSITORY
+from diva_platform.backends.docker.engine import faults
 
 
 def remove(client: DockerClient, image_ids: Collection[str], spared: Collection[str], *, dry_run: bool) -> list[int]:
-    with engine.faults("remove unused images"):
+    with faults("remove unused images"):
         remaining = client.images.list() if image_ids else []
         in_containers = {container["ImageID"] for container in client.api.containers(all=True)}
         removed: list[Image] = []

@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from docker.errors import APIError
 
 from diva_platform.backends import folders
 from diva_platform.backends.base import Outcome, Program
-from diva_platform.backends.docker import container_files, container_setup, engine
+from diva_platform.backends.docker import container_setup
 from diva_platform.backends.docker.container_run import ContainerRun
 from diva_platform.backends.docker.container_setup import Survey, bind
-from diva_platform.errors import Failure, PlatformFault, RunFailed
-
-if TYPE_CHECKING:
-    from diva_platform.backends.docker.backend import DockerBackend
+from diva_platform.backends.docker.containers import Container, copy_unreadable
+from diva_platform.backends.docker.engine import Engine, explain, faults
+from diva_platform.errors import Failure, RunFailed
 
 _INPUTS = PurePosixPath("/diva/input")
 _OUTPUTS = PurePosixPath("/diva/output")
@@ -29,21 +28,18 @@ _UNSTARTABLE = re.compile(
 
 
 class DockerWorkspace(folders.FolderWorkspace):
-    """What lies under `given` is only ever mounted read-only."""
+    """Links to the stored inputs lie outside `writable`, and are only ever mounted read-only."""
 
-    def __init__(self, backend: "DockerBackend", folder: Path) -> None:
+    def __init__(self, engine: Engine, folder: Path) -> None:
         super().__init__(folder)
-        self._backend, self._client, self._labels = backend, backend.client, backend.labels(folder)
-        self._inputs = self._writable / "input"
+        self._engine, self._inputs = engine, self._writable / "input"
         self._mounts: list[dict[str, Any]] = []
         self._executables: set[str] = set()
         self._image_id = ""
-        self.container: str | None = None
-        self.met_fault = False
+        self.container: Container | None = None
 
     def add_file(self, port: str, name: str, source: Path) -> str:
-        given, place = folders.below(self._given, port, name), folders.below(self._inputs, port, name)
-        folders.make_open(given.parent)
+        given, place = self._folder / f"given-{len(self._mounts)}", folders.below(self._inputs, port, name)
         folders.share(source, given)
         folders.make_open(place.parent)
         place.touch()
@@ -65,55 +61,41 @@ class DockerWorkspace(folders.FolderWorkspace):
 
     def run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
         self._image_id = program.image_id
-        try:
-            with engine.faults("run the container"):
-                return self._run(program, cancelled)
-        except RunFailed as failure:
-            return Outcome(failure)
-        except PlatformFault:
-            # The engine may have made a container whose id never arrived.
-            self.met_fault = True
-            raise
+        with faults("run the container"):
+            try:
+                return ContainerRun(self._create(program), program, self._writable).to_the_end(cancelled)
+            except RunFailed as failure:
+                return Outcome(failure)
+            except APIError as error:
+                if not _UNSTARTABLE.search(cause := explain(error).replace(str(self._folder), "")):
+                    raise
+                return Outcome(RunFailed(Failure.CANNOT_START, f"The image could not be started: {cause}"))
 
     def collect_file(self, name: str) -> Path:
         path = super().collect_file(name)
-        self._make_readable([path])
+        copy_unreadable(self._engine, self._image_id, self._writable, [path])
         return path
 
     def collect_folder(self, name: str) -> dict[str, Path]:
         files = super().collect_folder(name)
-        self._make_readable(list(files.values()))
+        copy_unreadable(self._engine, self._image_id, self._writable, list(files.values()))
         return files
 
     def _mount(self, given: Path, target: PurePosixPath) -> str:
         self._mounts.append(bind(given, str(target), read_only=True))
         return str(target)
 
-    def _run(self, program: Program, cancelled: Callable[[], bool]) -> Outcome:
-        backend = self._backend
-        backend.check_disks()
-        try:
-            image = backend.survey(program, self._folder)
-            if (beside := f"{image.workdir}/{program.command[0]}") in self._executables:
-                image = replace(image, executable=beside)
-            mounts = self._all_mounts(program, image)
-            config = container_setup.configuration(
-                program, image, mounts, self._labels, backend.settings.runtime, backend.info["NCPU"]
-            )
-            self.container = container = engine.create_container(self._client, config)
-            return ContainerRun(
-                self._client, container, program, self._writable, check_disks=backend.check_disks, reclaim=self._reclaim
-            ).to_the_end(cancelled)
-        except APIError as error:
-            cause = engine.explain(error)
-            if _UNSTARTABLE.search(cause):
-                cause = cause.replace(str(self._folder), "")
-                raise RunFailed(Failure.CANNOT_START, f"The image could not be started: {cause}") from None
-            raise
+    def _create(self, program: Program) -> Container:
+        self._engine.check_disks()
+        image = container_setup.survey(self._engine, program, self._folder)
+        if (beside := f"{image.workdir}/{program.command[0]}") in self._executables:
+            image = replace(image, executable=beside)
+        config = container_setup.configuration(self._engine, program, image, self._all_mounts(program, image))
+        self.container = Container.create(self._engine, self._folder, config)
+        return self.container
 
     def _all_mounts(self, program: Program, image: Survey) -> list[dict[str, Any]]:
-        hosts = self._folder / "hosts"
-        hosts.write_text(container_setup.HOSTS)
+        (hosts := self._folder / "hosts").write_bytes(container_setup.HOSTS)
         hosts.chmod(0o444)
         writable = {str(_INPUTS): self._inputs} | dict.fromkeys([str(_OUTPUTS), *program.output_folders], self._outputs)
         if not image.has_home:
@@ -125,9 +107,3 @@ class DockerWorkspace(folders.FolderWorkspace):
         for number, target in enumerate(sorted(set(image.volumes) - {mount["Target"] for mount in mounts})):
             mounts.append(container_setup.volume(folders.make_open(self._writable / f"volume-{number}"), target))
         return mounts
-
-    def _reclaim(self) -> None:
-        container_files.reclaim_folders(self._client, self._image_id, self._labels, self._writable)
-
-    def _make_readable(self, paths: list[Path]) -> None:
-        container_files.copy_unreadable(self._client, self._image_id, self._labels, self._writable, paths)

@@ -11,7 +11,6 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 from werkzeug.utils import redirect
 
-from diva_platform.backends.docker import images
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.images.model import Credentials
 from tests.fixtures.engine import digest_of
@@ -65,12 +64,8 @@ def front(registry):
 
 
 @pytest.fixture
-def pull(engine, front):
-    def run(pushed, credentials=None):
-        name = pushed.replace(front.registry, front.name)
-        return images.pull(engine, name, credentials=credentials, registries=[front.name], max_bytes=10**8)
-
-    return run
+def pull(pull, front):
+    return lambda pushed, credentials=None: pull(pushed.replace(front.registry, front.name), credentials)
 
 
 def test_the_plainest_image_of_an_index_is_pulled(pull, tiny_images, registry):

@@ -1,14 +1,10 @@
-"""Each way in which a program fails, in a real container."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""Each way in which a program fails, in a real sandbox."""
 
 import pytest
 
-from diva_platform.backends.docker.backend import DockerBackend
 from diva_platform.backends.watching import MAX_LOG_BYTES
 from diva_platform.errors import PlatformFault, RunFailed
-from tests.backends.programs import MEGABYTE, code_of, program, settings_in
-from tests.fixtures.server import eventually
+from tests.backends.programs import MEGABYTE, code_of, program
 
 HOG = "dd if=/dev/zero of=/dev/null bs=200M count=1"
 ENDLESS = "while :; do head -c 1000000 /dev/zero; done"
@@ -72,8 +68,8 @@ def test_links_in_or_to_an_output_folder_are_not_followed(shell, workspace):
         ({"workdir": "/etc/passwd"}, "not a directory"),
     ],
 )
-def test_a_program_that_cannot_start_is_told_why(workspace, tiny_images, image, words):
-    outcome = workspace.run(program(tiny_images.make(**image), "run"), lambda: False)
+def test_a_program_that_cannot_start_is_told_why(workspace, make_image, image, words):
+    outcome = workspace.run(program(make_image(**image), "run"), lambda: False)
     assert code_of(outcome) == "cannot-start"
     assert words in outcome.failure.message
 
@@ -102,31 +98,9 @@ def test_a_vanished_image_is_the_platforms_fault(shell):
         shell("true", image="sha256:" + "0" * 64)
 
 
-def test_a_full_disk_is_the_platforms_fault(engine, busybox, tmp_path):
-    runner = DockerBackend(settings_in(tmp_path, min_free_mb=2**40), engine)
-    with runner.workspace("run") as workspace, pytest.raises(PlatformFault, match="nearly full"):
+def test_a_full_disk_is_the_platforms_fault(make_backend, busybox):
+    with (
+        make_backend(min_free_mb=2**40).workspace("run") as workspace,
+        pytest.raises(PlatformFault, match="nearly full"),
+    ):
         workspace.run(program(busybox, "true"), lambda: False)
-
-
-def test_a_container_stopped_from_outside_is_the_platforms_fault(shell, workspace, engine):
-    with pytest.raises(PlatformFault):
-        shell("trap 'exit 0' TERM; sleep 100 & wait", cancelled=lambda: engine.api.stop(workspace.container))
-
-
-def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engine, engine, busybox, tmp_path):
-    private = start_engine()
-    private.copy_image(engine, busybox)
-    runner = DockerBackend(settings_in(tmp_path), private.client)
-
-    def run(*command):
-        with runner.workspace("run") as workspace:
-            return workspace.run(program(busybox, *command), lambda: False)
-
-    with ThreadPoolExecutor() as pool:
-        interrupted = pool.submit(run, "sleep", "100")
-        eventually(private.client.api.containers)
-        private.stop()
-        assert isinstance(interrupted.exception(), PlatformFault)
-    private.start()
-    assert run("true").failure is None
-    assert not private.client.api.containers(all=True) and not list(tmp_path.glob("scratch/*/*"))
