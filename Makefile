@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
 # Without stored bytecode, each of the many processes that tests and benchmarks start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test faults bench lock
+.PHONY: demo test test-quick faults bench lock
 
 demo:
 	@scripts/prepare
@@ -15,6 +15,10 @@ test:
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	scripts/with-engine pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-quick:
+	@scripts/prepare --python-only
+	pytest --quick --numprocesses 2 $(ARGS)
 
 faults:
 	@scripts/prepare --tests

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -52,18 +53,19 @@ def create_app(settings: Settings) -> flask.Flask:
     )
     if settings.proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.proxies, x_proto=1, x_host=1)  # type: ignore[method-assign]
-    store = Store(settings)
-    seats = settings.web_threads * 3 // 4
-    described = _add_api(app)
-    app.extensions[context.EXTENSION] = context.Services(
-        store, Machine(store), WaitingRoom(store, seats), Arrivals(store), described.spec.to_dict
-    )
+    app.extensions[context.EXTENSION] = open_services(settings, _add_api(app).spec.to_dict)
     site.add_to(app)
     app.register_error_handler(Exception, _refuse)
     app.before_request(_check_request)
     divaservices.register(app)
     app.after_request(_add_headers)
     return app
+
+
+def open_services(settings: Settings, fixed_routes: Callable[[], dict[str, Any]]) -> context.Services:
+    """All the state of an app."""
+    store, seats = Store(settings), settings.web_threads * 3 // 4
+    return context.Services(store, Machine(store), WaitingRoom(store, seats), Arrivals(store), fixed_routes)
 
 
 def _add_api(app: flask.Flask) -> _Api:
