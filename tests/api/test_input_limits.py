@@ -111,6 +111,7 @@ def test_a_png_of_countless_chunks_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("suffix", "start", "checked"), [("json", b"]", 16), ("xml", b"<<", 64), ("png", b"", 5)], ids=range(3)
 )
+@pytest.mark.slow
 def test_files_past_the_budget_of_an_upload_are_left_to_the_evaluator(tmp_path, suffix, start, checked):
     broken = png_of_empty_chunks(200_000) if suffix == "png" else start.ljust(2**20)
     assert len(problems_of_copies(tmp_path, suffix, broken, checked + 2)) == checked

@@ -29,6 +29,7 @@ def post(caller, size=0):
     return caller.request("POST", METHOD, files={"layout": ("a.png", PNG + bytes(size))})
 
 
+@pytest.mark.live
 def test_concurrency_and_rate_are_limited_for_each_caller(strict):
     caller = strict.user()
     runs = [post(caller).json() for _ in range(2)]
@@ -41,6 +42,7 @@ def test_concurrency_and_rate_are_limited_for_each_caller(strict):
     assert post(strict.user()).status_code == 202
 
 
+@pytest.mark.live
 def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
     caller = strict.user()
     run = caller.post(f"{post(caller, 700_000).json()['url']}/cancel")
@@ -55,11 +57,13 @@ def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
     assert post(caller, 700_000).status_code == 202
 
 
+@pytest.mark.live
 def test_an_upload_past_the_limit_is_refused(strict):
     reply = strict.user(organizer=True).request("POST", "files", files={"file": ("big", bytes(3 * 2**20))})
     assert (reply.status_code, "2 MB" in reply.text) == (413, True)
 
 
+@pytest.mark.live
 def test_an_account_whose_images_are_past_the_limit_adds_no_more(strict):
     owner, body = strict.user(), {"manifest": manifest("team/image:1")}
     with strict.store.write() as session:

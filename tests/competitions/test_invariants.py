@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import timedelta
 
+import pytest
 import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -21,6 +22,8 @@ from diva_platform.store.models import Purpose, Run, Submission, SubmissionStatu
 from diva_platform.worker import jobs
 from tests.fixtures.contest import zip_of
 from tests.fixtures.in_process import GARBLED, METHODS
+
+pytestmark = pytest.mark.slow
 
 TEAMS = st.sampled_from([0, 1])
 BROKEN = ("crash", "garble")

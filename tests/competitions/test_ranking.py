@@ -32,6 +32,7 @@ def test_intervals_agree_with_scipy(seed):
     assert first.lead.interval == scipy_interval([good, worse], lambda a, b, axis: np.mean(a - b, axis=axis))
 
 
+@pytest.mark.slow
 def test_verdicts_agree_with_a_paired_t_test_where_that_is_clear():
     verdicts = set()
     for seed in range(60):
@@ -51,6 +52,7 @@ def test_a_small_steady_lead_holds_though_the_intervals_overlap():
 
 
 @given(st.lists(st.lists(st.integers(0, 3), min_size=4, max_size=4), min_size=1, max_size=6), st.booleans())
+@pytest.mark.slow
 def test_ranks_and_their_ranges_agree_with_scipy(item_scores, higher):
     field, sign = contenders(item_scores), -1 if higher else 1
     own = stats.rankdata([sign * one.score for one in field], method="min")

@@ -27,6 +27,7 @@ def test_an_output_that_the_evaluator_refuses_is_a_failure_everywhere(platform, 
     assert {"gloss", "rubric"} <= {word for _, word in platform.ran}
 
 
+@pytest.mark.slow
 def test_a_large_split_has_only_a_few_runs_queued_at_a_time(platform):
     words = {"practice": WORDS["practice"], "test": {f"t{number}": f"w{number}" for number in range(60)}}
     contest, team = platform.contest("by-item", words=words), platform.user()

@@ -6,6 +6,8 @@ from PIL import Image
 from diva_evaluators.page_xml import read_page
 from diva_platform.demo.manuscripts import STYLES, write_page
 
+pytestmark = pytest.mark.slow
+
 
 def contents(paths):
     return {role: path.read_bytes() for role, path in paths.items()}

@@ -62,6 +62,7 @@ def test_a_jar_is_run_by_java():
 
 @settings(max_examples=300)
 @given(st.integers(0, len(list(places(WHOLE))) - 1), JSON)
+@pytest.mark.slow
 def test_a_changed_document_is_refused_or_gives_a_sound_manifest(position, value):
     changed = copy.deepcopy(WHOLE)
     parent, key = list(places(changed))[position]

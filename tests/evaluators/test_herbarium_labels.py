@@ -169,6 +169,7 @@ def test_the_script_prints_percentages_and_lists_the_pairs(pair, tmp_path, capsy
 
 
 @pytest.mark.parametrize(("flag", "suffix"), [("--output", "pdf"), ("--output", "png"), ("--output-fig", "JPG")])
+@pytest.mark.slow
 def test_the_plot_follows_its_extension(pair, tmp_path, flag, suffix):
     compat.main("herbarium-labels", [*map(str, pair), flag, str(plot := tmp_path / f"plot.{suffix}")])
     assert format_by_content(plot) == suffix.lower()

@@ -103,6 +103,7 @@ JSON = st.recursive(
 
 @pytest.mark.parametrize("text", [METHOD, COMPETITION], ids=["method", "competition"])
 @given(data=st.data(), value=JSON)
+@pytest.mark.slow
 def test_any_value_in_any_field_is_taken_or_refused(text, data, value):
     document = yaml.safe_load(text)
     document[data.draw(st.sampled_from(sorted(document)))] = value

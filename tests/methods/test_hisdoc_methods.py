@@ -17,6 +17,8 @@ from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, as_points, 
 from diva_platform.demo import manuscripts
 from tests.support import REPOSITORY, shared_data
 
+pytestmark = pytest.mark.slow
+
 
 def run_module(monkeypatch, module, *arguments):
     monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])

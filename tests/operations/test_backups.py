@@ -13,6 +13,8 @@ from diva_platform.store.models import Base, Run, RunStatus
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(store):
     with store.read() as session:
@@ -42,6 +44,7 @@ def test_a_platform_moves_to_postgresql_and_s3_and_back(lived_in, new_server, po
     assert rows_of(small.store) == rows_of(large.store)
 
 
+@pytest.mark.live
 def test_a_run_that_was_under_way_ends_after_a_restore(lived_in, new_server, tmp_path):
     # Once a run has started it has no job any more, only its worker.
     with lived_in.store.write() as session:
@@ -56,7 +59,7 @@ def test_a_run_that_was_under_way_ends_after_a_restore(lived_in, new_server, tmp
 def test_writers_go_on_during_a_backup_and_a_collection_does_not(lived_in, new_server, database, tmp_path, monkeypatch):
     backups.back_up(lived_in.store, tmp_path / "first")
     backups.restore(store := new_server(**database).store, tmp_path / "first")
-    before, copy = rows_of(store), backups.tables.copy
+    before, copy = rows_of(store), backups.table_copy.copy
 
     def copy_amid_changes(source, target):
         source.execute(sa.text("SELECT count(*) FROM runs"))
@@ -67,7 +70,7 @@ def test_writers_go_on_during_a_backup_and_a_collection_does_not(lived_in, new_s
         return copy(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(backups.tables, "copy", copy_amid_changes)
+        patch.setattr(backups.table_copy, "copy", copy_amid_changes)
         backups.back_up(store, tmp_path / "second")
     backups.restore(restored := new_server().store, tmp_path / "second")
     assert rows_of(restored) == before != rows_of(store)

@@ -13,6 +13,8 @@ from diva_platform.store.models import MethodVersion, Score, Submission
 from tests.fixtures.contest import add_toy_dataset, manifest
 from tests.fixtures.server import NO_ENGINE, run_diva
 
+pytestmark = pytest.mark.slow
+
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
 
 

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from diva_platform.backends.docker import container_setup
 from diva_platform.backends.docker.backend import DockerBackend
 from diva_platform.backends.probes import Probes
@@ -7,6 +9,8 @@ from diva_platform.operations import doctor
 from diva_platform.settings import Settings
 from tests.fixtures.server import NO_ENGINE, run_diva
 from tests.fixtures.services import free_ports
+
+pytestmark = pytest.mark.slow
 
 LIMITS = {"memory-limit", "cpu-limit", "process-limit"}
 

@@ -20,6 +20,8 @@ from tests.fixtures.engine import digest_of, tar_of
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
 
+pytestmark = pytest.mark.slow
+
 DAY = timedelta(days=1)
 
 
@@ -98,6 +100,7 @@ def test_on_postgresql_and_s3(new_server, postgresql, s3):
     assert damage.owners(store, {named["sha256"]}) == {}
 
 
+@pytest.mark.live
 def test_scoring_goes_on_beside_collections(lived_in):
     age_blobs(lived_in.store)
     lived_in.start()

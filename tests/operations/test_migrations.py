@@ -21,6 +21,7 @@ def test_the_migrations_make_the_tables_of_the_models(new_server, database):
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_take_turns(new_server, database):
     server = new_server(**database)
     # All have imported before any begins.
@@ -37,6 +38,7 @@ def test_processes_that_start_together_take_turns(new_server, database):
     assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 2
 
 
+@pytest.mark.slow
 def test_a_home_from_a_newer_release_is_refused(lived_in):
     with lived_in.store.write() as session:
         session.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
@@ -44,6 +46,7 @@ def test_a_home_from_a_newer_release_is_refused(lived_in):
 
 
 @pytest.mark.parametrize("archive", stored_homes.ARCHIVES, ids=lambda path: path.name)
+@pytest.mark.live
 def test_the_home_of_every_release_opens_whole(new_server, archive):
     server = new_server()
     facts = stored_homes.unpack(archive, server.folder)

@@ -44,6 +44,7 @@ def test_the_metrics_count_what_waits(ask):
     assert values["diva_submissions", "scored"] == 2
 
 
+@pytest.mark.live
 def test_a_running_server_shows_its_worker_and_logs_json_without_tokens(lived_in):
     lived_in.env["DIVA_LOG_LEVEL"] = "debug"
     organizer = User(lived_in.start(), "organizer", lived_in.facts["tokens"]["organizer"])

@@ -13,7 +13,10 @@ import pytest
 from tests.fixtures.server import NO_ENGINE, Server, User, run_diva
 from tests.releases import snapshots
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="The stored method's image is for amd64.")
+pytestmark = [
+    pytest.mark.live,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="The stored method's image is for amd64."),
+]
 UNFINISHED = ("queued", "preparing", "waiting", "running")
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,6 +84,7 @@ any_jobs = st.lists(
 
 
 @given(st.sampled_from([1, 2, 3, 8]), any_jobs, any_jobs, st.sampled_from([1, 2]), st.sampled_from([1, 5, 60]))
+@pytest.mark.slow
 def test_whatever_callers_and_trials_do_a_batch_starts_soon_and_gets_half(cpus, calls, trials, item_cpus, seconds):
     worker = busy_worker(cpus, calls=calls, trials=trials)
     worker.queues[Lane.BATCHES] = [Job(item_cpus, seconds)]
@@ -93,6 +95,7 @@ def test_whatever_callers_and_trials_do_a_batch_starts_soon_and_gets_half(cpus, 
 
 
 @given(st.sampled_from([1, 2, 3, 8]), st.sampled_from([1, 2]), st.sampled_from([1, 2, 8]), st.sampled_from([100, 400]))
+@pytest.mark.slow
 def test_calls_do_not_wait_behind_a_whole_batch(cpus, item_cpus, call_cpus, memory):
     worker = busy_worker(cpus, batches=[Job(item_cpus, 5, memory)])
     worker.queues[Lane.CALLS] = [Job(call_cpus, 3)]

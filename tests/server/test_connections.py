@@ -15,6 +15,8 @@ import pytest
 from diva_platform import clock
 from tests.fixtures.server import NO_ENGINE, Server, eventually
 
+pytestmark = pytest.mark.live
+
 HEADERS = b"POST /api/signup HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
 STALLS = {
     "silent": b"",

@@ -42,6 +42,7 @@ def test_the_guard_of_all_these_tests_notices_slow_work_in_a_transaction(platfor
     transaction_guard.log_of(platform.store).unlink()
 
 
+@pytest.mark.slow
 def test_no_transaction_grows_with_the_split(platform):
     """It counts the steps that SQLite takes in each, through a whole contest."""
     sizes, organizer = [], platform.organizer

@@ -10,6 +10,8 @@ from diva_evaluators.hisdoc_layout.labels import read_pair
 from diva_evaluators.hisdoc_layout.pictures import error_picture
 from tests.support import shared_cases, shared_data
 
+pytestmark = pytest.mark.slow
+
 NAMES = {
     "exactmatch": "exact_match",
     "meanjaccardindex": "mean_iu",

@@ -8,6 +8,8 @@ import pytest
 from diva_evaluators import cli, evaluate
 from tests.support import shared_cases, shared_data
 
+pytestmark = pytest.mark.slow
+
 NAMES = {
     "NbLinesTruth": "lines_truth",
     "NbLinesProposed": "lines_proposed",
