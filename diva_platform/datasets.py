@@ -33,6 +33,11 @@ class NewItem:
     files: Files
 
 
+def accesses(name: str) -> sa.Select[DatasetAccess]:
+    """The accounts that have accepted a dataset's terms, oldest first."""
+    return sa.select(DatasetAccess).where(DatasetAccess.dataset == name).order_by(DatasetAccess.created_at)
+
+
 def _check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) -> None:
     problems = [
         f"The item {name} appears {count} times in the split {split}."

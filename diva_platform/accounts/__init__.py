@@ -12,7 +12,7 @@ from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, LoginSession, Token
 
-# Owns the bundled methods and every evaluator. It has no token.
+# This account owns the bundled methods and every evaluator. It has no token.
 BUNDLED = "diva"
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
@@ -77,7 +77,7 @@ def issue_token(session: Session, account: Account) -> str:
 
 
 def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
-    """One new token, in place of all that the account has."""
+    """Ends all of the account's tokens, and returns one new token."""
     if account.name == BUNDLED:
         raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
     session.execute(sa.delete(Token).where(Token.account_id == account.id))
@@ -94,9 +94,12 @@ def end_sessions(session: Session, account: Account) -> None:
     session.execute(sa.delete(LoginSession).where(LoginSession.account_id == account.id))
 
 
+def find_by_token(session: Session, token: str) -> Account | None:
+    return session.scalar(sa.select(Account).join(Token).where(Token.sha256 == _hash(token)))
+
+
 def authenticate(session: Session, token: str) -> Viewer:
-    account = session.scalar(sa.select(Account).join(Token).where(Token.sha256 == _hash(token)))
-    if account is None:
+    if not (account := find_by_token(session, token)):
         raise Unauthorized("This token is unknown, or has been replaced. Check DIVA_TOKEN, or run 'diva login'.")
     require_active(account)
     return Viewer.of(account)

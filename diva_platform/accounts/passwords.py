@@ -17,6 +17,8 @@ MAX_LENGTH = 1000
 MAX_SIGN_UPS_PER_HOUR = 300
 MAX_WRONG_PASSWORDS = 10
 _WRONG_PASSWORD_MINUTES = 15
+MAX_FAILURES_PER_MINUTE = 20
+_MINUTE = timedelta(minutes=1)
 # A hash takes 32 MB, which must not be multiplied by all the server's threads. Taking turns also keeps
 # simultaneous guesses within their limit.
 _HASHING = threading.Lock()
@@ -34,31 +36,41 @@ def sign_up(store: Store, name: str, password: str) -> Account:
         return account
 
 
-def log_in(store: Store, name: str, password: str) -> Account:
-    """The account, if that is its password."""
+def log_in(store: Store, name: str, password: str, *, address: str, or_token: bool = False) -> Account:
+    """Returns the account if that is its password. With `or_token`, a token may stand in for name and password.
+
+    Every check of a password comes through here. The failures are counted in the audit log, by account and by the
+    client's `address`, so all web processes share the limits.
+    """
     with _HASHING:
         with store.read() as session:
-            account = accounts.find(session, name)
-            within = timedelta(minutes=_WRONG_PASSWORD_MINUTES)
+            if audit.count(session, "failed-log-in", subject=address, within=_MINUTE) >= MAX_FAILURES_PER_MINUTE:
+                raise TooMany("Too many log-ins from your address have failed. Wait a minute.")
+            if or_token and (holder := accounts.find_by_token(session, password.strip())):
+                accounts.require_active(holder)
+                return holder
+            within = _WRONG_PASSWORD_MINUTES * _MINUTE
             if audit.count(session, "wrong-password", subject=name, within=within) >= MAX_WRONG_PASSWORDS:
                 raise TooMany(f"Too many wrong passwords. Wait {_WRONG_PASSWORD_MINUTES} minutes; tokens still work.")
-        if account and account.password_hash:
-            if check_password_hash(account.password_hash, password):
-                accounts.require_active(account)
-                return account
-            with store.write() as session:
+            account = accounts.find(session, name)
+        if account and account.password_hash and check_password_hash(account.password_hash, password):
+            accounts.require_active(account)
+            return account
+        with store.write() as session:
+            audit.record(session, accounts.ANONYMOUS, "failed-log-in", address)
+            if account and account.password_hash:
                 audit.record(session, accounts.ANONYMOUS, "wrong-password", name)
     raise Unauthorized("The name or the password is wrong. An organizer can set a new password.")
 
 
-def change(store: Store, actor: Viewer, name: str, password: str, *, current: str = "") -> None:
-    """A team needs its current password, if it has one: else a stolen token could outlive its replacement."""
+def change(store: Store, actor: Viewer, name: str, password: str, *, current: str, address: str) -> None:
+    """A team needs its current password, if it has one, so that a stolen token cannot be used to change it."""
     if name == accounts.BUNDLED:
         raise Invalid(f"The account {name} owns the bundled methods, and nobody logs in to it.")
     with store.read() as session:
         has_password = accounts.get(session, name).password_hash is not None
     if has_password and not actor.organizer:
-        log_in(store, name, current)
+        log_in(store, name, current, address=address)
     hashed = hash_of(password)
     with store.write() as session:
         account = accounts.get(session, name)

@@ -13,6 +13,8 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Account, LoginSession
 
 LIFETIME = timedelta(days=14)
+# The stored hashes depend on this word, so changing it would log everyone out.
+_STORED = "visit"
 
 
 def new_key() -> str:
@@ -20,18 +22,18 @@ def new_key() -> str:
 
 
 def begin(session: Session, account_id: int) -> str:
-    """The key for the cookie."""
+    """Logs a browser in, and returns the key for its cookie."""
     session.execute(sa.delete(LoginSession).where(LoginSession.created_at < clock.now() - LIFETIME))
-    session.add(LoginSession(sha256=_digest(key := new_key(), "visit"), account_id=account_id))
+    session.add(LoginSession(sha256=_digest(key := new_key(), _STORED), account_id=account_id))
     return key
 
 
 def end(session: Session, key: str) -> None:
-    session.execute(sa.delete(LoginSession).where(LoginSession.sha256 == _digest(key, "visit")))
+    session.execute(sa.delete(LoginSession).where(LoginSession.sha256 == _digest(key, _STORED)))
 
 
 def viewer_of(session: Session, key: str) -> Viewer:
-    current = (LoginSession.sha256 == _digest(key, "visit"), LoginSession.created_at >= clock.now() - LIFETIME)
+    current = (LoginSession.sha256 == _digest(key, _STORED), LoginSession.created_at >= clock.now() - LIFETIME)
     account = session.scalar(sa.select(Account).join(LoginSession).where(*current, Account.suspended_at.is_(None)))
     return Viewer.of(account) if account else accounts.ANONYMOUS
 

@@ -4,9 +4,9 @@ from marshmallow import Schema, fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import passwords
-from diva_platform.api import replies
-from diva_platform.api.context import store, viewer
-from diva_platform.api.schemas import text
+from diva_platform.api.context import client_address, store, viewer
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import suspension
 from diva_platform.schemas.accounts import (
     AccountPageSchema,
@@ -40,7 +40,7 @@ class SuspensionSchema(Schema):
     reason = text(2000, load_default="", metadata={"description": "For the audit log."})
 
 
-class AuditQuerySchema(replies.PageSchema):
+class AuditQuerySchema(PageSchema):
     actor = text(load_default=None)
     action = text(load_default=None)
     subject = text(load_default=None)
@@ -59,7 +59,7 @@ def sign_up(body: Json) -> Json:
 @routes.response(201, AccountWithTokenSchema)
 def log_in(body: Json) -> Json:
     """Get one more token, for your password."""
-    return _with_new_token(passwords.log_in(store(), body["name"], body["password"]))
+    return _with_new_token(passwords.log_in(store(), body["name"], body["password"], address=client_address()))
 
 
 @routes.post("/accounts")
@@ -74,14 +74,13 @@ def add_account(body: Json) -> Json:
 
 
 @routes.get("/accounts")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, AccountPageSchema)
 def list_accounts(paging: Json) -> Json:
     """All accounts, by name."""
     policy.require_organizer(viewer(), "list accounts")
     with store().read() as session:
-        page = replies.page_of_query(session, sa.select(Account).order_by(Account.name), paging)
-        return replies.paged("accounts", page, AccountSchema.of)
+        return paged(session, "accounts", sa.select(Account).order_by(Account.name), paging, AccountSchema.of)
 
 
 @routes.post("/accounts/<account>/replace-token")
@@ -100,7 +99,9 @@ def replace_token(account: str) -> Json:
 def set_password(body: Json, account: str) -> Json:
     """Set a password. A team that has one must give it too."""
     policy.require_named(who := viewer(), account, "set its password")
-    passwords.change(store(), who, account, body["password"], current=body["current_password"])
+    passwords.change(
+        store(), who, account, body["password"], current=body["current_password"], address=client_address()
+    )
     with store().read() as session:
         return AccountSchema.of(accounts.get(session, account))
 
@@ -134,7 +135,7 @@ def list_audit_entries(wanted: Json) -> Json:
     policy.require_organizer(viewer(), "read the audit log")
     query = audit.search(actor=wanted["actor"], action=wanted["action"], subject=wanted["subject"])
     with store().read() as session:
-        return replies.paged("entries", replies.page_of_query(session, query, wanted), AuditEntrySchema.of)
+        return paged(session, "entries", query, wanted, AuditEntrySchema.of)
 
 
 def _with_new_token(account: Account) -> Json:

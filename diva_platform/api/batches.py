@@ -1,13 +1,12 @@
 from collections.abc import Sequence
 
-import sqlalchemy as sa
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from diva_platform import policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.schemas import text
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import batches, phases
 from diva_platform.schemas.batches import BatchPageSchema, BatchSchema, LaunchedBatchSchema
 from diva_platform.serializers import competitions as serializers
@@ -27,14 +26,14 @@ class LaunchSchema(Schema):
 
 
 def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json, int, Json]:
-    """The reply to an act that made a batch, once its transaction has ended."""
+    """Returns the reply for a new batch. Call it once the write transaction has ended."""
     with store().read() as session:
-        view = serializers.batch(session, session.get_one(Batch, batch.id))
+        result = serializers.batch(session, session.get_one(Batch, batch.id))
     warnings = [
         f"The submission {one.id} is not tried again: {one.account.name} has since used its place in the quota."
         for one in passed_over
     ]
-    return view | {"warnings": warnings}, 202, {"Location": view["url"]}
+    return result | {"warnings": warnings}, 202, {"Location": result["url"]}
 
 
 @routes.post("")
@@ -52,15 +51,14 @@ def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, BatchPageSchema)
 def list_batches(paging: Json, name: str) -> Json:
     """The competition's batches, newest first."""
     policy.require_organizer(viewer(), "watch batches")
     with store().read() as session:
-        query = sa.select(Batch).where(Batch.competition == phases.get_competition(session, name))
-        page = replies.page_of_query(session, query.order_by(Batch.created_at.desc()), paging)
-        return replies.paged("batches", page, lambda batch: serializers.batch(session, batch, compare=False))
+        query = batches.of_competition(phases.get_competition(session, name))
+        return paged(session, "batches", query, paging, lambda batch: serializers.batch(session, batch, compare=False))
 
 
 @routes.get("/<batch_id>")

@@ -1,11 +1,12 @@
-import sqlalchemy as sa
+from functools import partial
+
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from diva_platform import policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions, phases, split_checks
 from diva_platform.competitions.pins import Pins
 from diva_platform.manifests.competition_schemas import zoned_time
@@ -18,7 +19,7 @@ from diva_platform.schemas.competitions import (
     ReleasedPhaseSchema,
 )
 from diva_platform.serializers import competitions as serializers
-from diva_platform.store.models import Competition, Json
+from diva_platform.store.models import Json
 
 routes = Blueprint("competitions", __name__, url_prefix="/api/competitions", description="Tasks in phases.")
 
@@ -32,14 +33,15 @@ class ReleaseSchema(Schema):
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, CompetitionPageSchema)
 def list_competitions(paging: Json) -> Json:
     """All competitions, newest first."""
     who = viewer()
     with store().read() as session:
-        page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging)
-        return replies.paged("competitions", page, lambda one: serializers.competition(session, who, one))
+        return paged(
+            session, "competitions", phases.newest_first(), paging, partial(serializers.competition, session, who)
+        )
 
 
 @routes.post("")

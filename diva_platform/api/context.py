@@ -61,14 +61,18 @@ def store() -> Store:
 
 
 def viewer(*, key_in_url: bool = False) -> Viewer:
-    """The account of the token, else of the site's cookie. Call it before opening a transaction."""
+    """Returns the account of the token, or else of the site's cookie. Call it before opening a transaction."""
     if "viewer" not in flask.g:
         flask.g.viewer = _authenticate(flask.request.args.get("api_key") if key_in_url else None)
     return cast(Viewer, flask.g.viewer)
 
 
+def client_address() -> str:
+    return flask.request.remote_addr or "unknown"
+
+
 def began() -> datetime:
-    """When the request began, which is the time that a deadline is held against."""
+    """Returns when the request began. A deadline is compared with this time."""
     return cast(datetime, flask.request.environ.setdefault(BEGAN, clock.now()))
 
 
@@ -104,22 +108,22 @@ def require_csrf_token(token: str) -> None:
     flask.g.csrf_checked = True
 
 
-def _visitor() -> Viewer:
+def _viewer_of_cookie() -> Viewer:
     request = flask.request
     if not (key := request.cookies.get(COOKIE)):
         return accounts.ANONYMOUS
     with store().read() as session:
-        visitor = sessions.viewer_of(session, key)
+        who = sessions.viewer_of(session, key)
     # The site's own forms carry their token in a field, which its routes check.
-    if visitor.id and request.method not in ("GET", "HEAD") and not flask.g.get("csrf_checked"):
+    if who.id and request.method not in ("GET", "HEAD") and not flask.g.get("csrf_checked"):
         require_csrf_token(request.headers.get(CSRF_HEADER, ""))
-    return visitor
+    return who
 
 
 def _authenticate(key: str | None) -> Viewer:
     credentials = flask.request.authorization
     if key is None and "Authorization" not in flask.request.headers:
-        return _visitor()
+        return _viewer_of_cookie()
     token = key or (credentials and (credentials.password if credentials.type == "basic" else credentials.token))
     if not token:
         raise Unauthorized("Send 'Authorization: Bearer TOKEN', or Basic with the token as the password.")

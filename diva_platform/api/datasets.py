@@ -1,16 +1,17 @@
+from functools import partial
+
 import flask
-import sqlalchemy as sa
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from diva_platform import accounts, datasets, policy
-from diva_platform.accounts import Viewer
-from diva_platform.api import replies
 from diva_platform.api.context import store, upload, viewer
+from diva_platform.api.downloads import send_stored
+from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import manifest_of
-from diva_platform.api.schemas import text
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions
-from diva_platform.errors import Forbidden
+from diva_platform.lookups import visible_split
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.schemas.datasets import (
     AccessPageSchema,
@@ -21,8 +22,7 @@ from diva_platform.schemas.datasets import (
 )
 from diva_platform.schemas.files import FILE, MissingFilesSchema, UploadedFilesSchema
 from diva_platform.serializers import datasets as serializers
-from diva_platform.store.database import Session
-from diva_platform.store.models import DatasetAccess, Json, Split, Visibility
+from diva_platform.store.models import Json, Visibility
 
 routes = Blueprint("datasets", __name__, url_prefix="/api", description="Items in splits.")
 MAX_LISTING_BYTES = 256 * 2**20
@@ -52,6 +52,10 @@ class HashesSchema(Schema):
     sha256 = fields.List(fields.String(validate=_SHA256), required=True, validate=validate.Length(max=10_000))
 
 
+class UploadSchema(Schema):
+    file = fields.List(binary("A file of a dataset."))
+
+
 class OpeningSchema(Schema):
     visibility = fields.String(required=True, validate=validate.OneOf(["inputs-public", "public"]))
     force = fields.Boolean(load_default=False, metadata={"description": "Even if a phase on it is not over."})
@@ -68,6 +72,7 @@ def find_missing_files(body: Json) -> Json:
 
 
 @routes.post("/files")
+@routes.doc(requestBody={"content": {"multipart/form-data": {"schema": UploadSchema}}})
 @routes.response(201, UploadedFilesSchema)
 def upload_files() -> Json:
     """Upload files of a dataset, each in a form field `file`."""
@@ -92,14 +97,13 @@ def add_dataset() -> Json:
 
 
 @routes.get("/datasets")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, DatasetPageSchema)
 def list_datasets(paging: Json) -> Json:
     """The newest version of each dataset."""
     who = viewer()
     with store().read() as session:
-        page = replies.page_of_query(session, datasets.newest_of_each(), paging)
-        return replies.paged("datasets", page, lambda dataset: serializers.dataset(session, who, dataset))
+        return paged(session, "datasets", datasets.newest_of_each(), paging, partial(serializers.dataset, session, who))
 
 
 @routes.get("/datasets/<name>")
@@ -114,16 +118,16 @@ def get_dataset(name: str, version: int | None = None) -> Json:
 
 @routes.get("/datasets/<name>/splits/<split>/items")
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items", endpoint="list_items_of_version")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, ItemPageSchema)
 def list_items(paging: Json, name: str, split: str, version: int | None = None) -> Json:
     """The items of a split that is not hidden, with the files that it hands out."""
     who = viewer()
     with store().read() as session:
-        found = _open_split(session, who, name, version, split)
-        visible = policy.visible_files(session, who, found)
-        page = replies.page_of_query(session, datasets.items_of(found), paging)
-        return replies.paged("items", page, lambda item: serializers.item(session, found, item, visible))
+        found = visible_split(session, who, name, version, split)
+        return paged(
+            session, "items", datasets.items_of(found), paging, serializers.item_serializer(session, who, found)
+        )
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
@@ -132,10 +136,10 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
     """One file of an item."""
     who = viewer()
     with store().read() as session:
-        found = _open_split(session, who, name, version, split)
+        found = visible_split(session, who, name, version, split)
         visible = policy.visible_files(session, who, found)
         files = datasets.item_of(session, found, item).files
-    return replies.send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
+    return send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
 
 
 @routes.post("/datasets/<name>/splits/<split>/open")
@@ -162,14 +166,13 @@ def accept_terms(name: str) -> Json:
 
 
 @routes.get("/datasets/<name>/access")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, AccessPageSchema)
 def list_access(paging: Json, name: str) -> Json:
     """Who has accepted the terms."""
     policy.require_organizer(viewer(), "see who has accepted a dataset's terms")
-    query = sa.select(DatasetAccess).where(DatasetAccess.dataset == name).order_by(DatasetAccess.created_at)
     with store().read() as session:
-        return replies.paged("accounts", replies.page_of_query(session, query, paging), AccessSchema.of)
+        return paged(session, "accounts", datasets.accesses(name), paging, AccessSchema.of)
 
 
 @routes.put("/datasets/<name>/access/<account>")
@@ -180,11 +183,3 @@ def approve_access(name: str, account: str) -> Json:
     with store().write() as session:
         dataset = datasets.get(session, name)
         return AccessSchema.of(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))
-
-
-def _open_split(session: Session, who: Viewer, name: str, version: int | None, split: str) -> Split:
-    found = datasets.split_of(datasets.get(session, name, version), split)
-    if not policy.sees_item_names(who, found):
-        raise Forbidden(f"The split {split} is hidden.")
-    policy.require_dataset_access(session, who, found.dataset)
-    return found

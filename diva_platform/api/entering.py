@@ -7,7 +7,7 @@ from flask_smorest import Blueprint
 
 from diva_platform import policy
 from diva_platform.api.context import allow_image_archive, began, request_time, services, store, uploads_of, viewer
-from diva_platform.api.schemas import PullTokenSchema, binary, text
+from diva_platform.api.fields import PullTokenSchema, binary, text
 from diva_platform.competitions import entering, incoming, phases, submissions, ways
 from diva_platform.competitions.ways.base import Request
 from diva_platform.errors import DivaError

@@ -6,9 +6,9 @@ from marshmallow import Schema, fields
 
 from diva_platform import accounts
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.schemas import text
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, page_of_list
 from diva_platform.schemas.files import HTML
 from diva_platform.schemas.leaderboards import EXPORT, LeaderboardPageSchema
 from diva_platform.serializers import leaderboards as serializers
@@ -19,7 +19,7 @@ routes = Blueprint("leaderboards", __name__, url_prefix="/api/competitions/<name
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
-class LeaderboardQuerySchema(replies.PageSchema):
+class LeaderboardQuerySchema(PageSchema):
     phase = text(load_default=None)
 
 
@@ -66,7 +66,7 @@ def export_report(query: Json, name: str) -> flask.Response:
 @lru_cache(maxsize=32)
 def _rendered_page(board: serializers.Board, page: int, per_page: int, _url: str) -> bytes:
     """Writing the JSON costs more than all the rest of a read. The URL is in the key because `next` is made from it."""
-    entries, links = replies.page_of_list(board.json["entries"], {"page": page, "per_page": per_page})
+    entries, links = page_of_list(board.json["entries"], {"page": page, "per_page": per_page})
     return flask.jsonify(board.json | {"entries": entries} | links).get_data()
 
 

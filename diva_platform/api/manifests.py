@@ -7,7 +7,7 @@ import flask
 from flask_smorest import Blueprint
 from marshmallow import fields
 
-from diva_platform.api.schemas import PullTokenSchema
+from diva_platform.api.fields import PullTokenSchema
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json, parse
 from diva_platform.manifests.model import Manifest
@@ -39,7 +39,7 @@ def takes_manifest(blueprint: Blueprint) -> Callable[[Callable[..., object]], Ca
 
 
 def read_manifest(kind: type[Kind]) -> tuple[Kind, Json]:
-    """The request's manifest, sent as YAML or within JSON, and the JSON's other fields."""
+    """Returns the request's manifest, sent as YAML or within JSON, and the JSON's other fields."""
     request = flask.request
     request.max_content_length = MAX_MANIFEST_BYTES
     if request.mimetype in _YAML_TYPES:

@@ -4,49 +4,34 @@ import flask
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
-from diva_platform import accounts, policy
-from diva_platform.accounts import Viewer
-from diva_platform.api import replies
+from diva_platform import policy
 from diva_platform.api.context import store, uploads_of, viewer
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.api.runs import answer_run, output_at
-from diva_platform.api.schemas import text
 from diva_platform.catalog import call_quotas, calls, methods, turns, usage
-from diva_platform.errors import Forbidden, Invalid
+from diva_platform.errors import Invalid
+from diva_platform.lookups import callable_version, own_method, visible_method
 from diva_platform.manifests.model import Publish
 from diva_platform.schemas.methods import CatalogEntrySchema, EvaluatorPageSchema, MethodPageSchema, MethodSchema
 from diva_platform.schemas.runs import CALL_HEADERS, CALL_STATUSES, RunSchema
 from diva_platform.serializers import catalog
 from diva_platform.serializers import methods as serializers
 from diva_platform.store import audit, space
-from diva_platform.store.database import Session
-from diva_platform.store.models import Json, Method, MethodVersion
+from diva_platform.store.models import Json
 
 routes = Blueprint("methods", __name__, url_prefix="/api", description="Describing and calling methods.")
 MAX_KEY_CHARACTERS = 255
 _CALL_BODY = {"content": {"multipart/form-data": {"schema": {"type": "object", "description": "By input port."}}}}
 
 
-class SearchSchema(replies.PageSchema):
+class SearchSchema(PageSchema):
     q = text(load_default="", metadata={"description": "Words to find in names, tasks, authors and descriptions."})
 
 
 class PublishingSchema(Schema):
     publish = fields.Enum(Publish, by_value=True, required=True)
     source = text(2000)
-
-
-def visible_method(session: Session, who: Viewer, owner: str | None, name: str) -> Method:
-    """Without an owner, an evaluator."""
-    method = methods.find(session, owner or accounts.BUNDLED, name, evaluator=owner is None)
-    if method is None or not policy.sees_method(who, method):
-        raise methods.not_found(f"{owner}/{name}" if owner else name)
-    return method
-
-
-def callable_version(session: Session, who: Viewer, owner: str | None, name: str, number: int | None) -> MethodVersion:
-    version = methods.version_of(visible_method(session, who, owner, name), number)
-    policy.require_steps_callable(session, version)
-    return version
 
 
 @routes.get("/methods")
@@ -94,7 +79,7 @@ def call_method(name: str, owner: str | None = None, version: int | None = None)
     space.require_room(store().settings)
     with store().read() as session:
         called = callable_version(session, who, owner, name, version)
-        # Asked before the upload is read, so that a refusal is quick and stores nothing.
+        # This is asked before the upload is read, so that a refusal is quick and stores nothing.
         call_quotas.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
     ports = called.manifest.inputs
     uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
@@ -120,7 +105,7 @@ def publish_method(body: Json, owner: str, name: str) -> Json:
     """Change how a method is published, for all its versions."""
     who = viewer()
     with store().write() as session:
-        method = _own_method(session, who, owner, name)
+        method = own_method(session, who, owner, name)
         methods.set_publishing(session, method, body["publish"], body.get("source"))
         audit.record(session, who, "publish", method.full_name, publish=method.publish)
         return serializers.method(who, method.versions[-1])
@@ -132,22 +117,13 @@ def withdraw_method_version(owner: str, name: str, version: int) -> Json:
     """Withdraw a version, which ends its calls and then answers 410."""
     who = viewer()
     with store().write() as session:
-        withdrawn = methods.version_of(_own_method(session, who, owner, name), version)
+        withdrawn = methods.version_of(own_method(session, who, owner, name), version)
         methods.withdraw(session, who, withdrawn)
         return serializers.method(who, withdrawn)
-
-
-def _own_method(session: Session, who: Viewer, owner: str, name: str) -> Method:
-    policy.require_account(who)
-    method = visible_method(session, who, owner, name)
-    if not policy.acts_for(who, method.owner_id):
-        raise Forbidden(f"Only {owner} may change {method.full_name}.")
-    return method
 
 
 def _list(key: str, query: Json, *, evaluators: bool) -> Json:
     who = viewer()
     found = usage.search(query["q"], evaluators=evaluators).where(policy.visible_methods(who))
     with store().read() as session:
-        page = replies.page_of_query(session, found, query)
-        return replies.paged(key, page, lambda method: catalog.entry(session, who, methods.version_of(method)))
+        return paged(session, key, found, query, lambda method: catalog.entry(session, who, methods.version_of(method)))

@@ -6,12 +6,13 @@ from marshmallow import EXCLUDE, Schema, fields
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import entering, replies
+from diva_platform.api import entering
 from diva_platform.api.context import began, request_time, services, store, upload, viewer
-from diva_platform.api.schemas import text
-from diva_platform.api.submissions import visible_submission
+from diva_platform.api.downloads import send_stored
+from diva_platform.api.fields import text
 from diva_platform.competitions import inputs, online
 from diva_platform.errors import Invalid
+from diva_platform.lookups import visible_submission
 from diva_platform.schemas.files import FILE
 from diva_platform.schemas.submissions import NextItemSchema
 from diva_platform.serializers.links import link
@@ -47,7 +48,7 @@ def get_next_input(name: str, submission_id: str, item: str, port: str) -> flask
         submission = _own(session, who, name, submission_id)
         current = online.require_current(session, submission, item, began())
         files = inputs.item_inputs(submission.leaderboard.task.manifest, current)
-    return replies.send_stored(store().blobs, files.get(port))
+    return send_stored(store().blobs, files.get(port))
 
 
 @routes.post("")

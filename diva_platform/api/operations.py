@@ -49,10 +49,10 @@ def _require_room_for_upload() -> None:
     request, settings = flask.request, store().settings
     size = request.content_length or 0
     if size > max(settings.max_upload_mb * MEGABYTE, settings.max_image_gb * GIGABYTE):
-        # It will be told that it is too large, which no waiting mends.
+        # It will be refused as too large, which is more useful than advice to wait for room.
         return
     if size > _UPLOAD_BYTES or request.mimetype == "multipart/form-data":
-        # For a moment it lies both in the scratch folder and in the store.
+        # For a moment the upload lies both in the scratch folder and in the store.
         space.require_room(settings, 2 * size)
 
 
@@ -62,7 +62,7 @@ def _log_request(response: flask.Response) -> flask.Response:
     is_routine = request.method in ("GET", "HEAD") and response.status_code < 400
     fields = {
         "method": request.method,
-        # The pattern only: an address may hold a token, a hidden item's name or an anonymous run's id.
+        # Only the pattern is logged, because an address may hold a token, a hidden item's name or a run's id.
         "route": request.url_rule and request.url_rule.rule,
         "status": response.status_code,
         "seconds": round(now - flask.g.get("started", now), 3),

@@ -3,31 +3,19 @@
 import flask
 from flask_smorest import Blueprint
 
-from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
-from diva_platform.api.runs import visible_run
-from diva_platform.api.submissions import scoring_with_items
-from diva_platform.competitions import item_results, pictures
+from diva_platform.competitions import pictures
 from diva_platform.errors import NotFound
+from diva_platform.lookups import visible_result, visible_run
 from diva_platform.schemas.files import TILE
 from diva_platform.schemas.pictures import SceneSchema
 from diva_platform.serializers import pictures as serializers
-from diva_platform.store.database import Session
-from diva_platform.store.models import Item, ItemResult, Json, Scoring
+from diva_platform.store.models import Json
 
 routes = Blueprint("pictures", __name__, url_prefix="/api", description="Error pictures and previews, as tiles.")
 _OF_ITEM = "/competitions/<name>/submissions/<submission_id>/items/<item>/scene"
 _OF_RUN = "/runs/<run_id>/scene"
 _TILE = "/<any(page, overlay):layer>/<int:level>/<int:x>/<int:y>.webp"
-
-
-def visible_result(
-    session: Session, who: Viewer, name: str, submission_id: str, item: str
-) -> tuple[Scoring, ItemResult]:
-    scoring = scoring_with_items(session, who, name, submission_id)
-    if result := session.scalar(item_results.of_scoring(scoring).where(Item.name == item)):
-        return scoring, result
-    raise NotFound(f"This submission has no item {item!r}.")
 
 
 @routes.get(_OF_ITEM)
@@ -40,7 +28,7 @@ def get_item_scene(name: str, submission_id: str, item: str) -> Json:
 @routes.post(_OF_ITEM)
 @routes.response(200, SceneSchema)
 def draw_item(name: str, submission_id: str, item: str) -> Json:
-    """The same, and have the evaluator draw the picture if it has not yet."""
+    """Have the evaluator draw an item's error picture, if it has not yet, and get the scene."""
     if _item_scene(name, submission_id, item).status == "not-drawn":
         with store().write() as session:
             pictures.draw(session, *visible_result(session, viewer(), name, submission_id, item))

@@ -9,8 +9,8 @@ from marshmallow import EXCLUDE
 
 from diva_platform import accounts, policy
 from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
+from diva_platform.api.fields import PullTokenSchema
 from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
-from diva_platform.api.schemas import PullTokenSchema
 from diva_platform.catalog import pipelines, registrations
 from diva_platform.competitions import trials
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
@@ -95,5 +95,5 @@ def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
     with store().write() as session:
         pending = registrations.request(session, who, accounts.get(session, who.name), manifest, parts)
     with store().read() as session:
-        view = serializers.registration(session, who, registrations.get(session, pending.id))
-    return view, 202, {"Location": view["url"]}
+        result = serializers.registration(session, who, registrations.get(session, pending.id))
+    return result, 202, {"Location": result["url"]}

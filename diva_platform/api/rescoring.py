@@ -4,10 +4,10 @@ from marshmallow import Schema, fields, validate
 from diva_platform import policy
 from diva_platform.api.batches import launched
 from diva_platform.api.context import store, viewer
-from diva_platform.api.schemas import text
-from diva_platform.api.submissions import visible_submission
+from diva_platform.api.fields import text
 from diva_platform.competitions import phases, rescoring
 from diva_platform.competitions.pins import Pins
+from diva_platform.lookups import visible_submission
 from diva_platform.schemas.batches import LaunchedBatchSchema
 from diva_platform.store import space
 from diva_platform.store.models import Json

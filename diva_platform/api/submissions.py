@@ -1,5 +1,7 @@
 """Following and amending a submission."""
 
+from functools import partial
+
 import flask
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
@@ -7,11 +9,13 @@ from sqlalchemy.orm import undefer
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
 from diva_platform.api.context import request_time, store, viewer
-from diva_platform.api.schemas import text
+from diva_platform.api.downloads import send_stored
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, page_of_list, page_of_query, paged
 from diva_platform.competitions import amendments, item_results, phases, submissions
-from diva_platform.errors import Forbidden, NotFound
+from diva_platform.errors import Forbidden
+from diva_platform.lookups import scoring_with_items, visible_submission
 from diva_platform.schemas.files import FILE_OR_FOLDER
 from diva_platform.schemas.reports import ScoreReportsSchema
 from diva_platform.schemas.submissions import (
@@ -21,7 +25,6 @@ from diva_platform.schemas.submissions import (
     SubmissionSchema,
 )
 from diva_platform.serializers import submissions as serializers
-from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Account,
     Item,
@@ -29,7 +32,6 @@ from diva_platform.store.models import (
     Json,
     Leaderboard,
     Phase,
-    Scoring,
     Submission,
     SubmissionStatus,
     TaskVersion,
@@ -43,7 +45,7 @@ routes = Blueprint(
 )
 
 
-class SubmissionQuerySchema(replies.PageSchema):
+class SubmissionQuerySchema(PageSchema):
     phase = text()
     task = text()
     team = text()
@@ -59,24 +61,6 @@ class ReasonSchema(Schema):
     reason = text(2000, required=True, metadata={"description": "The team reads it."})
 
 
-def visible_submission(session: Session, who: Viewer, competition: str, submission_id: str) -> Submission:
-    submission = submissions.get(session, submission_id)
-    if submission.leaderboard.phase.competition.name != competition or not policy.sees_submission(who, submission):
-        raise submissions.not_found(submission_id)
-    return submission
-
-
-def scoring_with_items(session: Session, who: Viewer, competition: str, submission_id: str) -> Scoring:
-    """The current score, else the pass under way, for a viewer who may see its items."""
-    submission = visible_submission(session, who, competition, submission_id)
-    scoring = submission.current_scoring or next(reversed(submission.scorings), None)
-    if scoring is None:
-        raise NotFound("This submission has not been run yet.")
-    if not policy.sees_items(who, scoring):
-        raise Forbidden("Single items are shown only for a public split, once its results are released.")
-    return scoring
-
-
 @routes.get("")
 @routes.arguments(SubmissionQuerySchema, location="query")
 @routes.response(200, SubmissionPageSchema)
@@ -88,8 +72,7 @@ def list_submissions(wanted: Json, name: str) -> Json:
         query = query.join(Leaderboard.task).join(Submission.account).where(policy.own_submissions(who))
         columns = {"phase": Phase.name, "task": TaskVersion.name, "team": Account.name, "status": Submission.status}
         query = query.where(*(column == wanted[key] for key, column in columns.items() if key in wanted))
-        page = replies.page_of_query(session, query, wanted)
-        return replies.paged("submissions", page, lambda one: serializers.submission(session, who, one))
+        return paged(session, "submissions", query, wanted, partial(serializers.submission, session, who))
 
 
 @routes.get("/<submission_id>")
@@ -115,7 +98,7 @@ def amend_submission(body: Json, name: str, submission_id: str) -> Json:
             amendments.describe(session, who, submission, body["description"])
         if "final" in body:
             amendments.choose(session, who, submission, time, final=body["final"])
-    return _view(who, submission_id)
+    return _amended(who, submission_id)
 
 
 @routes.post("/<submission_id>/withdraw")
@@ -128,7 +111,7 @@ def withdraw_submission(name: str, submission_id: str) -> Json:
         submission = visible_submission(session, who, name, submission_id)
         policy.require_acting_for(who, submission.account_id, "withdraw a submission")
         amendments.withdraw(session, who, submission, time)
-    return _view(who, submission_id)
+    return _amended(who, submission_id)
 
 
 @routes.post("/<submission_id>/disqualify")
@@ -140,7 +123,7 @@ def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
         amendments.disqualify(session, who, submission, body["reason"])
-    return _view(who, submission_id)
+    return _amended(who, submission_id)
 
 
 @routes.post("/<submission_id>/reinstate")
@@ -150,24 +133,19 @@ def reinstate_submission(name: str, submission_id: str) -> Json:
     policy.require_organizer(who := viewer(), "reinstate a submission")
     with store().write() as session:
         amendments.reinstate(session, who, visible_submission(session, who, name, submission_id))
-    return _view(who, submission_id)
+    return _amended(who, submission_id)
 
 
 @routes.get("/<submission_id>/scores")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, ScoringPageSchema)
 def list_scores(paging: Json, name: str, submission_id: str) -> Json:
     """Every score that it has had, oldest first, and how each was made."""
     who = viewer()
     with store().read() as session:
-        scorings = [
-            one
-            for one in visible_submission(session, who, name, submission_id).scorings
-            if policy.sees_scoring(who, one)
-        ]
-        return replies.paged(
-            "scores", replies.page_of_list(scorings, paging), lambda one: serializers.scoring(session, who, one)
-        )
+        submission = visible_submission(session, who, name, submission_id)
+        scorings, links = page_of_list([one for one in submission.scorings if policy.sees_scoring(who, one)], paging)
+        return {"scores": [serializers.scoring(session, who, one) for one in scorings], **links}
 
 
 @routes.get("/<submission_id>/reports")
@@ -180,14 +158,14 @@ def get_reports(name: str, submission_id: str) -> Json:
 
 
 @routes.get("/<submission_id>/items")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, ItemResultPageSchema)
 def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
     """Each item's scores, and for the team its outputs and its run."""
     who = viewer()
     with store().read() as session:
         scoring = scoring_with_items(session, who, name, submission_id)
-        results, links = replies.page_of_query(
+        results, links = page_of_query(
             session, item_results.of_scoring(scoring).options(undefer(ItemResult.reported)), paging
         )
         return {"items": serializers.items(session, who, scoring, results), **links}
@@ -204,10 +182,10 @@ def get_item_output(name: str, submission_id: str, item: str, port: str, path: s
         if not policy.sees_outputs(session, who, scoring):
             raise Forbidden("A submission's outputs are shown only to its team.")
         result = session.scalar(item_results.of_scoring(scoring).where(Item.name == item))
-    return replies.send_stored(store().blobs, result.outputs.get(port) if result else None, path)
+    return send_stored(store().blobs, result.outputs.get(port) if result else None, path)
 
 
-def _view(who: Viewer, submission_id: str) -> Json:
-    """After an act, once its transaction has ended."""
+def _amended(who: Viewer, submission_id: str) -> Json:
+    """Returns the submission after a change. Call it once the write transaction has ended."""
     with store().read() as session:
         return serializers.submission(session, who, submissions.get(session, submission_id))

@@ -1,9 +1,9 @@
 from flask_smorest import Blueprint
 
 from diva_platform import policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.catalog import tasks
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.schemas.methods import TaskPageSchema, TaskSchema
@@ -15,12 +15,12 @@ routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, TaskPageSchema)
 def list_tasks(paging: Json) -> Json:
     """The newest version of each task."""
     with store().read() as session:
-        return replies.paged("tasks", replies.page_of_query(session, tasks.newest_of_each(), paging), serializers.task)
+        return paged(session, "tasks", tasks.newest_of_each(), paging, serializers.task)
 
 
 @routes.post("")

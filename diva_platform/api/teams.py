@@ -2,9 +2,9 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from diva_platform import accounts, policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.schemas import text
+from diva_platform.api.fields import text
+from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phases, teams
 from diva_platform.schemas.competitions import TeamPageSchema, TeamSchema
 from diva_platform.store.models import Json
@@ -21,14 +21,14 @@ class TeamDetailsSchema(Schema):
 
 
 @routes.get("")
-@routes.arguments(replies.PageSchema, location="query")
+@routes.arguments(PageSchema, location="query")
 @routes.response(200, TeamPageSchema)
 def list_teams(paging: Json, name: str) -> Json:
     """The caller's own team; for an organizer, all."""
     policy.require_account(who := viewer())
     with store().read() as session:
         query = teams.of_competition(phases.get_competition(session, name)).where(policy.own_teams(who))
-        return replies.paged("teams", replies.page_of_query(session, query, paging), TeamSchema.of)
+        return paged(session, "teams", query, paging, TeamSchema.of)
 
 
 @routes.put("/<account>")

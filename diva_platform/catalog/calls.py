@@ -10,11 +10,12 @@ from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import call_quotas
-from diva_platform.errors import Conflict, Invalid
+from diva_platform.errors import Conflict, Forbidden, Invalid
 from diva_platform.files import formats
 from diva_platform.manifests.model import Port, PortType, Value
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import queueing
+from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files, MethodVersion, Purpose, Run
@@ -92,7 +93,16 @@ def start(
 
 def delete(session: Session, run: Run) -> None:
     """Its worker stops it. Its files are collected later, unless something else refers to them."""
+    if run.purpose is not Purpose.CALL or run.parent_id:
+        raise Forbidden("Only a call can be deleted.")
     call_quotas.delete_calls(session, [run.id])
+
+
+def cancel(session: Session, actor: Viewer, run: Run) -> None:
+    """The audit log records it when an organizer cancels someone else's run."""
+    if queueing.cancel(session, Run.id == run.id) and actor.organizer and run.account_id != actor.id:
+        owner = run.account and run.account.name
+        audit.record(session, actor, "cancel-run", run.id, account=owner, purpose=run.purpose)
 
 
 def _check_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:

@@ -21,7 +21,7 @@ Json = dict[str, Any]
 # A field's name, and its text or its file.
 Form = Sequence[tuple[str, str | Path]]
 DEFAULT_URL = "http://127.0.0.1:8000"
-# No limit on the answer: the pull of a private image happens within its request.
+# The wait for an answer has no limit, because the pull of a private image happens within its request.
 _TIMEOUT = (10, None)
 _OUTAGE_SECONDS = 120
 
@@ -121,7 +121,7 @@ class Connection:
             yield from page[key]
 
     def follow(self, state: Json, is_over: Callable[[Json], bool]) -> Iterator[Json]:
-        """Each state of a thing with a `url`, up to its last. Rides out a restart of the server."""
+        """Yields each state of a thing with a `url`, up to its last. It keeps trying while the server restarts."""
         pause, answered = 0.05, time.monotonic()
         yield state
         while not is_over(state):

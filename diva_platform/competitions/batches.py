@@ -181,6 +181,10 @@ def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> d
     return {submission.id: of(submission) for submission in members}
 
 
+def of_competition(competition: Competition) -> sa.Select[Batch]:
+    return sa.select(Batch).where(Batch.competition == competition).order_by(Batch.created_at.desc())
+
+
 def _is_owed(submission: Submission) -> bool:
     """A scored submission is run again only if its method failed on some items."""
     scoring = submission.current_scoring

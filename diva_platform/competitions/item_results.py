@@ -83,6 +83,14 @@ def runs_in_sets(scoring: Scoring) -> bool:
     return version is not None and version.manifest.mode is Mode.SET
 
 
+def worst_first(scoring: Scoring) -> sa.Select[ItemResult]:
+    """Failures come first, even while others still run."""
+    is_fine = sa.func.coalesce(ItemResult.error_code, Run.error_code).is_(None) & ~ItemResult.unreadable
+    value = ItemResult.value if scoring.task.manifest.rank.better == "higher" else ItemResult.value.desc()
+    query = of_scoring(scoring).outerjoin(ItemResult.run).order_by(None)
+    return query.order_by(is_fine, ItemResult.value.is_(None), value, Item.position)
+
+
 def _take_uploads(
     session: Session, scoring: Scoring, upcoming: sa.Select[Item], uploaded: Mapping[str, Files] | None
 ) -> int:

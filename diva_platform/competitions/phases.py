@@ -74,6 +74,10 @@ def phase_for_submitting(competition: Competition, name: str | None, at: datetim
     return next((phase for phase in competition.phases if phase.is_open_at(at or clock.now())), competition.phases[-1])
 
 
+def newest_first() -> sa.Select[Competition]:
+    return sa.select(Competition).order_by(Competition.id.desc())
+
+
 def _change_timeline(
     session: Session, actor: Viewer, phase: Phase, earlier: manifests.Phase, rules: manifests.Phase
 ) -> None:

@@ -4,6 +4,7 @@ import json
 import mimetypes
 import re
 import struct
+import threading
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -45,6 +46,8 @@ MAX_CHECKED_XML_BYTES = 8 * 2**20
 # Encoders write a chunk for every 8 kB or more, or at worst for every row.
 MAX_PNG_CHUNKS = 250_000
 _CHUNK_BYTES = 2**20
+# A conversion holds the whole picture in memory, which must not be multiplied by all of the server's threads.
+_CONVERTING = threading.Semaphore(2)
 
 
 class _Discard:
@@ -139,7 +142,7 @@ def check_output(port: Port, path: Path, budget: Budget | None = None) -> None:
 def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
     kind = _PICTURES[source_format]
     try:
-        with Image.open(path, formats=[kind]) as image:
+        with _CONVERTING, Image.open(path, formats=[kind]) as image:
             if image.width * image.height > MAX_CONVERTED_PIXELS:
                 raise ValueError(f"it has more than {MAX_CONVERTED_PIXELS} pixels")
             # Smaller frames are thumbnails, or the levels of a pyramid.

@@ -20,6 +20,8 @@ from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
 
 TILE_PIXELS = 512
 MAX_SIDE = 30_000
+# CMYK with alpha has five. A TIFF may claim thousands, which would multiply the limit on pixels.
+MAX_BANDS = 5
 MAX_KEPT_BYTES = 2 * 2**30
 KEPT_SECONDS = 24 * 3600
 # Naming the loader keeps a stranger's file away from libvips's readers of SVG and other rich formats.
@@ -122,6 +124,8 @@ def _open(path: Path) -> pyvips.Image:
             f"This image of {image.width} × {image.height} pixels is too large to show. "
             f"The limits are {MAX_CONVERTED_PIXELS // 10**6} megapixels, and {MAX_SIDE} pixels on a side."
         )
+    if image.bands > MAX_BANDS:
+        raise Invalid(f"This image has {image.bands} channels, and only up to {MAX_BANDS} can be shown.")
     return image.colourspace("srgb")[:3]
 
 

@@ -108,6 +108,11 @@ def _as_field(item: Field | type[Schema]) -> Field:
     return item if isinstance(item, fields.Field) else nested(item)
 
 
+def header(name: str, description: str) -> Json:
+    """An optional header of a request."""
+    return {"in": "header", "name": name, "schema": {"type": "string"}, "description": description}
+
+
 def name_enum(converter: Any, field: Field, ret: Json, **_: Any) -> Json:
     """An attribute function for apispec. It makes each enum a component, so that a client has one type for it."""
     if not isinstance(field, fields.Enum):

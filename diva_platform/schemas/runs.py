@@ -7,6 +7,7 @@ from diva_platform.schemas.base import (
     ReplySchema,
     boolean,
     choice,
+    header,
     integer,
     list_of,
     map_of,
@@ -20,15 +21,10 @@ from diva_platform.schemas.base import (
 from diva_platform.schemas.files import DownloadSchema, StoredFileSchema
 from diva_platform.schemas.methods import KINDS, InsideSchema, LimitsSchema, MethodSchema
 from diva_platform.schemas.reports import ScoreReportSchema
-from diva_platform.store.models import Json, Purpose, RegistrationStatus, RunStatus
+from diva_platform.store.models import Purpose, RegistrationStatus, RunStatus
 
-
-def _header(name: str, description: str) -> Json:
-    return {"in": "header", "name": name, "schema": {"type": "string"}, "description": description}
-
-
-PREFER = _header("Prefer", "`wait=N` waits up to N seconds for the result.")
-CALL_HEADERS = [PREFER, _header("Idempotency-Key", "A repeat with the same key gives the same run.")]
+PREFER = header("Prefer", "`wait=N` waits up to N seconds for the result.")
+CALL_HEADERS = [PREFER, header("Idempotency-Key", "A repeat with the same key gives the same run.")]
 CALL_STATUSES = {200: "The run has ended.", 202: "The run is accepted. Follow its `url`."}
 
 

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.schemas.datasets import DatasetSchema, ItemSchema
@@ -12,10 +14,15 @@ def dataset(session: Session, viewer: Viewer, version: DatasetVersion) -> Json:
     return DatasetSchema.of(version, url=link("datasets", version.name), access=access)
 
 
-def item(session: Session, split: Split, shown: Item, visible: set[str] | None) -> Json:
-    """`visible` is the policy's answer for this split."""
-    address = ("datasets", split.dataset.name, split.dataset.number, "splits", split.name, "items", shown.name)
-    handed_out = {name: stored for name, stored in shown.files.items() if visible is None or name in visible}
-    files = stored_files(session.store.blobs, handed_out, *address)
-    # A group may be the very answer, as where a folder's name is the class.
-    return ItemSchema.of(shown, group=shown.group if visible is None else None, files=files)
+def item_serializer(session: Session, viewer: Viewer, split: Split) -> Callable[[Item], Json]:
+    """Asks the policy once for the whole split. The viewer must be one who may see the items' names."""
+    visible = policy.visible_files(session, viewer, split)
+    address = ("datasets", split.dataset.name, split.dataset.number, "splits", split.name, "items")
+
+    def serialize(item: Item) -> Json:
+        handed_out = {name: stored for name, stored in item.files.items() if visible is None or name in visible}
+        files = stored_files(session.store.blobs, handed_out, *address, item.name)
+        # A group may be the answer itself, as where a folder's name is the class.
+        return ItemSchema.of(item, group=item.group if visible is None else None, files=files)
+
+    return serialize

@@ -30,7 +30,8 @@ def _operation(path: str, version: MethodVersion) -> Json:
     required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
     form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
     outputs = {name: _named("Download") | {"description": port.description} for name, port in manifest.outputs.items()}
-    run = {"application/json": {"schema": {"allOf": [_named("Run"), _record({"outputs": _record(outputs)})]}}}
+    # Where two parts declare one key, a generator may keep only the first, so the narrower part comes first.
+    run = {"application/json": {"schema": {"allOf": [_record({"outputs": _record(outputs)}), _named("Run")]}}}
     return {
         "operationId": path.removeprefix("/api/"),
         "tags": [version.method.full_name],

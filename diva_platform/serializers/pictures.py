@@ -58,7 +58,7 @@ def of_run(session: Session, viewer: Viewer, run: Run) -> Scene:
     blobs, ports = session.store.blobs, run.version.manifest.inputs
     sent = {name: file for name, file in run.inputs.items() if name in ports and name not in run.version.fixed_inputs}
     if run.version.method.is_evaluator:
-        # Its other images are labels.
+        # An evaluator's other input images are labels, not pages.
         sent = {name: file for name, file in sent.items() if name == "image"}
         overlay = _errors(blobs, run)
     else:
@@ -94,7 +94,7 @@ def _first_image(blobs: Blobs, kind: Literal["page", "output"], files: Iterable[
 
 
 def _errors(blobs: Blobs, run: Run) -> dict[str, tiles.Layer]:
-    """Only an item's first picture: a later one may show the page, which needs the dataset's terms."""
+    """Takes only an item's first picture. A later one may show the page, which needs the dataset's terms."""
     folder, stored = run.outputs.get(pictures.PICTURES_PORT), run.outputs.get(reports.REPORT_PORT)
     if not (folder and folder.get("folder") and stored):
         return {}

@@ -18,7 +18,7 @@ from diva_platform.competitions.incoming import Arrivals
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.runs.machine import Machine
 from diva_platform.runs.waiting import WaitingRoom
-from diva_platform.schemas.base import ErrorSchema, name_enum
+from diva_platform.schemas.base import ErrorSchema, header, name_enum
 from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.site import rendering
 from diva_platform.store.database import Store
@@ -33,12 +33,15 @@ class _Api(Api):  # type: ignore[misc]
         return _refuse(error)
 
 
-class _OperationIds(BasePlugin):
-    """An operation's id is the name of its Flask endpoint. Generated clients name their functions after it."""
+class _Operations(BasePlugin):
+    """Adds to the OpenAPI document what holds for every operation."""
 
     def path_helper(self, path: str | None = None, operations: Any = None, parameters: Any = None, **more: Any) -> None:
-        for operation in operations.values():
+        for method, operation in operations.items():
             operation["operationId"] = more["rule"].endpoint.rpartition(".")[2]
+            if method != "get":
+                csrf = header(context.CSRF_HEADER, "Needed only with the site's cookie in place of a token.")
+                operation.setdefault("parameters", []).append(csrf)
 
 
 def create_app(settings: Settings) -> flask.Flask:
@@ -69,7 +72,7 @@ def open_services(settings: Settings, fixed_routes: Callable[[], dict[str, Any]]
 
 
 def _add_api(app: flask.Flask) -> _Api:
-    described = _Api(app, spec_kwargs={"security": [{"token": []}, {}], "extra_plugins": [_OperationIds()]})
+    described = _Api(app, spec_kwargs={"security": [{"token": []}, {}], "extra_plugins": [_Operations()]})
     described.ma_plugin.converter.add_attribute_function(name_enum)
     described.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for module in pkgutil.iter_modules(api.__path__):

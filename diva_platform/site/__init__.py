@@ -1,4 +1,4 @@
-"""The web site. A page asks the policy, calls one function and renders a view's JSON.
+"""The web site. A page asks the policy, calls one function and renders a serializer's JSON.
 
 A page's address is that of its JSON without `/api`. Apart from logging in, every act is a call of the REST API, which
 static/forms.js makes.

@@ -1,10 +1,6 @@
 """Signing up, logging in and out, and one's own account."""
 
 import re
-import threading
-import time
-from collections import Counter
-from contextlib import suppress
 
 import flask
 from flask import request
@@ -13,37 +9,16 @@ from werkzeug.wrappers import Response
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer, passwords, sessions
 from diva_platform.api.accounts import CredentialsSchema
-from diva_platform.api.context import COOKIE, require_csrf_token, store, viewer
+from diva_platform.api.context import COOKIE, client_address, require_csrf_token, store, viewer
 from diva_platform.catalog import usage
-from diva_platform.errors import DivaError, Invalid, TooMany, Unauthorized
+from diva_platform.errors import DivaError, Invalid, Unauthorized
 from diva_platform.serializers import methods as serializers
 from diva_platform.site.rendering import render
 from diva_platform.store.models import Json, Method
 
 pages = flask.Blueprint("accounts", __name__)
-MAX_FAILURES_PER_MINUTE = 20
 MAX_FORM_BYTES = 20_000
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
-
-
-class _Failures:
-    """This process's failed log-ins in the current minute, by address. `passwords` has its own limit, by account."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str | None] = Counter()
-        self._since = 0.0
-        self._lock = threading.Lock()
-
-    def count(self, address: str | None, *, more: int = 0) -> int:
-        with self._lock:
-            if time.monotonic() - self._since > 60 or not self._counts:
-                self._counts, self._since = Counter(), time.monotonic()
-            if more:
-                self._counts[address] += more
-            return self._counts[address]
-
-
-_FAILURES = _Failures()
 
 
 @pages.before_request
@@ -61,7 +36,7 @@ def log_in() -> Response:
         who = _authenticate()
     except DivaError as error:
         return _form("login.html", error)
-    return _with_cookie(flask.redirect(_next_path(), 303), _begin_visit(who))
+    return _with_cookie(flask.redirect(_next_path(), 303), _begin_session(who))
 
 
 @pages.route("/signup", methods=["GET", "POST"])
@@ -75,7 +50,7 @@ def sign_up() -> Response:
     with store().write() as session:
         token = accounts.issue_token(session, account)
     flask.g.viewer = Viewer.of(account)
-    flask.g.new_key = _begin_visit(flask.g.viewer)
+    flask.g.new_key = _begin_session(flask.g.viewer)
     return _with_cookie(render("welcome.html", token=token, next_path=_next_path()), flask.g.new_key)
 
 
@@ -108,16 +83,10 @@ def _credentials() -> Json:
 
 
 def _authenticate() -> Viewer:
-    """By a token or a password, which share a field."""
-    if _FAILURES.count(request.remote_addr) >= MAX_FAILURES_PER_MINUTE:
-        raise TooMany("Too many log-ins from your address have failed. Wait a minute.")
-    given = _credentials()
-    with suppress(Unauthorized), store().read() as session:
-        return accounts.authenticate(session, given["password"].strip())
+    """The form has one field for a token or a password."""
     try:
-        return Viewer.of(passwords.log_in(store(), **given))
+        return Viewer.of(passwords.log_in(store(), **_credentials(), address=client_address(), or_token=True))
     except Unauthorized:
-        _FAILURES.count(request.remote_addr, more=1)
         raise Invalid("The name, password or token is wrong. An organizer can give you a new one.") from None
 
 
@@ -129,7 +98,7 @@ def _form(template: str, error: DivaError | None = None) -> Response:
     return page if COOKIE in request.cookies else _with_cookie(page, key)
 
 
-def _begin_visit(who: Viewer) -> str:
+def _begin_session(who: Viewer) -> str:
     with store().write() as session:
         sessions.end(session, request.cookies[COOKIE])
         return sessions.begin(session, policy.require_account(who))

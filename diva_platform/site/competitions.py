@@ -2,12 +2,11 @@
 
 import io
 import zipfile
+from functools import partial
 
 import flask
-import sqlalchemy as sa
 
 from diva_platform import datasets, policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
 from diva_platform.competitions import phases, rules, submissions
@@ -15,8 +14,8 @@ from diva_platform.schemas.competitions import TeamSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.serializers import submissions as submission_serializers
-from diva_platform.site.rendering import paging, render
-from diva_platform.store.models import Competition, DatasetAccess, Json, Leaderboard, Submission, Visibility
+from diva_platform.site.rendering import render, rows
+from diva_platform.store.models import DatasetAccess, Json, Leaderboard, Submission, Visibility
 
 pages = flask.Blueprint("competitions", __name__)
 
@@ -25,9 +24,8 @@ pages = flask.Blueprint("competitions", __name__)
 def home() -> flask.Response:
     who = viewer()
     with store().read() as session:
-        page = replies.page_of_query(session, sa.select(Competition).order_by(Competition.id.desc()), paging())
         return render(
-            "home.html", found=replies.paged("rows", page, lambda one: serializers.competition(session, who, one))
+            "home.html", found=rows(session, phases.newest_first(), partial(serializers.competition, session, who))
         )
 
 
@@ -66,13 +64,13 @@ def take_part(name: str) -> flask.Response:
         competition = phases.get_competition(session, name)
         team = rules.team_of(session, competition.id, who.id)
         own = submissions.of_competition(competition).where(policy.own_submissions(who))
-        page = replies.page_of_query(session, own.order_by(None).order_by(Submission.created_at.desc()), paging())
+        newest_first = own.order_by(None).order_by(Submission.created_at.desc())
         return render(
             "take_part.html",
             competition=serializers.competition(session, who, competition),
             team=team and TeamSchema.of(team),
-            found=replies.paged(
-                "rows", page, lambda one: submission_serializers.submission(session, who, one, with_report=False)
+            found=rows(
+                session, newest_first, partial(submission_serializers.submission, session, who, with_report=False)
             ),
         )
 
@@ -82,17 +80,15 @@ def dataset(name: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         version = datasets.get(session, name)
-        view, found = dataset_serializers.dataset(session, who, version), None
+        result, found = dataset_serializers.dataset(session, who, version), None
         handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
         split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
-        if split and view["access"] and policy.sees_item_names(who, split):
-            visible = policy.visible_files(session, who, split)
-            page = replies.page_of_query(session, datasets.items_of(split), paging())
-            found = replies.paged("rows", page, lambda item: dataset_serializers.item(session, split, item, visible))
-        pending = sa.select(DatasetAccess).where(DatasetAccess.dataset == name, ~DatasetAccess.approved)
+        if split and result["access"] and policy.sees_item_names(who, split):
+            found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
+        pending = datasets.accesses(name).where(~DatasetAccess.approved)
         return render(
             "dataset.html",
-            dataset=view,
+            dataset=result,
             split=split and split.name,
             found=found,
             accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,

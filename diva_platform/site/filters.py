@@ -18,7 +18,7 @@ def figure(value: object) -> str:
 
 
 def label(name: str) -> str:
-    """`mean_iu` as "Mean IU"."""
+    """Writes `mean_iu` as "Mean IU"."""
     words = re.sub(r"\b(iu|ap|tp|fp|fn|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
     return (words[:1].upper() + words[1:]).replace("F measure", "F-measure")
 
@@ -32,13 +32,13 @@ def duration(seconds: float | None) -> str:
 
 
 def moment(text: str) -> Markup:
-    """In UTC, until static/site.js writes it in the reader's time zone."""
+    """Writes the time in UTC, until static/site.js rewrites it in the reader's time zone."""
     shown = datetime.fromisoformat(text).astimezone(UTC)
     return Markup('<time datetime="{}">{}</time>').format(text, f"{shown:%d %b %Y, %H:%M} UTC")
 
 
 def api_path(url: str) -> str:
-    """Without the host, which a server behind a proxy may not know."""
+    """Returns the address without its host, which a server behind a proxy may not know."""
     return f"{request.script_root}/{url.removeprefix(request.url_root)}"
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import flask
 
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
+from diva_platform.api.paging import page_of_list
 from diva_platform.competitions import phases
 from diva_platform.competitions.item_reports import metric_among
 from diva_platform.serializers import competitions
@@ -45,7 +45,7 @@ class Axis:
 def leaderboard(name: str, task: str) -> flask.Response:
     who, query = viewer(), flask.request.args
     board = serializers.read(store(), who, name, task, query.get("phase")).json
-    entries, links = replies.page_of_list(board["entries"], paging())
+    entries, links = page_of_list(board["entries"], paging())
     offered = {part: found for part in ("groups", "classes", "metrics") if (found := _columns(board, entries, part))}
     if list(offered) == ["metrics"]:
         offered = {"summary": [], **offered}

@@ -4,15 +4,13 @@ import flask
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.methods import visible_method
-from diva_platform.api.runs import visible_run
 from diva_platform.catalog import methods, usage
+from diva_platform.lookups import visible_method, visible_run
 from diva_platform.serializers import catalog, runs
 from diva_platform.serializers import methods as serializers
 from diva_platform.site import snippets
-from diva_platform.site.rendering import paging, render
+from diva_platform.site.rendering import render, rows
 from diva_platform.store.database import Session
 from diva_platform.store.models import Purpose, Run
 
@@ -25,8 +23,7 @@ def search(kind: str) -> flask.Response:
     who, words = viewer(), flask.request.args.get("q", "")[:200]
     query = usage.search(words, evaluators=kind == "evaluators").where(policy.visible_methods(who))
     with store().read() as session:
-        page = replies.page_of_query(session, query, paging())
-        found = replies.paged("rows", page, lambda one: serializers.method(who, methods.version_of(one)))
+        found = rows(session, query, lambda one: serializers.method(who, methods.version_of(one)))
     return render("catalogue.html", kind=kind, found=found, words=words)
 
 
@@ -38,16 +35,16 @@ def method(name: str, owner: str | None = None, version: int | None = None) -> f
     who = viewer()
     with store().read() as session:
         found = methods.version_of(visible_method(session, who, owner, name), version)
-        view = catalog.entry(session, who, found)
+        result = catalog.entry(session, who, found)
         is_own = owner is not None and policy.acts_for(who, found.method.owner_id)
-    files = {port: its.get("file", port) for port, its in view["inputs"].items() if snippets.is_required_file(its)}
-    values = {port: its["default"] for port, its in view["inputs"].items() if "default" in its}
+    files = {port: its.get("file", port) for port, its in result["inputs"].items() if snippets.is_required_file(its)}
+    values = {port: its["default"] for port, its in result["inputs"].items() if "default" in its}
     return render(
         "method.html",
-        method=view,
+        method=result,
         is_own=is_own,
         may_call=who.id or store().settings.anonymous_calls,
-        snippets=snippets.of_call(view, files, values),
+        snippets=snippets.of_call(result, files, values),
     )
 
 
@@ -56,12 +53,12 @@ def run(run_id: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         found = visible_run(session, who, run_id)
-        view, log = runs.run(session, who, found), log_tail(session, who, found)
+        result, log = runs.run(session, who, found), log_tail(session, who, found)
         described = serializers.method(who, found.version) if policy.sees_method(who, found.version.method) else None
     is_call = described is not None and found.purpose is Purpose.CALL
-    files = {port: stored["name"] for port, stored in view["provenance"]["inputs"].items()}
-    lines = snippets.of_call(described, files, view["provenance"]["parameters"]) if described and is_call else None
-    return render("run.html", run=view, log=log, method=described, is_call=is_call, snippets=lines)
+    files = {port: stored["name"] for port, stored in result["provenance"]["inputs"].items()}
+    lines = snippets.of_call(described, files, result["provenance"]["parameters"]) if described and is_call else None
+    return render("run.html", run=result, log=log, method=described, is_call=is_call, snippets=lines)
 
 
 def log_tail(session: Session, who: Viewer, shown: Run) -> str | None:

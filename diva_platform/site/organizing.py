@@ -1,23 +1,25 @@
 """The organizer's pages."""
 
+from functools import partial
+
 import flask
 import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import BUNDLED
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.runs import RunQuerySchema, listed_runs
+from diva_platform.api.runs import RunQuerySchema
 from diva_platform.competitions import batches, phases, teams
 from diva_platform.errors import Invalid
+from diva_platform.lookups import listed_runs
 from diva_platform.operations.status import of_server
 from diva_platform.schemas.accounts import AccountSchema
 from diva_platform.schemas.competitions import TeamSchema
 from diva_platform.schemas.system import ServerStatusSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import runs as run_serializers
-from diva_platform.site.rendering import paging, render
-from diva_platform.store.models import Account, Batch, Purpose, RunStatus, Team, TeamStatus
+from diva_platform.site.rendering import render, rows
+from diva_platform.store.models import Account, Purpose, RunStatus, Team, TeamStatus
 
 pages = flask.Blueprint("organizing", __name__)
 RECENT_BATCHES = 5
@@ -31,15 +33,12 @@ def organize(name: str) -> flask.Response:
         pending_first = (
             teams.of_competition(competition).order_by(None).order_by(Team.status != TeamStatus.PENDING, Team.id)
         )
-        recent = sa.select(Batch).where(Batch.competition == competition).order_by(Batch.created_at.desc())
+        recent = batches.of_competition(competition).limit(RECENT_BATCHES)
         return render(
             "organize.html",
             competition=serializers.competition(session, who, competition),
-            found=replies.paged("rows", replies.page_of_query(session, pending_first, paging()), TeamSchema.of),
-            batches=[
-                serializers.batch(session, one, compare=False)
-                for one in session.scalars(recent.limit(RECENT_BATCHES)).all()
-            ],
+            found=rows(session, pending_first, TeamSchema.of),
+            batches=[serializers.batch(session, one, compare=False) for one in session.scalars(recent).all()],
         )
 
 
@@ -48,8 +47,8 @@ def batch(name: str, batch_id: str) -> flask.Response:
     policy.require_organizer(who := viewer(), "watch batches")
     with store().read() as session:
         competition = phases.get_competition(session, name)
-        view = serializers.batch(session, batches.get(session, competition, batch_id))
-        return render("batch.html", competition=serializers.competition(session, who, competition), batch=view)
+        result = serializers.batch(session, batches.get(session, competition, batch_id))
+        return render("batch.html", competition=serializers.competition(session, who, competition), batch=result)
 
 
 @pages.get("/runs")
@@ -61,8 +60,7 @@ def runs() -> flask.Response:
         raise Invalid(f"There is no such {min(problems)}.")
     with store().read() as session:
         query = listed_runs(session, who, RunQuerySchema().load(chosen) | {"all": True})
-        page = replies.page_of_query(session, query, paging())
-        found = replies.paged("rows", page, lambda run: run_serializers.run(session, who, run, with_report=False))
+        found = rows(session, query, partial(run_serializers.run, session, who, with_report=False))
     return render("runs.html", found=found, chosen=chosen, purposes=list(Purpose), statuses=["unfinished", *RunStatus])
 
 
@@ -72,8 +70,7 @@ def accounts() -> flask.Response:
     words = flask.request.args.get("q", "").strip()[:200]
     query = sa.select(Account).where(Account.name.icontains(words, autoescape=True), Account.name != BUNDLED)
     with store().read() as session:
-        page = replies.page_of_query(session, query.order_by(Account.name), paging())
-        return render("accounts.html", found=replies.paged("rows", page, AccountSchema.of), words=words)
+        return render("accounts.html", found=rows(session, query.order_by(Account.name), AccountSchema.of), words=words)
 
 
 @pages.get("/status")

@@ -1,12 +1,16 @@
 """What every page shares: its frame, its headers, its paging and its refusals."""
 
+from collections.abc import Callable
 from typing import Any
 
 import flask
+import sqlalchemy as sa
 from werkzeug.wrappers import Response
 
 from diva_platform.accounts import ANONYMOUS, sessions
 from diva_platform.api import context, errors
+from diva_platform.api.paging import Row, paged
+from diva_platform.store.database import Session
 from diva_platform.store.models import Json
 
 CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -22,6 +26,11 @@ def render(template: str, /, status: int = 200, **values: Any) -> flask.Response
 
 def paging() -> Json:
     return {"page": min(max(flask.request.args.get("page", 1, type=int), 1), 10**6), "per_page": PER_PAGE}
+
+
+def rows(session: Session, query: sa.Select[Row], serialize: Callable[[Row], Json]) -> Json:
+    """Returns the page of a list that the address asks for."""
+    return paged(session, "rows", query, paging(), serialize)
 
 
 def refuse(error: Exception) -> Response:

@@ -15,7 +15,7 @@ def is_required_file(port: Json) -> bool:
 
 
 def of_call(method: Json, files: Mapping[str, str], values: Mapping[str, Value]) -> dict[str, str]:
-    """By language. `method` is its view, and `files` has a file's name for each port."""
+    """Returns a snippet for each language. `method` is its JSON, and `files` has a file's name for each port."""
     return {"curl": _curl(method, files, values), "Python": _python(method, {**files, **values})}
 
 

@@ -1,21 +1,18 @@
 """A submission, its items from the worst to the best, and the error viewer."""
 
 import flask
-import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, undefer
 
 from diva_platform import policy
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
-from diva_platform.api.pictures import visible_result
-from diva_platform.api.submissions import visible_submission
 from diva_platform.competitions import item_reports, item_results
+from diva_platform.lookups import visible_result, visible_submission
 from diva_platform.serializers import competitions, leaderboards
 from diva_platform.serializers import methods as method_serializers
 from diva_platform.serializers import submissions as serializers
 from diva_platform.site.methods import log_tail
-from diva_platform.site.rendering import paging, render
-from diva_platform.store.models import Item, ItemResult, Json, Run, Scoring
+from diva_platform.site.rendering import render, rows
+from diva_platform.store.models import Item, ItemResult, Json
 
 pages = flask.Blueprint("submissions", __name__, url_prefix="/competitions/<name>/submissions/<submission_id>")
 MAX_RIVALS = 200
@@ -26,15 +23,16 @@ def submission(name: str, submission_id: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         found = visible_submission(session, who, name, submission_id)
-        scoring, version = found.current_scoring or next(reversed(found.scorings), None), found.version
+        scoring, version = found.shown_scoring, found.version
         is_own = policy.acts_for(who, found.account_id)
         shown: Json = {}
         if scoring and policy.sees_items(who, scoring):
             shown["reports"] = serializers.summaries(session, scoring)
             shown["metric"], with_runs = _item_metric(shown["reports"]), policy.sees_outputs(session, who, scoring)
-            query = _worst_first(scoring).options(undefer(ItemResult.reported), contains_eager(ItemResult.run))
-            page = replies.page_of_query(session, query, paging())
-            shown["found"] = replies.paged("rows", page, lambda one: _row(one, with_run=with_runs))
+            query = item_results.worst_first(scoring).options(
+                undefer(ItemResult.reported), contains_eager(ItemResult.run)
+            )
+            shown["found"] = rows(session, query, lambda one: _row(one, with_run=with_runs))
         if who.organizer and found.scorings:
             shown["fault"] = found.scorings[-1].error
         if is_own and found.trial_run:
@@ -56,7 +54,7 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
     with store().read() as session:
         scoring, result = visible_result(session, who, name, submission_id, item)
         metric = _item_metric(serializers.summaries(session, scoring))
-        names = session.scalars(_worst_first(scoring).with_only_columns(Item.name)).all()
+        names = session.scalars(item_results.worst_first(scoring).with_only_columns(Item.name)).all()
         entry = serializers.submission(session, who, scoring.submission, with_report=False)
         (shown,) = serializers.items(session, who, scoring, [result])
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
@@ -73,16 +71,8 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
 
 
 def _item_metric(summaries: list[Json]) -> str | None:
-    """The one by which the items are sorted."""
+    """Returns the metric by which the items are sorted."""
     return next((summary["item_metric"] for summary in summaries if summary["item_metric"]), None)
-
-
-def _worst_first(scoring: Scoring) -> sa.Select[ItemResult]:
-    """Failures come first, even while others still run."""
-    is_fine = sa.func.coalesce(ItemResult.error_code, Run.error_code).is_(None) & ~ItemResult.unreadable
-    value = ItemResult.value if scoring.task.manifest.rank.better == "higher" else ItemResult.value.desc()
-    query = item_results.of_scoring(scoring).outerjoin(ItemResult.run).order_by(None)
-    return query.order_by(is_fine, ItemResult.value.is_(None), value, Item.position)
 
 
 def _row(result: ItemResult, *, with_run: bool) -> Json:

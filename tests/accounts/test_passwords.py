@@ -89,12 +89,12 @@ def test_guessing_a_password_is_stopped_for_a_while(open_store, monkeypatch):
     passwords.sign_up(store := open_store(), "team", PASSWORD)
     for _ in range(2):
         with pytest.raises(Unauthorized):
-            passwords.log_in(store, "team", "a wrong guess")
+            passwords.log_in(store, "team", "a wrong guess", address="here")
     with pytest.raises(TooMany):
-        passwords.log_in(store, "team", PASSWORD)
+        passwords.log_in(store, "team", PASSWORD, address="here")
     later = clock.now() + timedelta(minutes=16)
     monkeypatch.setattr(clock, "now", lambda: later)
-    assert passwords.log_in(store, "team", PASSWORD).name == "team"
+    assert passwords.log_in(store, "team", PASSWORD, address="here").name == "team"
 
 
 def test_the_operator_replaces_a_lost_token(server):

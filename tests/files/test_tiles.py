@@ -1,6 +1,7 @@
 import io
 
 import pytest
+import pyvips
 from PIL import Image
 
 from diva_platform.errors import Invalid, NotFound
@@ -54,6 +55,12 @@ def test_labels_become_visible(cut):
     assert pyramid.legend == [{"colour": "#0072b2", "meaning": "Label 8"}]
     assert pixel(pyramid, (20, 20)) == shade("#0072b2")
     assert pixel(pyramid, (150, 20))[3] == 0
+
+
+def test_an_image_with_many_channels_is_refused(tmp_path):
+    pyvips.Image.black(8, 8, bands=300).tiffsave(str(path := tmp_path / "deep.tif"))
+    with pytest.raises(Invalid, match="300 channels"):
+        tiles.pyramid(tmp_path / "tiles", tiles.Layer(path, "deep", "page"))
 
 
 def test_a_huge_image_is_refused(cut):

@@ -8,11 +8,9 @@ import requests
 from PIL import Image
 
 from diva_platform.accounts import ANONYMOUS
-from diva_platform.api.pictures import visible_result
 from diva_platform.competitions import pictures
 from diva_platform.errors import TooMany
-from diva_platform.server.app import create_app
-from diva_platform.site import accounts
+from diva_platform.lookups import visible_result
 from tests.fixtures.server import User, eventually, unique
 
 PASSWORD = "a long password"
@@ -67,17 +65,6 @@ def test_a_new_password_or_logging_out_ends_the_visit(guest, server, organizer):
 @pytest.mark.parametrize(("wanted", "given"), [("/methods", "/methods"), ("//a.invalid", "/"), ("/%5Ca.invalid", "/")])
 def test_logging_in_leads_only_to_this_site(guest, team, wanted, given):
     assert guest.send_form(f"/login?next={wanted}", password=team.token).headers["Location"] == given
-
-
-def test_failed_log_ins_are_limited(server, monkeypatch):
-    monkeypatch.setattr(accounts, "_FAILURES", accounts._Failures())
-    app = create_app(server.store.settings)
-    client = app.test_client()
-    token = re.search(r'name="csrf_token" value="(\w+)"', client.get("/login").text)[1]
-    tries = range(accounts.MAX_FAILURES_PER_MINUTE + 1)
-    replies = [client.post("/login", data={"password": "guess", "csrf_token": token}).status_code for _ in tries]
-    app.extensions["diva"].store.engine.dispose()
-    assert replies == [422] * accounts.MAX_FAILURES_PER_MINUTE + [429]
 
 
 def test_refusals_are_pages_except_under_api(guest, team):

@@ -8,8 +8,8 @@ from contextlib import nullcontext
 
 import flask
 
-from diva_platform.api import replies
 from diva_platform.api.context import store, uploads_of
+from diva_platform.api.downloads import send_stored
 from diva_platform.divaservices import collections, documents, fetching, uploads
 from diva_platform.divaservices.errors import invalid_as
 from diva_platform.divaservices.links import link
@@ -100,7 +100,7 @@ def get_file(name: str, file: str) -> flask.Response:
     who = caller()
     with store().read() as session:
         row = collections.get_file(session, who, name, file)
-    return replies.send_stored(store().blobs, row.file)
+    return send_stored(store().blobs, row.file)
 
 
 def _contents(name: str) -> collections.Contents:

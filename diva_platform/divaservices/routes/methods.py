@@ -6,8 +6,8 @@ import flask
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api import replies
 from diva_platform.api.context import store, viewer
+from diva_platform.api.downloads import send_stored
 from diva_platform.catalog import methods
 from diva_platform.divaservices import calling, jobs, results, services
 from diva_platform.divaservices.errors import Refusal, invalid_as
@@ -61,7 +61,7 @@ def get_result(call_id: str, position: int, path: str) -> Json | flask.Response:
         return result.json
     file, blobs = result.files.get(path), store().blobs
     stored = blobs.put_bytes(PurePosixPath(path).name, file) if isinstance(file, bytes) else file
-    return replies.send_stored(blobs, stored)
+    return send_stored(blobs, stored)
 
 
 def _service(session: Session, who: Viewer, kind: str, name: str, number: int, error_type: str) -> services.Service:

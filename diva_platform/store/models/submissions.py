@@ -80,6 +80,11 @@ class Submission(Base):
     def current_scoring(self) -> "Scoring | None":
         return next((scoring for scoring in self.scorings if scoring.current), None)
 
+    @property
+    def shown_scoring(self) -> "Scoring | None":
+        """The current scoring, or else the newest, which may still be under way."""
+        return self.current_scoring or next(reversed(self.scorings), None)
+
 
 class IncomingEntry(Base):
     """A request that may become a submission, or finish one. A batch and a release wait for it."""

@@ -1,4 +1,4 @@
-"""Fields that several routes share."""
+"""Fields of requests that several routes share."""
 
 from marshmallow import Schema, fields
 
