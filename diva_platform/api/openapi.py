@@ -59,7 +59,7 @@ def get_openapi_document() -> Json:
     with store().read() as session:
         for evaluators in (False, True):
             for method in session.scalars(usage.search(evaluators=evaluators).where(policy.visible_methods(who))):
-                document["paths"] |= openapi.paths(methods.version_of(method))
+                document["paths"] |= openapi.paths(methods.version_of(method), document["components"]["schemas"]["Run"])
     return document
 
 

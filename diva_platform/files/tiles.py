@@ -118,6 +118,8 @@ def _open(path: Path) -> pyvips.Image:
     """Three bands of eight bits, to be read once from top to bottom."""
     if not (loader := LOADERS.get(format_by_content(path) or "")):
         raise Invalid(f"Only images in these formats can be shown: {', '.join(LOADERS)}.")
+    # This second guard holds for the whole process. If it were set on import, it could reach an evaluator.
+    pyvips.block_untrusted_set(True)
     image = getattr(pyvips.Image, loader)(str(path), access="sequential")
     if image.width * image.height > MAX_CONVERTED_PIXELS or max(image.width, image.height) > MAX_SIDE:
         raise Invalid(

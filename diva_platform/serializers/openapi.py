@@ -17,21 +17,22 @@ def _named(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def paths(version: MethodVersion) -> Json:
-    """The newest version's own address, and the address of each version that still answers."""
+def paths(version: MethodVersion, run_schema: Json) -> Json:
+    """Returns the method's own path, which calls its newest version, and a path for each version that answers."""
     method = version.method
     address = f"/api/{'evaluators' if method.is_evaluator else 'methods'}/{method.full_name}"
     numbered = {f"{address}/{one.number}": one for one in method.versions if not one.withdrawn}
-    return {path: {"post": _operation(path, one)} for path, one in ({address: version} | numbered).items()}
+    return {path: {"post": _operation(path, one, run_schema)} for path, one in ({address: version} | numbered).items()}
 
 
-def _operation(path: str, version: MethodVersion) -> Json:
+def _operation(path: str, version: MethodVersion, run_schema: Json) -> Json:
     manifest = version.manifest
     required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
     form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
     outputs = {name: _named("Download") | {"description": port.description} for name, port in manifest.outputs.items()}
-    # Where two parts declare one key, a generator may keep only the first, so the narrower part comes first.
-    run = {"application/json": {"schema": {"allOf": [_record({"outputs": _record(outputs)}), _named("Run")]}}}
+    # This is a copy and not `allOf`, with which generators lose the narrower `outputs`.
+    own = run_schema | {"properties": run_schema["properties"] | {"outputs": _record(outputs)}}
+    run = {"application/json": {"schema": own}}
     return {
         "operationId": path.removeprefix("/api/"),
         "tags": [version.method.full_name],

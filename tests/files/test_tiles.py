@@ -63,6 +63,13 @@ def test_an_image_with_many_channels_is_refused(tmp_path):
         tiles.pyramid(tmp_path / "tiles", tiles.Layer(path, "deep", "page"))
 
 
+def test_untrusted_loaders_are_blocked_in_a_process_that_cuts_tiles(cut, tmp_path):
+    (tmp_path / "page.csv").write_text("1,2\n")
+    cut(Image.new("RGB", (8, 8)))
+    with pytest.raises(pyvips.Error, match="blocked"):
+        pyvips.Image.csvload(str(tmp_path / "page.csv"))
+
+
 def test_a_huge_image_is_refused(cut):
     with pytest.raises(Invalid, match="too large"):
         cut(Image.new("1", (9000, 9000)))
