@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
 # Without stored bytecode, each of the many processes that tests and benchmarks start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick faults bench lock
+.PHONY: demo test test-quick test-engines faults bench lock
 
 demo:
 	@scripts/prepare
@@ -19,6 +19,10 @@ test:
 test-quick:
 	@scripts/prepare --python-only
 	pytest --quick --numprocesses 2 $(ARGS)
+
+test-engines:
+	@scripts/prepare --tests
+	scripts/with-engine pytest -m engines $(ARGS)
 
 faults:
 	@scripts/prepare --tests

@@ -75,7 +75,8 @@ def remove(folder: Path) -> bool:
     with suppress(OSError, RecursionError):
         shutil.rmtree(folder)
     if folder.exists():
-        # These cope with any depth, and with folders whose owner has locked itself out.
+        # These cope with any depth, and with folders whose owner has locked itself out. Only a run's `writable`
+        # is opened up, since the files beside it are links to stored files, whose modes must not change.
         subprocess.run(["chmod", "-R", "u+rwx", folder / "writable"], capture_output=True, check=False)
         subprocess.run(["rm", "-rf", folder], capture_output=True, check=False)
     return not folder.exists()

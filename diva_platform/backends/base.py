@@ -1,4 +1,4 @@
-"""All that the rest of the platform knows of a backend. tests/backends/contract holds each backend to it."""
+"""All that the rest of the platform knows of a backend. Each must pass tests/backends/contract."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager

@@ -26,8 +26,10 @@ class Pinned:
 
 
 def pin_at_once(machine: Machine, reference: str, credentials: Credentials | None, *, organizer: bool) -> Pinned | None:
-    """Pin the images that a worker cannot: a pull token is never written down, and an image that is merely on
-    this engine is on no other. None for all others."""
+    """Pins an image that cannot be left to a worker, and returns None for any other.
+
+    A worker has no pull token, since none is stored, and it lacks an image that is only on this machine.
+    """
     if organizer and not credentials and machine.backend.is_available() and (image := machine.backend.find(reference)):
         if references.parse(reference).name in image.repositories:
             # Its tag may have moved since. Some engines also give a digest to an image that no registry has.

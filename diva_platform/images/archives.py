@@ -29,7 +29,7 @@ Member = tuple[str, int, Iterable[bytes]]
 
 
 class _Bounded:
-    """tarfile reads a header's extension whole, however large it claims to be."""
+    """Limits each read, since tarfile reads a header's extension whole, however large it claims to be."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self.seek, self.tell, self.seekable = stream, stream.seek, stream.tell, stream.seekable
@@ -42,7 +42,7 @@ class _Bounded:
 
 @contextmanager
 def untagged(path: Path, *, platform: str, max_bytes: int) -> Iterator[Iterator[bytes]]:
-    """A new archive, in pieces. Raises Invalid or TooLarge."""
+    """Yields a new archive, in pieces. Raises Invalid or TooLarge."""
     with ExitStack() as stack:
         stream = _unzipped(stack.enter_context(path.open("rb")))
         if isinstance(stream, zstandard.ZstdDecompressionReader):
@@ -130,7 +130,7 @@ def _image(
 
 
 def _verify(archive: tarfile.TarFile, layers: list[tuple[tarfile.TarInfo, str]], max_bytes: int) -> None:
-    """The engine skips the layers that it already has, so it would accept any file in their place."""
+    """An engine skips the layers that it already has, so it would accept any file in their place."""
     digests, unpacked_bytes = {}, 0
     for member in _in_order(layers):
         digest, layer = hashlib.sha256(), _unzipped(_open(archive, member))

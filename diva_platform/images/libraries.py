@@ -29,7 +29,7 @@ class Target:
 
 
 def versions() -> dict[str, str]:
-    """Of those libraries that are installed here."""
+    """The versions of those libraries that are installed here."""
     found = {}
     for name in (*NAMES, COPIED):
         with suppress(importlib.metadata.PackageNotFoundError):
@@ -38,7 +38,7 @@ def versions() -> dict[str, str]:
 
 
 def fetch(target: Target, folder: Path, say: Callable[[str], None]) -> dict[str, Path]:
-    """Their files, by their names below site-packages. `folder` is an empty one."""
+    """Installs them into the empty `folder`. Returns their files, by their names below site-packages."""
     packages, constraints = folder / "packages", folder / "constraints.txt"
     installed = {each.name: each.version for each in importlib.metadata.distributions()}
     constraints.write_text("".join(f"{name}=={version}\n" for name, version in installed.items()))
@@ -56,7 +56,7 @@ def _copied_files() -> dict[str, Path]:
 
 
 def _install(target: Target, folder: Path, *options: str) -> str | None:
-    """pip's complaint, if it fails."""
+    """Returns pip's complaint if it fails."""
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-user", "--only-binary=:all:"]
     command += [f"--python-version={target.python}", *(f"--platform={name}" for name in target.platforms)]
     done = subprocess.run([*command, f"--target={folder}", *options, *NAMES], capture_output=True, text=True)

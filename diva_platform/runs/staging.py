@@ -30,7 +30,7 @@ def item_list_of(run: Run, blobs: Blobs) -> Json | None:
 
 
 def gives_items(run: Run) -> bool:
-    """Whether each output is a folder with a file for each item."""
+    """Returns True if each output is a folder with a file for each item."""
     return run.version.manifest.mode is Mode.SET and not run.version.method.is_evaluator
 
 

@@ -118,7 +118,7 @@ class ContainerRun:
 
 
 def _peak_memory(pid: int, container: str) -> int | None:
-    """From the kernel, if the engine is on this machine. The figure goes with the container's last process."""
+    """Reads it from the kernel, which works only while the container runs, and only on the engine's machine."""
     with suppress(OSError):
         for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)

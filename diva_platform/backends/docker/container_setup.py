@@ -68,7 +68,7 @@ def bind(source: Path, target: str, *, read_only: bool = False) -> dict[str, Any
 
 
 def volume(source: Path, target: str) -> dict[str, Any]:
-    """Unlike a bind mount, the engine fills it with what the image has there. Unlike a plain one, we can measure it."""
+    """A volume in a folder of ours. The engine fills it with what the image has there, and we can measure it."""
     driver = {"Name": "local", "Options": {"type": "none", "o": "bind", "device": str(source)}}
     return {"Type": "volume", "Target": target, "VolumeOptions": {"DriverConfig": driver}}
 

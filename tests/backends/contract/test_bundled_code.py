@@ -13,7 +13,7 @@ from tests.fixtures.server import eventually
 from tests.support import REPOSITORY
 
 
-@pytest.fixture(params=[*BACKENDS, "process"])
+@pytest.fixture(params=[*(pytest.param(name, marks=pytest.mark.live) for name in BACKENDS), "process"])
 def backend_name(request):
     if request.param != "process":
         request.getfixturevalue("engine")
