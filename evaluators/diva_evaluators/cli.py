@@ -1,5 +1,7 @@
 """The commands `evaluate`, `compat`, `truth` and `run`. Each imports only what it needs."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -36,6 +38,9 @@ def main(argv: Sequence[str]) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Freeing one large block makes glibc keep freed memory, instead of asking the kernel anew for every array.
     bytes(2**24)
+    # Searching NumPy's many objects for garbage, during its import and again at the exit, would slow a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         status = _dispatch(list(argv))
         sys.stdout.flush()

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-_CHUNKS_PER_CORE = 16
+_CHUNKS_PER_CORE = 32
 
 
 def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

@@ -25,8 +25,8 @@ def read_bytes(path: Path) -> bytes:
         raise BadFile(path, f"It cannot be read: {error.strerror}.") from None
 
 
-def parse_xml(data: bytes, path: Path, *, keep_comments: bool = True) -> etree._Element:
-    """`path` only names the file in messages."""
+def parse_xml(data: bytes, path: Path, *, keep_comments: bool = True, keep_indentation: bool = True) -> etree._Element:
+    """Returns the root element, faster if less is kept. `path` only names the file in messages."""
     if len(data) > MAX_BYTES:
         raise BadFile(path, f"It is larger than the limit of {MAX_BYTES >> 20} MB for XML.")
     if len(data) > MAX_TAGS_AND_ATTRIBUTES and data.count(b"<") + data.count(b"=") > MAX_TAGS_AND_ATTRIBUTES:
@@ -41,6 +41,7 @@ def parse_xml(data: bytes, path: Path, *, keep_comments: bool = True) -> etree._
         # This lets an overlong `points` reach the vertex limit, whose message is the helpful one.
         huge_tree=True,
         collect_ids=False,
+        remove_blank_text=not keep_indentation,
         remove_comments=not keep_comments,
         remove_pis=not keep_comments,
     )

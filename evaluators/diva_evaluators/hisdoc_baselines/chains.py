@@ -16,7 +16,7 @@ SPACING = 5
 MIN_POINTS = 20
 MAX_SIDE = 100_000
 MAX_POINTS = 1_000_000
-PIECE_POINTS = 16
+PIECE_POINTS = 32
 
 
 class TooComplex(ValueError):
@@ -42,7 +42,7 @@ class Chains:
 
     def owners(self) -> Ints:
         """The chain of each point."""
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.arange(len(self)).repeat(self.sizes)
 
     def span(self, chain: int) -> slice:
         return slice(self.starts[chain], self.starts[chain] + self.sizes[chain])
@@ -71,30 +71,28 @@ class Pieces:
         self.centre_y, self.half_height = (cut.bottom + cut.top) / 2, (cut.bottom - cut.top) / 2
 
 
-def _have_chains(polylines: Sequence[Points]) -> NDArray[np.bool_]:
+def _usable_vertices(polylines: Sequence[Points]) -> tuple[NDArray[np.bool_], Ints, Ints]:
+    """Returns which lines get a chain, and the vertices of those lines with their counts."""
     counts = np.array([len(line) for line in polylines], dtype=np.int64)
     vertices = np.concatenate([*polylines, np.empty((0, 2), np.int64)])
     starts = (counts.cumsum() - counts)[counts > 0]
     sides = np.maximum.reduceat(vertices, starts) - np.minimum.reduceat(vertices, starts)
     usable = counts >= 2
     usable[counts > 0] &= (sides <= MAX_SIDE).all(axis=1)
-    return usable
+    return usable, vertices[usable.repeat(counts)], counts[usable]
 
 
 def to_chains(polylines: Sequence[Points], spacing: int = SPACING) -> Chains:
     """Rasterises and thins at once, so only the points that are kept are ever computed."""
-    usable = _have_chains(polylines)
-    lines = [line for line, keep in zip(polylines, usable, strict=True) if keep]
-    vertices = np.concatenate([*lines, np.empty((0, 2), np.int64)])
-    counts = np.array([len(line) for line in lines], dtype=np.int64)
-    ends = np.cumsum(counts) - 1
+    usable, vertices, counts = _usable_vertices(polylines)
+    ends = counts.cumsum() - 1
 
     # Each vertex starts a segment; a line's last one starts a segment of a single point.
-    deltas = np.roll(vertices, -1, axis=0) - vertices
+    deltas = np.concatenate([vertices[1:], vertices[:1]]) - vertices
     deltas[ends] = 0
     steps = np.abs(deltas).max(axis=1)
     steps[ends] = 1
-    offsets = np.cumsum(steps) - steps
+    offsets = steps.cumsum() - steps
     first = offsets[ends - counts + 1]
     length = offsets[ends] + 1 - first
 
@@ -102,15 +100,17 @@ def to_chains(polylines: Sequence[Points], spacing: int = SPACING) -> Chains:
     if kept.sum() > MAX_POINTS:
         raise TooComplex(f"Its baselines are longer than the limit of {MAX_POINTS * SPACING:,} pixels in all.")
     stride = (length - 1) / np.maximum(kept - 1, 1)
-    position = (ranges(np.zeros_like(kept), kept) * np.repeat(stride, kept)).astype(np.int64)
-    position[np.cumsum(kept) - 1] = length - 1
-    position += np.repeat(first, kept)
+    position = (ranges(np.zeros_like(kept), kept) * stride.repeat(kept)).astype(np.int64)
+    position[kept.cumsum() - 1] = length - 1
+    position += first.repeat(kept)
 
     # How many of the kept points lie on each segment.
-    shares = np.diff(position.searchsorted(offsets), append=len(position))
-    twice_j, n = 2 * (position - offsets.repeat(shares)), steps.repeat(shares)
+    shares = position.searchsorted(offsets + steps) - position.searchsorted(offsets)
+    j, n = (position - offsets.repeat(shares)).astype(np.float64), steps.astype(np.float64).repeat(shares)
+    # Floats divide several times faster than integers, and at these sizes the rounded result is the same.
     x, y = (
-        vertices[:, axis].repeat(shares) + (twice_j * deltas[:, axis].repeat(shares) + n) // (2 * n) for axis in (0, 1)
+        vertices[:, axis].repeat(shares) + np.floor(j * moves.repeat(shares) / n + 0.5).astype(np.int64)
+        for axis, moves in enumerate(deltas.T.astype(np.float64))
     )
     sizes = np.zeros(len(polylines), np.int64)
     sizes[usable] = kept

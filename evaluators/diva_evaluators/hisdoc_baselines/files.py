@@ -84,7 +84,7 @@ def _read_xml(path: Path, region_id: str | None) -> Baselines:
         warnings.append(f"NO BASELINES: none of its {len(lines)} lines has a <Baseline>, so it counts as empty.")
     elif len(found) < len(lines):
         warnings.append(f"{len(lines) - len(found)} of its {len(lines)} lines have no <Baseline>, and are left out.")
-    direct = {line for region in page.regions if region.kind == "TextRegion" for line in region.own_lines}
+    direct = {child for region in page.regions if region.kind == "TextRegion" for child in region.children}
     if nested := sum(line not in direct for line, _ in found):
         warnings.append(
             f"{nested} lines lie in nested regions, in tables or in no region. They count here, "
@@ -114,4 +114,4 @@ def _from_top(lines: list[TextLine]) -> list[TextLine]:
 
 def _top(part: Region | TextLine) -> float:
     # For short arrays `argmin` is several times faster than `min`.
-    return int(part.polygon[part.polygon[:, 1].argmin(), 1]) if len(part.polygon) else math.inf
+    return part.polygon.item(part.polygon[:, 1].argmin(), 1) if len(part.polygon) else math.inf

@@ -30,12 +30,13 @@ class NearestPoints:
             order = places.argsort(kind="stable")
             places, major, minor = places[order], major[order], minor[order]
         self._major, self._minor = major, minor
-        forwards = np.diff(places, prepend=-1)
+        forwards = places - np.concatenate([[-1], places[:-1]])
         self._point_at_or_after = np.arange(len(places), dtype=np.int32).repeat(forwards)
-        is_steep = np.abs(np.diff(minor, prepend=0)) > forwards
-        is_steep[chains.starts[chains.sizes > 0]] = False
+        steep = (np.abs(minor[1:] - minor[:-1]) > forwards[1:]).nonzero()[0] + 1
+        # The step to a chain's first point comes from another chain.
+        owners = chains.starts.searchsorted(steep, side="right") - 1
         self._is_gentle = np.ones(len(chains), np.bool_)
-        self._is_gentle[chains.starts.searchsorted(is_steep.nonzero()[0], side="right") - 1] = False
+        self._is_gentle[owners[steep > chains.starts[owners]]] = False
 
     def distances(self, chains: Ints, counts: Ints, x: Ints, y: Ints, enough: Ints, reach: Ints) -> Ints:
         """From points to chains that are not empty. The points come in runs: `counts[i]` points for `chains[i]`.
@@ -44,21 +45,25 @@ class NearestPoints:
         `enough`, or at least `reach`.
         """
         major, minor = _axes(self._upright[chains].repeat(counts), x, y)
-        low, high, shift, first = (
-            values[chains].repeat(counts)
-            for values in (self._major_low, self._major_high, self._shifts, self._chains.starts)
+        low, high, shift = (
+            values[chains].repeat(counts) for values in (self._major_low, self._major_high, self._shifts)
         )
         after = self._point_at_or_after[np.minimum(np.maximum(major, low), high) + shift].astype(np.int64)
-        before = np.maximum(after - 1, first)
-        best: Ints = np.minimum(
-            *(np.abs(self._major[seen] - major) + np.abs(self._minor[seen] - minor) for seen in (before, after))
-        )
+        best = self._distances_to(after, major, minor)
+        if (best <= (enough := enough.repeat(counts))).all():
+            return best
+        before = np.maximum(after - 1, self._chains.starts[chains].repeat(counts))
+        np.minimum(best, self._distances_to(before, major, minor), out=best)
         if self._is_gentle[chains].all():
             return best
-        chains, enough, best = chains.repeat(counts), enough.repeat(counts), np.minimum(best, reach.repeat(counts))
+        chains, best = chains.repeat(counts), np.minimum(best, reach.repeat(counts))
         some = (~self._is_gentle[chains] & (best > enough) & (self._chains.box_distance(chains, x, y) < best)).nonzero()
         best[some] = self._search(*(values[some] for values in (chains, major, minor, after, best, enough)))
         return best
+
+    def _distances_to(self, points: Ints, major: Ints, minor: Ints) -> Ints:
+        distances: Ints = np.abs(self._major[points] - major) + np.abs(self._minor[points] - minor)
+        return distances
 
     def _search(self, chains: Ints, major: Ints, minor: Ints, start: Ints, best: Ints, enough: Ints) -> Ints:
         """Lowers `best` by walking both ways from `start`, until no point farther on can be nearer."""

@@ -17,7 +17,7 @@ MAX_TOLERANCE = 250
 MAX_CLOSE_PAIRS = 200_000
 MAX_CLOSE_POINTS = 100_000_000
 
-_POINTS_AT_ONCE = 16_000
+_POINTS_AT_ONCE = 32_000
 
 
 @dataclass(frozen=True)
@@ -126,9 +126,11 @@ def _distances(
 
 
 def _credit(distances: Ints, tolerance: Floats) -> Floats:
-    pixels, limit = distances.astype(np.float64), 3 * tolerance
-    credit = (pixels <= tolerance).astype(np.float64)
-    return np.divide(limit - pixels, 2 * tolerance, out=credit, where=(pixels > tolerance) & (pixels < limit))
+    credit = np.ones(len(distances))
+    beyond = (distances > tolerance).nonzero()[0]
+    left, tolerance = 3 * tolerance[beyond] - distances[beyond], tolerance[beyond]
+    credit[beyond] = np.divide(left, 2 * tolerance, out=np.zeros(len(beyond)), where=left > 0)
+    return credit
 
 
 def _match(h: Ints, g: Ints, cover: Floats, count: int) -> Floats:

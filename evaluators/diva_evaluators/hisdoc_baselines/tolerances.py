@@ -15,7 +15,7 @@ WINDOW = 10
 SHARE = 0.25
 
 # How far the bound lies beyond the estimated distance, in each attempt. The last bound is always FAR.
-_MARGINS = (0.5, WINDOW + 5, np.inf)
+_MARGINS = (0, WINDOW + 5, np.inf)
 # Arrays of this length stay in the processor's cache.
 _AT_ONCE = 30_000
 # Few of the points of neighbouring lines are looked at, so this many times more fit into one batch.
@@ -116,8 +116,9 @@ class _Neighbours:
         q, pair, along = self._candidates(bounds)
         own = self.own[pair]
         first, counts = self.points.windows(own, along)
-        # `nearest` has a place for each pair and each of its points `p`.
-        sizes = truth.sizes[self.own]
+        # `nearest` has a place for each point `p` of each pair that has candidates.
+        sizes = np.zeros(len(self.own), np.int64)
+        sizes[pair] = truth.sizes[own]
         ends = sizes.cumsum()
         shifts = ends - sizes - truth.starts[self.own]
         nearest = np.full(ends[-1], np.inf)

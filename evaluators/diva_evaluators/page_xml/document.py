@@ -10,8 +10,8 @@ from diva_evaluators.xml_documents import local_name, parse_xml
 _OTHER_FORMATS = {"alto": "ALTO", "html": "hOCR or HTML", "tei": "TEI", "mets": "METS"}
 
 
-def parse_document(data: bytes, path: Path) -> etree._Element:
-    root = parse_xml(data, path)
+def parse_document(data: bytes, path: Path, *, keep_indentation: bool = True) -> etree._Element:
+    root = parse_xml(data, path, keep_indentation=keep_indentation)
     name = local_name(root)
     if name != "PcGts":
         other = _OTHER_FORMATS.get(name.lower(), "another format")

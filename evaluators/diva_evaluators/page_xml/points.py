@@ -43,21 +43,21 @@ def parse_plain_points(texts: Sequence[str]) -> list[Points] | None:
     if not texts or lengths.sum() > _MAX_PLAIN_CHARACTERS or not (joined := f" {' '.join(texts)} ").isascii():
         return None
     characters = np.frombuffer(joined.encode(), np.uint8)
-    digits = characters - ord("0")
-    separators = (digits > 9).nonzero()[0]
-    found = characters[separators]
-    ends, widths = separators[1:], np.diff(separators) - 1
-    if not ((found == ord(" ")) | (found == ord(","))).all() or widths.max() > _MAX_PLAIN_DIGITS:
+    digits, is_separator = characters - ord("0"), (characters == ord(" ")) | (characters == ord(","))
+    separators = is_separator.nonzero()[0]
+    ends, widths = separators[1:], separators[1:] - separators[:-1] - 1
+    if not (is_separator | (digits <= 9)).all() or (widest := int(widths.max())) > _MAX_PLAIN_DIGITS:
         return None
-    if not widths.all():
+    if not (widths := widths.astype(np.uint8)).all():
         ends, widths = ends[widths > 0], widths[widths > 0]
     cuts = ends.searchsorted(lengths.cumsum(), side="right")
     if (cuts % 2).any():
         return None
-    numbers, widths = np.zeros(len(ends), np.int32), widths.astype(np.uint8)
-    for place in range(widths.max(initial=0), 0, -1):
+    numbers, digits = np.zeros(len(ends), np.int32), np.concatenate([np.zeros(widest, np.uint8), digits])
+    for place in range(widest, 0, -1):
+        # Each number gets the digit that stands `place` characters before its end, if it is that long.
         numbers *= 10
-        numbers += digits.take(ends - place) * (widths >= place)
+        numbers += digits[widest - place :].take(ends) * (widths >= place)
     points = numbers.astype(np.int64).reshape(-1, 2)
     return [points[start:stop] for start, stop in pairwise([0, *(cuts // 2).tolist()])]
 

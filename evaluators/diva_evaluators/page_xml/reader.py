@@ -16,6 +16,9 @@ MAX_DEPTH = 50
 # The outlines of words and glyphs are never read, and a file may hold any number of them.
 _MAX_PARSED_AT_ONCE = 5_000
 
+# A line or region, and the name of its child that holds points.
+_Place = tuple[etree._Element | None, str]
+
 
 def read_page(path: Path | str) -> Page:
     """Reads a file, or raises `BadFile` with the cause."""
@@ -32,7 +35,7 @@ def read_single_page(path: Path | str) -> Page:
 
 def parse_page(data: bytes, path: Path | str) -> Page:
     """Reads a file's content. `path` only names it in messages."""
-    return _Reader(Path(path)).page(parse_document(data, Path(path)))
+    return _Reader(Path(path)).page(parse_document(data, Path(path), keep_indentation=False))
 
 
 class _Reader:
@@ -42,7 +45,7 @@ class _Reader:
         self.path = path
         self.vertices = 0
         self.parts = 0
-        self.parsed: dict[etree._Element, Points] = {}
+        self.parsed: dict[_Place, Points] = {}
 
     def page(self, root: etree._Element) -> Page:
         pages = list(root.iterchildren("{*}Page"))
@@ -72,12 +75,12 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise BadFile(self.path, f"Its regions are nested deeper than the limit of {MAX_DEPTH}.")
         children: list[Region | TextLine] = []
-        for element in parent.iterchildren("{*}*"):
+        for element in parent.iterchildren(etree.Element):
             name = local_name(element)
             if name == "Coords" and not len(element):
                 continue
-            holds_lines = name == "TextLine" or next(element.iter("{*}TextLine"), None) is not None
-            if not holds_lines and not name.endswith("Region"):
+            is_text = name in ("TextLine", "TextRegion") or next(element.iter("{*}TextLine"), None) is not None
+            if not is_text and not name.endswith("Region"):
                 continue
             self.parts += 1
             if self.parts > MAX_LINES_AND_REGIONS:
@@ -85,16 +88,16 @@ class _Reader:
             if name == "TextLine":
                 children.append(self.line(element))
             else:
-                children.append(self.region(element, depth, is_text=holds_lines or name == "TextRegion"))
+                children.append(self.region(element, name, depth, is_text=is_text))
         return tuple(children)
 
-    def region(self, element: etree._Element, depth: int, *, is_text: bool) -> Region:
+    def region(self, element: etree._Element, kind: str, depth: int, *, is_text: bool) -> Region:
         polygon = self.points(element, "Coords", "region", strict=is_text)
         return Region(
             id=element.get("id"),
             polygon=as_points() if polygon is None else polygon,
             children=self.children(element, depth + 1),
-            kind=local_name(element),
+            kind=kind,
             type=element.get("type"),
         )
 
@@ -105,12 +108,12 @@ class _Reader:
 
     def points(self, owner: etree._Element, name: str, noun: str, *, strict: bool = True) -> Points | None:
         """The points of the owner's first child of that name. Unless `strict`, garbled ones count as absent."""
+        if (points := self.parsed.get((owner, name))) is not None and self.vertices + len(points) <= MAX_VERTICES:
+            self.vertices += len(points)
+            return points
         element = next(owner.iterchildren("{*}" + name), None)
         if element is None:
             return None
-        if (points := self.parsed.get(element)) is not None and self.vertices + len(points) <= MAX_VERTICES:
-            self.vertices += len(points)
-            return points
         label = describe(noun, owner.get("id"))
         text = element.get("points")
         if text is None:
@@ -137,10 +140,13 @@ class _Reader:
             )
 
 
-def _parse_at_once(page: etree._Element) -> dict[etree._Element, Points]:
-    """Returns the points of elements that can be read the fast way. The others are read one by one."""
-    elements = islice(page.iter("{*}Coords", "{*}Baseline"), _MAX_PARSED_AT_ONCE)
-    texts = {element: text for element in elements if (text := element.get("points"))}
+def _parse_at_once(page: etree._Element) -> dict[_Place, Points]:
+    """Returns the points that can be read the fast way. The others are read one by one."""
+    first: dict[_Place, str | None] = {}
+    for name in ("Coords", "Baseline"):
+        for element in islice(page.iter("{*}" + name), _MAX_PARSED_AT_ONCE):
+            first.setdefault((element.getparent(), name), element.get("points"))
+    texts = {place: text for place, text in first.items() if text}
     return dict(zip(texts, parse_plain_points(list(texts.values())) or (), strict=False))
 
 
