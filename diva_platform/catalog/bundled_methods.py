@@ -21,16 +21,17 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
     if not machine.backend.is_available():
         say(NO_ENGINE)
     pinned = {f"{accounts.BUNDLED}/{name}": _pin(machine, name, say) for name in _IMAGES}
+    # Loading imports the measures, which is too slow for a write transaction.
+    manifests = [manifest for folder in _FOLDERS for manifest in bundled.manifests(folder)]
     with machine.store.write() as session:
         owner = accounts.bundled(session)
-        for folder in _FOLDERS:
-            for manifest in bundled.manifests(folder):
-                if isinstance(manifest, TaskManifest):
-                    tasks.add(session, manifest, bundled=True)
-                elif isinstance(manifest, PipelineManifest):
-                    pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
-                elif isinstance(manifest, MethodManifest):
-                    registrations.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
+        for manifest in manifests:
+            if isinstance(manifest, TaskManifest):
+                tasks.add(session, manifest, bundled=True)
+            elif isinstance(manifest, PipelineManifest):
+                pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
+            elif isinstance(manifest, MethodManifest):
+                registrations.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:
