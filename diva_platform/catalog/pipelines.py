@@ -15,6 +15,7 @@ from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Files, Method, MethodVersion, Purpose, Run, RunStatus
+from diva_platform.worker.jobs import AdvancePipeline
 
 
 def add(
@@ -104,7 +105,7 @@ def _order(run: Run, step: Step, version: MethodVersion, files: Files) -> queuei
         split=run.split,
         # In a competition every step has the task's limits.
         limits=None if run.purpose is Purpose.CALL else Limits(**run.limits),
-        waiter=queueing.job_of(run),
+        waiter=AdvancePipeline(run.id),
         use_cache=run.cache_key is not None,
         step_of=(run.id, step.name),
         lane=run.lane,

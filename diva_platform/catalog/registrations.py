@@ -32,8 +32,6 @@ from diva_platform.worker import queues
 from diva_platform.worker.jobs import AnyJob, RegisterMethod
 
 MAX_PREPARING = 50
-# Only an account's oldest few are in the queue, so accounts take turns, and none can hold all of a worker's pulls.
-_QUEUED_PER_ACCOUNT = 2
 # Stands for the name of an image that came as an archive.
 ARCHIVE_IMAGE = "archive"
 
@@ -78,8 +76,8 @@ def request(
     Ask `check_limits` first, before the transaction.
     """
     accounts.require_active(owner)
-    line = _preparing(session, owner.id)
-    if len(line) >= MAX_PREPARING:
+    preparing = (Registration.owner_id == owner.id, Registration.status == RegistrationStatus.PREPARING)
+    if session.execute(sa.select(sa.func.count()).where(*preparing)).scalar_one() >= MAX_PREPARING:
         raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")
     if manifest.task is None or manifest.command is not None:
         # The image has no say in such a manifest, so a wrong one need not wait for the pull.
@@ -102,8 +100,8 @@ def request(
     audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
     if parts.pinned:
         _complete(session, registration, parts.pinned)
-    elif len(line) < _QUEUED_PER_ACCOUNT:
-        _enqueue(session, registration.id)
+    else:
+        queues.enqueue(session, RegisterMethod(registration.id))
     return registration
 
 
@@ -200,18 +198,6 @@ def _resolve(
     return resolved
 
 
-def _preparing(session: Session, owner_id: int) -> list[str]:
-    """Oldest first."""
-    query = sa.select(Registration.id).where(
-        Registration.owner_id == owner_id, Registration.status == RegistrationStatus.PREPARING
-    )
-    return list(session.scalars(query.order_by(Registration.created_at, Registration.id)))
-
-
-def _enqueue(session: Session, registration_id: str) -> None:
-    queues.enqueue(session, RegisterMethod(registration_id), queues.Queue.IMAGES)
-
-
 def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
     if registration.status is not RegistrationStatus.PREPARING:
         return
@@ -237,9 +223,6 @@ def _refuse(store: Store, registration_id: str, error: Json) -> None:
 
 
 def _end(session: Session, registration: Registration, status: RegistrationStatus) -> None:
-    line = _preparing(session, registration.owner_id)
-    if registration.id in line[:_QUEUED_PER_ACCOUNT] and len(line) > _QUEUED_PER_ACCOUNT:
-        _enqueue(session, line[_QUEUED_PER_ACCOUNT])
     # The version and the trial refer to these files from here on; those of a refused one are garbage.
     registration.status = status
     registration.archive = registration.program = registration.sample = None

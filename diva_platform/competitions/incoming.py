@@ -13,10 +13,9 @@ from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.errors import DivaError, PlatformFault, TooMany
 from diva_platform.store import audit
-from diva_platform.store.database import Session, Store
+from diva_platform.store.database import OUTAGES, Session, Store
 from diva_platform.store.models import Account, Batch, BatchKind, Competition, IncomingEntry, Json, Submission
 from diva_platform.store.models.base import new_id
-from diva_platform.worker import retries
 
 MAX_PER_ACCOUNT = 32
 MAX_REFUSALS_PER_HOUR = 1000
@@ -70,7 +69,7 @@ class Arrivals:
             self._write_new(arrival)
             yield arrival
         except BaseException:
-            with suppress(*retries.OUTAGES), self._store.write_out_of_turn() as session:
+            with suppress(*OUTAGES), self._store.write_out_of_turn() as session:
                 arrival.end(session)
             raise
         finally:
@@ -115,7 +114,7 @@ class Arrivals:
                 if not rows:
                     self._is_renewing = False
                     return
-            with suppress(*retries.OUTAGES), self._store.write_out_of_turn() as session:
+            with suppress(*OUTAGES), self._store.write_out_of_turn() as session:
                 session.connection().execute(renew, rows)
 
 
@@ -156,7 +155,7 @@ def check_refusals(session: Session, who: Viewer) -> None:
 
 def record_refusal(store: Store, who: Viewer, competition: str, began: datetime, error: Json) -> None:
     """The audit log then shows whether a refused entry was in time."""
-    with suppress(TooMany, *retries.OUTAGES), store.write_out_of_turn() as session:
+    with suppress(TooMany, *OUTAGES), store.write_out_of_turn() as session:
         check_refusals(session, who)
         _write_refusal(session, who, competition, began, error)
 

@@ -1,11 +1,11 @@
 """`diva backup` and `diva restore`.
 
-A backup is a folder: `backup.sqlite` holds the tables and the unfinished jobs at one moment, and `blobs/` the files
-that they name. It is the same whatever the platform runs on, so it also moves one from SQLite to PostgreSQL and S3.
+A backup is a folder: `backup.sqlite` holds the tables at one moment, and `blobs/` the files that they name.
+It is the same whatever the platform runs on, so it also moves one from SQLite to PostgreSQL and S3.
 """
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,20 +19,13 @@ from diva_platform.runs.machine import IS_SANDBOXED
 from diva_platform.store import migrations
 from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Account, MethodVersion, PinnedImage, Worker
-from diva_platform.worker import jobs, queues
+from diva_platform.store.models import UNFINISHED, Account, MethodVersion, PinnedImage, Run, Worker
+from diva_platform.worker import queues
 
 DATABASE = "backup.sqlite"
 _DRAFT = "draft.sqlite"
 _BLOBS = "blobs"
 _FOUNDED = sa.select(Account.created_at).order_by(Account.id).limit(1)
-_JOBS = sa.Table(
-    "unfinished_jobs",
-    sa.MetaData(),
-    sa.Column("job", sa.String),
-    sa.Column("queue", sa.String),
-    sa.Column("priority", sa.Integer),
-)
 
 
 @dataclass(frozen=True)
@@ -61,11 +54,8 @@ def back_up(store: Store, folder: Path) -> Copied:
     with access.sole_use_of_files(store, wait=True):
         (draft := folder / _DRAFT).unlink(missing_ok=True)
         with _database(draft) as target, store.read() as session:
-            _JOBS.create(target)
             rows = table_copy.copy(session.connection(), target)
-            owed = [{"job": job, "queue": queue, "priority": rank} for job, queue, rank in queues.unfinished(session)]
-            if owed:
-                target.execute(_JOBS.insert(), owed)
+            owed = _count_unfinished(session)
             # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
             named = referenced_files.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
@@ -80,7 +70,7 @@ def back_up(store: Store, folder: Path) -> Copied:
         if not named.lost_indexes:
             for sha256 in earlier - needed:
                 copies.delete(sha256, unused_since=clock.now())
-    return Copied(rows, len(needed) - len(lost), len(owed), lost, left_out, mended)
+    return Copied(rows, len(needed) - len(lost), owed, lost, left_out, mended)
 
 
 def restore(store: Store, folder: Path) -> Copied:
@@ -101,16 +91,18 @@ def restore(store: Store, folder: Path) -> Copied:
             with store.write() as session:
                 _require_empty(session)
                 rows = table_copy.copy(source, session.connection())
-                owed = source.execute(_JOBS.select()).all()
-                _resume(session, owed)
-                return Copied(rows, len(needed) - len(lost), len(owed), lost, _images_without_copy(session), [])
+                # The first worker then takes over the runs that were under way, as it does from any that has died.
+                session.execute(sa.delete(Worker))
+                queues.enqueue_unfinished(session)
+                owed = _count_unfinished(session)
+                return Copied(rows, len(needed) - len(lost), owed, lost, _images_without_copy(session), [])
 
 
-def _resume(session: Session, owed: Iterable[sa.Row[str, str, int]]) -> None:
-    # The first worker then takes over the runs that were under way, as it does from any that has died.
-    session.execute(sa.delete(Worker))
-    for job, queue, priority in owed:
-        queues.enqueue(session, jobs.parse(job), queues.Queue(queue), priority=priority)
+def _count_unfinished(session: Session) -> int:
+    runs = sa.select(sa.func.count()).where(
+        Run.status.in_(UNFINISHED), Run.version.has(MethodVersion.image_id.is_not(None))
+    )
+    return len(queues.unfinished(session)) + session.execute(runs).scalar_one()
 
 
 @contextmanager

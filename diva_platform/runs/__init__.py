@@ -1,1 +1,1 @@
-"""Runs as durable jobs: queueing, admission and execution."""
+"""Runs: ordering them, the cache, laying out their inputs and collecting their outputs."""

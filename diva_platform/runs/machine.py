@@ -1,7 +1,5 @@
 """What one process can run programs with."""
 
-import os
-import secrets
 import socket
 import threading
 from collections import defaultdict
@@ -11,8 +9,6 @@ from diva_platform.backends.base import Backend
 from diva_platform.backends.choices import chosen_backend
 from diva_platform.backends.process import ProcessBackend
 from diva_platform.errors import PlatformFault
-from diva_platform.runs.admission import Admission
-from diva_platform.settings import GIGABYTE
 from diva_platform.store.database import Store
 from diva_platform.store.models import MethodVersion, PinnedImage
 
@@ -22,16 +18,7 @@ IS_SANDBOXED = PinnedImage.runner != ProcessBackend.name
 
 class Machine:
     def __init__(self, store: Store, backend: Backend | None = None) -> None:
-        settings = store.settings
         self.store = store
-        self.host = socket.gethostname()
-        self.id = f"{self.host}-{secrets.token_hex(4)}"
-        self.admission = Admission(
-            settings.worker_cpus or os.cpu_count() or 1,
-            int(settings.worker_memory_gb * GIGABYTE) or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
-        )
-        # Set to start nothing new, and to kill what is running.
-        self.draining, self.abandoning = threading.Event(), threading.Event()
         self.backend = backend or chosen_backend(store.settings)
         self.fallback: Backend = ProcessBackend(store.settings)
         self._prepared: dict[str, str] = {}

@@ -4,21 +4,24 @@ import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
+from datetime import timedelta
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.errors import Failure, NotFound
 from diva_platform.manifests.model import Limits, Mode, Value
-from diva_platform.runs import account_turns, item_lists
-from diva_platform.store.database import Session
+from diva_platform.runs import item_lists
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVersion, Purpose, Run, RunStatus, Split
-from diva_platform.worker import queues
-from diva_platform.worker.jobs import AdvancePipeline, AnyJob, ExecuteRun
+from diva_platform.worker import queues, wakeups
+from diva_platform.worker.jobs import AdvancePipeline, AnyJob
 
 # A score orders more runs when this many of its own are left waiting, and stops at three times as many. So neither the
 # queue nor a cancellation grows with a split.
 _FEW_WAITING = 10
+_FIRST_PRIORITY = 1
 _USUAL_LANES = {Purpose.CALL: Lane.CALLS, Purpose.TRIAL: Lane.TRIALS}
 # A pipeline's own run is never claimed by a worker, and so counts until it ends.
 _IS_WAITING = Run.status.in_(UNFINISHED) & ((Run.status == RunStatus.QUEUED) | Run.worker.is_(None))
@@ -66,7 +69,7 @@ def start(session: Session, order: Order) -> Run:
         limits=asdict(_limits(order, session.store.settings.limit_cap)),
         waiter=order.waiter,
         lane=order.lane or _USUAL_LANES.get(order.purpose, Lane.BATCHES),
-        priority=account_turns.FIRST_PRIORITY,
+        priority=_FIRST_PRIORITY,
     )
     run.parent_id, run.step = order.step_of or (None, None)
     # Anonymous callers cannot be told apart, so a cache would tell each what the others have sent.
@@ -75,7 +78,7 @@ def start(session: Session, order: Order) -> Run:
     if earlier := _from_cache(session, run):
         _copy_result(earlier, run)
     else:
-        run.priority = account_turns.next_turn(session, run)
+        run.priority = next_turn(session, run)
     session.add(run)
     session.flush()
     if not run.cached:
@@ -84,14 +87,26 @@ def start(session: Session, order: Order) -> Run:
 
 
 def enqueue(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
+    run.status = RunStatus.QUEUED
+    if delay_seconds:
+        run.not_before = clock.now() + timedelta(seconds=delay_seconds)
     if run.version.is_pipeline:
-        queues.enqueue(session, job_of(run))
+        queues.enqueue(session, AdvancePipeline(run.id))
     else:
-        queues.enqueue(session, job_of(run), queues.Queue(run.lane), priority=run.priority, delay_seconds=delay_seconds)
+        wakeups.send(session, wakeups.Topic.RUN_QUEUED)
 
 
-def job_of(run: Run) -> AnyJob:
-    return AdvancePipeline(run.id) if run.version.is_pipeline else ExecuteRun(run.id)
+def next_turn(session: Session, run: Run) -> int:
+    """The priority with which to queue a run, so that accounts take turns in its lane.
+
+    An account's runs stand two apart, and its first goes just behind the head. So a newcomer falls between the runs of
+    those that filled the queue, and the head always moves on, however quickly newcomers come.
+    """
+    return int(session.execute(_next_turn(run.lane, run.account_id)).scalar_one())
+
+
+def send_to_back(session: Session, run: Run) -> None:
+    session.execute(sa.update(Run).where(Run.id == run.id).values(priority=next_turn(session, run)))
 
 
 def get(session: Session, run_id: str) -> Run:
@@ -110,14 +125,27 @@ def end(session: Session, run: Run, status: RunStatus, code: Failure | None = No
         return
     run.status, run.finished_at = status, clock.now()
     run.error_code, run.error_message = code, message or None
-    if run.purpose in (Purpose.CALL, Purpose.TRIAL) and not run.version.is_pipeline:
-        run.stored_bytes += sum(output["size"] for output in run.outputs.values())
+    if run.purpose in (Purpose.CALL, Purpose.TRIAL):
+        wakeups.send(session, wakeups.Topic.RUN_ENDED)
+        run.stored_bytes += 0 if run.version.is_pipeline else sum(output["size"] for output in run.outputs.values())
     if run.waiter is None:
         return
     if run.version.manifest.mode is Mode.SET or not is_awaited(session, run.waiter):
         queues.enqueue(session, run.waiter)
     elif run.version.is_pipeline:
         ask_for_more(session, run)
+
+
+def end_as_lost(session: Session, run: Run, message: str) -> None:
+    """Its waiter can do nothing without it, so the other runs of that waiter end too."""
+    for lost in session.scalars(_awaited(run.waiter)).all() if run.waiter else [run]:
+        end(session, lost, RunStatus.FAILED, Failure.PLATFORM, message)
+
+
+def give_up(store: Store, run_id: str, message: str) -> None:
+    with store.write() as session:
+        if (run := session.get(Run, run_id)) and not run.finished:
+            end_as_lost(session, run, message)
 
 
 def is_awaited(session: Session, waiter: AnyJob) -> bool:
@@ -174,6 +202,14 @@ def queue_position(session: Session, run: Run) -> int | None:
     ahead = sa.tuple_(Run.priority, Run.created_at) < (run.priority, run.created_at)
     query = sa.select(sa.func.count()).where(Run.status == RunStatus.QUEUED, Run.lane == run.lane, ahead)
     return session.execute(query).scalar_one() + 1
+
+
+@lru_cache(maxsize=1000)
+def _next_turn(lane: Lane, account_id: int | None) -> sa.Select[int]:
+    queued = (Run.status == RunStatus.QUEUED, Run.lane == lane)
+    head = sa.select(sa.func.min(Run.priority)).where(*queued).scalar_subquery()
+    own_last = sa.select(sa.func.max(Run.priority)).where(*queued, Run.account_id == account_id).scalar_subquery()
+    return sa.select(sa.func.coalesce(own_last + 2, head + 1, _FIRST_PRIORITY))
 
 
 def _count_waiting(session: Session, waiter: AnyJob) -> int:

@@ -1,15 +1,17 @@
 """Lets web requests wait for runs, without each of them polling the database."""
 
 import threading
-import time
 from contextlib import suppress
 
 import sqlalchemy as sa
 
 from diva_platform.store.database import Store
 from diva_platform.store.models import UNFINISHED, Run
+from diva_platform.worker import wakeups
 
-_TICK_SECONDS = 0.01
+# Cancelling a run sends no wake-up.
+_POLL_SECONDS = 0.5
+_UNFINISHED = sa.select(Run.id).where(Run.id.in_(sa.bindparam("ids")), Run.status.in_(UNFINISHED))
 
 
 class WaitingRoom:
@@ -19,8 +21,7 @@ class WaitingRoom:
         self._store = store
         self._seats = threading.Semaphore(seats)
         self._seated: dict[threading.Event, str] = {}
-        self._watched = False
-        self._lock = threading.Lock()
+        self._changed, self._unwatched = threading.Event(), threading.Lock()
 
     def wait_if_free(self, run_id: str, seconds: float) -> None:
         """Return at once if the room is full."""
@@ -32,29 +33,20 @@ class WaitingRoom:
 
     def wait(self, run_id: str, seconds: float) -> None:
         """Return when the run has ended or the time is up. It takes no seat, so the caller limits how many wait."""
-        ended = threading.Event()
-        with self._lock:
-            self._seated[ended] = run_id
-            if not self._watched:
-                self._watched = True
-                threading.Thread(target=self._watch, daemon=True).start()
+        if self._unwatched.acquire(blocking=False):
+            threading.Thread(target=self._watch, daemon=True).start()
+        self._seated[ended := threading.Event()] = run_id
+        self._changed.set()
         ended.wait(seconds)
-        with self._lock:
-            del self._seated[ended]
+        del self._seated[ended]
 
     def _watch(self) -> None:
-        started = time.monotonic()
+        wakeups.listen(self._store, {wakeups.Topic.RUN_ENDED: self._changed.set})
         while True:
-            with self._lock:
-                seated = dict(self._seated)
-                if not seated:
-                    self._watched = False
-                    return
-            query = sa.select(Run.id).where(Run.id.in_(set(seated.values())), Run.status.in_(UNFINISHED))
-            with suppress(sa.exc.SQLAlchemyError), self._store.engine.connect() as connection:
-                unfinished = set(connection.scalars(query))
-                for ended, run_id in seated.items():
-                    if run_id not in unfinished:
+            self._changed.clear()
+            if seated := self._seated.copy():
+                with suppress(sa.exc.SQLAlchemyError), self._store.engine.connect() as connection:
+                    unfinished = set(connection.scalars(_UNFINISHED, {"ids": list(seated.values())}))
+                    for ended in (ended for ended, run_id in seated.items() if run_id not in unfinished):
                         ended.set()
-            # Quick runs are noticed quickly; after a few seconds nobody feels a slower tick.
-            time.sleep(_TICK_SECONDS if time.monotonic() - started < 5 else 4 * _TICK_SECONDS)
+            self._changed.wait(_POLL_SECONDS if seated else None)

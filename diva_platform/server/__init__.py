@@ -1,1 +1,1 @@
-"""The processes: the web server and the worker."""
+"""The web server, and the start and end of the processes."""

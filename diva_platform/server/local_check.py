@@ -10,11 +10,12 @@ from diva_platform.catalog import calls, pinning, registrations, tasks
 from diva_platform.errors import Invalid
 from diva_platform.images.model import Credentials
 from diva_platform.manifests.model import MethodManifest, TaskManifest
-from diva_platform.runs import execution, queueing
+from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.server.serve import open_store
 from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run
+from diva_platform.worker import attempts
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def run_once(
         tasks.add(session, task, bundled=True)
         version = registrations.add_version(session, accounts.bundled(session), method, pinned)
         run = queueing.start(session, queueing.Order(version, Purpose.TRIAL, None, arguments.inputs))
-    execution.execute(machine, run.id)
+    attempts.run_here(machine, run.id)
     with store.read() as session:
         run = queueing.get(session, run.id)
         session.refresh(run, ["version"])

@@ -19,10 +19,10 @@ from diva_platform.competitions import item_reports
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.operations import logs
 from diva_platform.runs.machine import Machine
-from diva_platform.server import interpreter, worker
+from diva_platform.server import interpreter
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
-from diva_platform.worker import queues
+from diva_platform.worker import process, queues
 
 _WATCH_SECONDS = 0.5
 # What `diva serve` allows its worker's runs when it stops. The rest start again with the next worker.
@@ -79,12 +79,12 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
 def work(settings: Settings, parent: int | None) -> NoReturn:
     logs.configure(settings)
     machine = Machine(open_store(settings))
-    _set_on_signals(machine.draining, machine.abandoning)
+    _set_on_signals(draining := threading.Event(), abandoning := threading.Event())
     if parent:
-        threading.Thread(target=_stop_with, args=(parent, machine), daemon=True).start()
+        threading.Thread(target=_stop_with, args=(parent, draining, abandoning), daemon=True).start()
     interpreter.tune()
-    worker.work(machine)
-    # Python would wait for DBOS's threads, which hold jobs so as to be given no more.
+    process.work(machine, draining, abandoning)
+    # Python would wait for DBOS's threads, and for the jobs that a second signal has abandoned.
     logging.shutdown()
     os._exit(0)
 
@@ -123,8 +123,8 @@ def _set_on_signals(*events: threading.Event) -> None:
         signal.signal(number, set_next)
 
 
-def _stop_with(parent: int, machine: Machine) -> None:
+def _stop_with(parent: int, *events: threading.Event) -> None:
     while os.getppid() == parent:
         time.sleep(_WATCH_SECONDS)
-    machine.draining.set()
-    machine.abandoning.set()
+    for event in events:
+        event.set()

@@ -14,7 +14,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy import orm
 
-from diva_platform.errors import Invalid
+from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.scratch import Scratch
 from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store import migrations
@@ -24,6 +24,8 @@ from diva_platform.store.write_turns import WriteTurns
 BUSY_SECONDS = 60
 # Without these, a connection to a machine that has vanished would wait for hours.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+# Faults of the database, the disk, a backend or the store of files. These pass, so the work is tried again.
+OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError, OSError, PlatformFault)
 _WRITE_LOCK_KEY = int.from_bytes(b"diva")
 
 

@@ -1,1 +1,1 @@
-"""The worker: the process that takes jobs, shares a machine between runs, and takes over from dead workers."""
+"""The worker, and all scheduling. DBOS carries the jobs; each module that does more than DBOS says why."""

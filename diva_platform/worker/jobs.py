@@ -52,12 +52,6 @@ class AdvancePipeline(Job[str]):
     kind = "pipeline"
 
 
-class ExecuteRun(Job[str]):
-    """Carries out one run in a sandbox."""
-
-    kind = "run"
-
-
 AnyJob = Job[Any]
 
 

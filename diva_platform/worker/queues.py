@@ -1,54 +1,37 @@
-"""The durable queues. This is the only module that knows DBOS."""
+"""The durable queues of jobs. This is the only module that knows DBOS, and it uses its public API alone."""
 
 import contextvars
-import json
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from enum import StrEnum
-from functools import cache
+import threading
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, partial
+from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 
 from diva_platform.errors import Conflict
-from diva_platform.store import signals
+from diva_platform.store import models
 from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
-from diva_platform.worker import jobs
+from diva_platform.worker import jobs, wakeups
+from diva_platform.worker.wakeups import Topic
 
-_APPLICATION = "diva"
+_APPLICATION, _WORKFLOW = "diva", "job"
 # DBOS gives a job only to workers of the version that queued it, so a change here would strand queued work.
 _VERSION = "1"
-_WORKFLOW = "job"
-# Workers are woken by signals; polling is the safety net, and finds the jobs whose delay has passed.
-_POLL_SECONDS = 5
-_FORGET_AT_ONCE = 100
-
-
-class Queue(StrEnum):
-    # One for each lane of runs, and one for those of its runs that a worker has left to the others.
-    CALLS = "calls"
-    TRIALS = "trials"
-    BATCHES = "batches"
-    CALLS_PASSED_ON = "calls-passed-on"
-    TRIALS_PASSED_ON = "trials-passed-on"
-    PASSED_ON = "passed-on"
-    # Pulls may take an hour, and must not hold up the bookkeeping.
-    IMAGES = "images"
-    BOOKKEEPING = "bookkeeping"
-
-
-# A run's job ends once the run has started, so a worker of any size needs only one in hand from each queue.
-JOBS_AT_ONCE = dict.fromkeys(Queue, 1) | {Queue.IMAGES: 4, Queue.BOOKKEEPING: 4}
-
-
-@dataclass(frozen=True)
-class Delivery:
-    job: jobs.AnyJob
-    queue: Queue
-    # How often it has met a fault so far.
-    faults: int
+# Pulls may take an hour, so they have a queue of their own. In it, no account can hold all of a worker's places.
+_JOBS, _PULLS = "jobs", "pulls"
+_JOBS_PER_WORKER, _PULLS_PER_ACCOUNT = 4, 2
+# Those of the formats 1 and 2.
+_FORMER_QUEUES = ["bookkeeping", "images", "calls", "trials", "batches", "passed-on"]
+_FORMER_QUEUES += ["calls-passed-on", "trials-passed-on"]
+# DBOS frees a job's place a moment after the job returns.
+_FREEING_SECONDS = 0.03
+_DRAIN_SECONDS = 24 * 3600
+_DELETE_AT_ONCE = 100
 
 
 def migrate(store: Store) -> None:
@@ -56,66 +39,44 @@ def migrate(store: Store) -> None:
         _refuse_tables_of_newer_sqlite(store)
     logging.getLogger("dbos").setLevel(logging.WARNING)
     DBOS.migrate(store.url)
+    if _client(store).list_workflows(queue_name=_FORMER_QUEUES, limit=1, load_input=False, load_output=False):
+        with store.write() as session:
+            enqueue_unfinished(session)
+        _delete(store, queue_name=_FORMER_QUEUES)
 
 
-def _refuse_tables_of_newer_sqlite(store: Store) -> None:
-    """From SQLite 3.42 on, DBOS gives its columns a default that older ones take for NULL, which fails each job."""
-    with store.read() as session:
-        if session.scalar(sa.text("SELECT count(*) FROM sqlite_master WHERE instr(sql, '''subsec''')")):
-            raise Conflict(
-                f"This database was made with SQLite 3.42 or later, and this Python has {sqlite3.sqlite_version}. "
-                "Use the Python that made it, or move it to a new home with 'diva backup' and 'diva restore'."
-            )
-
-
-def enqueue(
-    session: Session,
-    job: jobs.AnyJob,
-    queue: Queue = Queue.BOOKKEEPING,
-    *,
-    priority: int = 1,
-    faults: int = 0,
-    delay_seconds: float = 0,
-) -> None:
-    """Queue a job if, and only if, the session commits. A lower priority goes first."""
-    options: EnqueueOptions = {
-        "workflow_name": _WORKFLOW,
-        "queue_name": queue.value,
-        "app_version": _VERSION,
-        "priority": priority,
-    }
+def enqueue(session: Session, job: jobs.AnyJob, *, faults: int = 0, delay_seconds: float = 0) -> None:
+    """Queue a job if, and only if, the session commits. `faults` counts its failed tries."""
+    options: EnqueueOptions = {"workflow_name": _WORKFLOW, "queue_name": _queue_of(job), "app_version": _VERSION}
+    if isinstance(job, jobs.RegisterMethod):
+        options["queue_partition_key"] = str(session.get_one(models.Registration, job.id).owner_id)
     if delay_seconds:
         options["delay_seconds"] = delay_seconds
-    _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), queue.value, faults)
-    signals.send(session, queue.value)
+    _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), faults)
+    wakeups.send(session, Topic.PULL_QUEUED if _queue_of(job) == _PULLS else Topic.JOB_QUEUED)
 
 
-def unfinished(session: Session) -> list[tuple[str, Queue, int]]:
-    """Each job's name, queue and priority, as of the session's moment. DBOS itself reads only the present."""
-    schema = "" if session.store.is_sqlite else "dbos."
-    query = sa.text(
-        f"SELECT given.inputs, job.queue_name, job.priority FROM {schema}workflow_status job "
-        f"JOIN {schema}workflow_input given USING (workflow_uuid) "
-        "WHERE job.status IN ('ENQUEUED', 'PENDING', 'DELAYED') ORDER BY job.created_at"
-    )
-    return [
-        (json.loads(inputs)["positionalArgs"][0], Queue(queue), priority)
-        for inputs, queue, priority in session.execute(query)
-    ]
+def unfinished(session: Session) -> list[jobs.AnyJob]:
+    """A job for everything that is under way. These rows say it all, so a backup needs nothing of DBOS's own."""
+    registration, submission, scoring, run = models.Registration, models.Submission, models.Scoring, models.Run
+    is_pipeline = run.version.has(models.MethodVersion.image_id.is_(None))
+    subjects: dict[type[jobs.AnyJob], sa.Select[Any]] = {
+        jobs.RegisterMethod: sa.select(registration.id).where(registration.status == "preparing"),
+        jobs.PrepareSubmission: sa.select(submission.id).where(submission.status == "preparing"),
+        jobs.AdvanceScoring: sa.select(scoring.id).where(scoring.finished_at.is_(None)),
+        jobs.AdvancePipeline: sa.select(run.id).where(run.status.in_(models.UNFINISHED), is_pipeline),
+    }
+    return [job(subject) for job, query in subjects.items() for subject in session.scalars(query)]
 
 
-@cache
-def _client(store: Store) -> DBOSClient:
-    return DBOSClient(
-        system_database_engine=store.engine,
-        application_name=_APPLICATION,
-        serializer=DBOSPortableJSONSerializer(),
-        lazy=True,
-    )
+def enqueue_unfinished(session: Session) -> None:
+    for job in unfinished(session):
+        enqueue(session, job)
 
 
-def start(store: Store, worker_id: str, handle: Callable[[Delivery], None]) -> None:
-    """Take jobs in background threads, for as long as the process lives."""
+def start(store: Store, worker_id: str, handle: Callable[[jobs.AnyJob, int], None], chores: Callable[[], None]) -> None:
+    """Take jobs in background threads. Once a minute, one of all the workers does the `chores`."""
+    engine_options = {"pool_pre_ping": False} if store.is_sqlite else {"connect_args": dict(POSTGRESQL_TIMEOUTS)}
     DBOS(
         config={
             "name": _APPLICATION,
@@ -126,46 +87,78 @@ def start(store: Store, worker_id: str, handle: Callable[[Delivery], None]) -> N
             "log_level": "WARNING",
             "run_migrations": False,
             "sys_db_pool_size": 5,
-            "db_engine_kwargs": (
-                {"pool_pre_ping": False} if store.is_sqlite else {"connect_args": dict(POSTGRESQL_TIMEOUTS)}
-            ),
+            "db_engine_kwargs": engine_options,
             "sys_db_idle_transaction_timeout_sec": store.settings.worker_timeout_seconds,
         }
     )
 
+    # A job may run twice, so a step's checkpoint would only cost time. Outside DBOS's context it may enqueue.
     @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
-    def workflow(job: str, queue: str, faults: int) -> None:
-        # A job may run twice, so a step's checkpoint would only cost time. Outside DBOS's context it may enqueue.
-        contextvars.Context().run(handle, Delivery(jobs.parse(job), Queue(queue), faults))
+    def job_workflow(text: str, faults: int) -> None:
+        contextvars.Context().run(handle, job := jobs.parse(text), faults)
+        threading.Timer(_FREEING_SECONDS, _wake, [_queue_of(job)]).start()
 
+    @DBOS.workflow(name="chores")
+    def chores_workflow(_due: datetime, _context: None) -> None:
+        contextvars.Context().run(_delete, store, status=["SUCCESS", "ERROR"])
+        contextvars.Context().run(chores)
+
+    DBOS.listen_queues([_JOBS, _PULLS])
     DBOS.launch()
-    for queue, at_once in JOBS_AT_ONCE.items():
-        DBOS.register_queue(queue.value, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS)
+    DBOS.register_queue(_JOBS, worker_concurrency=_JOBS_PER_WORKER)
+    DBOS.register_queue(_PULLS, worker_concurrency=_JOBS_PER_WORKER, partition_concurrency=_PULLS_PER_ACCOUNT)
+    DBOS.apply_schedules([{"schedule_name": "chores", "workflow_fn": chores_workflow, "schedule": "* * * * *"}])
 
 
-def wake(queue: Queue) -> None:
-    DBOS.wake_queue(queue.value)
+def listeners() -> dict[str, Callable[[], None]]:
+    return {Topic.JOB_QUEUED: partial(_wake, _JOBS), Topic.PULL_QUEUED: partial(_wake, _PULLS)}
 
 
-def is_empty(queue: Queue) -> bool:
-    return not DBOS.list_workflows(
-        queue_name=queue.value, status="ENQUEUED", limit=1, load_input=False, load_output=False
-    )
+def stop() -> None:
+    """Take no more jobs, and return when those under way have ended."""
+    DBOS.destroy(workflow_completion_timeout_sec=_DRAIN_SECONDS)
 
 
-def holders() -> set[str]:
-    """The workers that have a job in hand."""
-    held = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+def holders(store: Store) -> set[str]:
+    """The workers that are doing a job."""
+    held = _client(store).list_workflows(status="PENDING", load_input=False, load_output=False)
     return {job.executor_id for job in held if job.executor_id}
 
 
-def take_over(worker_ids: Iterable[str]) -> None:
+def recover(worker_ids: Collection[str]) -> None:
     """Put the jobs of dead workers back in their queues."""
     DBOS.recover_workflows(list(worker_ids))
 
 
-def forget_finished() -> None:
-    while done := DBOS.list_workflows(status="SUCCESS", limit=_FORGET_AT_ONCE, load_input=False, load_output=False):
-        DBOS.delete_workflows([job.workflow_id for job in done])
-        if len(done) < _FORGET_AT_ONCE:
-            return
+def _queue_of(job: jobs.AnyJob) -> str:
+    return _PULLS if isinstance(job, jobs.RegisterMethod) else _JOBS
+
+
+def _wake(queue: str) -> None:
+    # DBOS may have stopped meanwhile.
+    with suppress(error.DBOSException):
+        DBOS.wake_queue(queue)
+
+
+def _delete(store: Store, **filters: Any) -> None:
+    client = _client(store)
+    while found := client.list_workflows(limit=_DELETE_AT_ONCE, load_input=False, load_output=False, **filters):
+        client.delete_workflows([job.workflow_id for job in found])
+
+
+@cache
+def _client(store: Store) -> DBOSClient:
+    serializer = DBOSPortableJSONSerializer()
+    return DBOSClient(
+        system_database_engine=store.engine, application_name=_APPLICATION, serializer=serializer, lazy=True
+    )
+
+
+def _refuse_tables_of_newer_sqlite(store: Store) -> None:
+    """From SQLite 3.42 on, DBOS gives its columns a default that older ones take for NULL, which fails each job."""
+    with store.read() as session:
+        if session.scalar(sa.text("SELECT count(*) FROM sqlite_master WHERE instr(sql, '''subsec''')")):
+            raise Conflict(
+                f"This database was made with SQLite 3.42 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use the Python that made it, or move it to a new home with 'diva backup' and 'diva restore'."
+            )

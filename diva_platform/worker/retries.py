@@ -2,18 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-import sqlalchemy as sa
-
 from diva_platform.errors import PlatformFault
+from diva_platform.store.database import OUTAGES
 
 # The pauses between tries are 1, 2, 4 ... 30 seconds, so these outlast ten minutes' outage.
 TRIES = 25
 _LONGEST_PAUSE_SECONDS = 30
-# The database, the disk, the engine or the store: these come back.
-OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError, OSError, PlatformFault)
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -30,6 +28,15 @@ def report(subject: object, error: Exception) -> str:
     text = f"{getattr(error, 'orig', error)}{cause}"
     _log.warning("%s met a fault: %s", subject, text, exc_info=None if isinstance(error, OUTAGES) else error)
     return str(error) if isinstance(error, PlatformFault) else "The worker's log has the cause."
+
+
+@contextmanager
+def reporting(subject: str) -> Iterator[None]:
+    """Log a fault and carry on."""
+    try:
+        yield
+    except Exception as error:
+        report(subject, error)
 
 
 def retry(subject: object, action: Callable[[], T], *, seconds: float = float("inf")) -> T:

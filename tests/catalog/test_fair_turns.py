@@ -4,7 +4,6 @@ from diva_platform import accounts
 from diva_platform.competitions import phases
 from diva_platform.runs import queueing
 from diva_platform.store.models import Purpose
-from diva_platform.worker import queues
 from tests.fixtures.contest import manifest
 
 
@@ -25,16 +24,6 @@ def test_accounts_take_turns_at_calls(platform):
         platform.work(runs=1)
     served = [word.split()[0] for _, word in platform.ran]
     assert all(served.count(name) in range(3, 6) for name in ("hog", *(other.name for other in others))), served
-
-
-def test_accounts_take_turns_at_pulls(platform):
-    hog, other = platform.user(), platform.user()
-    pending = [hog.post("methods", {"manifest": manifest(f"shout:{number}", f"m{number}")}) for number in range(6)]
-    pending.append(other.post("methods", {"manifest": manifest("shout")}))
-    with platform.store.read() as session:
-        queued = [job.partition(":")[2] for job, *_ in queues.unfinished(session)]
-    assert queued == [pending[position]["id"] for position in (0, 1, 6)]
-    assert {platform.organizer.until(one, "ready")["status"] for one in pending} == {"ready"}
 
 
 def test_a_late_team_takes_turns_with_one_that_filled_the_queue(server, contest):

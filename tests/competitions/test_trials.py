@@ -2,7 +2,7 @@
 
 import pytest
 
-from diva_platform.runs import execution
+from diva_platform.runs import queueing
 from tests.fixtures.contest import manifest, zip_of
 from tests.fixtures.in_process import OBJECTION
 
@@ -65,7 +65,7 @@ def test_a_trial_that_the_platform_fails_does_not_cost_the_entry(platform):
     contest, team = platform.contest(), platform.user()
     pending = team.post(f"{contest.address}/submissions", {"task": "shout", "image": "shout"})
     platform.work(runs=0)
-    execution.give_up(platform.store, platform.unfinished_runs()[0].id, "The engine is gone.")
+    queueing.give_up(platform.store, platform.unfinished_runs()[0].id, "The engine is gone.")
     assert contest.settled(team, pending)["status"] == "scored"
 
 

@@ -46,12 +46,10 @@ def test_a_platform_moves_to_postgresql_and_s3_and_back(lived_in, new_server, po
 
 @pytest.mark.live
 def test_a_run_that_was_under_way_ends_after_a_restore(lived_in, new_server, tmp_path):
-    # Once a run has started it has no job any more, only its worker.
     with lived_in.store.write() as session:
         run = session.get(Run, lived_in.facts["queued"])
         run.status, run.worker = RunStatus.RUNNING, "lost-with-the-machine"
-        session.execute(sa.text("UPDATE workflow_status SET status = 'SUCCESS'"))
-    assert backups.back_up(lived_in.store, tmp_path).unfinished_jobs == 0
+    assert backups.back_up(lived_in.store, tmp_path).unfinished_jobs == 1
     backups.restore((restored := new_server()).store, tmp_path)
     stored_homes.check_whole(restored.start(), lived_in.facts)
 

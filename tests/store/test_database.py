@@ -10,23 +10,14 @@ from diva_platform.settings import Settings
 from diva_platform.store import signals
 from diva_platform.store.database import Store
 from diva_platform.store.models import Signal
-from diva_platform.worker import queues
-from diva_platform.worker.jobs import AdvanceScoring
 
 
-@pytest.fixture
-def store(database, tmp_path):
-    opened = open_store(Settings.from_environment(database | {"DIVA_HOME": str(tmp_path)}))
-    yield opened
-    opened.engine.dispose()
-
-
-def test_writers_of_different_processes_take_turns(store):
-    with store.write() as session:
+def test_writers_of_different_processes_take_turns(empty_store):
+    with empty_store.write() as session:
         session.add(Signal(name="turns", count=0))
 
     def count_up():
-        own = Store(store.settings)
+        own = Store(empty_store.settings)
         for _ in range(20):
             with own.write() as session:
                 session.get(Signal, "turns").count += 1
@@ -37,29 +28,15 @@ def test_writers_of_different_processes_take_turns(store):
         thread.start()
     for thread in threads:
         thread.join()
-    assert signals.counts(store)["turns"] == 80
+    assert signals.counts(empty_store)["turns"] == 80
 
 
-def test_a_reader_sees_one_moment_and_a_job_exists_only_if_its_transaction_commits(store):
-    with store.write() as session:
-        queues.enqueue(session, AdvanceScoring(1), priority=7, delay_seconds=60)
-    with pytest.raises(LookupError), store.write() as session:
-        queues.enqueue(session, AdvanceScoring(2))
-        raise LookupError
-    with store.read() as reader:
-        assert queues.unfinished(reader) == [("score:1", queues.Queue.BOOKKEEPING, 7)]
-        with store.write() as session:
-            queues.enqueue(session, AdvanceScoring(3))
-        assert len(queues.unfinished(reader)) == 1
-
-
-def test_a_listener_hears_earlier_and_later_signals(store):
-    heard = signals.listen(store)
-    for name in ("earlier", "later"):
-        with store.write() as session:
-            signals.send(session, name)
-        assert next(heard) == name
-    heard.close()
+def test_a_reader_sees_one_moment(empty_store):
+    with empty_store.read() as reader:
+        assert reader.scalars(sa.select(Signal)).all() == []
+        with empty_store.write() as session:
+            signals.send(session, "later")
+        assert reader.scalars(sa.select(Signal)).all() == []
 
 
 def test_on_postgresql_a_frozen_writer_loses_its_turn(postgresql, tmp_path):
@@ -76,9 +53,9 @@ def test_on_postgresql_a_frozen_writer_loses_its_turn(postgresql, tmp_path):
 
 
 def test_only_a_dead_processs_scratch_folder_is_tidied_away(tmp_path):
-    store = Store(Settings(home=tmp_path))
-    with store.scratch_folder() as live:
+    empty_store = Store(Settings(home=tmp_path))
+    with empty_store.scratch_folder() as live:
         (dead := live.with_name("files.dead")).mkdir()
-        store.tidy()
+        empty_store.tidy()
         assert live.exists() and not dead.exists()
     assert not live.exists()

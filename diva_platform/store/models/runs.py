@@ -72,6 +72,8 @@ class Run(Base):
     lane: Mapped[Lane] = mapped_column(server_default="calls")
     # Within its lane, lower goes first.
     priority: Mapped[int]
+    # After a fault or an eviction, no worker takes it before this time.
+    not_before: Mapped[datetime | None]
     # The job to queue once every run that names it has ended.
     waiter: Mapped[AnyJob | None]
     # For a pipeline's step: the pipeline's run, and the step's name.

@@ -1,4 +1,6 @@
-"""An account that takes the whole worker, on a real engine. `tests/runs/test_shares.py` has the other cases."""
+"""An account that takes the whole worker, on a real engine. `test_shares.py` has the other cases."""
+
+import socket
 
 import pytest
 
@@ -9,8 +11,16 @@ from tests.fixtures.server import Server, eventually
 
 
 @pytest.fixture(scope="module")
-def server(engine, registry, tmp_path_factory):
-    own = Server(tmp_path_factory.mktemp("sharing"), DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=str(registry))
+def silent_registry():
+    """It takes connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener
+
+
+@pytest.fixture(scope="module")
+def server(engine, registry, silent_registry, tmp_path_factory):
+    registries = f"{registry},127.0.0.1:{silent_registry.getsockname()[1]}"
+    own = Server(tmp_path_factory.mktemp("sharing"), DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=registries)
     yield own.start()
     own.stop()
 
@@ -50,3 +60,17 @@ def test_one_teams_sleeping_items_hold_up_no_other_team(server, tiny_images, sho
     # Between the other team's runs it must not take the place back, only to lose it again.
     assert 1 <= sum(run.evictions for run in runs(server, Run.account.has(name=sleeper.name))) <= 3
     organizer.post(f"accounts/{sleeper.name}/suspend")
+
+
+def test_one_accounts_endless_pulls_hold_up_no_other(server, silent_registry, shouter):
+    hog, host = server.user(), f"127.0.0.1:{silent_registry.getsockname()[1]}"
+    for number in range(6):
+        hog.post("methods", {"manifest": manifest(f"{host}/hog/image:{number}", f"m{number}", command=COMMAND)})
+    silent_registry.settimeout(60)
+    with silent_registry.accept()[0], silent_registry.accept()[0]:
+        server.user().register(manifest(shouter, command=COMMAND))
+
+        silent_registry.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            silent_registry.accept()
+        server.user(organizer=True).post(f"accounts/{hog.name}/suspend")

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diva_platform.runs.shares import Shares, Ticket
+from diva_platform.backends.base import Resources
 from diva_platform.store.models import Lane
+from diva_platform.worker.shares import Shares, Ticket
 
 MEMORY = 1000
 HOURS = 6 * 3600
@@ -23,52 +24,40 @@ class Job:
 
 @dataclass
 class Worker:
-    """As a real one, it holds one run of each lane, and needs a moment to kill a container. `queues` never run dry."""
+    """As a real one, it looks at the next run of each lane. `queues` never run dry."""
 
     cpus: float
     queues: dict = field(default_factory=dict)
 
     def __post_init__(self):
-        self.now, self.shares, self.jobs, self.ends = 0, Shares(self.cpus, MEMORY, 0), {}, {}
+        self.now, self.shares, self.heads, self.ends = 0, Shares(Resources(self.cpus, MEMORY), 0), {}, {}
         self.starts, self.finished, self.cpu_seconds = defaultdict(list), defaultdict(int), defaultdict(float)
-        self.evicted, self._turns = 0, defaultdict(int)
+        self.evicted = 0
 
-    def run(self, seconds, step=1):
-        for _ in range(int(seconds / step)):
-            self.now += step
-            self.shares.advance(self.now)
-            self._end_runs()
-            self.shares.advance(self.now)
-            while self._fetch_runs():
+    def run(self, seconds):
+        for _ in range(seconds):
+            self.now += 1
+            for ticket in self.shares.inside:
+                ticket.has_left = self.now >= self.ends[ticket]
+                self.finished[ticket.lane] += ticket.has_left
+            while self._start_next():
                 pass
             for ticket in self.shares.inside:
-                if ticket not in self.ends:
-                    self.ends[ticket] = self.now + self.jobs[ticket].seconds
-                    self.starts[ticket.lane].append(self.now)
-                self.cpu_seconds[ticket.lane] += ticket.cpus * step
-            assert sum(one.cpus for one in self.shares.inside) <= self.cpus + 1e-6
-            assert sum(one.memory_bytes for one in self.shares.inside) <= MEMORY
+                self.cpu_seconds[ticket.lane] += ticket.granted.cpus
+            assert sum((one.granted for one in self.shares.inside), Resources()).share_of(self.shares.capacity) < 1.001
         return self
 
-    def _end_runs(self):
-        for ticket, end in list(self.ends.items()):
-            is_killed = ticket.evicted_at is not None and self.now >= ticket.evicted_at + 1
-            if is_killed or self.now >= end:
-                self.evicted += is_killed
-                self.finished[ticket.lane] += not is_killed
-                self.shares.leave(ticket)
-                del self.ends[ticket]
-
-    def _fetch_runs(self):
-        known = len(self.jobs)
-        for lane, jobs in self.queues.items():
-            if not any(one.lane is lane for one in self.shares.waiting):
-                job, self._turns[lane] = jobs[self._turns[lane] % len(jobs)], self._turns[lane] + 1
-                ticket = Ticket(lane, 1, job.cpus, job.memory, is_elastic=lane is not Lane.BATCHES)
-                self.jobs[ticket] = job
-                self.shares.arrive(ticket)
-        self.shares.advance(self.now)
-        return len(self.jobs) > known
+    def _start_next(self):
+        jobs = {lane: own[len(self.starts[lane]) % len(own)] for lane, own in self.queues.items()}
+        for lane, job in jobs.items():
+            self.heads.setdefault(lane, Ticket(lane, Resources(job.cpus, job.memory), lane is not Lane.BATCHES))
+        self.shares.update(self.now, self.heads.values())
+        if chosen := self.shares.choose():
+            self.shares.admit(*chosen)
+            ticket = self.heads.pop(chosen[0].lane)
+            self.ends[ticket], self.evicted = self.now + jobs[ticket.lane].seconds, self.evicted + len(chosen[1])
+            self.starts[ticket.lane].append(self.now)
+        return chosen
 
 
 def busy_worker(cpus, **queues):
@@ -121,30 +110,25 @@ def test_a_long_call_that_keeps_to_its_half_is_never_evicted():
 def test_a_lane_by_itself_gets_the_whole_worker():
     for lane in Lane:
         assert len(busy_worker(4, **{lane: [Job(1, 50)]}).shares.inside) == 4
-        assert [one.cpus for one in busy_worker(4, **{lane: [Job(8, 50)]}).shares.inside] == [4]
+        assert [one.granted.cpus for one in busy_worker(4, **{lane: [Job(8, 50)]}).shares.inside] == [4]
 
 
 @given(st.sampled_from(list(Lane)), st.lists(st.sampled_from([1, 2, 3]), min_size=1, max_size=6))
 def test_an_account_with_no_place_takes_one_from_an_account_with_several(lane, owners):
-    shares = Shares(len(owners), MEMORY, 0)
-    tickets = [Ticket(lane, 1, 1, 1, False, account_id=owner) for owner in [*owners, 4]]
-    for ticket in tickets:
-        shares.arrive(ticket)
-        shares.advance(0)
-    assert shares.waiting == tickets[-1:]
+    shares = Shares(Resources(len(owners), MEMORY), 0)
+    tickets = [Ticket(lane, Resources(1, 1), False, account_id=owner) for owner in [*owners, 4]]
+    for ticket in tickets[:-1]:
+        shares.update(0, [ticket])
+        shares.admit(*shares.choose())
+    for now in range(20):
+        shares.update(now, tickets[-1:])
+        assert shares.choose() is None
+
     tickets[-1].is_starved = True
-    for now in range(20):
-        shares.advance(now)
-    has_spare = len(set(owners)) < len(owners)
+
+    if has_spare := len(set(owners)) < len(owners):
+        shares.admit(*shares.choose())
+    else:
+        assert shares.choose() is None
     assert {one.account_id for one in shares.inside} == set(owners) | ({4} if has_spare else set())
-    assert sum(one.evicted_at is not None for one in tickets) == has_spare
-
-
-def test_an_evicted_run_that_does_not_end_loses_its_room_all_the_same():
-    shares, call, item = Shares(1, MEMORY, 0), Ticket(Lane.CALLS, 1, 1, 1, True), Ticket(Lane.BATCHES, 1, 1, 1, False)
-    for ticket in (call, item):
-        shares.arrive(ticket)
-        shares.advance(0)
-    for now in range(20):
-        shares.advance(now)
-    assert shares.inside == [item]
+    assert sum(one.is_evicted for one in tickets) == has_spare

@@ -1,13 +1,14 @@
 """Workers that stop, freeze or differ in size. They use the shared engine, and a server with no worker of its own."""
 
 import signal
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
 from diva_platform.store.models import Run, RunStatus
-from diva_platform.worker import retries
+from diva_platform.worker import jobs, queues, retries
 from tests.fixtures.cluster import COMMAND, leftovers, runs
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task, manifest
 from tests.fixtures.server import Server, eventually, unique
@@ -135,12 +136,16 @@ def test_a_run_that_has_had_all_its_tries_fails_its_submission_and_uses_no_quota
     assert contest.entries()[0]["score"] == 1
 
 
-def test_finished_jobs_do_not_pile_up(cluster, call):
+def test_the_chores_are_done_and_finished_jobs_do_not_pile_up(cluster, call):
     cluster.add_worker()
-    once(cluster, call(0), RunStatus.SUCCEEDED)
+    old = once(cluster, call(0), RunStatus.SUCCEEDED).id
+    with cluster.store.write() as session:
+        session.get(Run, old).finished_at -= timedelta(days=8)
+        queues.enqueue(session, jobs.AdvancePipeline("none"))
+    dbos = queues._client(cluster.store)
+    eventually(lambda: not dbos.list_workflows(name="job", status=["ENQUEUED", "PENDING"]))
 
-    def rows():
-        with cluster.store.read() as session:
-            return session.scalar(sa.text("SELECT count(*) FROM dbos.workflow_status"))
+    # Its own time would come only at the full minute.
+    dbos.trigger_schedule("chores")
 
-    eventually(lambda: rows() == 0)
+    eventually(lambda: not dbos.list_workflows(name="job") and not runs(cluster, Run.id == old), 30)

@@ -156,7 +156,7 @@ def _play_round(platform, survived):
         assert {(len(one.scorings), one.uses_quota) for one in entered} == {(1, True)}
         assert len(runs(server, is_item)) == ITEMS * session.scalar(sa.select(sa.func.count(Scoring.id)))
     eventually(lambda: not leftovers(platform.engine.client, platform.disk / "home"))
-    eventually(lambda: not [job for job in unfinished_jobs(server) if not job[0].startswith("run:")])
+    eventually(lambda: not unfinished_jobs(server))
     survived.update(struck)
 
 
