@@ -2,9 +2,12 @@
 
 import itertools
 import re
+import statistics
 import subprocess
 import threading
+import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,15 +37,25 @@ def run() -> None:
         (page := folder / "in.txt").write_text("0")
         numbers = itertools.count(1)
 
+        cached_call = partial(method, text=page)
+
         def fresh_call() -> None:
             page.write_text(str(next(numbers)))
             method(text=page)
 
         command = ["docker", "run", "--rm", "--network", "none", "-v", f"{folder}:/data", image]
-        bare = seconds(lambda: subprocess.run([*command, "/data/in.txt", "/data/out.txt"], check=True), REPEATS)
-        waited, cached = seconds(fresh_call, REPEATS), seconds(lambda: method(text=page), REPEATS)
+        ways = (
+            partial(subprocess.run, [*command, "/data/in.txt", "/data/out.txt"], check=True),
+            fresh_call,
+            cached_call,
+        )
+        # By turns, since a machine's speed drifts. The pause lets each one's clean-up end before the next is timed.
+        rounds = [[time.sleep(0.2) or seconds(way) for way in ways] for _ in range(REPEATS)]
+        bare, waited, cached = map(statistics.median, zip(*rounds, strict=True))
+        back_to_back = seconds(fresh_call, REPEATS)
         show("docker run --rm --network none", bare, "s")
-        show(f"a waited call ({waited:.3f} s) against that", waited / bare, "×", at_most=1)
+        show(f"a waited call ({waited:.3f} s) against that", waited / bare, "×", at_most=0.7)
+        show("  with no pause between calls", back_to_back / bare, "×")
         show(f"a cached call ({cached:.3f} s) against that", cached / bare, "×", at_most=0.1)
 
         with page.open("wb") as file:

@@ -11,7 +11,7 @@ from diva_platform.backends.docker.engine import connect
 from tests.fixtures.cluster import COMMAND, words
 from tests.fixtures.contest import Contest, manifest
 from tests.fixtures.engine import TinyImages
-from tests.fixtures.server import Server, unique
+from tests.fixtures.server import Server, User, run_diva, unique
 
 # One container scores a whole batch, as with the bundled evaluators.
 _COUNT = """echo "{\\"metrics\\": {\\"accuracy\\": $(ls "$2" | wc -l)}}" > "$3" """
@@ -19,7 +19,9 @@ _COUNT = """echo "{\\"metrics\\": {\\"accuracy\\": $(ls "$2" | wc -l)}}" > "$3" 
 
 class Bench:
     def __init__(self, server: Server, images: TinyImages) -> None:
-        self.server, self.images, self.organizer = server, images, server.user(organizer=True)
+        # Through the command line, since the server may be an earlier release with other tables.
+        token = run_diva("user", "add", name := unique("organizer"), "--organizer", env=server.env).stdout.strip()
+        self.server, self.images, self.organizer = server, images, User(server, name, token)
         ports = {"inputs": {"truth": "truth.txt", "prediction": "prediction.txt"}, "limits": {"memory": "256m"}}
         self.organizer.register(
             {"kind": "evaluator", "name": "count", "image": images.make(_COUNT), "mode": "set"} | ports

@@ -21,14 +21,11 @@ _log = logging.getLogger(__name__)
 _RECORDING_SECONDS = 600
 # An evicted run stays away for this long, while the work that it made room for gets going.
 _EVICTED_SECONDS = 10
-_IS_THIS_RUN = Run.id == sa.bindparam("run_id")
-_CLAIM = sa.update(Run).where(_IS_THIS_RUN, Run.status == RunStatus.QUEUED, Run.attempt == sa.bindparam("attempt") - 1)
-_MINE = sa.select(Run).where(
-    _IS_THIS_RUN,
-    Run.status == RunStatus.RUNNING,
-    Run.attempt == sa.bindparam("attempt"),
-    Run.worker == sa.bindparam("worker"),
-)
+# Built once, since that costs more than running them.
+_ID, _NUMBER, _WORKER = (sa.bindparam(name) for name in ("run_id", "number", "worker_id"))
+_CLAIM = sa.update(Run).where(Run.id == _ID, Run.status == RunStatus.QUEUED, Run.attempt + 1 == _NUMBER)
+_CLAIM = _CLAIM.values(status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)
+_MINE = sa.select(Run).filter_by(id=_ID, status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)
 
 
 class Attempt:
@@ -37,14 +34,14 @@ class Attempt:
     def __init__(self, machine: Machine, run: Run, worker_id: str) -> None:
         """The run must come with its version and its list of items."""
         self._machine, self._store, self.run = machine, machine.store, run
-        self._identity = {"run_id": run.id, "attempt": run.attempt + 1, "worker": worker_id}
+        self._identity = {"run_id": run.id, "number": run.attempt + 1, "worker_id": worker_id}
         self._name = f"The run {run.id}"
 
     def claim(self) -> bool:
         """Returns False if another worker was quicker, or the run was cancelled."""
         try:
             with self._store.write() as session:
-                values = self._identity | {"status": RunStatus.RUNNING, "started_at": clock.now()}
+                values = self._identity | {"started_at": clock.now()}
                 if is_claimed := session.connection().execute(_CLAIM, values).rowcount == 1:
                     queueing.ask_for_more(session, self.run)
                 return is_claimed
