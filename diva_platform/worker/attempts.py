@@ -22,7 +22,7 @@ _RECORDING_SECONDS = 600
 # An evicted run stays away for this long, while the work that it made room for gets going.
 _EVICTED_SECONDS = 10
 # Built once, since that costs more than running them.
-_ID, _NUMBER, _WORKER = (sa.bindparam(name) for name in ("run_id", "number", "worker_id"))
+_ID, _NUMBER, _WORKER = (sa.BindParameter[object](name) for name in ("run_id", "number", "worker_id"))
 _CLAIM = sa.update(Run).where(Run.id == _ID, Run.status == RunStatus.QUEUED, Run.attempt + 1 == _NUMBER)
 _CLAIM = _CLAIM.values(status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)
 _MINE = sa.select(Run).filter_by(id=_ID, status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)

@@ -24,7 +24,7 @@ def find(store: Store, capacity: Resources, unfit_backends: Collection[str]) -> 
     now = clock.now()
     values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS), "unfit": list(unfit_backends)}
     with store.read() as session:
-        return list(session.execute(_HEADS, values | vars(capacity)).tuples())
+        return [(run, has_a_place) for run, has_a_place in session.execute(_HEADS, values | vars(capacity))]
 
 
 def _has_a_place(run: type[Run]) -> sa.Exists:
