@@ -69,17 +69,18 @@ class Heartbeat:
         with self._store.read() as session:
             gone = holders - set(session.scalars(sa.select(Worker.id)))
             has_orphans = session.scalar(_ORPHANS.with_only_columns(Run.id).limit(1))
-        queues.recover(gone)
         if has_orphans:
             with self._store.write() as session:
                 for run in session.scalars(_ORPHANS).all():
                     attempts.put_back(session, run, "Every worker that took the run was lost.")
+        queues.recover(gone)
 
     def leave(self) -> None:
         with self._beating, self._store.write() as session:
             self._has_left = True
             session.execute(sa.delete(Worker).where(Worker.id == self._id))
         scratch.remove(self._own_folder)
+        self.take_over()
 
     def _has_been_steady(self) -> bool:
         """After an outage of the database every worker looks dead, until each has had time for a beat."""

@@ -34,10 +34,9 @@ def work(machine: Machine, draining: threading.Event, abandoning: threading.Even
     dispatcher, heartbeat = Dispatcher(machine, worker_id, capacity), Heartbeat(store, worker_id, capacity)
 
     def take_over() -> None:
-        if not draining.is_set():
-            if heartbeat.remove_dead_workers():
-                _in_background("The sweep", machine.sweep)
-            heartbeat.take_over()
+        if heartbeat.remove_dead_workers():
+            _in_background("The sweep", machine.sweep)
+        heartbeat.take_over()
 
     retries.retry("The worker's start", heartbeat.beat)
     queues.start(store, worker_id, partial(handlers.handle, machine), partial(_do_chores, store))

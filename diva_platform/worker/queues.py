@@ -5,13 +5,12 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from diva_platform.errors import Conflict
 from diva_platform.store import models
@@ -32,6 +31,7 @@ _FORMER_QUEUES += ["calls-passed-on", "trials-passed-on"]
 _FREEING_SECONDS = 0.03
 _DRAIN_SECONDS = 24 * 3600
 _DELETE_AT_ONCE = 100
+_stopped = threading.Event()
 
 
 def migrate(store: Store) -> None:
@@ -116,6 +116,7 @@ def listeners() -> dict[str, Callable[[], None]]:
 
 def stop() -> None:
     """Take no more jobs, and return when those under way have ended."""
+    _stopped.set()
     DBOS.destroy(workflow_completion_timeout_sec=_DRAIN_SECONDS)
 
 
@@ -126,8 +127,9 @@ def holders(store: Store) -> set[str]:
 
 
 def recover(worker_ids: Collection[str]) -> None:
-    """Put the jobs of dead workers back in their queues."""
-    DBOS.recover_workflows(list(worker_ids))
+    """Put the jobs of dead workers back in their queues. Once DBOS has stopped here, another worker does it."""
+    if not _stopped.is_set():
+        DBOS.recover_workflows(list(worker_ids))
 
 
 def _queue_of(job: jobs.AnyJob) -> str:
@@ -135,8 +137,7 @@ def _queue_of(job: jobs.AnyJob) -> str:
 
 
 def _wake(queue: str) -> None:
-    # DBOS may have stopped meanwhile.
-    with suppress(error.DBOSException):
+    if not _stopped.is_set():
         DBOS.wake_queue(queue)
 
 
