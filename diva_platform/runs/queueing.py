@@ -24,7 +24,12 @@ _FEW_WAITING = 10
 _FIRST_PRIORITY = 1
 _USUAL_LANES = {Purpose.CALL: Lane.CALLS, Purpose.TRIAL: Lane.TRIALS}
 # A pipeline's own run is never claimed by a worker, and so counts until it ends.
-_IS_WAITING = Run.status.in_(UNFINISHED) & ((Run.status == RunStatus.QUEUED) | Run.worker.is_(None))
+_IS_WAITING = (Run.status == RunStatus.QUEUED) | Run.worker.is_(None)
+# These are asked for every run, and building a query costs more than running it.
+_IS_AWAITED = (Run.waiter == sa.bindparam("waiter"), sa.or_(*(Run.status == status for status in UNFINISHED)))
+_ANY_AWAITED = sa.select(Run.id).where(*_IS_AWAITED).limit(1)
+_WAITING = sa.select(Run.id).where(*_IS_AWAITED, _IS_WAITING).limit(3 * _FEW_WAITING)
+_CACHED = sa.select(Run).filter_by(cache_key=sa.bindparam("key"), status=RunStatus.SUCCEEDED).limit(1)
 
 
 @dataclass(frozen=True)
@@ -138,7 +143,8 @@ def end(session: Session, run: Run, status: RunStatus, code: Failure | None = No
 
 def end_as_lost(session: Session, run: Run, message: str) -> None:
     """Its waiter can do nothing without it, so the other runs of that waiter end too."""
-    for lost in session.scalars(_awaited(run.waiter)).all() if run.waiter else [run]:
+    others = session.scalars(sa.select(Run).where(*_IS_AWAITED), {"waiter": run.waiter}).all()
+    for lost in others if run.waiter else [run]:
         end(session, lost, RunStatus.FAILED, Failure.PLATFORM, message)
 
 
@@ -150,7 +156,7 @@ def give_up(store: Store, run_id: str, message: str) -> None:
 
 def is_awaited(session: Session, waiter: AnyJob) -> bool:
     """Whether any run that names this waiter is yet to end."""
-    return session.scalar(_awaited(waiter).with_only_columns(Run.id).limit(1)) is not None
+    return session.scalar(_ANY_AWAITED, {"waiter": waiter}) is not None
 
 
 def has_room(session: Session, waiter: AnyJob) -> bool:
@@ -213,12 +219,7 @@ def _next_turn(lane: Lane, account_id: int | None) -> sa.Select[int]:
 
 
 def _count_waiting(session: Session, waiter: AnyJob) -> int:
-    waiting = sa.select(Run.id).where(Run.waiter == waiter, _IS_WAITING).limit(3 * _FEW_WAITING)
-    return len(session.scalars(waiting).all())
-
-
-def _awaited(waiter: AnyJob) -> sa.Select[Run]:
-    return sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED))
+    return len(session.scalars(_WAITING, {"waiter": waiter}).all())
 
 
 def _limits(order: Order, cap: Limits) -> Limits:
@@ -242,8 +243,7 @@ def _cache_key(run: Run) -> str:
 def _from_cache(session: Session, run: Run) -> Run | None:
     if run.cache_key is None:
         return None
-    query = sa.select(Run).where(Run.cache_key == run.cache_key, Run.status == RunStatus.SUCCEEDED)
-    earlier = session.scalar(query.limit(1))
+    earlier = session.scalar(_CACHED, {"key": run.cache_key})
     # Failures are not cached, not even those of single items in a set.
     if earlier and run.item_list and any("error" in item for item in (earlier.item_outputs or {}).values()):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import sqlalchemy as sa
-from sqlalchemy.orm import joinedload, undefer
+from sqlalchemy.orm import attributes, joinedload, undefer
 
 from diva_platform import clock
 from diva_platform.backends.base import Outcome, Program, Workspace
@@ -99,6 +99,8 @@ class Attempt:
         result = results.collect(self.run, item_list, outcome, workspace, self._store.blobs)
         with self._store.write() as session:
             if run := session.scalar(_MINE, self._identity):
+                # A version never changes, so it need not be loaded again.
+                attributes.set_committed_value(run, "version", self.run.version)
                 result.record(session, run)
 
 
