@@ -26,7 +26,7 @@ test-engines:
 
 faults:
 	@scripts/prepare --tests
-	FAULT_ROUNDS=8 scripts/with-engine pytest tests/server/test_faults.py $(ARGS)
+	FAULT_ROUNDS=8 scripts/with-engine pytest tests/worker/test_faults.py $(ARGS)
 
 bench:
 	@scripts/prepare

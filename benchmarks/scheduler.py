@@ -4,15 +4,14 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
+from contextlib import ExitStack
+from pathlib import Path
 from unittest import mock
 
 from benchmarks.measure import show
 from benchmarks.servers import bench, cpu_seconds
-from diva_platform.backends.base import Outcome
-from diva_platform.runs.machine import Machine
+from diva_platform.backends.base import Outcome, Program
+from diva_platform.runs import machine
 from diva_platform.server import serve
 from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run, Worker
@@ -20,6 +19,7 @@ from tests.fixtures.cluster import runs
 from tests.fixtures.contest import SHOUT
 from tests.fixtures.server import eventually
 from tests.fixtures.services import Postgresql
+from tests.fixtures.stand_in import StandInBackend
 
 RUNS, WORKERS = 1000, 2
 
@@ -52,20 +52,12 @@ def run() -> None:
 
 def _work_without_containers() -> None:
     settings = Settings.from_environment()
-    (answer := settings.home / "answer.txt").write_text("INK")
 
-    @contextmanager
-    def workspace(run_id: str) -> Iterator[object]:
-        yield SimpleNamespace(
-            add_file=lambda *_: "in",
-            add_folder=lambda *_, **__: "in",
-            output_path=lambda *_, **__: "out",
-            run=lambda *_: Outcome(None, False, 0, b"", 0.0, None),
-            collect_file=lambda _: answer,
-        )
+    def run(program: Program) -> Outcome:
+        Path(program.command[-1]).write_text("INK")
+        return Outcome(None, exit_status=0)
 
-    runner = SimpleNamespace(workspace=workspace)
-    with mock.patch.multiple(Machine, prepare=lambda *_: (runner, ""), check_fit=lambda *_: None):
+    with mock.patch.object(machine, "chosen_backend", lambda _: StandInBackend(settings, run)):
         serve.work(settings, None)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -19,24 +20,16 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
     settings = session.store.settings
     if account_id is not None:
         accounts.require_active(session.get_one(Account, account_id))
-    own = sa.select(sa.func.count()).where(Run.account_id == account_id, Run.purpose == Purpose.CALL)
     minute_ago = clock.now() - timedelta(minutes=1)
-    recent = session.execute(own.where(Run.created_at > minute_ago, Run.parent_id.is_(None))).scalar_one()
+    recent, unfinished, stored = session.execute(_usage(account_id), {"minute_ago": minute_ago}).one()
     if recent + calls > settings.max_calls_per_minute:
         raise TooMany(f"The limit is {settings.max_calls_per_minute} calls a minute. Try again shortly.")
-    # Asked by status alone, since SQLite would otherwise read through all of the account's calls.
-    unfinished = sa.select(sa.func.count().filter(Run.purpose == Purpose.CALL, Run.parent_id.is_(None))).where(
-        Run.account_id == account_id, Run.status.in_(UNFINISHED)
-    )
-    if session.execute(unfinished).scalar_one() + calls > settings.max_unfinished_calls:
+    if unfinished + calls > settings.max_unfinished_calls:
         raise TooMany(f"The limit is {settings.max_unfinished_calls} unfinished calls. Wait for some, or cancel them.")
     if incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
             f"This alone is more than the {settings.max_call_storage_gb:g} GB that a caller's files may take."
         )
-    stored = session.scalar(own.with_only_columns(sa.func.sum(Run.stored_bytes)).where(Run.stored_bytes > 0)) or 0
-    collected = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
-    stored += session.scalar(collected) or 0
     if stored + incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
             f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs "
@@ -86,6 +79,19 @@ def expire(store: Store) -> int:
         with store.write_and_rest() as session:
             delete_calls(session, calls[start : start + _EXPIRED_AT_ONCE])
     return len(calls)
+
+
+@lru_cache(maxsize=1000)
+def _usage(account_id: int | None) -> sa.Select[int, int, int]:
+    """Selects the recent calls, the unfinished calls and the bytes. Building it costs more than running it."""
+    is_own, is_call, is_whole = Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None)
+    recent = sa.select(sa.func.count()).where(is_own, is_call, is_whole, Run.created_at > sa.bindparam("minute_ago"))
+    # Selected by status alone, since SQLite would otherwise read through all of the account's calls.
+    unfinished = sa.select(sa.func.count().filter(is_call, is_whole)).where(is_own, Run.status.in_(UNFINISHED))
+    of_runs = sa.select(sa.func.sum(Run.stored_bytes)).where(is_own, is_call, Run.stored_bytes > 0)
+    of_collections = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
+    stored = sa.func.coalesce(of_runs.scalar_subquery(), 0) + sa.func.coalesce(of_collections.scalar_subquery(), 0)
+    return sa.select(recent.scalar_subquery(), unfinished.scalar_subquery(), sa.cast(stored, sa.BigInteger))
 
 
 def _oldest_kept(settings: Settings) -> datetime:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -20,6 +21,13 @@ def test_the_callers_guide_works(team, tmp_path):
         assert (tmp_path / saved).exists()
     found, true = (len(read_page(path).lines_of()) for path in (tmp_path / "lines/page-1.xml", page["page_truth"]))
     assert abs(found - true) <= 2
+
+
+def test_the_readmes_curl_line_works(team, tmp_path):
+    write_page(tmp_path, "page", seed=1)["image"].rename(tmp_path / "page.jpg")
+    [line] = [block for block in blocks(read("../README.md"), "sh") if block.startswith("curl")]
+    run = json.loads(run_shell([line], team.env, tmp_path))
+    assert team.request("GET", run["outputs"]["layout"]["url"]).content.startswith(b"\x89PNG")
 
 
 def test_the_documented_manifests_are_well_formed():

@@ -7,9 +7,10 @@ import pytest
 
 from diva_platform.cli.group import diva
 from tests.guides import reference
+from tests.guides.pages import blocks
 from tests.support import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 
 
 def test_the_reference_is_current():
@@ -23,3 +24,13 @@ def test_links_lead_somewhere_and_the_commands_named_exist(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
     named = set(re.findall(r"(?:^|`)diva ([a-z]+)", text, re.MULTILINE))
     assert named <= set(diva.list_commands(click.Context(diva)))
+
+
+def test_the_contributors_page_names_real_files_and_every_package():
+    text = (REPOSITORY / "CONTRIBUTING.md").read_text()
+    paths = re.findall(r"`((?:diva_platform|tests|docs|evaluators)/[a-z_/.]*)`", text)
+    assert paths and [path for path in paths if not (REPOSITORY / path).exists()] == []
+    packages = [path.parent.name for path in REPOSITORY.glob("diva_platform/*/__init__.py")]
+    assert [package for package in packages if f"`{package}/`" not in text] == []
+    [example] = blocks(text, "python")
+    assert example in (REPOSITORY / "diva_platform/competitions/ways/archive.py").read_text()
