@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 
 ORGANIZERS_ONLY = [
     ("GET", "accounts", None),
@@ -29,34 +30,43 @@ THE_TEAM_ONLY = [
 ]
 
 
-@pytest.fixture(scope="module")
-def entered(server, organizer, toy_task, shouter):
+@pytest.fixture
+def entered(platform):
     """A contest, a team, and the team's private method scored on the public split."""
     contest, team = (
-        Contest(organizer, toy_task, words={"practice": {"p1": "ink"}, "test": {"t1": "gloss"}}),
-        server.user(),
+        Contest(platform.organizer, BY_ITEM, words={"practice": {"p1": "ink"}, "test": {"t1": "gloss"}}),
+        platform.user(),
     )
-    return contest, team, contest.submit(team, shouter, description="A trade secret.")
+    return (
+        contest,
+        team,
+        contest.submit(team, "shout:private", name="net", command="/app/run.sh", description="A trade secret."),
+    )
 
 
-@pytest.mark.parametrize(("method", "address", "body"), ORGANIZERS_ONLY + THE_TEAM_ONLY)
-def test_an_act_is_refused_to_those_who_may_not(server, entered, method, address, body):
+def test_an_act_is_refused_to_those_who_may_not(platform, entered):
     contest, team, submission = entered
-    who = team if (method, address, body) in ORGANIZERS_ONLY else server.user()
-    url = address.format(name=contest.name, contest=contest.address, team=team.name, submission=submission["url"])
-    assert [one.request(method, url, json=body).status_code for one in (server.anonymous, who)] == [401, 403]
+    names = {"name": contest.name, "contest": contest.address, "team": team.name, "submission": submission["url"]}
+    for who, acts in [(team, ORGANIZERS_ONLY), (platform.user(), THE_TEAM_ONLY)]:
+        for method, address, body in acts:
+            replies = [one.request(method, address.format(**names), json=body) for one in (platform.anonymous, who)]
+            assert [reply.status_code for reply in replies] == [401, 403], f"{method} {address}"
 
 
-def test_a_registration_is_seen_by_its_team_and_organizers(server, organizer, entered):
+def test_a_registration_is_seen_by_its_team_and_organizers(platform, entered):
     contest, team, _ = entered
-    assert [who.get(f"{contest.address}/teams")["total"] for who in (server.user(), team, organizer)] == [0, 1, 1]
+    assert [who.get(f"{contest.address}/teams")["total"] for who in (platform.user(), team, platform.organizer)] == [
+        0,
+        1,
+        1,
+    ]
 
 
-def test_a_private_methods_inside_and_its_outputs_hash_stay_with_its_team(server, organizer, entered, shouter):
+def test_a_private_methods_inside_and_its_outputs_hash_stay_with_its_team(platform, entered):
     contest, team, submission = entered
     secrets = [
         submission["digest"],
-        shouter,
+        "shout:private",
         "run.sh",
         "trade secret",
         submission["score"]["provenance"]["outputs_sha256"],
@@ -76,12 +86,18 @@ def test_a_private_methods_inside_and_its_outputs_hash_stay_with_its_team(server
         return [secret for secret in secrets if any(secret in reply.text for reply in replies)]
 
     # Those who see more ask first, so that a cache would be filled with their view.
-    assert [told(who) for who in (organizer, team, server.user(), server.anonymous)] == [secrets, secrets, [], []]
+    assert [told(who) for who in (platform.organizer, team, platform.user(), platform.anonymous)] == [
+        secrets,
+        secrets,
+        [],
+        [],
+    ]
 
 
-def test_a_hidden_splits_figures_come_out_in_steps(server, organizer, entered, shouter):
+def test_a_hidden_splits_figures_come_out_in_steps(platform, entered):
+    organizer = platform.organizer
     contest, team, _ = entered
-    url = contest.submit(team, shouter, phase="final")["url"]
+    url = contest.submit(team, "shout", phase="final")["url"]
     contest.batch()
     breakdown = {"groups", "classes", "seconds", "peak_memory_bytes"}
 
@@ -91,13 +107,13 @@ def test_a_hidden_splits_figures_come_out_in_steps(server, organizer, entered, s
         scores = [*history.json()["scores"], who.get(url)["score"]] if history.ok else []
         return [breakdown & one.keys() for one in [*scores, *contest.entries(who, phase="final")] if one]
 
-    assert [seen(who) for who in (organizer, team, server.anonymous)] == [[breakdown] * 3, [], []]
+    assert [seen(who) for who in (organizer, team, platform.anonymous)] == [[breakdown] * 3, [], []]
     organizer.post(f"{contest.address}/phases/final/release")
-    assert seen(team) == seen(server.anonymous) == [set()] * 3
+    assert seen(team) == seen(platform.anonymous) == [set()] * 3
     organizer.post(f"{contest.address}/phases/final/close")
-    assert seen(team) == seen(server.anonymous) == [breakdown] * 3
+    assert seen(team) == seen(platform.anonymous) == [breakdown] * 3
     assert [team.request("GET", f"{url}/{part}").status_code for part in ("items", "reports")] == [403, 403]
     assert team.get(url)["score"]["provenance"]["outputs_sha256"] is None
 
     organizer.post(f"datasets/{contest.name}/splits/test/open", {"visibility": "public"})
-    assert [("outputs" in who.get(f"{url}/items")["items"][0]) for who in (team, server.anonymous)] == [True, False]
+    assert [("outputs" in who.get(f"{url}/items")["items"][0]) for who in (team, platform.anonymous)] == [True, False]

@@ -7,7 +7,8 @@ from diva_platform.accounts import passwords
 from diva_platform.errors import Conflict, Forbidden, Invalid, TooMany, Unauthorized
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
-from tests.fixtures.server import User, run_diva, unique
+from tests.fixtures.in_process import LocalUser
+from tests.fixtures.server import run_diva, unique
 
 PASSWORD = "a long pässword"
 
@@ -26,22 +27,25 @@ def open_store(tmp_path):
         store.engine.dispose()
 
 
-def test_a_team_signs_up_replaces_its_token_and_gets_another_for_its_password(server):
+def test_a_team_signs_up_replaces_its_token_and_gets_another_for_its_password(platform):
     name = unique("newcomer")
-    first = User(server, name, server.anonymous.diva("account", "signup", name, "--password", PASSWORD).stdout.strip())
-    second = User(server, name, first.diva_json("account", "replace-token")["token"])
+    first = LocalUser(
+        platform, name, platform.anonymous.diva("account", "signup", name, "--password", PASSWORD).stdout.strip()
+    )
+    second = LocalUser(platform, name, first.diva_json("account", "replace-token")["token"])
 
     assert first.request("GET", "me").status_code == 401
     assert second.get("me") == {"name": name, "organizer": False}
-    third = User(server, name, first.post("tokens", {"name": name, "password": PASSWORD})["token"])
+    third = LocalUser(platform, name, first.post("tokens", {"name": name, "password": PASSWORD})["token"])
     assert third.get("me") == second.get("me")
-    stored = b"".join(path.read_bytes() for path in server.home.glob("diva.sqlite*"))
+    stored = b"".join(path.read_bytes() for path in platform.store.settings.home.glob("diva.sqlite*"))
     assert name.encode() in stored
     assert second.token.encode() not in stored and PASSWORD.encode() not in stored
 
 
-def test_a_token_alone_cannot_change_a_password_but_an_organizer_can(server, organizer):
-    team = User(server, **{key: value for key, value in _made_by(organizer).items() if key in ("name", "token")})
+def test_a_token_alone_cannot_change_a_password_but_an_organizer_can(platform):
+    organizer = platform.organizer
+    team = LocalUser(platform, **{key: value for key, value in _made_by(organizer).items() if key in ("name", "token")})
     address = f"accounts/{team.name}/password"
 
     def status(who, **body):
@@ -51,16 +55,17 @@ def test_a_token_alone_cannot_change_a_password_but_an_organizer_can(server, org
     assert status(team, password="another password") == 401
     assert status(team, password="another password", current_password=PASSWORD) == 200
     assert status(organizer, password="a third password") == 200
-    assert server.anonymous.post("tokens", {"name": team.name, "password": "a third password"})["name"] == team.name
+    assert platform.anonymous.post("tokens", {"name": team.name, "password": "a third password"})["name"] == team.name
 
 
 def _made_by(organizer):
     return organizer.post("accounts", {"name": unique("guest")})
 
 
-def test_nobody_signs_up_as_an_organizer_or_acts_as_the_bundled_account(server, organizer):
+def test_nobody_signs_up_as_an_organizer_or_acts_as_the_bundled_account(platform):
+    organizer = platform.organizer
     body = {"name": unique("climber"), "password": PASSWORD, "organizer": True}
-    assert server.anonymous.request("POST", "signup", json=body).status_code == 422
+    assert platform.anonymous.request("POST", "signup", json=body).status_code == 422
     assert organizer.request("POST", "accounts/diva/replace-token").status_code == 422
     assert organizer.request("PUT", "accounts/diva/password", json={"password": PASSWORD}).status_code == 422
 
@@ -105,7 +110,10 @@ def test_the_operator_replaces_a_lost_token(server):
         assert accounts.authenticate(session, token).organizer
 
 
-def test_a_password_set_with_a_stolen_token_ends_with_it(server, organizer, team):
+def test_a_password_set_with_a_stolen_token_ends_with_it(platform):
+    organizer, team = platform.organizer, platform.user()
     assert team.request("PUT", f"accounts/{team.name}/password", json={"password": PASSWORD}).ok
     organizer.post(f"accounts/{team.name}/replace-token")
-    assert server.anonymous.request("POST", "tokens", json={"name": team.name, "password": PASSWORD}).status_code == 401
+    assert (
+        platform.anonymous.request("POST", "tokens", json={"name": team.name, "password": PASSWORD}).status_code == 401
+    )

@@ -1,4 +1,4 @@
-"""Each caller's limits, on a server that has no worker, so that calls stay queued."""
+"""Each caller's limits on calls and on storage."""
 
 from datetime import timedelta
 
@@ -10,26 +10,24 @@ from diva_platform.manifests.loading import from_json
 from diva_platform.operations import garbage
 from diva_platform.store.models import PinnedImage, Run, RunStatus
 from tests.fixtures.contest import manifest
-from tests.fixtures.server import NO_ENGINE, Server
 
-METHOD = "methods/diva/main-text-region"
+METHOD = "methods/owner/region"
 PNG = b"\x89PNG\r\n\x1a\n"
 KILOBYTE_IN_GB = 2**-20
 
 
-@pytest.fixture(scope="module")
-def strict(tmp_path_factory):
-    limits = {"DIVA_MAX_CALLS_PER_MINUTE": "3", "DIVA_MAX_UNFINISHED_CALLS": "2", "DIVA_MAX_CALL_STORAGE_GB": "0.001"}
-    server = Server(tmp_path_factory.mktemp("strict"), DIVA_MAX_UPLOAD_MB="2", **limits, **NO_ENGINE)
-    yield server.start("--no-worker")
-    server.stop()
+@pytest.fixture
+def strict(make_platform):
+    platform = make_platform(max_calls_per_minute=3, max_unfinished_calls=2, max_call_storage_gb=0.001, max_upload_mb=2)
+    owner = platform.user("owner")
+    owner.register(manifest("copy", "region", inputs={"layout": "in.png"}, publish="closed-source"))
+    return platform
 
 
 def post(caller, size=0):
     return caller.request("POST", METHOD, files={"layout": ("a.png", PNG + bytes(size))})
 
 
-@pytest.mark.live
 def test_concurrency_and_rate_are_limited_for_each_caller(strict):
     caller = strict.user()
     runs = [post(caller).json() for _ in range(2)]
@@ -42,7 +40,6 @@ def test_concurrency_and_rate_are_limited_for_each_caller(strict):
     assert post(strict.user()).status_code == 202
 
 
-@pytest.mark.live
 def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
     caller = strict.user()
     run = caller.post(f"{post(caller, 700_000).json()['url']}/cancel")
@@ -57,13 +54,11 @@ def test_storage_is_limited_until_calls_expire(strict, monkeypatch):
     assert post(caller, 700_000).status_code == 202
 
 
-@pytest.mark.live
 def test_an_upload_past_the_limit_is_refused(strict):
     reply = strict.user(organizer=True).request("POST", "files", files={"file": ("big", bytes(3 * 2**20))})
     assert (reply.status_code, "2 MB" in reply.text) == (413, True)
 
 
-@pytest.mark.live
 def test_an_account_whose_images_are_past_the_limit_adds_no_more(strict):
     owner, body = strict.user(), {"manifest": manifest("team/image:1")}
     with strict.store.write() as session:

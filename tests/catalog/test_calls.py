@@ -7,45 +7,55 @@ import pytest
 from openapi_spec_validator import validate
 from PIL import Image
 
-from tests.fixtures.contest import SHOUT, TEXT, manifest, zip_of
+from tests.fixtures.contest import TEXT, Contest, manifest, zip_of
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.server import eventually
 
 
-@pytest.fixture(scope="module")
-def owner(server):
-    return server.user()
+@pytest.fixture
+def owner(platform):
+    return platform.user()
 
 
-@pytest.fixture(scope="module")
-def published(owner, tiny_images):
-    image = tiny_images.push(f'echo a secret log; grep -q bad "$1" && exit 1; {SHOUT}')
-    return owner.register(manifest(image, publish="closed-source", description="Capitalizes incunabula."))
+@pytest.fixture
+def published(owner):
+    return owner.register(manifest("picky", publish="closed-source", description="Capitalizes incunabula."))
 
 
-@pytest.fixture(scope="module")
-def echo(owner, tiny_images):
+def register_echo(owner, image):
     inputs = {
         "text": "in.txt",
         "note": {"type": "text", "default": ""},
         "size": {"type": "integer", "default": 5, "min": 3, "max": 9},
     }
-    image = tiny_images.push('printf "%s\\n" "${1##*/}" "$3" "$4" > "$2"')
     command = "/app/run.sh in.txt out.txt {note} {size}"
     return owner.register(manifest(image, "echo", inputs=inputs, command=command, publish="closed-source"))
 
 
-def test_a_call_is_answered_and_its_repeat_comes_from_the_callers_own_cache(published, team, server):
+@pytest.fixture
+def echo(owner):
+    return register_echo(owner, "copy")
+
+
+@pytest.fixture(scope="module")
+def echo_in_container(server, tiny_images):
+    return register_echo(server.user(), tiny_images.push('printf "%s\\n" "${1##*/}" "$3" "$4" > "$2"'))
+
+
+def test_a_call_is_answered_and_its_repeat_comes_from_the_callers_own_cache(platform, published):
+    team = platform.user()
     first = team.call(published["url"], TEXT)
     assert (first["status"], first["cached"]) == ("succeeded", False)
     assert team.request("GET", first["outputs"]["answer"]["url"]).text == "INK"
     assert team.call(published["url"], TEXT)["cached"]
-    other = server.user()
+    other = platform.user()
     assert not other.call(published["url"], TEXT)["cached"]
     assert other.request("GET", first["outputs"]["answer"]["url"]).status_code == 404
-    assert server.anonymous.request("POST", published["url"], files=TEXT).status_code == 401
+    assert platform.anonymous.request("POST", published["url"], files=TEXT).status_code == 401
 
 
-def test_a_closed_source_method_shows_its_inside_to_its_owner_alone(published, team, owner):
+def test_a_closed_source_method_shows_its_inside_to_its_owner_alone(platform, published, owner):
+    team = platform.user()
     run = team.call(published["url"], {"text": ("page.txt", "bad")})
     assert run["error"]["code"] == "exit-status"
     assert published["image"] not in json.dumps([run, team.get(published["url"]), team.get("openapi.json")])
@@ -54,9 +64,9 @@ def test_a_closed_source_method_shows_its_inside_to_its_owner_alone(published, t
 
 
 @pytest.mark.parametrize("text", ["two words", 'it\'s "quoted"', "$(reboot); `id`", "{answer}", "--help", "in.txt"])
-def test_parameters_and_file_names_stay_plain_text(echo, team, text):
+def test_parameters_and_file_names_stay_plain_text(echo_in_container, team, text):
     name = text.replace('"', "") + ".txt"
-    run = team.call(echo["url"], {"text": (name, "x")}, note=text)
+    run = team.call(echo_in_container["url"], {"text": (name, "x")}, note=text)
     assert team.request("GET", run["outputs"]["answer"]["url"]).text.splitlines() == [name, text, "5"]
 
 
@@ -71,13 +81,16 @@ def test_parameters_and_file_names_stay_plain_text(echo, team, text):
         (TEXT | {"size": ("4.txt", "4")}, {}, "size"),
     ],
 )
-def test_a_wrong_field_is_named_before_anything_runs(echo, team, files, values, field):
+def test_a_wrong_field_is_named_before_anything_runs(platform, echo, files, values, field):
+    team = platform.user()
     reply = team.request("POST", echo["url"], files=files, data=values)
     assert (reply.status_code, reply.json()["error"]["message"].partition(":")[0]) == (422, field)
     assert team.get("runs")["runs"] == []
 
 
-def test_an_idempotency_key_gives_the_same_run(published, team):
+def test_an_idempotency_key_gives_the_same_run(platform, published):
+    team = platform.user()
+
     def post(content):
         return team.request(
             "POST", published["url"], files={"text": ("a.txt", content)}, headers={"Idempotency-Key": "k"}
@@ -89,7 +102,8 @@ def test_an_idempotency_key_gives_the_same_run(published, team):
     assert post("other").status_code == 409
 
 
-def test_a_folder_is_called_file_by_file_and_resumes(published, team, tmp_path):
+def test_a_folder_is_called_file_by_file_and_resumes(platform, published, tmp_path):
+    team = platform.user()
     (scans := tmp_path / "scans").mkdir()
     for name, text in {"a.txt": "ink", "b.txt": "bad", ".DS_Store": "", "notes.pdf": ""}.items():
         (scans / name).write_text(text)
@@ -142,13 +156,14 @@ def test_a_running_call_is_cancelled_and_its_container_goes(team, engine, tiny_i
     assert team.request("GET", run["url"]).status_code == 404
 
 
-def test_publishing_can_change_and_versions_keep_answering(team, server, shouter, tiny_images, tmp_path):
-    caller, method = server.user(), team.register(manifest(shouter))
+def test_publishing_can_change_and_versions_keep_answering(platform, tmp_path):
+    team = platform.user()
+    caller, method = platform.user(), team.register(manifest("shout"))
     assert caller.request("GET", method["url"]).status_code == 404
     assert method["full_name"] not in json.dumps([caller.get("openapi.json"), caller.get("methods", per_page=1000)])
     team.diva("method", "publish", "shout", "open-source", "--source", "https://example.org/shout")
-    assert caller.get(method["url"])["image"] == shouter
-    team.register(manifest(tiny_images.push('cp "$1" "$2"'), publish="closed-source"))
+    assert caller.get(method["url"])["image"] == "shout"
+    team.register(manifest("copy", publish="closed-source"))
 
     def answer(address):
         return caller.request("GET", caller.call(address, TEXT)["outputs"]["answer"]["url"]).text
@@ -158,7 +173,8 @@ def test_publishing_can_change_and_versions_keep_answering(team, server, shouter
     assert caller.request("POST", f"{method['url']}/1", files=TEXT).status_code == 410
 
 
-def test_the_catalogue_is_searched_and_shows_times_and_results(published, owner, team, contest):
+def test_the_catalogue_is_searched_and_shows_times_and_results(platform, published, owner):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
     contest.submit(owner, method="shout")
     [found] = team.diva_json("method", "list", "INCUNABULA", owner.name)
     assert found["usual_seconds"] > 0
@@ -175,7 +191,8 @@ def test_a_registration_is_tried_on_its_owners_sample(team, tiny_images, tmp_pat
     assert "exit-status" in added.stderr
 
 
-def test_each_method_has_a_typed_operation(echo, team):
+def test_each_method_has_a_typed_operation(platform, echo):
+    team = platform.user()
     document = team.get("openapi.json")
     validate(document)
     operation = document["paths"][f"/api/methods/{echo['full_name']}"]["post"]

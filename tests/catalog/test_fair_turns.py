@@ -4,7 +4,8 @@ from diva_platform import accounts
 from diva_platform.competitions import phases
 from diva_platform.runs import queueing
 from diva_platform.store.models import Purpose
-from tests.fixtures.contest import manifest
+from tests.fixtures.contest import Contest, manifest
+from tests.fixtures.in_process import BY_ITEM
 
 
 def call(caller, method, text="ink"):
@@ -26,9 +27,10 @@ def test_accounts_take_turns_at_calls(platform):
     assert all(served.count(name) in range(3, 6) for name in ("hog", *(other.name for other in others))), served
 
 
-def test_a_late_team_takes_turns_with_one_that_filled_the_queue(server, contest):
-    early, late = server.user(), server.user()
-    with server.store.write() as session:
+def test_a_late_team_takes_turns_with_one_that_filled_the_queue(platform):
+    contest = Contest(platform.organizer, BY_ITEM)
+    early, late = platform.user(), platform.user()
+    with platform.store.write() as session:
         board = phases.get_competition(session, contest.name).phases[0].leaderboards[0]
         runs = [
             (

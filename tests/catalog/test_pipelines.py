@@ -1,8 +1,7 @@
 import json
 
-import pytest
-
-from tests.fixtures.contest import SHOUT, TEXT, manifest
+from tests.fixtures.contest import TEXT, Contest, manifest
+from tests.fixtures.in_process import BY_ITEM
 
 
 def pipeline(first, second, **fields):
@@ -14,16 +13,10 @@ def pipeline(first, second, **fields):
     return {"kind": "pipeline", "name": "both", "steps": steps} | ports | fields
 
 
-@pytest.fixture(scope="module")
-def logging_shouter(tiny_images):
-    return tiny_images.push(f'echo a secret log; grep -q bad "$1" && exit 1; {SHOUT}')
-
-
-def test_a_pipeline_is_a_method_cached_by_step_and_can_be_entered(
-    team, contest, logging_shouter, tiny_images, tmp_path
-):
-    team.register(manifest(tiny_images.push('cp "$1" "$2"'), "copy"))
-    shout = team.register(manifest(logging_shouter))
+def test_a_pipeline_is_a_method_cached_by_step_and_can_be_entered(platform, tmp_path):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    team.register(manifest("copy", "copy"))
+    shout = team.register(manifest("picky"))
     (tmp_path / "p.yaml").write_text(json.dumps(pipeline("shout", "copy")))
     both = team.diva_json("add", tmp_path / "p.yaml")
     team.call(shout["url"], TEXT)
@@ -37,10 +30,11 @@ def test_a_pipeline_is_a_method_cached_by_step_and_can_be_entered(
     assert contest.submit(team, method="both")["score"]["score"] == 1
 
 
-def test_a_pipeline_exposes_no_step_that_its_owner_may_not_call(server, team, contest, logging_shouter):
-    other, caller = server.user(), server.user()
-    theirs = other.register(manifest(logging_shouter))
-    team.register(manifest(logging_shouter, "own"))
+def test_a_pipeline_exposes_no_step_that_its_owner_may_not_call(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    other, caller = platform.user(), platform.user()
+    theirs = other.register(manifest("picky"))
+    team.register(manifest("picky", "own"))
     body = {"manifest": pipeline(theirs["full_name"], "own", publish="open-source", source="here")}
     assert team.request("POST", "pipelines", json=body).status_code == 422
 
@@ -48,20 +42,21 @@ def test_a_pipeline_exposes_no_step_that_its_owner_may_not_call(server, team, co
     both = team.post("pipelines", body)
     run = caller.call(both["url"], TEXT)
     assert run["status"] == "succeeded"
-    assert logging_shouter not in json.dumps(run)
+    assert "picky" not in json.dumps(run)
     assert "secret" not in caller.request("GET", run["log_url"]).text
-    entry = team.request("POST", f"{contest.address}/submissions", json={"task": "shout", "method": "both"})
+    entry = team.request("POST", f"{contest.address}/submissions", json={"task": contest.task, "method": "both"})
     assert entry.status_code == 403
 
     other.request("PATCH", theirs["url"], json={"publish": "private"})
     assert caller.request("POST", both["url"], files=TEXT).status_code == 410
 
 
-def test_steps_that_do_not_fit_are_all_named(team, shouter):
-    team.register(manifest(shouter))
+def test_steps_that_do_not_fit_are_all_named(platform):
+    team = platform.user()
+    team.register(manifest("shout"))
     team.register(
         manifest(
-            shouter,
+            "shout",
             "scan",
             command="/app/run.sh in.jpg out.txt {size}",
             inputs={"text": "in.jpg", "size": {"type": "integer"}},

@@ -18,5 +18,5 @@ def task_like_the_toy(organizer, **fields):
         ({"limits": {"memory": "1t"}}, "more than this server allows"),
     ],
 )
-def test_a_wrong_task_is_refused(organizer, toy_task, fields, cause):
-    assert cause in task_like_the_toy(organizer, **fields).text
+def test_a_wrong_task_is_refused(platform, fields, cause):
+    assert cause in task_like_the_toy(platform.organizer, **fields).text

@@ -1,8 +1,11 @@
+from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.scored import plant
 
 
-def test_the_listing_commands_print_their_rows(server, organizer, team, contest):
-    submission = plant(server.store, contest.name, "practice", team.name, [1, 0])
+def test_the_listing_commands_print_their_rows(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
+    submission = plant(platform.store, contest.name, "practice", team.name, [1, 0])
     batch = contest.batch()["id"]
     team.post(f"datasets/{contest.name}/access")
     for arguments, expected in [

@@ -1,6 +1,7 @@
 """Choosing, describing, disqualifying and reinstating a submission."""
 
 from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.scored import plant
 
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
@@ -10,10 +11,11 @@ def ranks(contest, **query):
     return {entry["submission"]: entry["rank"] for entry in contest.entries(**query)}
 
 
-def test_a_teams_latest_entries_are_ranked_until_it_chooses(server, organizer, team, toy_task):
-    contest = Contest(organizer, toy_task, phases=[{"name": "only", "split": "test", "finals_per_team": 2}])
+def test_a_teams_latest_entries_are_ranked_until_it_chooses(platform):
+    organizer, team = platform.organizer, platform.user()
+    contest = Contest(organizer, BY_ITEM, phases=[{"name": "only", "split": "test", "finals_per_team": 2}])
     best, middle, worst = (
-        plant(server.store, contest.name, "only", team.name, [score] * 3) for score in (0.9, 0.5, 0.1)
+        plant(platform.store, contest.name, "only", team.name, [score] * 3) for score in (0.9, 0.5, 0.1)
     )
 
     def choose(submission, final=True, who=team):
@@ -31,9 +33,10 @@ def test_a_teams_latest_entries_are_ranked_until_it_chooses(server, organizer, t
     assert choose(worst, False, organizer).ok
 
 
-def test_a_disqualified_entry_leaves_the_leaderboard_and_its_team_reads_why(server, organizer, team, contest):
-    cheat = plant(server.store, contest.name, "practice", team.name, [1, 1])
-    honest = plant(server.store, contest.name, "practice", server.user().name, [1, 0])
+def test_a_disqualified_entry_leaves_the_leaderboard_and_its_team_reads_why(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
+    cheat = plant(platform.store, contest.name, "practice", team.name, [1, 1])
+    honest = plant(platform.store, contest.name, "practice", platform.user().name, [1, 0])
     address = f"{contest.address}/submissions/{cheat}"
     assert ranks(contest) == {cheat: 1, honest: 2}
     assert organizer.request("POST", f"{address}/disqualify", json={"reason": " "}).status_code == 422
@@ -42,7 +45,7 @@ def test_a_disqualified_entry_leaves_the_leaderboard_and_its_team_reads_why(serv
 
     assert ranks(contest) == {honest: 1}
     assert "Trained on the test set." in team.diva("submission", "show", contest.name, cheat).stdout
-    assert server.anonymous.request("GET", address).status_code == 404
+    assert platform.anonymous.request("GET", address).status_code == 404
     assert team.request("POST", f"{address}/withdraw").status_code == 409
     assert [one["id"] for one in organizer.get(f"{contest.address}/submissions", status="scored")["submissions"]] == [
         honest
@@ -56,8 +59,9 @@ def test_a_disqualified_entry_leaves_the_leaderboard_and_its_team_reads_why(serv
     ]
 
 
-def test_a_description_reaches_the_leaderboard(server, team, contest):
-    submission = plant(server.store, contest.name, "practice", team.name, [1, 0])
+def test_a_description_reaches_the_leaderboard(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    submission = plant(platform.store, contest.name, "practice", team.name, [1, 0])
     assert contest.entries(team)[0]["description"] == ""
     team.diva("submission", "describe", contest.name, submission, "Capitals by rule.")
     assert contest.entries(team)[0]["description"] == "Capitals by rule."

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.fixtures.contest import SHOUT
-from tests.fixtures.server import eventually
+from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 
 # The second crashes `stumble`, and the third gets an output that the evaluator refuses.
 TWELVE = {
@@ -12,18 +12,21 @@ TWELVE = {
 }
 
 
-def test_a_cancelled_batch_leaves_its_submissions_owed(organizer, team, contest, tiny_images):
-    waiting = contest.submit(team, tiny_images.push(f'grep -q ink "$1" || sleep 600; {SHOUT}'), phase="final")
+def test_a_cancelled_batch_leaves_its_submissions_owed(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
+    waiting = contest.submit(team, "shout", phase="final")
     first = organizer.post(f"{contest.address}/batches")
+    platform.work(runs=0)
 
     assert [one["id"] for one in organizer.diva_json("batch", contest.name, "--cancel")] == [first["id"]]
     assert team.get(waiting["url"])["status"] == "waiting"
 
     second = organizer.post(f"{contest.address}/batches")
+    platform.work(runs=0)
     organizer.post(f"{first['url']}/cancel")
     assert [one["status"] for one in organizer.get(f"{contest.address}/batches")["batches"]] == ["running", "cancelled"]
     team.post(f"{waiting['url']}/withdraw")
-    eventually(lambda: organizer.get(second["url"])["status"] == "finished")
+    organizer.until(second, "finished")
     assert team.get(waiting["url"])["status"] == "withdrawn"
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.server import unique
 
 
@@ -101,16 +102,18 @@ def test_a_failed_set_is_halved_until_the_bad_item_fails_alone(organizer, toy_ta
     assert (score["score"], score["failures"]) == (pytest.approx(2 / 3), {"exit-status": 1})
 
 
-def test_a_rejected_submission_leaves_the_endpoint_as_it_was(contest, team, shouter, tiny_images):
-    contest.submit(team, shouter, name="mine", publish="closed-source")
-    assert contest.submit(team, tiny_images.push("exit 1"), name="mine")["status"] == "rejected"
+def test_a_rejected_submission_leaves_the_endpoint_as_it_was(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    contest.submit(team, "shout", name="mine", publish="closed-source")
+    assert contest.submit(team, "crash", name="mine")["status"] == "rejected"
     method = team.get(f"methods/{team.name}/mine")
     assert (method["version"], method["publish"]) == (1, "closed-source")
 
 
-def test_a_field_that_would_have_no_effect_is_refused(contest, team, shouter):
-    contest.submit(team, shouter, name="mine")
-    body = {"task": "shout", "method": "mine", "command": "other.sh"}
+def test_a_field_that_would_have_no_effect_is_refused(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    contest.submit(team, "shout", name="mine")
+    body = {"task": contest.task, "method": "mine", "command": "other.sh"}
     assert "command: this has no effect" in team.request("POST", f"{contest.address}/submissions", json=body).text
 
 

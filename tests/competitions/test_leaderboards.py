@@ -8,7 +8,8 @@ from diva_platform import accounts, clock
 from diva_platform.serializers import leaderboards
 from diva_platform.store import signals
 from diva_platform.store.models import Submission
-from tests.fixtures.contest import Contest, add_toy_task
+from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.scored import plant
 from tests.fixtures.server import unique
 
@@ -16,20 +17,22 @@ THIRTY = {"practice": {"p": "ink"}, "test": {f"t{number}": "word" for number in 
 FINAL = {"name": "final", "split": "test", "results": "on-release"}
 
 
-def read(server, contest):
-    """In this process, where the clock can be moved and queries counted."""
+def read(platform, contest):
+    """Without a request, whose own queries would be counted."""
     with flask.Flask(__name__).test_request_context():
-        return leaderboards.read(server.store, accounts.ANONYMOUS, contest.name, contest.task).json
+        return leaderboards.read(platform.store, accounts.ANONYMOUS, contest.name, contest.task).json
 
 
-def test_a_leaderboard_says_which_leads_are_luck(server, organizer, toy_task):
-    contest = Contest(organizer, toy_task, words=THIRTY, phases=[FINAL])
+def test_a_leaderboard_says_which_leads_are_luck(platform):
+    organizer = platform.organizer
+    contest = Contest(organizer, BY_ITEM, words=THIRTY, phases=[FINAL])
     fields = {"lucky": [1] * 25 + [0] * 5, "close": [0] * 6 + [1] * 24, "poor": [0, 1] * 15, "twin": [1, 0] * 15}
     ids = {
-        name: plant(server.store, contest.name, "final", unique("team"), own, name=name) for name, own in fields.items()
+        name: plant(platform.store, contest.name, "final", unique("team"), own, name=name)
+        for name, own in fields.items()
     }
-    void = plant(server.store, contest.name, "final", unique("team"), [1] * 30, name="void")
-    with server.store.write() as session:
+    void = plant(platform.store, contest.name, "final", unique("team"), [1] * 30, name="void")
+    with platform.store.write() as session:
         session.get_one(Submission, void).current_scoring.scores[0].value = None
         signals.send(session, signals.RANKINGS)
 
@@ -43,29 +46,32 @@ def test_a_leaderboard_says_which_leads_are_luck(server, organizer, toy_task):
         ("void", None, None),
     ]
     assert (entries[0]["lead"]["over"], entries[0]["rank_range"]) == (ids["close"], [1, 2])
-    printed = organizer.diva("leaderboard", contest.name, toy_task, "--details").stdout
+    printed = organizer.diva("leaderboard", contest.name, BY_ITEM, "--details").stdout
     for words in ("the next entry could win", "no finite score", "class class-3", "group odd", "peak memory 32 MB"):
         assert words in printed
     assert "too few" not in printed
-    second_page = organizer.get(f"{contest.address}/leaderboards/{toy_task}", per_page=3, page=2)
+    second_page = organizer.get(f"{contest.address}/leaderboards/{BY_ITEM}", per_page=3, page=2)
     assert (second_page["entries"], second_page["total"], second_page["next"]) == (entries[3:], 5, None)
 
 
-def test_too_few_items_are_said_to_be(server, team, contest):
-    plant(server.store, contest.name, "practice", team.name, [1, 0])
-    assert "too few items (2, where 10 are needed)" in read(server, contest)["warnings"][0]
+def test_too_few_items_are_said_to_be(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
+    plant(platform.store, contest.name, "practice", team.name, [1, 0])
+    assert "too few items (2, where 10 are needed)" in read(platform, contest)["warnings"][0]
 
 
-def test_a_deadlines_passing_shows_the_breakdown_without_any_write(server, organizer, team, toy_task, monkeypatch):
+def test_a_deadlines_passing_shows_the_breakdown_without_any_write(platform, monkeypatch):
+    organizer, team = platform.organizer, platform.user()
     closes = clock.now() + timedelta(days=1)
-    contest = Contest(organizer, toy_task, phases=[{"name": "only", "split": "test", "closes": closes.isoformat()}])
-    plant(server.store, contest.name, "only", team.name, [1, 0, 1])
-    assert "groups" not in read(server, contest)["entries"][0]
+    contest = Contest(organizer, BY_ITEM, phases=[{"name": "only", "split": "test", "closes": closes.isoformat()}])
+    plant(platform.store, contest.name, "only", team.name, [1, 0, 1])
+    assert "groups" not in read(platform, contest)["entries"][0]
     monkeypatch.setattr(clock, "now", lambda: closes)
-    assert "groups" in read(server, contest)["entries"][0]
+    assert "groups" in read(platform, contest)["entries"][0]
 
 
-def test_queries_do_not_grow_with_entries_and_a_second_read_makes_none(server, organizer, contest):
+def test_queries_do_not_grow_with_entries_and_a_second_read_makes_none(platform):
+    contest = Contest(platform.organizer, BY_ITEM)
     statements = []
 
     def count(*_):
@@ -73,14 +79,14 @@ def test_queries_do_not_grow_with_entries_and_a_second_read_makes_none(server, o
 
     def queries():
         statements.clear()
-        read(server, contest)
+        read(platform, contest)
         return len(statements)
 
     def add(entries):
         for _ in range(entries):
-            plant(server.store, contest.name, "practice", unique("team"), [1, 0])
+            plant(platform.store, contest.name, "practice", unique("team"), [1, 0])
 
-    sa.event.listen(server.store.engine, "before_cursor_execute", count)
+    sa.event.listen(platform.store.engine, "before_cursor_execute", count)
     try:
         add(1)
         few = queries()
@@ -88,15 +94,16 @@ def test_queries_do_not_grow_with_entries_and_a_second_read_makes_none(server, o
         assert (queries(), queries()) == (few, 0)
         assert few > 0
     finally:
-        sa.event.remove(server.store.engine, "before_cursor_execute", count)
+        sa.event.remove(platform.store.engine, "before_cursor_execute", count)
 
 
-def test_a_standing_phase_is_ranked_with_the_contest_once_that_is_released(server, organizer, team, toy_task):
-    paper = {"task": toy_task, "method": "Old shout", "score": 0.99, "citation": "Proceedings, 2017"}
+def test_a_standing_phase_is_ranked_with_the_contest_once_that_is_released(platform):
+    organizer, team = platform.organizer, platform.user()
+    paper = {"task": BY_ITEM, "method": "Old shout", "score": 0.99, "citation": "Proceedings, 2017"}
     standing = {"name": "standing", "split": "test", "compare_with": "final", "published": [paper]}
-    contest = Contest(organizer, toy_task, phases=[FINAL, standing])
-    plant(server.store, contest.name, "final", unique("winner"), [1, 1, 0])
-    plant(server.store, contest.name, "standing", team.name, [1, 0, 0])
+    contest = Contest(organizer, BY_ITEM, phases=[FINAL, standing])
+    plant(platform.store, contest.name, "final", unique("winner"), [1, 1, 0])
+    plant(platform.store, contest.name, "standing", team.name, [1, 0, 0])
 
     def seen():
         return [(one["rank"], one["phase"], "groups" in one) for one in contest.entries(team, phase="standing")]
@@ -106,7 +113,7 @@ def test_a_standing_phase_is_ranked_with_the_contest_once_that_is_released(serve
     organizer.diva("phase", "release", contest.name, "final")
     assert seen() == [(1, "final", True), (2, "standing", False)]
     assert [one["phase"] for one in contest.entries(team, phase="final")] == ["final"]
-    assert "not run here" in team.diva("leaderboard", contest.name, toy_task).stdout
+    assert "not run here" in team.diva("leaderboard", contest.name, BY_ITEM).stdout
 
 
 @pytest.mark.parametrize(
@@ -117,14 +124,16 @@ def test_a_standing_phase_is_ranked_with_the_contest_once_that_is_released(serve
         ({"split": "test", "published": [{"task": "dance", "method": "m", "score": 1, "citation": "c"}]}, "'dance'"),
     ],
 )
-def test_a_comparison_that_cannot_be_made_is_refused(organizer, contest, phase, cause):
+def test_a_comparison_that_cannot_be_made_is_refused(platform, phase, cause):
+    contest, organizer = Contest(platform.organizer, BY_ITEM), platform.organizer
     manifest = contest.manifest | {"phases": [FINAL, {"name": "later"} | phase]}
     assert cause in organizer.request("POST", "competitions", json={"manifest": manifest}).text
 
 
-def test_groups_that_are_ranked_apart_each_have_their_own_ranks(server, organizer, tiny_images):
-    task = add_toy_task(organizer, tiny_images, unique("apart"), rank={"metric": "accuracy", "per": "group"})
-    contest, one, other = Contest(organizer, task), server.user(), server.user()
+def test_groups_that_are_ranked_apart_each_have_their_own_ranks(platform):
+    organizer = platform.organizer
+    task = platform.add_task("apart", rank={"metric": "accuracy", "per": "group"})
+    contest, one, other = Contest(organizer, task), platform.user(), platform.user()
     contest.upload(one, {"p1": "INK", "p2": "wrong"})
     contest.upload(other, {"p1": "wrong", "p2": "QUILL"})
 

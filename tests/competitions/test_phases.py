@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fixtures.contest import WORDS, Contest, add_toy_dataset, zip_of
+from tests.fixtures.in_process import BY_ITEM
 
 ANSWERS = {"p1": "INK", "p2": "QUILL"}
 
@@ -17,12 +18,13 @@ def send(team, contest, answers=ANSWERS):
     return team.request("POST", f"{contest.address}/submissions", data={"task": contest.task}, files=files)
 
 
-def test_a_phase_keeps_its_dates_until_the_deadline_is_extended(organizer, team, toy_task):
+def test_a_phase_keeps_its_dates_until_the_deadline_is_extended(platform):
+    organizer, team = platform.organizer, platform.user()
     assert (
         "opens at 2999-01-01 09:00 +0900"
-        in send(team, contest_with(organizer, toy_task, opens="2999-01-01T09:00+09:00")).text
+        in send(team, contest_with(organizer, BY_ITEM, opens="2999-01-01T09:00+09:00")).text
     )
-    contest = contest_with(organizer, toy_task, closes="2020-06-25T23:59:00+02:00")
+    contest = contest_with(organizer, BY_ITEM, closes="2020-06-25T23:59:00+02:00")
     assert "closed at 2020-06-25 21:59 UTC" in send(team, contest).text
     for wrong, cause in [("2999-01-01T12:00", "with its zone"), ("2021-01-01T12:00Z", "must be after")]:
         assert cause in organizer.request("POST", f"{contest.address}/phases/only/extend", json={"closes": wrong}).text
@@ -32,11 +34,12 @@ def test_a_phase_keeps_its_dates_until_the_deadline_is_extended(organizer, team,
     assert send(team, contest).status_code == 202
 
 
-def test_a_split_opens_step_by_step_and_stays_open_through_a_correction(server, organizer, contest):
+def test_a_split_opens_step_by_step_and_stays_open_through_a_correction(platform):
+    contest, organizer = Contest(platform.organizer, BY_ITEM), platform.organizer
     address = f"datasets/{contest.name}/splits/test"
 
     def handed_out():
-        reply = server.anonymous.request("GET", f"{address}/items")
+        reply = platform.anonymous.request("GET", f"{address}/items")
         return sorted(reply.json()["items"][0]["files"]) if reply.ok else None
 
     def open_to(visibility):
@@ -59,7 +62,8 @@ def test_a_split_opens_step_by_step_and_stays_open_through_a_correction(server, 
     assert handed_out() is None
 
 
-def test_a_phase_whose_results_are_out_cannot_be_reopened(organizer, contest):
+def test_a_phase_whose_results_are_out_cannot_be_reopened(platform):
+    contest, organizer = Contest(platform.organizer, BY_ITEM), platform.organizer
     for act in ("close", "release"):
         organizer.post(f"{contest.address}/phases/final/{act}")
     reply = organizer.request("POST", f"{contest.address}/phases/final/extend", json={"closes": "2999-01-01T00:00Z"})

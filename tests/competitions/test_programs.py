@@ -38,7 +38,12 @@ def test_a_program_runs_with_crlf_no_run_bits_and_its_files_beside_it(program_co
         ({"run.sh": ""}, None, "needs its command"),
     ],
 )
-def test_a_program_that_cannot_run_is_refused_with_the_cause(program_contest, team, files, command, cause):
+def test_a_program_that_cannot_run_is_refused_with_the_cause(platform, files, command, cause):
+    contest, team = (
+        one_phase(platform.organizer, "practice", ["program"], base_images={"plain": "copy"}),
+        platform.user(),
+    )
+    platform.work()
     form = {"data": {"task": "shout", "command": command}, "files": {"program": ("p.zip", zip_of(files))}}
-    reply = team.request("POST", f"{program_contest.address}/submissions", **form)
+    reply = team.request("POST", f"{contest.address}/submissions", **form)
     assert (reply.status_code, cause in reply.text) == (422, True), reply.text

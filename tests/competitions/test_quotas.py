@@ -9,6 +9,7 @@ from diva_platform import clock
 from diva_platform.competitions import rules
 from diva_platform.store.models import Submission
 from tests.fixtures.contest import Contest, zip_of
+from tests.fixtures.in_process import BY_ITEM
 
 ANSWERS = {"p1": "INK", "p2": "QUILL"}
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
@@ -37,12 +38,13 @@ def test_a_quota_holds_under_simultaneous_requests(organizer, team, toy_task, li
     assert team.get(f"{contest.address}/submissions")["total"] == 3
 
 
-def test_a_daily_quota_comes_back_after_a_day_and_a_total_one_never(server, organizer, team, toy_task, monkeypatch):
-    contest = contest_with(organizer, toy_task, per_team=5, per_day=1)
+def test_a_daily_quota_comes_back_after_a_day_and_a_total_one_never(platform, monkeypatch):
+    organizer, team = platform.organizer, platform.user()
+    contest = contest_with(organizer, BY_ITEM, per_team=5, per_day=1)
     sent = send(team, contest).json()
 
     def left(**later):
-        with monkeypatch.context() as patch, server.store.read() as session:
+        with monkeypatch.context() as patch, platform.store.read() as session:
             time = clock.now() + timedelta(**later)
             patch.setattr(clock, "now", lambda: time)
             submission = session.get_one(Submission, sent["id"])
@@ -51,15 +53,17 @@ def test_a_daily_quota_comes_back_after_a_day_and_a_total_one_never(server, orga
     assert (left(hours=23), left(hours=25)) == (rules.Quota(4, 0), rules.Quota(4, 1))
 
 
-def test_refusals_use_no_quota(organizer, team, toy_task, tiny_images):
-    contest = contest_with(organizer, toy_task, per_team=1)
+def test_refusals_use_no_quota(platform):
+    organizer, team = platform.organizer, platform.user()
+    contest = contest_with(organizer, BY_ITEM, per_team=1)
     assert send(team, contest, {"p1": "INK"}).json()["status"] == "rejected"
-    assert contest.submit(team, tiny_images.push("exit 1"))["status"] == "rejected"
+    assert contest.submit(team, "crash")["status"] == "rejected"
     assert quota(team, contest)["total"] == 1
 
 
-def test_withdrawing_gives_quota_back_only_before_anything_ran(organizer, team, toy_task):
-    contest = contest_with(organizer, toy_task, per_team=1)
+def test_withdrawing_gives_quota_back_only_before_anything_ran(platform):
+    organizer, team = platform.organizer, platform.user()
+    contest = contest_with(organizer, BY_ITEM, per_team=1)
     assert (
         team.diva_json("submission", "withdraw", contest.name, send(team, contest).json()["id"])["status"]
         == "withdrawn"

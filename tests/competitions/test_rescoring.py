@@ -1,22 +1,23 @@
 import sqlalchemy as sa
 
 from diva_platform.store.models import Account, Purpose, Run
-from tests.fixtures.contest import SHOUT, Contest, add_toy_dataset, add_toy_task
-from tests.fixtures.server import unique
+from tests.fixtures.contest import Contest, add_toy_dataset
+from tests.fixtures.in_process import BY_ITEM
 
 PRACTICE = [{"name": "practice", "split": "practice", "ways": ["image", "results"]}]
 
 
-def method_runs(server, team):
+def method_runs(platform, team):
     """Those that a worker made."""
     query = sa.select(sa.func.count(Run.id)).join(Account).where(Account.name == team.name, ~Run.cached)
-    with server.store.read() as session:
+    with platform.store.read() as session:
         return session.scalar(query.where(Run.purpose == Purpose.ITEM))
 
 
-def test_a_corrected_truth_moves_scores_and_runs_no_method(server, organizer, team, contest, tiny_images):
-    stumbles = contest.submit(team, tiny_images.push(f'grep -q quill "$1" && exit 3; {SHOUT}'))
-    runs, rival = method_runs(server, team), server.user()
+def test_a_corrected_truth_moves_scores_and_runs_no_method(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
+    stumbles = contest.submit(team, "blot")
+    runs, rival = method_runs(platform, team), platform.user()
     contest.upload(rival, {"p1": "ink", "p2": "wrong"})
     assert organizer.post(f"{contest.address}/rescore")["submissions"] == []
     add_toy_dataset(organizer, contest.name, truth=lambda item, word: word)
@@ -29,7 +30,7 @@ def test_a_corrected_truth_moves_scores_and_runs_no_method(server, organizer, te
         (rival.name, {}),
         (team.name, {"exit-status": 1}),
     ]
-    assert method_runs(server, team) == runs
+    assert method_runs(platform, team) == runs
     old, new = team.diva_json("submission", "scores", contest.name, stumbles["id"])
     assert [(one["score"], one["current"], one["provenance"]["dataset"]["version"]) for one in (old, new)] == [
         (0.5, False, 1),
@@ -41,24 +42,25 @@ def test_a_corrected_truth_moves_scores_and_runs_no_method(server, organizer, te
     assert len(proof["outputs_sha256"]) == 64 and proof["outputs_sha256"] == old["provenance"]["outputs_sha256"]
 
     assert [one["id"] for one in contest.batch(retry_failed_items=True)["submissions"]] == [stumbles["id"]]
-    assert method_runs(server, team) == runs + 1
+    assert method_runs(platform, team) == runs + 1
 
 
-def test_a_broken_evaluator_loses_no_score_and_a_mended_one_is_applied(organizer, team, tiny_images):
-    task = add_toy_task(organizer, tiny_images, unique("judged"))
+def test_a_broken_evaluator_loses_no_score_and_a_mended_one_is_applied(platform):
+    organizer, team = platform.organizer, platform.user()
+    task = platform.add_task("judged")
     contest = Contest(organizer, task, words={"practice": {"p1": "ink"}}, phases=PRACTICE)
     contest.upload(team, {"p1": "INK"})
 
-    def rescore_with(script):
+    def rescore_with(image):
         ports = {"inputs": {"truth": "truth.txt", "prediction": "prediction.txt"}, "limits": {"memory": "64m"}}
-        organizer.register({"kind": "evaluator", "name": task, "image": tiny_images.push(script), "worst": 0} | ports)
+        organizer.register({"kind": "evaluator", "name": task, "image": image, "worst": 0} | ports)
         return organizer.until(organizer.post(f"{contest.address}/rescore"), "finished")["submissions"][0]
 
-    assert rescore_with("exit 1")["status"] == "failed"
+    assert rescore_with("broken-judge")["status"] == "failed"
     [entry] = contest.entries(team)
     assert (entry["score"], entry["rank"]) == (1, None) and "re-score" in entry["unranked"]
 
-    comparison = rescore_with("""echo '{"metrics": {"accuracy": 0.25}}' > "$3" """)["comparison"]
+    comparison = rescore_with("stingy-judge")["comparison"]
     assert comparison["rankings"] == [{"group": None, "before": 1, "after": 0.25, "rank_before": 1, "rank_after": 1}]
     assert (comparison["changed_scores"], comparison["same_outputs"]) == (["p1"], True)
 
@@ -67,12 +69,11 @@ def test_a_broken_evaluator_loses_no_score_and_a_mended_one_is_applied(organizer
     assert "other inputs or outputs" in organizer.request("POST", f"{contest.address}/rescore", json={}).text
 
 
-def test_verify_runs_afresh_and_tells_what_does_not_repeat(server, organizer, team, contest, shouter, tiny_images):
-    steady = contest.submit(team, shouter)
-    fickle = contest.submit(
-        team, tiny_images.push(f'{SHOUT}; grep -q ink "$1" || head -c 12 /dev/urandom | base64 > "$2"')
-    )
-    before, runs = contest.entries(), method_runs(server, team)
+def test_verify_runs_afresh_and_tells_what_does_not_repeat(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
+    steady = contest.submit(team, "shout")
+    fickle = contest.submit(team, "fickle")
+    before, runs = contest.entries(), method_runs(platform, team)
 
     done = organizer.diva("verify", contest.name, steady["id"], fickle["id"], fails=True)
 
@@ -83,6 +84,6 @@ def test_verify_runs_afresh_and_tells_what_does_not_repeat(server, organizer, te
         "The score repeats: 0.5",
     ]
     assert "1 of 2 submissions did not repeat" in done.stderr
-    assert method_runs(server, team) == runs + 4
+    assert method_runs(platform, team) == runs + 4
     assert contest.entries() == before
     assert [who.get(f"{steady['url']}/scores")["total"] for who in (team, organizer)] == [1, 2]

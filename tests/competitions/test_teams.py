@@ -1,7 +1,7 @@
 import pytest
 
-from tests.fixtures.contest import Contest, add_toy_task
-from tests.fixtures.server import unique
+from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 
 ONLINE = [{"name": "only", "split": "practice", "ways": "online"}]
 
@@ -15,8 +15,9 @@ def join(team, contest, **body):
     return team.request("PUT", f"{contest.address}/teams/{team.name}", json=body)
 
 
-def test_a_team_waits_for_approval_and_a_refusal_sticks(organizer, team, toy_task):
-    contest = Contest(organizer, toy_task, phases=ONLINE, signup="approved")
+def test_a_team_waits_for_approval_and_a_refusal_sticks(platform):
+    organizer, team = platform.organizer, platform.user()
+    contest = Contest(organizer, BY_ITEM, phases=ONLINE, signup="approved")
     assert "diva join" in enter(team, contest).text
     details = ["--member", "A. Scribe", "--member", "B. Scribe", "--affiliation", "Abbey", "--contact", "a@example.org"]
     assert "once an organizer approves" in team.diva("join", contest.name, *details).stdout
@@ -32,8 +33,9 @@ def test_a_team_waits_for_approval_and_a_refusal_sticks(organizer, team, toy_tas
     assert join(team, contest).json()["status"] == "refused"
 
 
-def test_only_an_invited_team_can_join(organizer, team, toy_task):
-    contest = Contest(organizer, toy_task, phases=ONLINE, signup="by-invitation")
+def test_only_an_invited_team_can_join(platform):
+    organizer, team = platform.organizer, platform.user()
+    contest = Contest(organizer, BY_ITEM, phases=ONLINE, signup="by-invitation")
     assert "by invitation" in join(team, contest).text
     assert organizer.post(f"{contest.address}/teams/{team.name}/invite")["status"] == "invited"
     assert enter(team, contest).status_code == 403
@@ -41,15 +43,17 @@ def test_only_an_invited_team_can_join(organizer, team, toy_task):
     assert enter(team, contest).status_code == 202
 
 
-def test_a_team_enters_only_the_tasks_that_it_registered_for(organizer, team, toy_task, tiny_images):
-    other = add_toy_task(organizer, tiny_images, unique("other"))
-    contest = Contest(organizer, toy_task, phases=ONLINE, tasks=[toy_task, other])
+def test_a_team_enters_only_the_tasks_that_it_registered_for(platform):
+    organizer, team = platform.organizer, platform.user()
+    other = platform.add_task("other")
+    contest = Contest(organizer, BY_ITEM, phases=ONLINE, tasks=[BY_ITEM, other])
     assert "has no task 'dance'" in join(team, contest, tasks=["dance"]).text
     join(team, contest, tasks=[other])
-    assert [enter(team, contest, task).status_code for task in (toy_task, other)] == [403, 202]
+    assert [enter(team, contest, task).status_code for task in (BY_ITEM, other)] == [403, 202]
 
 
 @pytest.mark.parametrize("signup", ["approved", "by-invitation"])
-def test_an_organizer_registers_a_team_outright(organizer, team, toy_task, signup):
-    contest = Contest(organizer, toy_task, phases=ONLINE, signup=signup)
+def test_an_organizer_registers_a_team_outright(platform, signup):
+    organizer, team = platform.organizer, platform.user()
+    contest = Contest(organizer, BY_ITEM, phases=ONLINE, signup=signup)
     assert organizer.request("PUT", f"{contest.address}/teams/{team.name}", json={}).json()["status"] == "approved"

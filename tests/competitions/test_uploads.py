@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fixtures.contest import Contest, zip_of
-from tests.fixtures.in_process import GARBLED, OBJECTION
+from tests.fixtures.in_process import BY_ITEM, GARBLED, OBJECTION
 
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
 
@@ -13,10 +13,11 @@ def quota_left(team, contest):
 
 
 def one_phase(organizer, split, ways, **fields):
-    return Contest(organizer, phases=[{"name": "only", "split": split, "ways": ways, "per_team": 2}], **fields)
+    return Contest(organizer, BY_ITEM, phases=[{"name": "only", "split": split, "ways": ways, "per_team": 2}], **fields)
 
 
-def test_results_come_as_a_folder_or_a_zip(contest, team, tmp_path):
+def test_results_come_as_a_folder_or_a_zip(platform, tmp_path):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "p1_output.txt").write_text("INK")
     (tmp_path / "run" / "P2.TXT").write_text("wrong")
@@ -24,14 +25,15 @@ def test_results_come_as_a_folder_or_a_zip(contest, team, tmp_path):
         zip_of({"My Run/p1.txt": "INK", "My Run/p2.txt": "QUILL", "__MACOSX/._p1.txt": ""})
     )
     for results in ("run", "mac.zip"):
-        team.diva("submit", contest.name, "shout", "--results", tmp_path / results, "--wait")
+        team.diva("submit", contest.name, contest.task, "--results", tmp_path / results, "--wait")
     assert [(one["method"], one["way"], one["score"]) for one in contest.entries(team)] == [
         ("mac", "results", 1),
         ("run", "results", 0.5),
     ]
 
 
-def test_refused_results_list_every_problem_and_use_no_quota(organizer, toy_task, team):
+def test_refused_results_list_every_problem_and_use_no_quota(platform):
+    organizer, team = platform.organizer, platform.user()
     contest = one_phase(organizer, "test", ["results"], dataset={"inputs_public": ["test"]})
     refused = contest.upload(team, {"t1": "VELLUM", "stray": "x"})
     assert refused["error"]["details"] == ["missing: t2", "missing: t3", "unknown: stray.txt"]
@@ -40,7 +42,8 @@ def test_refused_results_list_every_problem_and_use_no_quota(organizer, toy_task
     assert (score["score"], score["failures"]) == (pytest.approx(1 / 3), {"missing-output": 2})
 
 
-def test_entrants_download_the_inputs_and_not_the_truth(organizer, toy_task, team, tmp_path):
+def test_entrants_download_the_inputs_and_not_the_truth(platform, tmp_path):
+    organizer, team = platform.organizer, platform.user()
     contest = one_phase(organizer, "test", ["results"], dataset={"inputs_public": ["test"], "terms": "Cite us."})
     assert "Cite us." in team.diva("download", contest.name, fails=True).stderr
     team.diva("download", contest.name, "--split", "test", "--accept-terms", "-o", tmp_path)
@@ -50,7 +53,8 @@ def test_entrants_download_the_inputs_and_not_the_truth(organizer, toy_task, tea
     assert (tmp_path / "test" / "items.txt").read_text().split() == ["t1", "t2", "t3"]
 
 
-def test_an_organizer_uploads_for_a_team_which_learns_no_hidden_name(contest, organizer, team):
+def test_an_organizer_uploads_for_a_team_which_learns_no_hidden_name(platform):
+    contest, organizer, team = Contest(platform.organizer, BY_ITEM), platform.organizer, platform.user()
     refused = contest.upload(organizer, {"t1": "VELLUM"}, team=team.name, phase="final")
     assert "missing: t2" in refused["error"]["details"]
     assert "details" not in team.get(refused["url"])["error"]
@@ -59,9 +63,10 @@ def test_an_organizer_uploads_for_a_team_which_learns_no_hidden_name(contest, or
     assert [(one["team"], one["score"]) for one in contest.entries(phase="final")] == [(team.name, 1)]
 
 
-def test_a_phase_takes_only_its_ways(contest, team):
+def test_a_phase_takes_only_its_ways(platform):
+    contest, team = Contest(platform.organizer, BY_ITEM), platform.user()
     reply = team.request(
-        "POST", f"{contest.address}/submissions", json={"task": "shout", "phase": "final", "online": True}
+        "POST", f"{contest.address}/submissions", json={"task": contest.task, "phase": "final", "online": True}
     )
     assert reply.status_code == 422
     assert "It takes: image, archive" in reply.text

@@ -10,33 +10,34 @@ from hypothesis import strategies as st
 from diva_platform.competitions.leaderboards import NOT_FINAL
 from diva_platform.serializers.exports import report, tables
 from tests.fixtures.contest import Contest
+from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.scored import plant
 from tests.fixtures.server import unique
 
 NASTY = r'=HYPERLINK("x") <script>alert(1)</script> \input{a}_%&'
 
 
-@pytest.fixture(scope="module")
-def finished(server, organizer, toy_task):
-    paper = {"task": toy_task, "method": "Old shout", "score": 0.25, "citation": NASTY}
+@pytest.fixture
+def finished(platform):
+    paper = {"task": BY_ITEM, "method": "Old shout", "score": 0.25, "citation": NASTY}
     words = {"practice": {"p": "ink"}, "test": {f"t{number}": "word" for number in range(12)}}
     phases = [{"name": "final", "split": "test", "results": "on-release", "published": [paper]}]
-    contest = Contest(organizer, toy_task, words=words, phases=phases, title=NASTY)
-    plant(server.store, contest.name, "final", unique("team"), [1] * 12, name=NASTY, description=NASTY)
-    plant(server.store, contest.name, "final", unique("team"), [1, 0] * 6, name="runner-up")
+    contest = Contest(platform.organizer, BY_ITEM, words=words, phases=phases, title=NASTY)
+    plant(platform.store, contest.name, "final", unique("team"), [1] * 12, name=NASTY, description=NASTY)
+    plant(platform.store, contest.name, "final", unique("team"), [1, 0] * 6, name="runner-up")
     return contest
 
 
-def test_export_writes_every_format_and_text_stays_text(organizer, finished, tmp_path):
-    files = organizer.diva_json("export", finished.name, "-o", tmp_path)["files"]
-    assert files == [str(tmp_path / name) for name in ("shout.csv", "shout.json", "shout.tex", "report.html")]
+def test_export_writes_every_format_and_text_stays_text(platform, finished, tmp_path):
+    files = platform.organizer.diva_json("export", finished.name, "-o", tmp_path)["files"]
+    assert files == [str(tmp_path / name) for name in ("by-item.csv", "by-item.json", "by-item.tex", "report.html")]
 
-    assert json.loads((tmp_path / "shout.json").read_text())["entries"] == finished.entries()
-    first, second, paper = csv.DictReader(io.StringIO((tmp_path / "shout.csv").read_text()))
+    assert json.loads((tmp_path / "by-item.json").read_text())["entries"] == finished.entries()
+    first, second, paper = csv.DictReader(io.StringIO((tmp_path / "by-item.csv").read_text()))
     assert (first["method"], first["lead"], second["groups.odd.accuracy"]) == (f"'{NASTY}", "holds", "1.0")
     assert (paper["rank"], paper["score"]) == ("", "0.25") and "not run here" in paper["note"]
 
-    latex = (tmp_path / "shout.tex").read_text()
+    latex = (tmp_path / "by-item.tex").read_text()
     assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1 &" in latex
     assert r"\input" not in latex and "not run here" in latex
 
@@ -48,8 +49,10 @@ def test_export_writes_every_format_and_text_stays_text(organizer, finished, tmp
     assert page.xpath("//caption/text()")[:2] == ["accuracy by group", "recall by class"]
 
 
-@pytest.mark.parametrize("name", ["report.html", *(f"leaderboards/shout/export.{kind}" for kind in tables.FORMATS)])
-def test_an_export_holds_only_what_its_reader_may_see(organizer, team, finished, name):
+@pytest.mark.parametrize("name", ["report.html", *(f"leaderboards/by-item/export.{kind}" for kind in tables.FORMATS)])
+def test_an_export_holds_only_what_its_reader_may_see(platform, finished, name):
+    organizer, team = platform.organizer, platform.user()
+
     def text(who, **query):
         reply = who.request("GET", f"{finished.address}/{name}", params=query)
         assert reply.ok
@@ -59,8 +62,8 @@ def test_an_export_holds_only_what_its_reader_may_see(organizer, team, finished,
     assert "runner-up" not in text(team) + text(organizer, public=True)
 
 
-def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(organizer, finished):
-    board = organizer.get(f"{finished.address}/leaderboards/shout")
+def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(platform, finished):
+    board = platform.organizer.get(f"{finished.address}/leaderboards/by-item")
     first, second = board["entries"]
     first |= {"team": "ink", "method": "inkwell", "version": 2}
     second |= {"rank": None, "unranked": NOT_FINAL}
