@@ -95,10 +95,9 @@ def test_an_image_that_cannot_run_is_refused_and_uses_no_quota(organizer, toy_ta
     assert team.get(contest.address)["phases"][0]["tasks"][0]["quota_left"]["total"] == 1
 
 
-def test_a_failed_set_is_halved_until_the_bad_item_fails_alone(organizer, toy_task, team, tiny_images):
-    contest = Contest(organizer, phases=[{"name": "only", "split": "test", "modes": ["set"]}])
-    script = 'grep -q gloss "$1"/* && exit 1; for f in "$1"/*; do tr a-z A-Z < "$f" > "$2/${f##*/}"; done'
-    score = contest.submit(team, tiny_images.push(script), mode="set")["score"]
+def test_a_failed_set_is_halved_until_the_bad_item_fails_alone(platform):
+    words = {"practice": {"p1": "ink"}, "test": {"t1": "vellum", "t2": "bad", "t3": "rubric"}}
+    score = platform.contest(BY_ITEM, words=words, modes=["set"]).submit(platform.user(), "picky", mode="set")["score"]
     assert (score["score"], score["failures"]) == (pytest.approx(2 / 3), {"exit-status": 1})
 
 
