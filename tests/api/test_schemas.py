@@ -24,6 +24,7 @@ def document(platform):
     return platform.anonymous.get("openapi.json")
 
 
+@pytest.mark.slow
 def test_the_document_is_valid_openapi(document):
     validate(document)
 
@@ -49,8 +50,9 @@ def test_every_route_is_an_operation_with_a_declared_reply(platform, document):
         assert "204" in replies or (bodies and all(bodies)), route
 
 
-def test_every_operation_has_a_name_of_its_own(document):
+def test_every_operation_has_a_name_of_its_own(platform):
     """flask-smorest numbers the endpoints of a function with several rules. Give each an `endpoint`."""
+    document = platform.app.extensions["diva"].fixed_routes()
     names = [operation["operationId"] for operation in operations(document).values()]
     assert len(set(names)) == len(names)
     assert [name for name in names if not re.fullmatch(r"[a-z]+(_[a-z]+)*", name)] == []

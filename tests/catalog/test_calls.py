@@ -191,6 +191,7 @@ def test_a_registration_is_tried_on_its_owners_sample(team, tiny_images, tmp_pat
     assert "exit-status" in added.stderr
 
 
+@pytest.mark.slow
 def test_each_method_has_a_typed_operation(platform, echo):
     team = platform.user()
     document = team.get("openapi.json")

@@ -4,6 +4,8 @@ import hashlib
 import json
 from datetime import timedelta
 
+import pytest
+
 from diva_platform.operations import garbage
 from tests.fixtures.contest import manifest, zip_of
 
@@ -21,6 +23,7 @@ def collect(platform):
     return {platform.store.blobs.path(entry.sha256).read_bytes() for entry in platform.store.blobs.entries()}
 
 
+@pytest.mark.slow
 def test_withdrawing_an_entry_ends_its_trial_and_trials_are_limited(make_platform):
     platform = make_platform(max_trials_per_hour=3)
     contest, team = platform.contest(), platform.user()

@@ -175,6 +175,7 @@ def test_the_plot_follows_its_extension(pair, tmp_path, flag, suffix):
     assert format_by_content(plot) == suffix.lower()
 
 
+@pytest.mark.slow
 def test_the_plot_shows_the_means(pair, tmp_path):
     compat.main("herbarium-labels", [*map(str, pair), "--output", str(plot := tmp_path / "plot.svg")])
     assert all(text in plot.read_text() for text in ("<svg", "Mean 61.1%", "Median 83.3%", "66.7%", "infrasp_taxon"))

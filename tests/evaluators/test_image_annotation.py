@@ -23,6 +23,7 @@ def score_cut(truth, prediction, scratch, classes):
 
 
 @pytest.mark.parametrize("case", shared_cases(NAME, "0*"))
+@pytest.mark.slow
 def test_reference_cases(case, tmp_path, capsys):
     folder = shared_data(f"{NAME}/{case}")
     truth, prediction = folder / "truth.txt", folder / "confidences.txt"

@@ -87,6 +87,7 @@ def test_a_refusal_names_file_line_field_and_remedy(text, message):
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.slow
 def test_shipped_manifests_survive_storage_and_fit_the_editors_schema(path):
     for manifest in parse(path.read_bytes(), path.name):
         assert from_json(json.loads(json.dumps(to_json(manifest)))) == manifest

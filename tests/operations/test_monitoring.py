@@ -15,6 +15,8 @@ from diva_platform.store.models import Batch, Registration, Run, Submission
 from tests.fixtures.contest import manifest
 from tests.fixtures.server import User, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def ask(lived_in):
