@@ -15,13 +15,14 @@ from diva_platform.runs import machine
 from diva_platform.server import serve
 from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run, Worker
-from tests.fixtures.cluster import runs
+from diva_platform.worker import jobs, queues
+from tests.fixtures.cluster import runs, unfinished_jobs
 from tests.fixtures.contest import SHOUT
 from tests.fixtures.server import eventually
 from tests.fixtures.services import Postgresql
 from tests.fixtures.stand_in import StandInBackend
 
-RUNS, WORKERS = 1000, 2
+RUNS, JOBS, WORKERS = 1000, 200, 2
 
 
 def run() -> None:
@@ -48,6 +49,15 @@ def run() -> None:
         show(f"{WORKERS} workers and the database on this one machine", RUNS / (time.time() - started), "runs/s")
         for name, ids in processes.items():
             show(f"  {name} CPU time for each run", 1000 * (sum(map(cpu_seconds, ids)) - before[name]) / RUNS, "ms")
+
+        eventually(lambda: not unfinished_jobs(server))
+        before_jobs = time.process_time() + sum(cpu_seconds(worker.pid) for worker in workers)
+        for _ in range(JOBS):
+            with server.store.write() as session:
+                queues.enqueue(session, jobs.AdvancePipeline("none"))
+            time.sleep(0.05)
+        spent = time.process_time() + sum(cpu_seconds(worker.pid) for worker in workers) - before_jobs
+        show("CPU time to queue and do a job that finds nothing to do, without PostgreSQL's", 1000 * spent / JOBS, "ms")
 
 
 def _work_without_containers() -> None:

@@ -130,9 +130,10 @@ def end(session: Session, run: Run, status: RunStatus, code: Failure | None = No
         return
     run.status, run.finished_at = status, clock.now()
     run.error_code, run.error_message = code, message or None
-    if run.purpose in (Purpose.CALL, Purpose.TRIAL):
+    if run.lane is not Lane.BATCHES:
         wakeups.send(session, wakeups.Topic.RUN_ENDED)
-        run.stored_bytes += 0 if run.version.is_pipeline else sum(output["size"] for output in run.outputs.values())
+    if run.purpose in (Purpose.CALL, Purpose.TRIAL) and not run.version.is_pipeline:
+        run.stored_bytes += sum(output["size"] for output in run.outputs.values())
     if run.waiter is None:
         return
     if run.version.manifest.mode is Mode.SET or not is_awaited(session, run.waiter):

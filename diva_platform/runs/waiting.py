@@ -9,7 +9,7 @@ from diva_platform.store.database import Store
 from diva_platform.store.models import UNFINISHED, Run
 from diva_platform.worker import wakeups
 
-# Cancelling a run sends no wake-up.
+# A cancellation, and the end of a batch's run, send no wake-up.
 _POLL_SECONDS = 0.5
 _UNFINISHED = sa.select(Run.id).where(Run.id.in_(sa.bindparam("ids")), Run.status.in_(UNFINISHED))
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import aliased, joinedload, undefer
+from sqlalchemy.orm import QueryableAttribute, aliased, joinedload, undefer
 
 from diva_platform import clock
 from diva_platform.backends.base import Resources
@@ -27,12 +27,15 @@ def find(store: Store, capacity: Resources, unfit_backends: Collection[str]) -> 
         return [(run, has_a_place) for run, has_a_place in session.execute(_HEADS, values | vars(capacity))]
 
 
-def _has_a_place(run: type[Run]) -> sa.Exists:
-    # Anonymous callers count as one account. A pipeline's own run has no worker, and takes no room.
-    is_own = sa.func.coalesce(_running.account_id, 0) == sa.func.coalesce(run.account_id, 0)
-    return sa.exists().where(
-        _running.status == RunStatus.RUNNING, _running.lane == run.lane, _running.worker.is_not(None), is_own
-    )
+def _account(run: type[Run]) -> sa.ColumnElement[int]:
+    """Anonymous callers count as one account."""
+    return sa.func.coalesce(run.account_id, 0)
+
+
+def _running_accounts(lane: Lane | QueryableAttribute[Lane]) -> sa.Select[int]:
+    # A pipeline's own run has no worker, and takes no room.
+    is_running = (_running.status == RunStatus.RUNNING, _running.lane == lane, _running.worker.is_not(None))
+    return sa.select(_account(_running)).where(*is_running)
 
 
 def _suits_another_worker() -> sa.Exists:
@@ -55,10 +58,13 @@ def _head(lane: Lane) -> sa.ColumnElement[str]:
         ~_suits_another_worker(),
     )
     # An account that has a long run under way lets the others go first.
-    has_a_long_run = _has_a_place(_queued).where(_running.started_at < sa.bindparam("long_ago"))
-    return sa.func.coalesce(first.where(~has_a_long_run).scalar_subquery(), first.scalar_subquery())
+    with_long_runs = _running_accounts(lane).where(_running.started_at < sa.bindparam("long_ago"))
+    first_of_others = first.where(_account(_queued).not_in(with_long_runs))
+    return sa.func.coalesce(first_of_others.scalar_subquery(), first.scalar_subquery())
 
 
 # It is asked twice for each run, and building it would cost more than running it.
-_HEADS = sa.select(Run, _has_a_place(Run)).where(Run.id.in_([_head(lane) for lane in Lane]))
+_HEADS = sa.select(Run, _account(Run).in_(_running_accounts(Run.lane))).where(
+    Run.id.in_([_head(lane) for lane in Lane])
+)
 _HEADS = _HEADS.options(joinedload(Run.version), undefer(Run.item_list))

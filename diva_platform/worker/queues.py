@@ -15,6 +15,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from diva_platform.errors import Conflict
 from diva_platform.store import models
 from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
+from diva_platform.store.models import MethodVersion, Registration, Run, Scoring, Submission
 from diva_platform.worker import jobs, wakeups
 from diva_platform.worker.wakeups import Topic
 
@@ -49,7 +50,7 @@ def enqueue(session: Session, job: jobs.AnyJob, *, faults: int = 0, delay_second
     """Queue a job if, and only if, the session commits. `faults` counts its failed tries."""
     options: EnqueueOptions = {"workflow_name": _WORKFLOW, "queue_name": _queue_of(job), "app_version": _VERSION}
     if isinstance(job, jobs.RegisterMethod):
-        options["queue_partition_key"] = str(session.get_one(models.Registration, job.id).owner_id)
+        options["queue_partition_key"] = str(session.get_one(Registration, job.id).owner_id)
     if delay_seconds:
         options["delay_seconds"] = delay_seconds
     _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), faults)
@@ -58,13 +59,12 @@ def enqueue(session: Session, job: jobs.AnyJob, *, faults: int = 0, delay_second
 
 def unfinished(session: Session) -> list[jobs.AnyJob]:
     """A job for everything that is under way. These rows say it all, so a backup needs nothing of DBOS's own."""
-    registration, submission, scoring, run = models.Registration, models.Submission, models.Scoring, models.Run
-    is_pipeline = run.version.has(models.MethodVersion.image_id.is_(None))
+    is_pipeline = Run.version.has(MethodVersion.image_id.is_(None))
     subjects: dict[type[jobs.AnyJob], sa.Select[Any]] = {
-        jobs.RegisterMethod: sa.select(registration.id).where(registration.status == "preparing"),
-        jobs.PrepareSubmission: sa.select(submission.id).where(submission.status == "preparing"),
-        jobs.AdvanceScoring: sa.select(scoring.id).where(scoring.finished_at.is_(None)),
-        jobs.AdvancePipeline: sa.select(run.id).where(run.status.in_(models.UNFINISHED), is_pipeline),
+        jobs.RegisterMethod: sa.select(Registration.id).filter_by(status=models.RegistrationStatus.PREPARING),
+        jobs.PrepareSubmission: sa.select(Submission.id).filter_by(status=models.SubmissionStatus.PREPARING),
+        jobs.AdvanceScoring: sa.select(Scoring.id).filter_by(finished_at=None),
+        jobs.AdvancePipeline: sa.select(Run.id).where(Run.status.in_(models.UNFINISHED), is_pipeline),
     }
     return [job(subject) for job, query in subjects.items() for subject in session.scalars(query)]
 
