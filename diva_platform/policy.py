@@ -9,7 +9,7 @@ from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.catalog import pipelines
 from diva_platform.competitions import inputs, statuses, ways
 from diva_platform.errors import Forbidden, Gone, Unauthorized
-from diva_platform.manifests.fitting import truth_names
+from diva_platform.manifests.compatibility import truth_names
 from diva_platform.manifests.model import Publish
 from diva_platform.settings import Settings
 from diva_platform.store.database import Session

@@ -10,7 +10,7 @@ from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks, 
 from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
 from diva_platform.images import references
 from diva_platform.images.model import Credentials
-from diva_platform.manifests import commands, fitting
+from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import queueing, staging
@@ -194,7 +194,7 @@ def _resolve(
     task = tasks.get(session, manifest.task).manifest if manifest.task else None
     resolved = commands.resolve(manifest, task, entrypoint, cmd)
     if capped and task is None:
-        fitting.check_limits(resolved.limits, session.store.settings.limit_cap)
+        compatibility.check_limits(resolved.limits, session.store.settings.limit_cap)
     return resolved
 
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from diva_platform.catalog import methods
 from diva_platform.errors import Invalid, NotFound
-from diva_platform.manifests import fitting
+from diva_platform.manifests import compatibility
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session
@@ -20,9 +20,9 @@ def add(session: Session, manifest: TaskManifest, *, bundled: bool = False) -> T
         return newest
     # The operator's cap is for manifests that others write. A bundled task must not keep the server from starting.
     if not bundled:
-        fitting.check_task(manifest)
-        fitting.check_limits(manifest.limits, session.store.settings.limit_cap)
-        fitting.check_wiring(manifest, evaluator_of(session, manifest).manifest)
+        compatibility.check_task(manifest)
+        compatibility.check_limits(manifest.limits, session.store.settings.limit_cap)
+        compatibility.check_wiring(manifest, evaluator_of(session, manifest).manifest)
     session.add(
         version := TaskVersion(name=manifest.name, number=len(versions) + 1, document=document, bundled=bundled)
     )

@@ -13,9 +13,9 @@ def report(copied: dict[str, Any], verb: str) -> None:
     output.report(copied, lambda _: output.line(summary))
     if count := copied["images_left_out"]:
         output.say(f"Images that are on the engine only, because DIVA_KEEP_IMAGES was off: {count}.")
-    if mended := copied["mended_files"]:
+    if repaired := copied["mended_files"]:
         output.say(
-            f"Files that were damaged in the store or in the backup, and were mended from the other: {len(mended)}."
+            f"Files that were damaged in the store or in the backup, and were repaired from the other: {len(repaired)}."
         )
     if lost := copied["lost_files"]:
         raise PlatformFault(f"All else was copied, but files are missing or damaged: {len(lost)}.", lost[:_NAMED_FILES])

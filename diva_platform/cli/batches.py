@@ -36,7 +36,7 @@ def watch(connection: Connection, batch: Json, show: Callable[[Json], None] | No
 
 def _show(batch: Json) -> None:
     if not batch["submissions"]:
-        output.line("Nothing is owed: every accepted submission has been scored.")
+        output.line("Nothing to run: every accepted submission has been scored.")
         return
     columns = ["team", "method", "task", "phase", "status"]
     rows = [[*(one[key] for key in columns), one["progress"]["failed"]] for one in batch["submissions"]]

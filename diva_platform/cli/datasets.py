@@ -89,29 +89,26 @@ def _describe(path: Path) -> Json:
 
 def _send_missing(connection: Connection, by_hash: dict[str, Path], name: str) -> None:
     hashes = list(by_hash)
-    missing = [
-        by_hash[sha256]
-        for start in range(0, len(hashes), _HASHES_PER_REQUEST)
-        for sha256 in connection.post("files/missing", {"sha256": hashes[start : start + _HASHES_PER_REQUEST]})[
-            "sha256"
-        ]
-    ]
+    missing = []
+    for start in range(0, len(hashes), _HASHES_PER_REQUEST):
+        reply = connection.post("files/missing", {"sha256": hashes[start : start + _HASHES_PER_REQUEST]})
+        missing += [by_hash[sha256] for sha256 in reply["sha256"]]
     if not missing:
         return
     with output.progress(f"Uploading {name}") as advance:
         advance(sent := 0, len(missing))
-        for parcel in _parcels(missing):
-            connection.post_form("files", [("file", path) for path in parcel])
-            advance(sent := sent + len(parcel), len(missing))
+        for chunk in _chunks(missing):
+            connection.post_form("files", [("file", path) for path in chunk])
+            advance(sent := sent + len(chunk), len(missing))
 
 
-def _parcels(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    parcel: list[Path] = []
+def _chunks(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    chunk: list[Path] = []
     size = 0
     for path in paths:
         size += path.stat().st_size
-        if parcel and (len(parcel) == _FILES_PER_REQUEST or size > _BYTES_PER_REQUEST):
-            yield parcel
-            parcel, size = [], path.stat().st_size
-        parcel.append(path)
-    yield parcel
+        if chunk and (len(chunk) == _FILES_PER_REQUEST or size > _BYTES_PER_REQUEST):
+            yield chunk
+            chunk, size = [], path.stat().st_size
+        chunk.append(path)
+    yield chunk

@@ -1,6 +1,6 @@
 """A leaderboard as a table."""
 
-from diva_platform.cli import listings, output
+from diva_platform.cli import output, tables
 from diva_platform.client.connection import Json
 
 _MAX_GROUP_COLUMNS = 6
@@ -62,7 +62,6 @@ def _show_details(entry: Json) -> None:
 
 def _table(rows: list[Json]) -> None:
     """Without the columns that are empty."""
-    columns = [
-        key for key in {key: None for row in rows for key in row} if any(row.get(key) not in (None, "") for row in rows)
-    ]
-    listings.show([dict.fromkeys(columns) | row for row in rows], columns)
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = [key for key in keys if any(row.get(key) not in (None, "") for row in rows)]
+    tables.show([dict.fromkeys(columns) | row for row in rows], columns)

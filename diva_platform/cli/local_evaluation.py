@@ -9,7 +9,7 @@ from diva_platform.manifests.model import TaskManifest
 from diva_platform.manifests.values import format_value
 
 
-def judge(connection: Connection, task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
+def evaluate(connection: Connection, task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
     """Its `metrics` if the item has its truth, and an `error` if it refuses the outputs."""
     from diva_evaluators import EVALUATORS
 
@@ -19,14 +19,14 @@ def judge(connection: Connection, task: TaskManifest, item: dict[str, Path], out
     has_truth = all(source in sources for source in task.wiring.values() if source.startswith("dataset."))
     if task.evaluator in EVALUATORS:
         given = {name: file for name, file in item.items() if name in task.inputs}
-        return _judge_here(task, files if has_truth else given | files, has_truth=has_truth)
+        return _evaluate_locally(task, files if has_truth else given | files, has_truth=has_truth)
     if has_truth:
-        return _judge_on_server(connection, task, files)
+        return _evaluate_on_server(connection, task, files)
     output.say("The outputs were not judged, because the evaluator needs the item's truth.")
     return {"metrics": None}
 
 
-def _judge_here(task: TaskManifest, files: dict[str, Path], *, has_truth: bool) -> Json:
+def _evaluate_locally(task: TaskManifest, files: dict[str, Path], *, has_truth: bool) -> Json:
     from diva_evaluators import BadFile, checking, registry
 
     measure = registry.measure_class(task.evaluator)(**task.options)
@@ -34,10 +34,10 @@ def _judge_here(task: TaskManifest, files: dict[str, Path], *, has_truth: bool) 
         checking.check_prediction(measure, files)
         return {"metrics": measure.item_metrics(measure.score(files)) if has_truth else None}
     except BadFile as error:
-        return _refusal(f"{Path(error.path).name}: {error.cause}")
+        return _invalid_output(f"{Path(error.path).name}: {error.cause}")
 
 
-def _judge_on_server(connection: Connection, task: TaskManifest, files: dict[str, Path]) -> Json:
+def _evaluate_on_server(connection: Connection, task: TaskManifest, files: dict[str, Path]) -> Json:
     """An organizer's own evaluator is there only."""
     form: list[tuple[str, str | Path]] = [(name, format_value(value)) for name, value in task.options.items()]
     try:
@@ -50,8 +50,8 @@ def _judge_on_server(connection: Connection, task: TaskManifest, files: dict[str
         output.say(f"The outputs were not judged. {(run.json['error'] or {}).get('message', 'The run was cancelled.')}")
         return {"metrics": None}
     cause = next(filter(None, [report.get("error"), *(one.get("error") for one in report["items"])]), None)
-    return _refusal(cause) if cause else {"metrics": report["metrics"]}
+    return _invalid_output(cause) if cause else {"metrics": report["metrics"]}
 
 
-def _refusal(cause: str) -> Json:
+def _invalid_output(cause: str) -> Json:
     return {"metrics": None, "error": {"code": "invalid-output", "message": cause}}

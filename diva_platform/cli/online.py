@@ -35,7 +35,7 @@ def answer_all(
     connection: Connection, submission: Json, task: TaskManifest, method: MethodManifest, *, allow_missing: bool
 ) -> None:
     state = connection.get(f"{submission['url']}/next")
-    is_proven = state["done"] > 0
+    has_answered = state["done"] > 0
     with TemporaryDirectory() as mounts, output.progress("Answering") as advance:
         words = {name: format_value(port.default) for name, port in task.inputs.items() if port.default is not None}
         for port, split in task.mounts.items():
@@ -44,21 +44,18 @@ def answer_all(
         while state["item"] is not None:
             advance(state["done"], state["total"])
             try:
-                state, is_proven = _answer(connection, state, method, words), True
+                state, has_answered = _answer(connection, state, method, words), True
             except (Invalid, ApiError) as error:
                 if error.status != 422:
                     raise
                 # An item that is given up is lost, and a command that has done none yet may only be misspelt.
-                if not allow_missing or not (is_proven or _confirm(f"{error.message} Give up {state['item']}?")):
+                question = output.printable(f"{error.message} Give up {state['item']}?")
+                if not allow_missing or not (has_answered or click.confirm(question, err=True)):
                     remedy = "Mend it and run this again to resume, or add --allow-missing to give the item up."
                     raise Invalid(f"{state['item']}: {error.message} {remedy}", error.details) from None
                 output.say(f"{state['item']} counts as the worst: {error}")
                 state = connection.post_form(state["url"], [("item", state["item"]), ("failed", "true")])
         advance(state["done"], state["total"])
-
-
-def _confirm(question: str) -> bool:
-    return click.confirm(output.printable(question), err=True)
 
 
 def _answer(connection: Connection, state: Json, method: MethodManifest, words: dict[str, str]) -> Json:

@@ -12,12 +12,12 @@ Result = TypeVar("Result")
 _JSON, _REPORTED = "diva.json", "diva.reported"
 
 
-def _remember(context: click.Context, _option: click.Parameter, value: bool) -> None:
+def _store_json_flag(context: click.Context, _option: click.Parameter, value: bool) -> None:
     context.meta[_JSON] = value
 
 
 json_option = click.option(
-    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print the API's JSON and nothing else."
+    "--json", is_flag=True, expose_value=False, callback=_store_json_flag, help="Print the API's JSON and nothing else."
 )
 
 

@@ -3,7 +3,7 @@
 from diva_platform import datasets
 from diva_platform.competitions import inputs, ways
 from diva_platform.errors import Invalid
-from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session
 from diva_platform.store.models import Competition, Leaderboard, Phase, Split, Visibility

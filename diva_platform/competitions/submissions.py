@@ -6,7 +6,7 @@ from diva_platform.catalog import methods, registrations
 from diva_platform.competitions import rules, scorings, statuses, trials, ways
 from diva_platform.competitions.statuses import Event
 from diva_platform.errors import DivaError, Failure, Invalid, NotFound, PlatformFault
-from diva_platform.manifests import fitting
+from diva_platform.manifests import compatibility
 from diva_platform.manifests.model import Publish
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -78,7 +78,7 @@ def advance(session: Session, submission: Submission, objections: _Objections) -
             return reject(session, submission, pending.error)
         submission.version = pending.version
     if submission.version and submission.trial_run is None:
-        fitting.check_fits(submission.version.manifest, submission.leaderboard.task.manifest)
+        compatibility.check_fits(submission.version.manifest, submission.leaderboard.task.manifest)
         rules.check_mode(submission.leaderboard.phase, submission.version.manifest.mode)
         submission.trial_run = trials.start_method(session, submission, submission.version)
     # A trial that the platform could not carry out says nothing against the entry, whose deadline may have passed.

@@ -11,12 +11,12 @@ from diva_evaluators.errors import BadFile
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import calls, methods, pinning, registrations
-from diva_platform.divaservices import documents, fetching, highlighters, services, translation
-from diva_platform.divaservices.errors import Refusal, invalid_as
-from diva_platform.divaservices.media import picture_options
+from diva_platform.divaservices import documents, downloads, highlighters, services, translation
+from diva_platform.divaservices.errors import ProtocolError, invalid_as
+from diva_platform.divaservices.mime_types import picture_options
 from diva_platform.divaservices.services import State
 from diva_platform.errors import Conflict, Invalid
-from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType, Publish, Value
 from diva_platform.runs.machine import Machine
 from diva_platform.serializers import runs as run_serializers
@@ -34,7 +34,7 @@ _MESSAGES = {
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Destination:
     """Where a new registration goes."""
 
     number: int
@@ -51,28 +51,28 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
     if after and (after.type, after.name) != (method_type, name):
         raise Invalid("general: a new version keeps its method's type and name. Register another method with POST.")
 
-    def manifest_at(place: _Place) -> MethodManifest:
+    def manifest_at(target: _Destination) -> MethodManifest:
         cap = store.settings.limit_cap
-        return translation.manifest_of(description, method, name=place.name, publish=place.publish, cap=cap)
+        return translation.manifest_of(description, method, name=target.name, publish=target.publish, cap=cap)
 
     with store.read() as session:
-        place = _place(session, who, description, is_next=after is not None)
-        if isinstance(place, Algorithm):
-            return place
+        target = _destination(session, who, description, is_next=after is not None)
+        if isinstance(target, Algorithm):
+            return target
         registrations.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
     space.require_room(store.settings)
-    manifest = manifest_at(place)
+    manifest = manifest_at(target)
     parts = registrations.Parts(
         sample=_sample(store, who, description, manifest, method["testData"]) if method["testData"] else None,
         pinned=pinning.pin_at_once(machine, manifest.image, None, organizer=who.organizer),
     )
     with store.write() as session:
         # Another request may have come first, while the test data were fetched.
-        place = _place(session, who, description, is_next=after is not None)
-        if isinstance(place, Algorithm):
-            return place
-        pending = registrations.request(session, who, accounts.get(session, who.name), manifest_at(place), parts)
-        algorithm = Algorithm(id=secrets.token_hex(20), type=method_type, name=name, number=place.number)
+        target = _destination(session, who, description, is_next=after is not None)
+        if isinstance(target, Algorithm):
+            return target
+        pending = registrations.request(session, who, accounts.get(session, who.name), manifest_at(target), parts)
+        algorithm = Algorithm(id=secrets.token_hex(20), type=method_type, name=name, number=target.number)
         algorithm.registration, algorithm.description = pending, description
         session.add(algorithm)
         return algorithm
@@ -81,7 +81,7 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
 def get(session: Session, who: Viewer, identifier: str, *, error_type: str = "MethodNotAvailable") -> Algorithm:
     algorithm = session.get(Algorithm, identifier)
     if algorithm is None or not policy.sees_registration(who, algorithm.registration):
-        raise Refusal(error_type, f"There is no registration {identifier[:80]!r} that you may see.", 404)
+        raise ProtocolError(error_type, f"There is no registration {identifier[:80]!r} that you may see.", 404)
     return algorithm
 
 
@@ -110,10 +110,11 @@ def _failure(session: Session, who: Viewer, algorithm: Algorithm) -> str:
     return f"The trial on the test data failed. {cause}\n{log.decode(errors='replace')}".strip()
 
 
-def _place(session: Session, who: Viewer, description: Json, *, is_next: bool) -> _Place | Algorithm:
+def _destination(session: Session, who: Viewer, description: Json, *, is_next: bool) -> _Destination | Algorithm:
     """Or the attempt that is under way at this address."""
     method_type, name = services.address_of(description)
-    taken = Refusal("MethodDuplication", f"There is a method {method_type}/{name} already. Choose another name.", 409)
+    message = f"There is a method {method_type}/{name} already. Choose another name."
+    taken = ProtocolError("MethodDuplication", message, 409)
     earlier = {one: services.state_of(session, one) for one in services.algorithms_at(session, method_type, name)}
     own = [one for one in earlier if one.registration.owner_id == who.id]
     for algorithm, state in earlier.items():
@@ -132,7 +133,7 @@ def _place(session: Session, who: Viewer, description: Json, *, is_next: bool) -
         # A method of that name that came by manifest must not gain a version, nor be published, by accident.
         method = methods.find(session, who.name, candidate)
         if method is None or candidate in inherited:
-            return _Place(number, candidate, method.publish if method else Publish.CLOSED_SOURCE)
+            return _Destination(number, candidate, method.publish if method else Publish.CLOSED_SOURCE)
     raise taken
 
 
@@ -144,8 +145,8 @@ def _slug(words: str) -> str:
 def _sample(store: Store, who: Viewer, description: Json, manifest: MethodManifest, address: str) -> calls.Arguments:
     inputs, _ = documents.entries(description)
     with store.scratch_folder() as scratch, invalid_as("FileFormatError"):
-        with fetching.turn(who.id):
-            packed = fetching.Fetcher.of(store.settings).fetch(address, scratch / "test.zip")
+        with downloads.slot(who.id):
+            packed = downloads.Downloader.from_settings(store.settings).fetch(address, scratch / "test.zip")
         try:
             files = archives.extract(packed, scratch / "files")
         except BadFile as error:
@@ -157,7 +158,7 @@ def _sample(store: Store, who: Viewer, description: Json, manifest: MethodManife
         }
         pictures = [picture_options(upload.name, upload.path) for [upload] in uploads.values()]
         values: dict[str, Value] = {
-            entry.port: highlighters.whole(pictures) for entry in inputs if entry.tag == "highlighter"
+            entry.port: highlighters.whole_picture(pictures) for entry in inputs if entry.tag == "highlighter"
         }
         return calls.store_arguments(store, manifest.inputs, uploads, values)
 

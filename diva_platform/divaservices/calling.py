@@ -8,12 +8,12 @@ from marshmallow import EXCLUDE, Schema, fields, validate
 
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import call_quotas, calls, methods
-from diva_platform.divaservices import collections, documents, highlighters, media
+from diva_platform.divaservices import collections, documents, highlighters, mime_types
 from diva_platform.divaservices.documents import Entry
-from diva_platform.divaservices.errors import Refusal
+from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid, TooMany
-from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import Port, Value
 from diva_platform.runs import queueing
 from diva_platform.store import space
@@ -32,7 +32,7 @@ class _CallSchema(Schema):
 
 
 @dataclass(frozen=True)
-class _Datum:
+class _InputFile:
     stored: StoredFile
     # It lies in a collection of the caller's, and so counts as their storage already.
     is_counted: bool
@@ -40,19 +40,19 @@ class _Datum:
 
 def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str, int]:
     """The call's id, and how many jobs it has. Either all of them start, or none."""
-    request = documents.checked(_CallSchema(unknown=EXCLUDE), body)
+    request = documents.load_with(_CallSchema(unknown=EXCLUDE), body)
     inputs, _ = documents.entries(service.description)
     parameters = {name: value for name, value in (request["parameters"] or {}).items() if value is not None}
     values = _values(inputs, parameters)
     space.require_room(store.settings)
     with store.read() as session:
-        jobs = _Expansion(session, who, service, inputs).jobs(request["data"])
+        jobs = _JobBuilder(session, who, service, inputs).jobs(request["data"])
         call_quotas.check(session, who.id, calls=len(jobs))
     unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]
     checked = []
     for job in jobs:
-        whole = {port: highlighters.whole(_picture(store, datum) for datum in job.values()) for port in unmarked}
-        stored = {port: datum.stored for port, datum in job.items()}
+        whole = {port: highlighters.whole_picture(_picture(store, file) for file in job.values()) for port in unmarked}
+        stored = {port: file.stored for port, file in job.items()}
         checked.append(calls.store_arguments(store, service.version.manifest.inputs, {}, values | whole, stored))
     return _start(store, who, service, checked, _added_bytes(jobs, checked)), len(jobs)
 
@@ -80,9 +80,9 @@ def _start(store: Store, who: Viewer, service: Service, checked: list[calls.Argu
     return call_id
 
 
-def _added_bytes(jobs: list[dict[str, _Datum]], checked: list[calls.Arguments]) -> list[int]:
+def _added_bytes(jobs: list[dict[str, _InputFile]], checked: list[calls.Arguments]) -> list[int]:
     """What each job's inputs add to the caller's storage: converted pictures, and files that are not the caller's."""
-    counted = {datum.stored["sha256"] for job in jobs for datum in job.values() if datum.is_counted}
+    counted = {file.stored["sha256"] for job in jobs for file in job.values() if file.is_counted}
     sizes = []
     for arguments in checked:
         new = {file["sha256"]: file["size"] for file in arguments.inputs.values() if file["sha256"] not in counted}
@@ -91,8 +91,8 @@ def _added_bytes(jobs: list[dict[str, _Datum]], checked: list[calls.Arguments]) 
     return sizes
 
 
-def _picture(store: Store, datum: _Datum) -> Json:
-    return media.picture_options(datum.stored["name"], store.blobs.path(datum.stored["sha256"]))
+def _picture(store: Store, file: _InputFile) -> Json:
+    return mime_types.picture_options(file.stored["name"], store.blobs.path(file.stored["sha256"]))
 
 
 def _values(inputs: list[Entry], parameters: Json) -> dict[str, Value]:
@@ -105,7 +105,7 @@ def _values(inputs: list[Entry], parameters: Json) -> dict[str, Value]:
             if entry.name in parameters:
                 values[entry.port] = _value(entry, parameters[entry.name])
             elif entry.options["required"]:
-                raise Refusal("MissingParameter", f"{entry.name}: this parameter is required.")
+                raise ProtocolError("MissingParameter", f"{entry.name}: this parameter is required.")
     return values
 
 
@@ -121,17 +121,17 @@ def _value(entry: Entry, sent: Any) -> Value:
     return sent
 
 
-class _Expansion:
+class _JobBuilder:
     def __init__(self, session: Session, who: Viewer, service: Service, inputs: list[Entry]) -> None:
         self._session, self._who, self._service = session, who, service
         self._inputs = {entry.name: entry for entry in inputs if entry.tag in _DATA_TAGS}
         self._collections: dict[str, collections.Contents] = {}
         self._folders: dict[str, StoredFile] = {}
 
-    def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _Datum]]:
+    def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _InputFile]]:
         """Each job's files, by port."""
         most = self._session.store.settings.max_unfinished_calls
-        jobs: list[dict[str, _Datum]] = []
+        jobs: list[dict[str, _InputFile]] = []
         for element in data:
             jobs += self._jobs_of(element)
             if len(jobs) > most:
@@ -140,7 +140,7 @@ class _Expansion:
                 )
         return jobs
 
-    def _jobs_of(self, element: dict[str, str]) -> list[dict[str, _Datum]]:
+    def _jobs_of(self, element: dict[str, str]) -> list[dict[str, _InputFile]]:
         needed = {name for name, entry in self._inputs.items() if not self._port(entry).optional}
         if wrong := (element.keys() - self._inputs.keys()) | (needed - element.keys()):
             raise Invalid(f"{min(wrong)[:80]}: each element of `data` must name exactly: {', '.join(self._inputs)}.")
@@ -156,28 +156,28 @@ class _Expansion:
             for position in range(counts.pop())
         ]
 
-    def _data(self, entry: Entry, value: str) -> list[_Datum]:
+    def _data(self, entry: Entry, value: str) -> list[_InputFile]:
         collection, _, name = value.partition("/")
         if entry.tag == "file" and "*" not in value:
-            with suppress(Refusal):
+            with suppress(ProtocolError):
                 contents = self._contents(collection)
                 if row := contents.files.get(name):
-                    return [_Datum(self._checked(entry, row), contents.is_own)]
+                    return [_InputFile(self._checked(entry, row), contents.is_own)]
             raise Invalid(f"{entry.name}: there is no file {value[:200]!r}. Name it as COLLECTION/FILE.")
         contents = self._contents(collection)
         if entry.tag == "folder":
             if collection not in self._folders:
                 listing = {name: row.file for name, row in contents.files.items()}
                 self._folders[collection] = self._session.store.blobs.put_folder(collection, listing)
-            return [_Datum(self._folders[collection], contents.is_own)]
+            return [_InputFile(self._folders[collection], contents.is_own)]
         if not contents.files:
             raise Invalid(f"{entry.name}: the collection {collection} is empty.")
-        return [_Datum(self._checked(entry, row), contents.is_own) for row in contents.files.values()]
+        return [_InputFile(self._checked(entry, row), contents.is_own) for row in contents.files.values()]
 
     def _checked(self, entry: Entry, row: CollectionFile) -> StoredFile:
         # A method that came by manifest has other pictures converted, as for any caller.
         if self._service.algorithm and not accepts(self._port(entry), format_of(row.name)):
-            allowed = ", ".join(media.mime_options(self._port(entry))["mimeTypes"]["allowed"])
+            allowed = ", ".join(mime_types.mime_options(self._port(entry))["mimeTypes"]["allowed"])
             raise Invalid(f"{entry.name}: {row.name} is not of an allowed type: {allowed}.")
         return row.file
 

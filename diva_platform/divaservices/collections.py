@@ -11,8 +11,8 @@ from diva_evaluators.pairing import natural_order
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import call_quotas
-from diva_platform.divaservices import jobs, media, names, uploads
-from diva_platform.divaservices.errors import Refusal
+from diva_platform.divaservices import jobs, mime_types, names, uploads
+from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.errors import NotFound, TooMany
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Collection, CollectionFile
@@ -42,7 +42,9 @@ def get(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Co
     if collection := find(session, who, name):
         return collection
     message = f"There is no collection {name[:200]!r} that you may see."
-    raise Refusal("CollectionNotExistingError", message) if to_use else Refusal("CollectionNotAvailable", message, 404)
+    if to_use:
+        raise ProtocolError("CollectionNotExistingError", message)
+    raise ProtocolError("CollectionNotAvailable", message, 404)
 
 
 def own_names(session: Session, who: Viewer) -> list[str]:
@@ -51,9 +53,9 @@ def own_names(session: Session, who: Viewer) -> list[str]:
 
 def contents(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Contents:
     """Of a caller's collection, or of a call's."""
-    if filling := jobs.of_collection(session, who, name):
-        percentage = 100 * sum(job.run.finished for job in filling) // len(filling)
-        return Contents(jobs.output_files(session, filling), percentage)
+    if call_jobs := jobs.of_collection(session, who, name):
+        percentage = 100 * sum(job.run.finished for job in call_jobs) // len(call_jobs)
+        return Contents(jobs.output_files(session, call_jobs), percentage)
     collection = get(session, who, name, to_use=to_use)
     return Contents(files_of(session, collection), is_own=collection.account_id == who.id)
 
@@ -64,15 +66,15 @@ def files_of(session: Session, collection: Collection) -> dict[str, CollectionFi
     return {file.name: file for file in sorted(files, key=lambda file: natural_order(file.name))}
 
 
-def new_name(session: Session, who: Viewer, wish: str | None) -> str:
+def new_name(session: Session, who: Viewer, requested: str | None) -> str:
     """Only its name protects an anonymous collection, so that name always holds 128 random bits."""
-    if not wish:
+    if not requested:
         return secrets.token_hex(16)
-    names.check(wish)
+    names.check(requested)
     if who.id is None:
-        return f"{wish[:_STEM_CHARACTERS]}_{secrets.token_hex(16)}"
-    _check_free(session, who, wish)
-    return wish
+        return f"{requested[:_STEM_CHARACTERS]}_{secrets.token_hex(16)}"
+    _check_free(session, who, requested)
+    return requested
 
 
 def store_files(store: Store, account_id: int | None, files: Mapping[str, Path]) -> list[CollectionFile]:
@@ -81,7 +83,7 @@ def store_files(store: Store, account_id: int | None, files: Mapping[str, Path])
         size = sum(path.stat().st_size for path in files.values())
         call_quotas.check(session, account_id, calls=0, incoming_bytes=size)
     return [
-        CollectionFile(name=name, file=store.blobs.put_file(name, path), options=media.picture_options(name, path))
+        CollectionFile(name=name, file=store.blobs.put_file(name, path), options=mime_types.picture_options(name, path))
         for name, path in files.items()
     ]
 
@@ -125,10 +127,10 @@ def delete(store: Store, who: Viewer, name: str, file: str | None) -> None:
     with store.read() as session:
         collection = get(session, who, name)
         rows = list(files_of(session, collection).values()) if file is None else [get_file(session, who, name, file)]
-        inherited = list(jobs.heirs(session, collection.account_id, [row.file for row in rows]).items())
-    for first in range(0, len(inherited), _RUNS_AT_ONCE):
+        kept = list(jobs.bytes_kept_by_runs(session, collection.account_id, [row.file for row in rows]).items())
+    for first in range(0, len(kept), _RUNS_AT_ONCE):
         with store.write() as session:
-            jobs.charge(session, dict(inherited[first : first + _RUNS_AT_ONCE]))
+            jobs.add_stored_bytes(session, dict(kept[first : first + _RUNS_AT_ONCE]))
     with store.write() as session:
         collection = get(session, who, name)
         if file is None:
@@ -140,4 +142,5 @@ def delete(store: Store, who: Viewer, name: str, file: str | None) -> None:
 
 def _check_free(session: Session, who: Viewer, name: str) -> None:
     if find(session, who, name):
-        raise Refusal("DuplicateCollectionError", f"You have a collection {name} already. Add to it with PUT.", 409)
+        message = f"You have a collection {name} already. Add to it with PUT."
+        raise ProtocolError("DuplicateCollectionError", message, 409)

@@ -20,7 +20,7 @@ _IN_ADDRESS = validate.Regexp(
 )
 
 
-class _Open(Schema):
+class _OpenSchema(Schema):
     class Meta:
         unknown = INCLUDE
 
@@ -30,11 +30,11 @@ class _MimeTypes(Schema):
     default = Text(200, required=True)
 
 
-class _Options(_Open):
+class _Options(_OpenSchema):
     required = fields.Boolean(load_default=False)
 
 
-class _TypedOptions(_Open):
+class _TypedOptions(_OpenSchema):
     mimeTypes = fields.Nested(_MimeTypes, required=True)
 
     @pre_load
@@ -87,14 +87,14 @@ class _SelectOptions(_Options):
         return data
 
 
-class _Highlighter(_Open):
+class _Highlighter(_OpenSchema):
     type = one_of("rectangle", "polygon", "circle", "line", required=True)
 
 
 def _named(options: type[Schema], *, required: bool = True) -> Schema:
     nested = fields.Nested(options, required=True) if required else fields.Nested(options, load_default=dict)
     own = {"name": Text(64, validate.Length(min=1), required=True), "description": Text(load_default="")}
-    return _Open.from_dict({**own, "options": nested})()
+    return _OpenSchema.from_dict({**own, "options": nested})()
 
 
 class _Tagged(fields.Field[Json]):
@@ -110,7 +110,7 @@ class _Tagged(fields.Field[Json]):
         return {tag: self._schemas[tag].load(body) for tag, body in value.items()}
 
 
-class _General(_Open):
+class _General(_OpenSchema):
     name = Text(50, validate.Length(min=2), _IN_ADDRESS, required=True)
     description = Text(20_000, validate.Length(min=5), required=True)
     author = Text(required=True)
@@ -123,9 +123,6 @@ class _Method(Schema):
     executable_path = matching(r"\S.*", "This must be the program's path in the image.", required=True)
     executableType = one_of("bash", "java", "matlab", load_default="bash")
     testData = Text(load_default=None)
-
-    class Meta:
-        unknown = EXCLUDE
 
     @pre_load
     def _require_image(self, data: Any, **_: Any) -> Any:
@@ -146,11 +143,13 @@ _INPUT = _Tagged(
     select=_named(_SelectOptions),
     checkbox=_named(_NumberOptions),
     highlighter=_Highlighter(),
-    outputFolder=_Open(),
-    resultFile=_Open(),
+    outputFolder=_OpenSchema(),
+    resultFile=_OpenSchema(),
 )
 _OUTPUT = _Tagged(
-    file=_named(_OutputFileOptions), folder=_named(_Open, required=False), number=_named(_Open, required=False)
+    file=_named(_OutputFileOptions),
+    folder=_named(_OpenSchema, required=False),
+    number=_named(_OpenSchema, required=False),
 )
 
 
@@ -158,7 +157,7 @@ class _Document(Schema):
     general = fields.Nested(_General, required=True)
     input = fields.List(_INPUT, required=True, validate=validate.Length(max=MAX_ENTRIES))
     output = fields.List(_OUTPUT, load_default=list, validate=validate.Length(max=MAX_ENTRIES))
-    method = fields.Nested(_Method, required=True)
+    method = fields.Nested(_Method(unknown=EXCLUDE), required=True)
 
 
 @dataclass(frozen=True)
@@ -183,7 +182,7 @@ class Entry:
 
 def load(body: object) -> tuple[Json, Json]:
     """The description, which anyone may see, and the `method`."""
-    document = checked(_Document(), body)
+    document = load_with(_Document(), body)
     method = document.pop("method")
     del document["general"]["email"]
     names = [entry.name for entry in entries(document)[0] if entry.tag != "outputFolder"]
@@ -192,7 +191,7 @@ def load(body: object) -> tuple[Json, Json]:
     return document, method
 
 
-def checked(schema: Schema, body: object) -> Json:
+def load_with(schema: Schema, body: object) -> Json:
     _check_nesting(body)
     try:
         document: Json = schema.load(body)  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ from diva_platform.errors import DivaError, Invalid
 _TYPES = {401: "AccessError", 403: "AccessError", 410: "MethodNoLongerAvailable", 413: "LimitError", 429: "LimitError"}
 
 
-class Refusal(DivaError):
+class ProtocolError(DivaError):
     """An error for which the protocol has a name."""
 
     def __init__(self, error_type: str, message: str, status: int = 422) -> None:
@@ -24,7 +24,7 @@ def invalid_as(error_type: str) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
-        raise Refusal(error_type, str(error)) from None
+        raise ProtocolError(error_type, str(error)) from None
 
 
 def respond(error: Exception) -> flask.Response:
@@ -32,7 +32,7 @@ def respond(error: Exception) -> flask.Response:
     # One Java client cannot read a reply with the status 400.
     status = 422 if known.status == 400 else known.status
     usual = _TYPES.get(status, "RequestError" if status < 500 else "ServerError")
-    error_type = known.error_type if isinstance(known, Refusal) else usual
+    error_type = known.error_type if isinstance(known, ProtocolError) else usual
     response = flask.jsonify(message=str(known), errorType=error_type, statusCode=status)
     response.status_code = status
     if status == 401:

@@ -24,7 +24,7 @@ def coordinates(kind: str, sent: Any) -> str:
         raise Invalid(f'highlighter: send the {kind} as {{"segments": [[x, y], ...]}}, with {count} points.') from None
 
 
-def whole(pictures: Iterable[Json]) -> str:
+def whole_picture(pictures: Iterable[Json]) -> str:
     """The corners of the first picture, for a call that marks nothing."""
     for picture in pictures:
         if "width" in picture:

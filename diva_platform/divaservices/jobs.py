@@ -23,12 +23,12 @@ def of_call(session: Session, who: Viewer, call_id: str, position: int | None = 
     return [job for job in jobs if policy.sees_run(session, who, job.run)]
 
 
-def heirs(session: Session, account_id: int | None, deleted: list[StoredFile]) -> dict[str, int]:
+def bytes_kept_by_runs(session: Session, account_id: int | None, deleted: list[StoredFile]) -> dict[str, int]:
     """A file that leaves a collection is kept for the jobs that used it. By run, the bytes that the newest inherit."""
     sizes = {file["sha256"]: file["size"] for file in deleted}
     own = sa.select(Run.id, Run.inputs).where(Run.account_id == account_id, Run.id.in_(sa.select(CallJob.run_id)))
     seen: set[str] = set()
-    inherited = {}
+    by_run = {}
     for run_id, inputs in session.execute(own.order_by(Run.created_at.desc())).all():
         used: list[StoredFile] = []
         for one in inputs.values():
@@ -36,15 +36,15 @@ def heirs(session: Session, account_id: int | None, deleted: list[StoredFile]) -
                 seen.add(one["sha256"])
                 used += session.store.blobs.listing(one).values() if one.get("folder") else [one]
         if size := sum(sizes.pop(file["sha256"], 0) for file in used):
-            inherited[run_id] = size
-    return inherited
+            by_run[run_id] = size
+    return by_run
 
 
-def charge(session: Session, inherited: Mapping[str, int]) -> None:
-    for run in session.scalars(sa.select(Run).where(Run.id.in_(inherited))):
+def add_stored_bytes(session: Session, by_run: Mapping[str, int]) -> None:
+    for run in session.scalars(sa.select(Run).where(Run.id.in_(by_run))):
         # The same content may be uploaded and deleted again.
         whole = sum(file["size"] for file in (*run.inputs.values(), *run.outputs.values()))
-        run.stored_bytes = min(run.stored_bytes + inherited[run.id], whole)
+        run.stored_bytes = min(run.stored_bytes + by_run[run.id], whole)
 
 
 def collection_name(call_id: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from diva_platform.divaservices.errors import Refusal
+from diva_platform.divaservices.errors import ProtocolError
 
 MAX_NAME_BYTES = 200
 _PUNCTUATION = "~`!#$%^&*+=[]\\';,/{}|\":<>?"
@@ -12,7 +12,7 @@ _EXTENSION = re.compile(r".\.[A-Za-z][A-Za-z0-9]{0,9}\Z")
 def check(name: str) -> str:
     if name != cleaned(name) or not name.strip(".") or len(name.encode()) > MAX_NAME_BYTES:
         remedy = f"Use up to {MAX_NAME_BYTES} bytes, with no space and none of {_PUNCTUATION}"
-        raise Refusal("FileNameError", f"{name[:80]!r} cannot be a name. {remedy}")
+        raise ProtocolError("FileNameError", f"{name[:80]!r} cannot be a name. {remedy}")
     return name
 
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from marshmallow import EXCLUDE, INCLUDE, Schema, fields, pre_load, validate
+from marshmallow import EXCLUDE, INCLUDE, Schema, fields, validate
 
 from diva_platform.divaservices import documents
 from diva_platform.errors import Invalid
@@ -32,11 +32,7 @@ class _FileSchema(Schema):
     name = fields.String(required=True)
     mime_type = fields.String(data_key="mime-type", attribute="mime-type", required=True)
     content = fields.String(required=True)
-    options = fields.Nested(_OptionsSchema(unknown=INCLUDE), required=True)
-
-    @pre_load
-    def _with_options(self, data: Any, **_: Any) -> Any:
-        return {"options": {}} | data if isinstance(data, dict) else data
+    options = fields.Nested(_OptionsSchema(unknown=INCLUDE), load_default=lambda: {"visualization": False})
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,7 @@ def read(blobs: Blobs, stored: StoredFile) -> list[Delivered]:
         raise Invalid(f"It has more than {MAX_BYTES // MEGABYTE} MB.")
     try:
         document = json.loads(blobs.read(stored), parse_constant=lambda _: None, parse_float=_finite)
-        output = documents.checked(_ResultSchema(unknown=EXCLUDE), document)["output"]
+        output = documents.load_with(_ResultSchema(unknown=EXCLUDE), document)["output"]
         return [_delivered(tag, body) for tagged in output for tag, body in tagged.items()]
     except (ValueError, RecursionError) as error:
         raise Invalid(f"It is not JSON, or a file's content is not base64: {str(error)[:200]}.") from None
@@ -67,7 +63,7 @@ def _delivered(tag: str, body: Any) -> Delivered:
         return Delivered(tag, body)
     if tag != "file":
         raise Invalid(f"{tag[:80]!r} is not a type of output. The types are: file, {', '.join(_VALUE_TAGS)}.")
-    file: Json = documents.checked(_FileSchema(unknown=INCLUDE), body)
+    file: Json = documents.load_with(_FileSchema(unknown=INCLUDE), body)
     text = file.pop("content")
     content = text.encode(errors="replace") if file["mime-type"].startswith("text/") else base64.b64decode(text)
     return Delivered(tag, file, content)

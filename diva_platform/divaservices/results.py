@@ -4,13 +4,13 @@ from pathlib import PurePosixPath
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.divaservices import documents, jobs, media, result_files
+from diva_platform.divaservices import documents, jobs, mime_types, result_files
 from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.links import link
 from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid
 from diva_platform.files.formats import media_type, safe_name
-from diva_platform.manifests.fitting import accepts
+from diva_platform.manifests.compatibility import accepts
 from diva_platform.serializers import runs as run_serializers
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session
@@ -49,15 +49,15 @@ class Result:
         self._session, self._who, self._job, self._run = session, who, job, job.run
         self.files: dict[str, StoredFile | bytes] = {}
         self._output: list[Json] = []
-        view = run_serializers.run(session, who, job.run)
+        run = run_serializers.run(session, who, job.run)
         if not job.run.finished:
             # Two clients take any other word for final.
-            self.json = {"status": "planned", "progress": view["status"], "queuePosition": view["queue_position"]}
+            self.json = {"status": "planned", "progress": run["status"], "queuePosition": run["queue_position"]}
             return
         if job.run.status is RunStatus.SUCCEEDED:
-            failure = self._add_outputs(view.get("report"))
+            failure = self._add_outputs(run.get("report"))
         else:
-            failure = view["error"]["message"] if view["error"] else "The run was cancelled."
+            failure = run["error"]["message"] if run["error"] else "The run was cancelled."
         self._add_log(failure)
         self.json = {
             "status": "error" if failure else "done",
@@ -114,7 +114,7 @@ class Result:
                 self._output.append({one.tag: one.body})
                 continue
             name, kind = safe_name(one.body["name"], "file"), one.body["mime-type"]
-            usual = media.formats_for({"default": kind, "allowed": []})[0]
+            usual = mime_types.formats_for({"default": kind, "allowed": []})[0]
             self._add_file(name if "." in name or usual == "*" else f"{name}.{usual}", one.content, one.body)
         return None
 

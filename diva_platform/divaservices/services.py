@@ -69,7 +69,7 @@ def algorithms_at(session: Session, method_type: str, name: str) -> list[Algorit
 def find(session: Session, who: Viewer, method_type: str, name: str, number: int) -> Service | None:
     """It may have been withdrawn."""
     for algorithm in algorithms_at(session, method_type, name):
-        if algorithm.number == number and (service := _offered(session, who, algorithm)):
+        if algorithm.number == number and (service := _visible_service(session, who, algorithm)):
             return service
     versions = native_versions(session, who, method_type, name)
     return next((Service(version) for version in versions if version.number == number), None)
@@ -84,7 +84,7 @@ def native_versions(session: Session, who: Viewer, method_type: str, name: str) 
 def listing(session: Session, who: Viewer) -> list[Json]:
     """Each version that came through the protocol, and the newest of every other method."""
     algorithms = session.scalars(sa.select(Algorithm).order_by(Algorithm.created_at)).all()
-    services = [service for algorithm in algorithms if (service := _offered(session, who, algorithm))]
+    services = [service for algorithm in algorithms if (service := _visible_service(session, who, algorithm))]
     known = {algorithm.registration.version_id for algorithm in algorithms}
     for evaluators in (False, True):
         found = session.scalars(usage.search(evaluators=evaluators).where(policy.visible_methods(who)))
@@ -118,7 +118,7 @@ def statistics(session: Session, version: MethodVersion | None) -> tuple[float, 
     return -1 if seconds is None else seconds, session.execute(calls).scalar_one()
 
 
-def _offered(session: Session, who: Viewer, algorithm: Algorithm) -> Service | None:
+def _visible_service(session: Session, who: Viewer, algorithm: Algorithm) -> Service | None:
     version = algorithm.registration.version
-    is_proven = state_of(session, algorithm) in (State.AVAILABLE, State.DELETED)
-    return Service(version, algorithm) if version and is_proven and policy.sees_method(who, version.method) else None
+    has_passed = state_of(session, algorithm) in (State.AVAILABLE, State.DELETED)
+    return Service(version, algorithm) if version and has_passed and policy.sees_method(who, version.method) else None

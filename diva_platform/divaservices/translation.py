@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import astuple, replace
 from typing import cast
 
-from diva_platform.divaservices import documents, media
+from diva_platform.divaservices import documents, mime_types
 from diva_platform.divaservices.documents import Entry
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import Limits, MethodManifest, Port, PortType, Publish
@@ -78,7 +78,7 @@ def _port(entry: Entry) -> Json:
     port: Json
     match entry.tag, entry.options:
         case "file", options:
-            first, *others = media.formats_for(options["mimeTypes"])
+            first, *others = mime_types.formats_for(options["mimeTypes"])
             port = {"file": entry.port, "formats": ["*"]} if first == "*" else {"file": f"{entry.port}.{first}"}
             port.setdefault("formats", others)
         case "folder", _:
@@ -99,7 +99,7 @@ def _output(entry: Entry) -> Json:
     if entry.tag == "folder":
         return port | {"file": entry.name}
     if filename := entry.options.get("filename"):
-        return port | {"file": filename, "formats": media.formats_for(entry.options["mimeTypes"])}
+        return port | {"file": filename, "formats": mime_types.formats_for(entry.options["mimeTypes"])}
     return port
 
 
@@ -107,7 +107,7 @@ def _described_input(name: str, port: Port) -> Json:
     options: Json = {"required": port.default is None and not port.optional}
     match port.type:
         case PortType.FILE:
-            tag, options = "file", options | media.mime_options(port)
+            tag, options = "file", options | mime_types.mime_options(port)
         case PortType.FOLDER:
             tag = "folder"
         case PortType.TEXT:
@@ -128,6 +128,6 @@ def _described_output(name: str, port: Port) -> Json:
     described = {"name": name, "description": port.description}
     if port.type is PortType.FOLDER:
         return {"folder": described}
-    options = media.mime_options(port)
+    options = mime_types.mime_options(port)
     kind = options["mimeType"].partition("/")[0]
     return {"file": described | {"type": kind, "options": options | {"visualization": kind == "image"}}}

@@ -1,7 +1,6 @@
 """Turns what a caller sends for a collection into named files on the disk."""
 
 import base64
-import binascii
 import itertools
 import json
 import re
@@ -16,8 +15,8 @@ from marshmallow import EXCLUDE, Schema, fields, pre_load, validate
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.divaservices import names
-from diva_platform.divaservices.errors import Refusal
-from diva_platform.divaservices.fetching import Fetcher
+from diva_platform.divaservices.downloads import Downloader
+from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.errors import Invalid, TooLarge
 from diva_platform.files.formats import format_by_content
 from diva_platform.settings import MEGABYTE
@@ -55,9 +54,9 @@ class UploadSchema(Schema):
 class Incoming:
     """The files of one request. `taken` are the names that the collection has already."""
 
-    def __init__(self, scratch: Path, fetcher: Fetcher, taken: Collection[str] = ()) -> None:
+    def __init__(self, scratch: Path, downloader: Downloader, taken: Collection[str] = ()) -> None:
         self.files: dict[str, Path] = {}
-        self._fetcher, self._taken = fetcher, taken
+        self._downloader, self._taken = downloader, taken
         self._paths = (scratch / str(number) for number in itertools.count())
         self._numbers = itertools.count(len(taken) + 1)
         self._zip_budget = archives.Budget(max_members=_MAX_ZIP_MEMBERS)
@@ -99,7 +98,7 @@ class Incoming:
         return name in self.files or name in self._taken
 
     def _fetch(self, address: str) -> Path:
-        return self._fetcher.fetch(address, next(self._paths))
+        return self._downloader.fetch(address, next(self._paths))
 
     def _write(self, content: bytes) -> Path:
         (path := next(self._paths)).write_bytes(content)
@@ -113,14 +112,14 @@ class Incoming:
         except BadFile as error:
             if not is_first and budget.content_bytes > budget.max_content_bytes:
                 raise TooLarge(f"The zips of one request are too large together. {error.cause}") from None
-            raise Refusal("FileFormatError", f"The zip cannot be unpacked. {error.cause}") from None
+            raise ProtocolError("FileFormatError", f"The zip cannot be unpacked. {error.cause}") from None
         counts = Counter(path.name for path in members.values())
         for member, path in members.items():
             self.add(names.cleaned(path.name if counts[path.name] == 1 else member), path)
 
 
-def duplicate_file(name: str) -> Refusal:
-    return Refusal("DuplicateFileError", f"The collection has a file {name} already. Delete that one first.", 409)
+def duplicate_file(name: str) -> ProtocolError:
+    return ProtocolError("DuplicateFileError", f"The collection has a file {name} already. Delete that one first.", 409)
 
 
 def check_count(files: int) -> None:
@@ -133,7 +132,7 @@ def _decoded(value: str) -> bytes:
     text = "".join(value[prefix.end() if prefix else 0 :].split())
     try:
         return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise Invalid(
             "A file's `value` is not base64. For plain text or an address, set `type` to text or url."
         ) from None
@@ -149,6 +148,8 @@ def _canvas_images(manifest: Path) -> list[str]:
         # A resource may be a choice among several images.
         addresses = [str(resource.get("default", resource)["@id"]) for resource in resources]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Refusal("DownloadError", "That is not a manifest of IIIF Presentation 2, with `sequences`.") from None
+        raise ProtocolError(
+            "DownloadError", "That is not a manifest of IIIF Presentation 2, with `sequences`."
+        ) from None
     check_count(len(addresses))
     return addresses

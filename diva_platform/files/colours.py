@@ -18,7 +18,7 @@ def of_label(label: int) -> str:
     return SAFE[(_USUAL_LABELS.index(label) if label in _USUAL_LABELS else label + 1) % len(SAFE)]
 
 
-def in_place_of(legend: Mapping[str, str]) -> dict[str, str | None]:
+def replacements_for(legend: Mapping[str, str]) -> dict[str, str | None]:
     """For each colour of a legend the one to show, or None where the page should show through."""
     clear = {"#000000"} | {colour for colour, meaning in legend.items() if meaning.casefold() == "background"}
     hues = [colour for colour in legend if colour not in clear and len(set(channels(colour))) > 1]

@@ -36,7 +36,7 @@ class Scan:
 
 
 @dataclass(frozen=True)
-class _Find:
+class _FoundFile:
     """One file of one item."""
 
     name: str
@@ -94,18 +94,18 @@ class _Scanner:
                 f"No file matches the listed item {name}." for name in source.items or () if name not in names
             ]
 
-    def _files(self, source: Source) -> Iterator[_Find]:
-        is_picked = _picker(source)
+    def _files(self, source: Source) -> Iterator[_FoundFile]:
+        is_selected = _item_filter(source)
         # Where `{item}.png` and `{item}_gt.png` both match a file, the longer pattern has it.
         taken: dict[str, str] = {}
         for name, pattern in sorted(source.files.items(), key=lambda pair: -len(_PLACEHOLDER.sub("", pair[1]))):
             for relative, captured in self._matches(source, pattern):
-                if taken.setdefault(relative, pattern) == pattern and is_picked(captured["item"]):
+                if taken.setdefault(relative, pattern) == pattern and is_selected(captured["item"]):
                     self.used.add(relative)
-                    yield _Find(name, self.on_disk[relative], relative, captured)
+                    yield _FoundFile(name, self.on_disk[relative], relative, captured)
 
-    def _table_rows(self, source: Source) -> Iterator[_Find]:
-        is_picked = _picker(source)
+    def _table_rows(self, source: Source) -> Iterator[_FoundFile]:
+        is_selected = _item_filter(source)
         for name, table in source.tables.items():
             for relative, captured in self._matches(source, table.path):
                 self.used.add(relative)
@@ -116,9 +116,9 @@ class _Scanner:
                     item = f"{PurePosixPath(relative).stem}-{number}" if row.key is None else row.key
                     if not item or safe_name(item, "") != item:
                         self.problems.append(f"{row.place}: {item[:80]!r} cannot be an item's name.")
-                    elif is_picked(item):
+                    elif is_selected(item):
                         path = self._write(item + tables.suffix_of(table), row.content)
-                        yield _Find(name, path, row.place, captured | {"item": item})
+                        yield _FoundFile(name, path, row.place, captured | {"item": item})
 
     def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:
         expression, names = _compile(pattern)
@@ -128,7 +128,7 @@ class _Scanner:
                 if source.split is None or source.split == captured.get("split", source.split):
                     yield relative, captured
 
-    def _item(self, source: Source, find: _Find) -> ScannedItem:
+    def _item(self, source: Source, find: _FoundFile) -> ScannedItem:
         split, name = source.split or find.captured["split"], find.captured["item"]
         group = source.group or find.captured.get("group")
         group = group and self.manifest.groups.get(group, group)
@@ -142,7 +142,7 @@ class _Scanner:
             )
         return item
 
-    def _merge(self, item: ScannedItem, captured: _Captured, find: _Find) -> None:
+    def _merge(self, item: ScannedItem, captured: _Captured, find: _FoundFile) -> None:
         for key, text in find.captured.items():
             if captured.setdefault(key, text) != text and key not in _KEYS:
                 self.problems.append(f"{item.split}/{item.name} has both {captured[key]} and {text} as its {key}.")
@@ -167,7 +167,7 @@ class _Scanner:
         return path
 
 
-def _picker(source: Source) -> Callable[[str], bool]:
+def _item_filter(source: Source) -> Callable[[str], bool]:
     picked = set(source.items or ())
     return lambda item: source.items is None or item in picked
 

@@ -14,19 +14,9 @@ from lxml import etree
 from PIL import Image
 
 from diva_platform.errors import Invalid
-from diva_platform.manifests.fitting import accepts, format_of, formats_of
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import Port
 
-# Pillow's name for each picture format that is converted.
-_PICTURES = {
-    "jpg": "JPEG",
-    "png": "PNG",
-    "tif": "TIFF",
-    "jp2": "JPEG2000",
-    "bmp": "BMP",
-    "gif": "GIF",
-    "webp": "WEBP",
-}
 _SIGNATURES = {
     "jpg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -100,7 +90,7 @@ def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path
     stem = PurePosixPath(name).stem
     if actual in wanted:
         return name if format_of(name) == actual else f"{stem}.{actual}", path
-    if actual in _PICTURES and wanted[0] in _PICTURES:
+    if actual in PICTURE_FORMATS and wanted[0] in PICTURE_FORMATS:
         return f"{stem}.{wanted[0]}", _convert(f"{port_name}: {name}", path, actual, scratch / f"converted.{wanted[0]}")
     # A format without a signature cannot be told from another, so the program judges it. Office files are ZIPs.
     unsigned = [one for one in wanted if one not in _SIGNATURES]
@@ -108,13 +98,8 @@ def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path
         return name, path
     if unsigned and actual is None and format_of(name) not in _SIGNATURES:
         return f"{stem}.{unsigned[0]}", path
-    found = (
-        f"a {_PICTURES.get(actual, actual.upper())} file"
-        if actual
-        else "empty"
-        if not path.stat().st_size
-        else "not one"
-    )
+    unknown = "not one" if path.stat().st_size else "empty"
+    found = f"a {PICTURE_FORMATS.get(actual, actual.upper())} file" if actual else unknown
     raise Invalid(f"{port_name}: this input takes a {' or '.join(wanted)} file, and {name} is {found}.")
 
 
@@ -140,7 +125,7 @@ def check_output(port: Port, path: Path, budget: Budget | None = None) -> None:
 
 
 def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
-    kind = _PICTURES[source_format]
+    kind = PICTURE_FORMATS[source_format]
     try:
         with _CONVERTING, Image.open(path, formats=[kind]) as image:
             if image.width * image.height > MAX_CONVERTED_PIXELS:

@@ -23,8 +23,8 @@ def unpack(path: Path, name: str, command: Sequence[str], scratch: Path) -> tupl
         raise Invalid(f"{name} holds no files.")
     files = _without_top_folder(files, command)
     for file_name, file in files.items():
-        _mend_script(file_name, file)
-    return files, _starting(command, files, name)
+        _fix_line_endings(file_name, file)
+    return files, _start_command(command, files, name)
 
 
 def _without_top_folder(files: dict[str, Path], command: Sequence[str]) -> dict[str, Path]:
@@ -35,7 +35,7 @@ def _without_top_folder(files: dict[str, Path], command: Sequence[str]) -> dict[
     return files
 
 
-def _mend_script(name: str, path: Path) -> None:
+def _fix_line_endings(name: str, path: Path) -> None:
     """A byte-order mark hides the `#!`, and a shell takes a carriage return as part of a word."""
     if path.stat().st_size <= _MAX_SCRIPT_BYTES:
         content = path.read_bytes().removeprefix(_BYTE_ORDER_MARK)
@@ -43,7 +43,7 @@ def _mend_script(name: str, path: Path) -> None:
             path.write_bytes(content.replace(b"\r\n", b"\n"))
 
 
-def _starting(command: Sequence[str], files: Mapping[str, Path], archive_name: str) -> list[str]:
+def _start_command(command: Sequence[str], files: Mapping[str, Path], archive_name: str) -> list[str]:
     program = command[0].removeprefix("./")
     suffix = PurePosixPath(program).suffix
     if program not in files:

@@ -10,7 +10,7 @@ from diva_evaluators import archives, pairing
 from diva_evaluators.errors import BadFile
 from diva_platform.errors import Invalid
 from diva_platform.files import formats, tables
-from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import Port, Table, TaskManifest
 
 # Each item's group, in the dataset's order.
@@ -28,7 +28,7 @@ class Results:
     unknown: list[str] = field(default_factory=list)
     malformed: list[str] = field(default_factory=list)
     # The items of a table that was refused whole, which are not also called missing.
-    excused: set[str] = field(default_factory=set)
+    not_missing: set[str] = field(default_factory=set)
     table_budget: tables.Budget = field(default_factory=tables.Budget)
     refused_tables: int = 0
 
@@ -64,7 +64,7 @@ def read_results(files: Mapping[str, Path], task: TaskManifest, items: Items, sc
     else:
         _pair_files(results, files, task, items)
     required = [name for name, port in task.outputs.items() if not port.optional]
-    for item in (item for item in items if item not in results.excused):
+    for item in (item for item in items if item not in results.not_missing):
         if lacking := [name for name in required if name not in results.outputs.get(item, {})]:
             results.missing.append(item if len(task.outputs) == 1 else f"{item} ({', '.join(lacking)})")
     return results
@@ -135,7 +135,7 @@ def _rows_by_key(results: Results, files: Mapping[str, Path], table: Table, item
 
 def _rows_by_position(results: Results, files: Mapping[str, Path], table: Table, items: Items) -> _ItemRows:
     for name, expected in _items_of_tables(results, list(files), items).items():
-        results.excused.update(expected)
+        results.not_missing.update(expected)
         if (rows := _cut(results, files[name], name, table)) is None:
             continue
         # Spreadsheets leave empty rows behind. They stand for no item if every item has a filled one.

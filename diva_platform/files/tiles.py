@@ -71,7 +71,7 @@ def pyramid(folder: Path, layer: Layer) -> Pyramid:
     name = hashlib.sha256(json.dumps([layer.sha256, layer.kind, layer.legend]).encode()).hexdigest()
     path = folder / f"{name}.tif"
     if not path.exists():
-        _build_in_turn(layer, path)
+        _build_under_lock(layer, path)
     # The time of its last use decides which pyramid goes first.
     os.utime(path)
     image = pyvips.Image.tiffload(str(path))
@@ -79,14 +79,14 @@ def pyramid(folder: Path, layer: Layer) -> Pyramid:
     return Pyramid(path, image.width, image.height, image.get_n_pages(), legend)
 
 
-def _build_in_turn(layer: Layer, path: Path) -> None:
+def _build_under_lock(layer: Layer, path: Path) -> None:
     if not _WAITING.acquire(blocking=False):
         raise TooMany("Many images are being prepared. Try again in a moment.")
     try:
         with _DECODING:
             if not path.exists():
                 path.parent.mkdir(exist_ok=True)
-                _make_room(path.parent)
+                _evict_old_pyramids(path.parent)
                 _build(layer, path)
     except pyvips.Error:
         raise Invalid("This image is damaged, and cannot be shown.") from None
@@ -135,7 +135,7 @@ def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Ima
     # One look-up for each pixel, by the top five bits of its channels. Other colours than the legend's stay.
     table = np.full((32, 32, 32, 4), 255, np.uint8)
     table[..., :3] = np.moveaxis(np.indices((32, 32, 32)), 0, -1) * 255 // 31
-    shown = colours.in_place_of(legend)
+    shown = colours.replacements_for(legend)
     for colour, replacement in shown.items():
         table[tuple(channel >> 3 for channel in colours.channels(colour))] = _rgba(replacement)
     index = (image >> 3).recomb([[1024, 32, 1]]).cast("ushort")
@@ -163,7 +163,7 @@ def _rgba(colour: str | None) -> list[int]:
     return [*colours.channels(colour), 255] if colour else [0, 0, 0, 0]
 
 
-def _make_room(folder: Path) -> None:
+def _evict_old_pyramids(folder: Path) -> None:
     kept = 0
     # Another web process may be clearing the same folder.
     with suppress(FileNotFoundError):

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from diva_platform.errors import Invalid
-from diva_platform.manifests.fitting import check_fits
+from diva_platform.manifests.compatibility import check_fits
 from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
 
 # `${name}` belongs to a shell that the command itself starts.
@@ -41,11 +41,12 @@ def resolve(
     }
     command = tuple(manifest.command or entrypoint or cmd)
     _check_program(manifest, command, cmd if entrypoint else ())
-    named = {name for name, port in paths.items() if any(_names(word, name, port) for word in command)}
+    named = {name for name, port in paths.items() if any(_refers_to(word, name, port) for word in command)}
     arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
     remedy = _remedy(command, paths, arguments)
     if not named and paths:
-        _check_no_stand_in(command, paths, remedy)
+        if part := next(filter(None, (_hard_coded_file(word, paths) for word in command[1:])), None):
+            raise Invalid(f"The command names {part!r}, which will not be this run's file. Name the files {remedy}.")
         command = _append(command, arguments)
     elif left_out := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
         raise Invalid(
@@ -82,7 +83,7 @@ def _path_ports(manifest: MethodManifest) -> dict[str, Port]:
     return {name: port for name, port in {**manifest.inputs, **manifest.outputs}.items() if port.is_path}
 
 
-def _names(word: str, name: str, port: Port) -> bool:
+def _refers_to(word: str, name: str, port: Port) -> bool:
     return word.rpartition("=")[2].removeprefix("./") == port.file or name in _PLACEHOLDER.findall(word)
 
 
@@ -102,13 +103,7 @@ def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arg
             raise Invalid(f"The command holds {alone[0]}, but the ports are: {', '.join(ports)}.")
 
 
-def _check_no_stand_in(command: tuple[str, ...], paths: Mapping[str, Port], remedy: str) -> None:
-    for word in command[1:]:
-        if part := _stand_in(word, paths):
-            raise Invalid(f"The command names {part!r}, which will not be this run's file. Name the files {remedy}.")
-
-
-def _stand_in(word: str, paths: Mapping[str, Port]) -> str | None:
+def _hard_coded_file(word: str, paths: Mapping[str, Port]) -> str | None:
     """The part of the word that looks like one of the ports' files."""
     suffixes = {PurePosixPath(str(port.file)).suffix.lower() for port in paths.values()} - {""}
     suffixes |= {".jpeg"} if ".jpg" in suffixes else set()
@@ -122,7 +117,7 @@ def _remedy(command: tuple[str, ...], paths: Mapping[str, Port], arguments: tupl
         return f"as {inside} within the script"
 
     def is_plain(word: str) -> bool:
-        return not (_stand_in(word, paths) or any(_names(word, name, port) for name, port in paths.items()))
+        return not (_hard_coded_file(word, paths) or any(_refers_to(word, name, port) for name, port in paths.items()))
 
     example = shlex.join([command[0], *takewhile(is_plain, command[1:]), *arguments])
     return f"as in '{example}', or as {inside} within a word"

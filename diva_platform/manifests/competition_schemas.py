@@ -25,7 +25,7 @@ from diva_platform.manifests.fields import (
 from diva_platform.manifests.method_schemas import DescribedSchema, LimitsSchema, check_ports, ports
 from diva_platform.manifests.model import Mode, PortType, Way
 
-_SOME = validate.Length(1, 1000, error="Give at least one.")
+_NOT_EMPTY = validate.Length(1, 1000, error="Give at least one.")
 
 
 class TableSchema(Record):
@@ -48,13 +48,11 @@ class SourceSchema(Record):
     items = Many(Text(200))
 
     def build(self, data: dict[str, Any]) -> object:
-        patterns = [
-            *data.get("files", {}).values(),
-            *(table.path for table in data.get("tables", {}).values()),
-        ]
+        files, tables = data.get("files", {}).values(), data.get("tables", {}).values()
+        patterns = [*files, *(table.path for table in tables)]
         if not patterns:
             raise refuse("files", "A source needs `files` or `tables`.")
-        for pattern in data.get("files", {}).values():
+        for pattern in files:
             if "{item}" not in pattern:
                 raise refuse("files", f"{pattern!r} needs {{item}} where the item's name stands.")
         for pattern in patterns:
@@ -67,7 +65,7 @@ class SourceSchema(Record):
 
 class DatasetSchema(DescribedSchema):
     model = model.DatasetManifest
-    sources = fields.List(fields.Nested(SourceSchema), required=True, validate=_SOME)
+    sources = fields.List(fields.Nested(SourceSchema), required=True, validate=_NOT_EMPTY)
     root = Text()
     groups = mapping(Text(200), Text(200))
     public = Many(Text(200))
@@ -153,8 +151,8 @@ class PhaseSchema(Record):
     per_day = fields.Integer(validate=POSITIVE)
     run = one_of("on-submit", "by-organizer")
     results = one_of("at-once", "on-release")
-    ways = Many(fields.Enum(Way, by_value=True), validate=_SOME)
-    modes = Many(fields.Enum(Mode, by_value=True), validate=_SOME)
+    ways = Many(fields.Enum(Way, by_value=True), validate=_NOT_EMPTY)
+    modes = Many(fields.Enum(Mode, by_value=True), validate=_NOT_EMPTY)
     finals_per_team = fields.Integer(validate=POSITIVE)
     compare_with = slug()
     published = fields.List(fields.Nested(PublishedFigureSchema), validate=validate.Length(max=1000))
@@ -178,8 +176,8 @@ class CompetitionSchema(Record):
     signup = one_of("open", "approved", "by-invitation")
     description = Text(20_000)
     dataset = slug(load_only=True)
-    tasks = Many(Short(CompetitionTaskSchema, "name"), required=True, validate=_SOME)
-    phases = fields.List(fields.Nested(PhaseSchema), required=True, validate=_SOME)
+    tasks = Many(Short(CompetitionTaskSchema, "name"), required=True, validate=_NOT_EMPTY)
+    phases = fields.List(fields.Nested(PhaseSchema), required=True, validate=_NOT_EMPTY)
     base_images = mapping(slug(), Text(500))
 
     def build(self, data: dict[str, Any]) -> object:

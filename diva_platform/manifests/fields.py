@@ -13,6 +13,7 @@ from diva_platform.manifests.values import format_value
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([kmgt]?)(?:i?b)?", re.IGNORECASE)
 _STORABLE = validate.Regexp(r"[^\x00\ud800-\udfff]*\Z", error="This holds a character that is not text.")
+_SHELL_OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")
 POSITIVE = validate.Range(min=0, min_inclusive=False)
 
 
@@ -127,9 +128,7 @@ class Words(fields.List[str]):
                 words, as_written = shlex.split(value), shlex.split(value, posix=False)
             except ValueError as error:
                 raise ValidationError(f"This cannot be split into words: {error}.") from None
-            if operator := next(
-                (word for word in as_written if word in ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")), None
-            ):
+            if operator := next((word for word in as_written if word in _SHELL_OPERATORS), None):
                 raise ValidationError(f"No shell runs the command, so {operator!r} has no meaning. Put it in a script.")
             value = words
         return super()._deserialize(value, *args, **kwargs)

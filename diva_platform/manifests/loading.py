@@ -6,13 +6,13 @@ from typing import Any
 from marshmallow import Schema, ValidationError
 
 from diva_platform.errors import Invalid
-from diva_platform.manifests import yaml_text
+from diva_platform.manifests import yaml_parser
 from diva_platform.manifests.competition_schemas import CompetitionSchema, DatasetSchema, TaskSchema
 from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.method_schemas import EvaluatorSchema, MethodSchema
 from diva_platform.manifests.model import Manifest
 from diva_platform.manifests.pipelines import PipelineSchema
-from diva_platform.manifests.yaml_text import KeyPath
+from diva_platform.manifests.yaml_parser import KeyPath
 
 SCHEMAS: dict[str, Schema] = {
     "method": MethodSchema(),
@@ -23,12 +23,13 @@ SCHEMAS: dict[str, Schema] = {
     "competition": CompetitionSchema(),
 }
 # Keys that only one kind has.
-_TELLING = {"sources": "dataset", "phases": "competition", "wiring": "task", "steps": "pipeline", "worst": "evaluator"}
+_KIND_OF = {"sources": "dataset", "phases": "competition", "wiring": "task", "steps": "pipeline", "worst": "evaluator"}
+_MAPPINGS = {"inputs", "outputs", "env", "files", "tables", "groups", "options", "wiring", "mounts", "base_images"}
 
 
 def parse(text: str | bytes, filename: str) -> list[Manifest]:
     """Every manifest in a YAML file."""
-    documents = yaml_text.read(text, filename)
+    documents = yaml_parser.read(text, filename)
     if not documents:
         raise Invalid(f"{filename} is empty.")
     return [_load(one.value, lambda path, one=one: f"{filename}, line {one.line_of(path)}: ") for one in documents]  # type: ignore[misc]
@@ -48,7 +49,7 @@ def _load(document: object, place: Callable[[KeyPath], str]) -> Manifest:
     kind = str(document.get("kind") or "method")
     if kind not in SCHEMAS:
         raise Invalid(f"{place(('kind',))}kind: there is no kind {kind[:40]!r}. {suggest(kind, list(SCHEMAS))}")
-    if "kind" not in document and (meant := next((_TELLING[key] for key in document if key in _TELLING), None)):
+    if "kind" not in document and (meant := next((_KIND_OF[key] for key in document if key in _KIND_OF), None)):
         raise Invalid(f"{place(())}without `kind`, this would be a method. Add the line 'kind: {meant}'.")
     try:
         manifest: Manifest = SCHEMAS[kind].load({key: value for key, value in document.items() if key != "kind"})
@@ -65,20 +66,5 @@ def problems(messages: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, st
         return
     for key, inner in messages.items():
         # A mapping's messages are filed under "key" and "value", two levels below its own name.
-        is_wrapper = key == "_schema" or (key in ("key", "value") and len(path) >= 2 and _is_mapping(path[-2]))
+        is_wrapper = key == "_schema" or (key in ("key", "value") and len(path) >= 2 and path[-2] in _MAPPINGS)
         yield from problems(inner, path if is_wrapper else (*path, key))
-
-
-def _is_mapping(name: str | int) -> bool:
-    return name in (
-        "inputs",
-        "outputs",
-        "env",
-        "files",
-        "tables",
-        "groups",
-        "options",
-        "wiring",
-        "mounts",
-        "base_images",
-    )

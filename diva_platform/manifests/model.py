@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 Value = str | int | float | bool
 
@@ -235,10 +235,8 @@ class Phase:
     closes: datetime | None = None
     per_team: int | None = None
     per_day: int | None = None
-    # "on-submit" or "by-organizer".
-    run: str = "on-submit"
-    # "at-once" or "on-release".
-    results: str = "at-once"
+    run: Literal["on-submit", "by-organizer"] = "on-submit"
+    results: Literal["at-once", "on-release"] = "at-once"
     ways: tuple[Way, ...] = (Way.IMAGE, Way.ARCHIVE)
     modes: tuple[Mode, ...] = (Mode.ITEM,)
     # How many of a team's entries are ranked: those that it chooses, else its latest.
@@ -261,8 +259,7 @@ class CompetitionManifest:
     # In YAML a task is its name, or {name, dataset}; the top-level `dataset` is the default.
     tasks: tuple[CompetitionTask, ...]
     phases: tuple[Phase, ...]
-    # "open", "approved" or "by-invitation".
-    signup: str = "open"
+    signup: Literal["open", "approved", "by-invitation"] = "open"
     title: str = ""
     description: str = ""
     # The images on which a program in a ZIP may run, by the name that entrants choose; the first is the default.

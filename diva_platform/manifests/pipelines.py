@@ -8,8 +8,8 @@ from marshmallow import fields, validate
 
 from diva_platform.errors import Invalid
 from diva_platform.manifests import model
+from diva_platform.manifests.compatibility import connects
 from diva_platform.manifests.fields import Record, Scalar, Short, Text, identifier, mapping, matching, refuse
-from diva_platform.manifests.fitting import connects
 from diva_platform.manifests.method_schemas import DescribedSchema, PortSchema, ports
 from diva_platform.manifests.model import PipelineManifest, PipelineOutput, Port, PortType, Publish, Step
 from diva_platform.manifests.values import parse_value

@@ -17,7 +17,7 @@ _FILES_LOCK_KEY = int.from_bytes(b"divafile")
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[Store]:
+def open_store(settings: Settings) -> Iterator[Store]:
     """The store, unmigrated. A failure of its database becomes a message."""
     store = Store(settings)
     try:
@@ -38,7 +38,7 @@ def require_current(store: Store) -> None:
 
 
 @contextmanager
-def sole_use_of_files(store: Store, *, wait: bool) -> Iterator[None]:
+def exclusive_file_lock(store: Store, *, wait: bool) -> Iterator[None]:
     """Keeps a collection from deleting what a backup has yet to copy, on any machine. It ends with its process."""
     busy = Conflict("A backup or another collection is running. Try again when it has ended.")
     with ExitStack() as held:

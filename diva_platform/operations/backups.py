@@ -51,7 +51,7 @@ def back_up(store: Store, folder: Path) -> Copied:
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     copies = Blobs(folder / _BLOBS)
-    with access.sole_use_of_files(store, wait=True):
+    with access.exclusive_file_lock(store, wait=True):
         (draft := folder / _DRAFT).unlink(missing_ok=True)
         with _database(draft) as target, store.read() as session:
             rows = table_copy.copy(session.connection(), target)
@@ -60,9 +60,9 @@ def back_up(store: Store, folder: Path) -> Copied:
             named = referenced_files.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
         needed = named.hashes
-        mended, lost = damage.mend(needed, store.blobs, [*damage.caches(store), copies])
+        mended, lost = damage.repair(needed, store.blobs, [*damage.caches(store), copies])
         earlier = {blob.sha256 for blob in copies.entries()}
-        renewed, lost_since = damage.mend(needed - set(lost), copies, [store.blobs])
+        renewed, lost_since = damage.repair(needed - set(lost), copies, [store.blobs])
         mended, lost = sorted({*mended, *earlier.intersection(renewed)}), lost + lost_since
         draft.replace(folder / DATABASE)
         damage.remember_backup(store, folder / _BLOBS)
@@ -87,7 +87,7 @@ def restore(store: Store, folder: Path) -> Copied:
         originals = Blobs(folder / _BLOBS)
         with _database(scratch / DATABASE) as source:
             needed = referenced_files.referenced(source, originals).hashes
-            _, lost = damage.mend(needed, store.blobs, [originals])
+            _, lost = damage.repair(needed, store.blobs, [originals])
             with store.write() as session:
                 _require_empty(session)
                 rows = table_copy.copy(source, session.connection())

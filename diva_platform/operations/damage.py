@@ -30,7 +30,7 @@ _LAST_BACKUP = "last-backup.txt"
 _ROWS_AT_ONCE = 200
 _VERSION_NUMBER = sa.func.coalesce("/" + sa.cast(MethodVersion.number, sa.String), "")
 # Each row is a name, and then the columns that hold its files.
-_OWNERS: dict[str, list[sa.Executable]] = {
+_RECORDS: dict[str, list[sa.Executable]] = {
     "Submissions": [
         sa.select(Submission.id, Submission.results),
         sa.select(UploadedResult.submission_id, UploadedResult.outputs),
@@ -49,7 +49,7 @@ _OWNERS: dict[str, list[sa.Executable]] = {
 }
 
 
-def mend(hashes: Iterable[str], target: Blobs, spares: Sequence[Blobs]) -> tuple[list[str], list[str]]:
+def repair(hashes: Iterable[str], target: Blobs, spares: Sequence[Blobs]) -> tuple[list[str], list[str]]:
     """Reads each in `target`. Returns those that were copied from a spare, and those of which no sound copy is left."""
     copied: list[str] = []
     lost: list[str] = []
@@ -81,7 +81,7 @@ def backup_files(store: Store, backup: Path | None) -> list[Blobs]:
     return []
 
 
-def in_datasets(store: Store, lost: set[str]) -> dict[str, str]:
+def affected_items(store: Store, lost: set[str]) -> dict[str, str]:
     """The items that have one of these files, in words, each with that file's hash."""
     query = sa.select(DatasetVersion.name, Split.name, Item.name, Item.files).select_from(Item).join(Split)
     with store.read() as session:
@@ -94,7 +94,7 @@ def in_datasets(store: Store, lost: set[str]) -> dict[str, str]:
         }
 
 
-def owners(store: Store, lost: set[str]) -> dict[str, list[str]]:
+def affected_records(store: Store, lost: set[str]) -> dict[str, list[str]]:
     """By kind, the names of what has one of these files.
 
     A file counts for the first kind that has it, so that a lost program does not list each of its runs.
@@ -102,7 +102,7 @@ def owners(store: Store, lost: set[str]) -> dict[str, list[str]]:
     found: dict[str, set[str]] = {}
     unexplained = set(lost)
     with store.read() as session:
-        for kind, queries in _OWNERS.items():
+        for kind, queries in _RECORDS.items():
             sought = set(unexplained)
             for query in queries if sought else ():
                 for name, *files in session.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
@@ -112,7 +112,7 @@ def owners(store: Store, lost: set[str]) -> dict[str, list[str]]:
     return {kind: sorted(names) for kind, names in found.items()}
 
 
-def forget_runs_that_wrote(store: Store, lost: set[str]) -> None:
+def uncache_runs_that_wrote(store: Store, lost: set[str]) -> None:
     """The cache must not answer with a lost output. Running the method again then makes it anew."""
     query = sa.select(Run.id, Run.outputs, Run.item_outputs).where(Run.cache_key.is_not(None))
     with store.read() as session:

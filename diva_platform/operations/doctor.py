@@ -89,17 +89,17 @@ def _files(store: Store, *, quick: bool, backup: Path | None) -> Finding:
         named = referenced_files.referenced(session.connection(), store.blobs, *spares)
     needed = named.hashes
     suspects = needed - {blob.sha256 for blob in store.blobs.entries()} if quick else needed
-    mended, lost = damage.mend(suspects | named.lost_indexes, store.blobs, spares)
+    mended, lost = damage.repair(suspects | named.lost_indexes, store.blobs, spares)
     note = f" Mended from a copy: {len(mended)}." if mended else ""
     if not lost:
         state = "are there" if quick else "are sound"
         return Finding("files", "ok", f"All {len(needed)} files that the database names {state}.{note}")
-    damage.forget_runs_that_wrote(store, set(lost))
+    damage.uncache_runs_that_wrote(store, set(lost))
     message = (
         f"The store lacks {len(lost)} of the {len(needed)} files that the database names, or has them damaged.{note}"
     )
-    of_datasets = damage.in_datasets(store, set(lost))
-    for kind, names in damage.owners(store, set(lost) - set(of_datasets.values())).items():
+    of_datasets = damage.affected_items(store, set(lost))
+    for kind, names in damage.affected_records(store, set(lost) - set(of_datasets.values())).items():
         message += f" {kind} with lost files: {first_few(names)}."
     remedy = "Mend them from a backup that has them: 'diva doctor --backup FOLDER'."
     if of_datasets:

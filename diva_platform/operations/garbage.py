@@ -35,7 +35,7 @@ def collect(store: Store, *, grace: timedelta, image_grace: timedelta, dry_run: 
     """A file is stored before a row names it, so one that was stored or asked for within `grace` is spared."""
     access.require_current(store)
     cutoff = clock.now() - grace
-    with access.sole_use_of_files(store, wait=False):
+    with access.exclusive_file_lock(store, wait=False):
         # First, since this needs no room for the database to grow.
         if not dry_run:
             store.tidy()

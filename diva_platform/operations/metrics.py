@@ -27,38 +27,27 @@ class _Metrics(Collector):
     session: Session
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        yield from self._capacity()
-        yield from self._work()
-
-    def _capacity(self) -> Iterator[GaugeMetricFamily]:
         alive = [state.worker for state in status.workers(self.session) if state.alive]
         disk = status.disk(self.session.store.settings)
         for name, meaning, value in (
             ("workers", "Workers that are alive.", len(alive)),
-            ("worker_cpus", "The CPUs of those workers.", sum(worker.cpus for worker in alive)),
+            ("worker_cpus", "The CPUs of the workers that are alive.", sum(worker.cpus for worker in alive)),
             ("disk_free_bytes", "Free space on the web server's disk.", disk.free_bytes),
             ("accepting_work", "0 while work is refused for lack of disk space.", disk.accepting_work),
         ):
             yield _gauge(name, meaning, [], [(value,)])
 
-    def _work(self) -> Iterator[GaugeMetricFamily]:
         now, queues, count = clock.now(), status.queues(self.session), sa.func.count()
-        yield _gauge("queued_runs", "Runs that wait.", ["queue"], [(queue.name, queue.queued) for queue in queues])
-        yield _gauge("running_runs", "Runs in hand.", ["queue"], [(queue.name, queue.running) for queue in queues])
+        yield _gauge("queued_runs", "Runs in the queue.", ["queue"], [(queue.name, queue.queued) for queue in queues])
+        yield _gauge("running_runs", "Runs in progress.", ["queue"], [(queue.name, queue.running) for queue in queues])
         ages = [(queue.name, (now - (queue.oldest_queued_at or now)).total_seconds()) for queue in queues]
         yield _gauge("queue_age_seconds", "How long the oldest queued run has waited.", ["queue"], ages)
 
-        recent = Run.finished_at > now - RECENT
+        recent, seconds = Run.finished_at > now - RECENT, sa.func.sum(Run.seconds)
         for name, meaning, labels, figure, conditions in (
             ("recent_runs", "Runs that ended in the last hour.", [Run.purpose, Run.status], count, [recent]),
-            ("recent_failures", "Those that failed.", [Run.error_code], count, [recent, Run.error_code.is_not(None)]),
-            (
-                "recent_run_seconds",
-                "The time that they ran.",
-                [Run.purpose],
-                sa.func.sum(Run.seconds),
-                [recent, ~Run.cached],
-            ),
+            ("recent_failures", "Recent failed runs.", [Run.error_code], count, [recent, Run.error_code.is_not(None)]),
+            ("recent_run_seconds", "Seconds spent on recent runs.", [Run.purpose], seconds, [recent, ~Run.cached]),
             ("submissions", "All submissions.", [Submission.status], count, []),
             ("registrations", "All registrations.", [Registration.status], count, []),
         ):

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from diva_platform.backends.base import Workspace
 from diva_platform.errors import DivaError, Failure, RunFailed
 from diva_platform.files.formats import check_output
-from diva_platform.manifests.fitting import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType
 from diva_platform.runs import reports
 from diva_platform.runs.staging import output_name

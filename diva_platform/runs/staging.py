@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from diva_platform.backends.base import Program, Resources, Workspace
 from diva_platform.manifests import commands
-from diva_platform.manifests.fitting import format_of
+from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
 from diva_platform.manifests.values import format_value
 from diva_platform.runs import item_lists

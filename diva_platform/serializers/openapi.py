@@ -1,7 +1,7 @@
 """A method's endpoint, in the terms of OpenAPI."""
 
 from diva_platform.files.formats import media_type
-from diva_platform.manifests.fitting import formats_of
+from diva_platform.manifests.compatibility import formats_of
 from diva_platform.manifests.model import Port, PortType
 from diva_platform.schemas.runs import CALL_HEADERS, CALL_STATUSES
 from diva_platform.store.models import Json, MethodVersion

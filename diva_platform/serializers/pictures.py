@@ -10,7 +10,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.competitions import inputs, pictures
 from diva_platform.errors import Invalid
 from diva_platform.files import tiles
-from diva_platform.manifests.fitting import format_of
+from diva_platform.manifests.compatibility import format_of
 from diva_platform.runs import reports
 from diva_platform.schemas.pictures import LayerSchema
 from diva_platform.store.blobs import Blobs, StoredFile

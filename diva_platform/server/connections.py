@@ -35,7 +35,7 @@ _TCP_INFO = struct.Struct("44xI4xI")
 _TICK_SECONDS = 0.01
 
 
-class _Awaited(Enum):
+class _WaitingFor(Enum):
     HEADERS = auto()
     # The client is to send the body, or to take the reply.
     TRANSFER = auto()
@@ -45,10 +45,10 @@ class _Awaited(Enum):
 class _Connection:
     def __init__(self, sock: socket.socket) -> None:
         self.sock, self.is_dropped, self.began = sock, False, clock.now()
-        self.expect(_Awaited.HEADERS)
+        self.expect(_WaitingFor.HEADERS)
 
-    def expect(self, awaited: _Awaited) -> None:
-        self._state = awaited, time.monotonic()
+    def expect(self, waiting_for: _WaitingFor) -> None:
+        self._state = waiting_for, time.monotonic()
 
     def note_first_bytes(self) -> None:
         """They may have lain in the kernel's buffer for long, while this process was busy or frozen."""
@@ -56,16 +56,16 @@ class _Connection:
 
     def silent_seconds(self) -> float:
         """How long the server has waited in vain. Headers must come whole, so trickling them does not count."""
-        awaited, since = self._state
-        if awaited is _Awaited.NOTHING:
+        waiting_for, since = self._state
+        if waiting_for is _WaitingFor.NOTHING:
             return 0
         waited = time.monotonic() - since
-        return waited if awaited is _Awaited.HEADERS else min(waited, *self._seconds_since_data())
+        return waited if waiting_for is _WaitingFor.HEADERS else min(waited, *self._seconds_since_data())
 
     def drop(self) -> None:
         """The thread that waits on it wakes, and ends."""
         self.is_dropped = True
-        self.expect(_Awaited.NOTHING)
+        self.expect(_WaitingFor.NOTHING)
         with suppress(OSError):
             self.sock.shutdown(socket.SHUT_RDWR)
 
@@ -108,7 +108,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def _serve(self, app: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         connection = self._connections[environ["gunicorn.socket"]]
-        connection.expect(_Awaited.NOTHING)
+        connection.expect(_WaitingFor.NOTHING)
         environ[context.BEGAN] = connection.began
         turns.IDLE.set(self._idle)
         environ["wsgi.input"] = _Body(environ, connection, self._idle)
@@ -116,7 +116,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             with self._working:
                 return app(environ, start)
         finally:
-            connection.expect(_Awaited.TRANSFER)
+            connection.expect(_WaitingFor.TRANSFER)
 
     @contextmanager
     def _idle(self) -> Iterator[None]:
@@ -147,17 +147,17 @@ class _Body:
 
     def __init__(self, environ: WSGIEnvironment, connection: _Connection, idle: turns.Idle) -> None:
         self._stream: IO[bytes] = environ["wsgi.input"]
-        self._connection, self._idle, self._owed_bytes = connection, idle, get_content_length(environ) or 0
+        self._connection, self._idle, self._remaining_bytes = connection, idle, get_content_length(environ) or 0
 
     def read(self, size: int = -1) -> bytes:
         with self._idle():
-            self._connection.expect(_Awaited.TRANSFER)
+            self._connection.expect(_WaitingFor.TRANSFER)
             try:
                 data = self._stream.read(size)
             finally:
-                self._connection.expect(_Awaited.NOTHING)
-        self._owed_bytes -= len(data)
+                self._connection.expect(_WaitingFor.NOTHING)
+        self._remaining_bytes -= len(data)
         # gunicorn takes a closed connection for the body's end.
-        if self._connection.is_dropped or (size and not data and self._owed_bytes > 0):
+        if self._connection.is_dropped or (size and not data and self._remaining_bytes > 0):
             raise ClientDisconnected("The rest of the request never came.")
         return data

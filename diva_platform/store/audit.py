@@ -29,7 +29,5 @@ def search(*, actor: str | None = None, action: str | None = None, subject: str 
 def count(
     session: Session, action: str, *, within: timedelta, subject: str | None = None, actor: str | None = None
 ) -> int:
-    recent = (
-        search(action=action, subject=subject, actor=actor).where(AuditEntry.at > clock.now() - within).order_by(None)
-    )
-    return session.execute(recent.with_only_columns(sa.func.count(AuditEntry.id))).scalar_one()
+    query = search(action=action, subject=subject, actor=actor).where(AuditEntry.at > clock.now() - within)
+    return session.execute(query.order_by(None).with_only_columns(sa.func.count(AuditEntry.id))).scalar_one()

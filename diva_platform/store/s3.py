@@ -51,8 +51,8 @@ class S3Blobs(Blobs):
     def has(self, sha256: str) -> bool:
         if self._written_at(_key(sha256)) is None or self._written_at(_damage_marker(sha256)):
             return False
-        with _faults():
-            self._bucket.put(_marker(sha256), b"")
+        with _as_platform_fault():
+            self._bucket.put(_use_marker(sha256), b"")
         return True
 
     def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
@@ -61,11 +61,11 @@ class S3Blobs(Blobs):
             return list(pool.map(lambda pair: self.put_file(*pair), named))
 
     def check(self) -> None:
-        with _faults():
+        with _as_platform_fault():
             next(iter(self._bucket.list(chunk_size=1)), None)
 
     def entries(self) -> Iterator[Entry]:
-        with _faults():
+        with _as_platform_fault():
             for page in self._bucket.list(chunk_size=1000):
                 for found in page:
                     # The bucket may hold other things, which must never be taken for garbage.
@@ -73,14 +73,14 @@ class S3Blobs(Blobs):
                         yield Entry(sha256, found["size"], found["last_modified"])
 
     def delete(self, sha256: str, *, unused_since: datetime) -> bool:
-        written_at, used_at = self._written_at(_key(sha256)), self._written_at(_marker(sha256))
+        written_at, used_at = self._written_at(_key(sha256)), self._written_at(_use_marker(sha256))
         if written_at is None or max(written_at, used_at or written_at) >= unused_since:
             return False
-        with _faults():
+        with _as_platform_fault():
             self._bucket.delete(_key(sha256))
             self._bucket.delete(_damage_marker(sha256))
             if used_at:
-                self._bucket.delete(_marker(sha256))
+                self._bucket.delete(_use_marker(sha256))
         self._local(sha256).unlink(missing_ok=True)
         return True
 
@@ -100,7 +100,7 @@ class S3Blobs(Blobs):
         was_there = self._written_at(_key(sha256)) is not None
         if not (was_there and self.has(sha256)):
             part_bytes = max(_SMALLEST_PART_BYTES, size // _PARTS)
-            with _faults():
+            with _as_platform_fault():
                 self._bucket.put(_key(sha256), self._local(sha256), chunk_size=part_bytes, max_concurrency=4)
                 if was_there:
                     self._bucket.delete(_damage_marker(sha256))
@@ -115,17 +115,17 @@ class S3Blobs(Blobs):
 
     def _download(self, sha256: str) -> Iterator[bytes]:
         """Nothing, if it is missing."""
-        with _faults(), suppress(FileNotFoundError):
+        with _as_platform_fault(), suppress(FileNotFoundError):
             yield from map(bytes, self._bucket.get(_key(sha256)).stream(CHUNK_BYTES))
 
     def _matches(self, sha256: str, found: str) -> bool:
         if found != sha256 and self._written_at(_key(sha256)):
-            with _faults():
+            with _as_platform_fault():
                 self._bucket.put(_damage_marker(sha256), b"")
         return found == sha256
 
     def _written_at(self, key: str) -> datetime | None:
-        with _faults(), suppress(FileNotFoundError):
+        with _as_platform_fault(), suppress(FileNotFoundError):
             return self._bucket.head(key)["last_modified"]
         return None
 
@@ -139,7 +139,7 @@ def _key(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
 
 
-def _marker(sha256: str) -> str:
+def _use_marker(sha256: str) -> str:
     """S3 cannot touch an object, so an empty one beside it bears the time of its last use."""
     return f"used/{sha256}"
 
@@ -157,7 +157,7 @@ def _open(url: str) -> S3Store:
         raise Invalid("DIVA_BLOB_URL must have the form s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME].")
     if parts.username:
         options |= {"access_key_id": unquote(parts.username), "secret_access_key": unquote(parts.password or "")}
-    with _faults():
+    with _as_platform_fault():
         return S3Store(
             parts.hostname,
             prefix=parts.path.strip("/") or None,
@@ -169,7 +169,7 @@ def _open(url: str) -> S3Store:
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _as_platform_fault() -> Iterator[None]:
     try:
         yield
     except BaseError as error:

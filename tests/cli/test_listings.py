@@ -13,7 +13,7 @@ def test_the_listing_commands_print_their_rows(platform):
         (["submission", "scores", contest.name, submission], "accuracy 0.5000  (current)"),
         (["phase", "list", contest.name], "final"),
         (["batch", contest.name, "--list"], batch),
-        (["batch", contest.name, "--watch", batch], "Nothing is owed"),
+        (["batch", contest.name, "--watch", batch], "Nothing to run"),
         (["dataset", "list"], contest.name),
         (["dataset", "approve", contest.name, team.name], "may download"),
         (["dataset", "access", contest.name], team.name),

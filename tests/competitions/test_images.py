@@ -27,7 +27,7 @@ def test_an_image_is_pinned_run_on_hidden_items_and_ranked(contest, organizer, s
         (2, careless.name, pytest.approx(2 / 3), {"exit-status": 1}),
     ]
     assert contest.entries(good, phase="final") == []
-    assert "Nothing is owed" in organizer.diva("batch", contest.name).stdout
+    assert "Nothing to run" in organizer.diva("batch", contest.name).stdout
 
 
 def test_a_full_manifest_is_added_tried_and_entered(contest, team, tiny_images, tmp_path):

@@ -11,7 +11,7 @@ import requests
 from diva_evaluators import archives
 from diva_platform import clock
 from diva_platform.catalog import call_quotas
-from diva_platform.divaservices import fetching
+from diva_platform.divaservices import downloads
 from diva_platform.store.models import Collection
 from tests.divaservices.clients import Client, inline, picture, refusal
 from tests.fixtures.contest import zip_of
@@ -157,7 +157,7 @@ def test_a_failed_import_is_told_at_once(importer, host, private_host):
 
 
 def test_only_downloads_wait_for_a_turn(importer, host, monkeypatch):
-    monkeypatch.setattr(fetching, "MAX_FETCHERS_OF_ONE_CALLER", 0)
+    monkeypatch.setattr(downloads, "MAX_DOWNLOADS_PER_CALLER", 0)
     body = {"files": [{"type": "url", "value": host.offer("/a.png", PNG)}]}
     assert refusal(importer.send("POST", "collections", body)) == (429, "LimitError")
     assert importer.names(importer.upload({"a.png": PNG})) == ["a.png"]

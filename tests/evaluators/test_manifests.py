@@ -8,7 +8,7 @@ import diva_evaluators
 from diva_evaluators import EVALUATORS, cli, registry
 from diva_evaluators.manifests import manifest
 from diva_platform.manifests import bundled
-from diva_platform.manifests.fitting import check_wiring
+from diva_platform.manifests.compatibility import check_wiring
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import Port, PortType
 from tests.support import REPOSITORY

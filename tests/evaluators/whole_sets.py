@@ -14,7 +14,7 @@ from diva_platform.files import tables
 from diva_platform.files.dataset_scan import scan
 from diva_platform.files.results import read_results
 from diva_platform.manifests.bundled import manifests
-from diva_platform.manifests.fitting import check_wiring
+from diva_platform.manifests.compatibility import check_wiring
 from diva_platform.manifests.loading import parse
 from tests.support import REPOSITORY
 

@@ -97,7 +97,7 @@ def test_on_postgresql_and_s3(new_server, postgresql, s3):
     assert collect(store).files.count == 0
     assert collect(store, grace=-DAY).files == garbage.Freed(1, 5)
     assert [blob.sha256 for blob in store.blobs.entries()] == [named["sha256"]]
-    assert damage.owners(store, {named["sha256"]}) == {}
+    assert damage.affected_records(store, {named["sha256"]}) == {}
 
 
 @pytest.mark.live

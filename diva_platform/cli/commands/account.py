@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import listings, options, output
+from diva_platform.cli import options, output, tables
 from diva_platform.client import login
 from diva_platform.client.connection import Json, path
 
@@ -41,7 +41,7 @@ def add(name: str, organizer: bool) -> None:
 @output.json_option
 def list_accounts() -> None:
     """As an organizer, list all accounts."""
-    listings.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"])
+    tables.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"])
 
 
 @command.command()

@@ -9,7 +9,7 @@ from diva_platform.cli import datasets, options, output
 from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import DivaError, Invalid
-from diva_platform.manifests import commands, fitting
+from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import parse, to_json
 from diva_platform.manifests.model import DatasetManifest, Manifest, MethodManifest, TaskManifest
 
@@ -47,14 +47,14 @@ def command(files: tuple[Path, ...], dry_run: bool, **extras: Any) -> None:
     results: list[Json] = []
     for manifest, folder in manifests:
         try:
-            result = _add(connection, manifest, folder, extras) if connection else _try(manifest, folder)
+            result = _add(connection, manifest, folder, extras) if connection else _dry_run(manifest, folder)
         except DivaError as error:
             if connection and len(manifests) > 1:
-                error.details += _account_of([one for one, _ in manifests], len(results))
+                error.details += _list_added([one for one, _ in manifests], len(results))
             raise
         results.append(result)
         if not output.wants_json():
-            (_show_added if connection else _show_tried)(result)
+            (_show_added if connection else _show_dry_run)(result)
     output.report(results if len(results) > 1 else results[0], lambda _: None)
 
 
@@ -68,7 +68,7 @@ def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json)
     sample = [
         (f"sample.{port}", Path(text) if Path(text).exists() else text) for port, text in extras["sample"].items()
     ]
-    registration = connection.wait(connection.post_form(_KINDS[manifest.kind], [*form, *sample]), _is_over)
+    registration = connection.wait(connection.post_form(_KINDS[manifest.kind], [*form, *sample]), _is_finished)
     if error := registration["error"]:
         raise Invalid(f"{manifest.name} was refused. {error['message']}", error.get("details", ()))
     if trial := registration["trial"]:
@@ -80,12 +80,12 @@ def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json)
     return method | {"trial": trial}
 
 
-def _is_over(registration: Json) -> bool:
+def _is_finished(registration: Json) -> bool:
     trial = registration["trial"] or {}
     return registration["status"] != "preparing" and trial.get("status") not in ("queued", "running")
 
 
-def _account_of(manifests: list[Manifest], added: int) -> list[str]:
+def _list_added(manifests: list[Manifest], added: int) -> list[str]:
     names = [f"the {manifest.kind} {manifest.name}" for manifest in manifests]
     return [f"Added, and kept: {', '.join(names[:added]) or 'nothing'}.", f"Not added: {', '.join(names[added:])}."]
 
@@ -93,21 +93,21 @@ def _account_of(manifests: list[Manifest], added: int) -> list[str]:
 def _check(manifest: Manifest) -> None:
     """What needs no server is checked before anything is added."""
     if isinstance(manifest, TaskManifest):
-        fitting.check_task(manifest)
+        compatibility.check_task(manifest)
     elif isinstance(manifest, MethodManifest) and manifest.command and not manifest.task:
         commands.resolve(manifest, None, (), ())
 
 
-def _try(manifest: Manifest, folder: Path) -> Json:
+def _dry_run(manifest: Manifest, folder: Path) -> Json:
     counts = datasets.count(manifest, folder) if isinstance(manifest, DatasetManifest) else {}
     return {"kind": manifest.kind, "name": manifest.name, **counts}
 
 
-def _show_tried(tried: Json) -> None:
-    output.line(f"The {tried['kind']} {tried['name']} is well formed.")
-    if tried["kind"] == "dataset":
-        output.table(["split", "group", "items"], [row.values() for row in tried["counts"]])
-        for name in tried["unmatched"]:
+def _show_dry_run(checked: Json) -> None:
+    output.line(f"The {checked['kind']} {checked['name']} is well formed.")
+    if checked["kind"] == "dataset":
+        output.table(["split", "group", "items"], [row.values() for row in checked["counts"]])
+        for name in checked["unmatched"]:
             output.line(f"unmatched: {name}")
 
 

@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import listings, options, output
+from diva_platform.cli import options, output, tables
 
 
 @click.command("audit")
@@ -11,4 +11,4 @@ from diva_platform.cli import listings, options, output
 def command(**wanted: str | None) -> None:
     """As an organizer, list who did what, newest first."""
     entries = options.connection().each("audit", "entries", **wanted)
-    listings.report(entries, ["at", "actor", "action", "subject", "details"])
+    tables.report(entries, ["at", "actor", "action", "subject", "details"])

@@ -18,5 +18,5 @@ def command(folder: Path) -> None:
     from diva_platform.operations import access
     from diva_platform.operations.backups import back_up
 
-    with access.opened(Settings.from_environment()) as store:
+    with access.open_store(Settings.from_environment()) as store:
         backups.report(asdict(back_up(store, folder)), "Backed up")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from diva_platform.cli import calling, options, output
+from diva_platform.cli import folder_calls, options, output
 from diva_platform.client import Method, RunError
 from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
@@ -22,8 +22,8 @@ def command(name: str, inputs: dict[str, str], folder: Path, preview: bool, jobs
     files; the same command again does only what is left.
     """
     method = options.client().method(name)
-    if calling.folders_among(method, inputs) and not method.takes_sets:
-        results = calling.call_each(method, inputs, folder, jobs=jobs)
+    if folder_calls.folder_inputs(method, inputs) and not method.takes_sets:
+        results = folder_calls.call_each(method, inputs, folder, jobs=jobs)
         saved = [Path(file) for result in results for file in result.get("files", ())]
     else:
         results, saved = [], _call_once(method, inputs, folder)

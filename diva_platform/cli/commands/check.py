@@ -57,7 +57,7 @@ def command(
             "seconds": run.seconds,
             "error": run.error_code and {"code": run.error_code, "message": run.error_message},
         }
-        result |= {"metrics": None} if result["error"] else local_evaluation.judge(connection, task, item, outputs)
+        result |= {"metrics": None} if result["error"] else local_evaluation.evaluate(connection, task, item, outputs)
     result["status"] = "failed" if result["error"] else "succeeded"
     output.report(result, lambda _: _show(result, task))
     if error := result["error"]:

@@ -29,7 +29,7 @@ def command(dry_run: bool, grace_hours: int, image_days: int) -> None:
     """
     from diva_platform.operations import access, garbage
 
-    with access.opened(Settings.from_environment()) as store:
+    with access.open_store(Settings.from_environment()) as store:
         collected = garbage.collect(
             store, grace=timedelta(hours=grace_hours), image_grace=timedelta(days=image_days), dry_run=dry_run
         )

@@ -22,9 +22,8 @@ def list_runs(everyones: bool, account: str | None, purpose: str | None, status:
     """List your calls, newest first."""
     of_others = everyones or account is not None
     wanted = {"all": everyones, "account": account, "purpose": purpose}
-    runs = list(
-        options.connection().each("runs", "runs", **wanted, status=status or ("unfinished" if of_others else None))
-    )
+    status = status or ("unfinished" if of_others else None)
+    runs = list(options.connection().each("runs", "runs", **wanted, status=status))
     own = ["account", "purpose", "started_at"] if of_others else ["expires_at"]
     columns = ["id", "status", "queue_position", "created_at", *own]
     rows = ([run["provenance"]["method"], *(run[key] for key in columns)] for run in runs)

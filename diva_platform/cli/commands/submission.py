@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import listings, options, output
+from diva_platform.cli import options, output, tables
 from diva_platform.client.connection import Json, path
 
 
@@ -12,7 +12,7 @@ def command() -> None:
     """Follow and amend submissions."""
 
 
-def _on_one(function: Callable[..., Any]) -> click.Command:
+def _submission_command(function: Callable[..., Any]) -> click.Command:
     competition, submission = click.argument("competition"), click.argument("submission")
     return command.command()(competition(submission(output.json_option(function))))
 
@@ -30,47 +30,47 @@ def list_submissions(competition: str, **wanted: str | None) -> None:
     output.report(list(found), _table)
 
 
-@_on_one
+@_submission_command
 def show(competition: str, submission: str) -> None:
     """Print a submission's status and score."""
     output.report(options.connection().get(_address(competition, submission)), _show)
 
 
-@_on_one
+@_submission_command
 def scores(competition: str, submission: str) -> None:
     """Print every score that a submission has had, and how each was made."""
     found = options.connection().each(_address(competition, submission, "scores"), "scores")
     output.report(list(found), _show_scores)
 
 
-@_on_one
+@_submission_command
 @click.argument("description")
 def describe(competition: str, submission: str, description: str) -> None:
     """Say in a few words how a submission works."""
     _amend(competition, submission, {"description": description})
 
 
-@_on_one
+@_submission_command
 @click.option("--undo", is_flag=True, help="Take the choice back.")
 def choose(competition: str, submission: str, undo: bool) -> None:
     """Choose a final entry. Once you have chosen any, only those are ranked."""
     _amend(competition, submission, {"final": not undo})
 
 
-@_on_one
+@_submission_command
 def withdraw(competition: str, submission: str) -> None:
     """Take a submission out of the competition for good."""
     output.report(options.connection().post(_address(competition, submission, "withdraw")), _show)
 
 
-@_on_one
+@_submission_command
 @click.option("--reason", required=True, help="The team reads it.")
 def disqualify(competition: str, submission: str, reason: str) -> None:
     """As an organizer, take a submission off the leaderboard."""
     output.report(options.connection().post(_address(competition, submission, "disqualify"), {"reason": reason}), _show)
 
 
-@_on_one
+@_submission_command
 def reinstate(competition: str, submission: str) -> None:
     """As an organizer, undo a disqualification."""
     output.report(options.connection().post(_address(competition, submission, "reinstate")), _show)
@@ -102,7 +102,7 @@ def _show_scores(scores: list[Json]) -> None:
         output.line(f"{score['scored_at']}  {score['metric']} {_figures(score)}  ({role})")
         for key, value in score["provenance"].items():
             if value:
-                output.line(f"  {key}: {listings.cell(value)}")
+                output.line(f"  {key}: {tables.cell(value)}")
 
 
 def _figures(score: Json | None) -> str:

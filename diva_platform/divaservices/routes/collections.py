@@ -10,7 +10,7 @@ import flask
 
 from diva_platform.api.context import store, uploads_of
 from diva_platform.api.downloads import send_stored
-from diva_platform.divaservices import collections, documents, fetching, uploads
+from diva_platform.divaservices import collections, documents, downloads, uploads
 from diva_platform.divaservices.errors import invalid_as
 from diva_platform.divaservices.links import link
 from diva_platform.divaservices.routes import Routes, caller, json_body
@@ -114,7 +114,7 @@ def _upload() -> Json:
     with invalid_as("ValidationError"):
         if flask.request.mimetype != "multipart/form-data":
             max_bytes = int(min(MAX_JSON_MB, store().settings.max_upload_mb) * MEGABYTE)
-            return documents.checked(uploads.UploadSchema(), json_body(max_bytes)) | {"parts": []}
+            return documents.load_with(uploads.UploadSchema(), json_body(max_bytes)) | {"parts": []}
         if not (parts := uploads_of("file")):
             raise Invalid("file: the form needs a file in this part.")
         return {"name": flask.request.form.get("name"), "files": [], "parts": parts}
@@ -123,9 +123,9 @@ def _upload() -> Json:
 def _stored_files(upload: Json, account_id: int | None, taken: Collection[str]) -> list[CollectionFile]:
     space.require_room(store().settings, flask.request.content_length or 0)
     with store().scratch_folder() as scratch, invalid_as("ValidationError"):
-        incoming = uploads.Incoming(scratch, fetching.Fetcher.of(store().settings), taken)
-        downloads = any(entry["type"] in uploads.FETCHED_TYPES for entry in upload["files"])
-        with fetching.turn(caller().id) if downloads else nullcontext():
+        incoming = uploads.Incoming(scratch, downloads.Downloader.from_settings(store().settings), taken)
+        has_urls = any(entry["type"] in uploads.FETCHED_TYPES for entry in upload["files"])
+        with downloads.slot(caller().id) if has_urls else nullcontext():
             for entry in upload["files"]:
                 incoming.add_entry(entry)
         for part in upload["parts"]:

@@ -10,7 +10,7 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.downloads import send_stored
 from diva_platform.catalog import methods
 from diva_platform.divaservices import calling, jobs, results, services
-from diva_platform.divaservices.errors import Refusal, invalid_as
+from diva_platform.divaservices.errors import ProtocolError, invalid_as
 from diva_platform.divaservices.routes import Routes, caller, json_body
 from diva_platform.errors import NotFound
 from diva_platform.store.database import Session
@@ -66,7 +66,7 @@ def get_result(call_id: str, position: int, path: str) -> Json | flask.Response:
 
 def _service(session: Session, who: Viewer, kind: str, name: str, number: int, error_type: str) -> services.Service:
     if not (service := services.find(session, who, kind.lower(), name.lower(), number)):
-        raise Refusal(error_type, f"There is no method {kind}/{name}/{number} that you may see.", 404)
+        raise ProtocolError(error_type, f"There is no method {kind}/{name}/{number} that you may see.", 404)
     # This refuses a version that was withdrawn.
     methods.version_of(service.version.method, service.version.number)
     return service

@@ -1,4 +1,7 @@
-"""The tables."""
+"""The database tables. Every name that is imported here is exported."""
+
+# ruff: noqa: F401
+# mypy: implicit-reexport
 
 from diva_platform.store.models.accounts import Account, AuditEntry, Token
 from diva_platform.store.models.base import Base, Files, Json
@@ -27,51 +30,3 @@ from diva_platform.store.models.submissions import (
     SubmissionStatus,
     UploadedResult,
 )
-
-__all__ = [
-    "UNFINISHED",
-    "Account",
-    "Algorithm",
-    "AuditEntry",
-    "Base",
-    "Batch",
-    "BatchKind",
-    "CallJob",
-    "Collection",
-    "CollectionFile",
-    "Competition",
-    "DatasetAccess",
-    "DatasetVersion",
-    "Drawing",
-    "Files",
-    "IncomingEntry",
-    "Item",
-    "ItemResult",
-    "Json",
-    "Lane",
-    "Leaderboard",
-    "LoginSession",
-    "Method",
-    "MethodVersion",
-    "Phase",
-    "PinnedImage",
-    "Purpose",
-    "Registration",
-    "RegistrationStatus",
-    "Run",
-    "RunStatus",
-    "Score",
-    "Scoring",
-    "ScoringStatus",
-    "Signal",
-    "Split",
-    "Submission",
-    "SubmissionStatus",
-    "TaskVersion",
-    "Team",
-    "TeamStatus",
-    "Token",
-    "UploadedResult",
-    "Visibility",
-    "Worker",
-]

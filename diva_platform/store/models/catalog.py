@@ -1,6 +1,4 @@
 from enum import StrEnum
-from functools import cached_property
-from typing import cast
 
 from sqlalchemy import BigInteger, ColumnElement, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -9,7 +7,7 @@ from diva_platform.manifests.model import MethodManifest, Publish, TaskManifest
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
-from diva_platform.store.models.documents import manifest_of
+from diva_platform.store.models.manifests import HasManifest
 from diva_platform.worker.jobs import AnyJob
 
 
@@ -50,7 +48,9 @@ class PinnedImage(Base):
     archive: Mapped[StoredFile | None]
 
 
-class MethodVersion(Base):
+class MethodVersion(HasManifest[MethodManifest], Base):
+    """Its manifest holds the final command, ports and limits."""
+
     __tablename__ = "method_versions"
     __table_args__ = (UniqueConstraint("method_id", "number"),)
 
@@ -58,8 +58,6 @@ class MethodVersion(Base):
     method_id: Mapped[int] = mapped_column(ForeignKey("methods.id"))
     # None for a candidate: it came with an entry that has not been accepted, and is not among the method's versions.
     number: Mapped[int | None]
-    # With its final command, ports and limits.
-    document: Mapped[Json]
     # A pipeline has neither image nor digest.
     image_id: Mapped[str | None] = mapped_column(ForeignKey("images.id"), index=True)
     digest: Mapped[str | None]
@@ -71,10 +69,6 @@ class MethodVersion(Base):
 
     method: Mapped[Method] = relationship(lazy="joined")
     image: Mapped[PinnedImage | None] = relationship(lazy="joined")
-
-    @cached_property
-    def manifest(self) -> MethodManifest:
-        return cast(MethodManifest, manifest_of(self.document))
 
     @property
     def reference(self) -> str:
@@ -96,14 +90,13 @@ class RegistrationStatus(StrEnum):
     REFUSED = "refused"
 
 
-class Registration(Base):
+class Registration(HasManifest[MethodManifest], Base):
     """A manifest on its way to a version. Only one that succeeds uses up a version number."""
 
     __tablename__ = "registrations"
 
     id: Mapped[RandomId]
     owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
-    document: Mapped[Json]
     archive: Mapped[StoredFile | None]
     program: Mapped[StoredFile | None]
     # The inputs of its trial, and the public split that they are from, unless the owner sent them.
@@ -120,22 +113,13 @@ class Registration(Base):
     owner: Mapped[Account] = relationship()
     version: Mapped[MethodVersion | None] = relationship()
 
-    @cached_property
-    def manifest(self) -> MethodManifest:
-        return cast(MethodManifest, manifest_of(self.document))
 
-
-class TaskVersion(Base):
+class TaskVersion(HasManifest[TaskManifest], Base):
     __tablename__ = "task_versions"
     __table_args__ = (UniqueConstraint("name", "number"),)
 
     id: Mapped[Serial]
     name: Mapped[str]
     number: Mapped[int]
-    document: Mapped[Json]
     bundled: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
-
-    @cached_property
-    def manifest(self) -> TaskManifest:
-        return cast(TaskManifest, manifest_of(self.document))

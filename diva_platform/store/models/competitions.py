@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -12,7 +13,7 @@ from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Json, Serial
 from diva_platform.store.models.catalog import MethodVersion, TaskVersion
 from diva_platform.store.models.datasets import Split
-from diva_platform.store.models.documents import manifest_of
+from diva_platform.store.models.manifests import load_manifest
 
 
 class Competition(Base):
@@ -29,7 +30,7 @@ class Competition(Base):
 
     @property
     def manifest(self) -> manifests.CompetitionManifest:
-        return cast(manifests.CompetitionManifest, manifest_of(self.document))
+        return cast(manifests.CompetitionManifest, load_manifest(json.dumps(self.document)))
 
 
 class Phase(Base):

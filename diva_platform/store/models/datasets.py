@@ -1,6 +1,4 @@
 from enum import StrEnum
-from functools import cached_property
-from typing import cast
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -8,8 +6,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.models.accounts import Account
-from diva_platform.store.models.base import Base, Created, Files, Json, Serial
-from diva_platform.store.models.documents import manifest_of
+from diva_platform.store.models.base import Base, Created, Files, Serial
+from diva_platform.store.models.manifests import HasManifest
 
 
 class Visibility(StrEnum):
@@ -22,7 +20,7 @@ class Visibility(StrEnum):
         return order.index(self) > order.index(other)
 
 
-class DatasetVersion(Base):
+class DatasetVersion(HasManifest[DatasetManifest], Base):
     __tablename__ = "dataset_versions"
     __table_args__ = (UniqueConstraint("name", "number"),)
 
@@ -30,16 +28,11 @@ class DatasetVersion(Base):
     name: Mapped[str]
     # Negative while its items are being written, when nothing finds it.
     number: Mapped[int]
-    document: Mapped[Json]
     # Of the manifest and all items, so that adding the same again makes no new version.
     fingerprint: Mapped[str]
     created_at: Mapped[Created]
 
     splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")
-
-    @cached_property
-    def manifest(self) -> DatasetManifest:
-        return cast(DatasetManifest, manifest_of(self.document))
 
 
 class Split(Base):

@@ -12,15 +12,14 @@ from diva_platform.client import ApiError, Method, Run, RunError
 from diva_platform.client.connection import Json
 from diva_platform.client.methods import inside
 from diva_platform.errors import DivaError, Invalid
-from diva_platform.manifests.fitting import format_of
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 
 # In the output folder: which calls are done, so that a second try leaves them out.
 _DONE_FOLDER = ".diva-done"
-_SCANS = {"jpg", "png", "tif", "jp2", "bmp", "gif", "webp"}
 _BUSY_PAUSE_SECONDS = 2
 
 
-def folders_among(method: Method, inputs: dict[str, str]) -> dict[str, Path]:
+def folder_inputs(method: Method, inputs: dict[str, str]) -> dict[str, Path]:
     """The folders that were given for ports that take one file."""
     ports = method.json["inputs"]
     paths = {
@@ -31,7 +30,7 @@ def folders_among(method: Method, inputs: dict[str, str]) -> dict[str, Path]:
 
 def call_each(method: Method, inputs: dict[str, str], target: Path, *, jobs: int) -> list[Json]:
     """For each item, its `run` and the `files` saved, or its `error`."""
-    folders = folders_among(method, inputs)
+    folders = folder_inputs(method, inputs)
     if any(folder.resolve() == target.resolve() for folder in folders.values()):
         raise Invalid(f"The outputs could overwrite the inputs in {target}. Name another folder with -o.")
     items = _pair(method, folders, target)
@@ -75,7 +74,7 @@ def _pair(method: Method, folders: dict[str, Path], target: Path) -> dict[str, d
 def _files_for(port: Json, folder: Path, target: Path) -> dict[str, Path]:
     formats = {format_of(port["file"]), *(format_of(f"any.{name}") for name in port.get("formats", ()))}
     # The server converts a scan of another format.
-    formats |= _SCANS if formats & _SCANS else set()
+    formats |= set(PICTURE_FORMATS) if formats & set(PICTURE_FORMATS) else set()
     is_below = target.resolve().is_relative_to(folder.resolve())
     files = {
         name: path
@@ -88,16 +87,16 @@ def _files_for(port: Json, folder: Path, target: Path) -> dict[str, Path]:
 
 
 def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Json:
-    note = target / _DONE_FOLDER / hashlib.sha256(item.encode(errors="replace")).hexdigest()
+    marker = target / _DONE_FOLDER / hashlib.sha256(item.encode(errors="replace")).hexdigest()
     stamps = {name: Path(text).stat().st_mtime_ns for name, text in inputs.items() if _is_file(method, name, text)}
     call = [method.json["url"], method.json["version"], inputs, stamps]
-    earlier = json.loads(note.read_bytes()) if note.exists() else {}
+    earlier = json.loads(marker.read_bytes()) if marker.exists() else {}
     if earlier.get("call") == call and all(Path(file).exists() for file in earlier["result"]["files"]):
         return dict(earlier["result"])
     try:
-        run = _patiently(method, inputs)
+        run = _call_with_retry(method, inputs)
     except DivaError as error:
-        if isinstance(error, ApiError) and _concerns_all(error, method):
+        if isinstance(error, ApiError) and _affects_every_item(error, method):
             raise
         return {"item": item, "run": error.run.json if isinstance(error, RunError) else None, "error": str(error)}
     saved = []
@@ -105,13 +104,13 @@ def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Js
         name = f"{item}{PurePosixPath(result.name).suffix}"
         saved.append(str(result.save(inside(target, name if len(method.json["outputs"]) == 1 else f"{port}/{name}"))))
     done = {"item": item, "run": run.json, "files": saved, "error": None}
-    note.parent.mkdir(parents=True, exist_ok=True)
-    (partial := note.with_suffix(".part")).write_text(json.dumps({"call": call, "result": done}))
-    partial.replace(note)
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    (partial := marker.with_suffix(".part")).write_text(json.dumps({"call": call, "result": done}))
+    partial.replace(marker)
     return done
 
 
-def _concerns_all(error: ApiError, method: Method) -> bool:
+def _affects_every_item(error: ApiError, method: Method) -> bool:
     """Whether the other items would fail too: there is no server or token, or a parameter is wrong."""
     port = method.json["inputs"].get(error.message.partition(":")[0], {})
     return error.status in (0, 401, 410) or (error.status == 422 and "file" not in port)
@@ -121,7 +120,7 @@ def _is_file(method: Method, name: str, text: str) -> bool:
     return "file" in method.json["inputs"].get(name, {}) and Path(text).exists()
 
 
-def _patiently(method: Method, inputs: dict[str, str]) -> Run:
+def _call_with_retry(method: Method, inputs: dict[str, str]) -> Run:
     has_waited = False
     while True:
         try:

@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 
 from urllib3.util import Url, parse_url
 
-from diva_platform.divaservices.errors import Refusal
+from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.errors import TooLarge, TooMany
 from diva_platform.settings import MEGABYTE, Settings
 
@@ -21,15 +21,15 @@ MAX_SECONDS = 900
 MAX_SILENCE_SECONDS = 30
 MAX_REDIRECTS = 10
 # Each holds one of the web server's threads.
-MAX_FETCHERS = 16
-MAX_FETCHERS_OF_ONE_CALLER = 4
+MAX_DOWNLOADS = 16
+MAX_DOWNLOADS_PER_CALLER = 4
 _PORTS = {"http": 80, "https": 443}
 _REDIRECTS = (301, 302, 303, 307, 308)
 # The first two hold IPv4 addresses, which a gateway would reach. Older Pythons take all of these for global.
 _NOT_PUBLIC = [ipaddress.ip_network(net) for net in ("2002::/16", "192.88.99.0/24", "192.0.0.0/24", "fec0::/10")]
 # The account of each request that is downloading.
-_fetching: list[int | None] = []
-_counting = threading.Lock()
+_active: list[int | None] = []
+_active_lock = threading.Lock()
 
 
 def is_public(address: str) -> bool:
@@ -45,30 +45,30 @@ def may_connect(host: str, port: int, address: str, allowed_hosts: Collection[st
 
 
 @contextmanager
-def turn(account_id: int | None) -> Iterator[None]:
+def slot(account_id: int | None) -> Iterator[None]:
     """Held for all the downloads of a request, so that a long import is not refused halfway."""
-    with _counting:
-        if _fetching.count(account_id) >= MAX_FETCHERS_OF_ONE_CALLER:
-            raise TooMany(f"The limit is {MAX_FETCHERS_OF_ONE_CALLER} downloading requests at once. Wait for one.")
-        if len(_fetching) >= MAX_FETCHERS:
-            raise TooMany(f"The server is busy with its limit of {MAX_FETCHERS} downloads. Try again shortly.")
-        _fetching.append(account_id)
+    with _active_lock:
+        if _active.count(account_id) >= MAX_DOWNLOADS_PER_CALLER:
+            raise TooMany(f"The limit is {MAX_DOWNLOADS_PER_CALLER} downloading requests at once. Wait for one.")
+        if len(_active) >= MAX_DOWNLOADS:
+            raise TooMany(f"The server is busy with its limit of {MAX_DOWNLOADS} downloads. Try again shortly.")
+        _active.append(account_id)
     try:
         yield
     finally:
-        with _counting:
-            _fetching.remove(account_id)
+        with _active_lock:
+            _active.remove(account_id)
 
 
-class Fetcher:
-    """Its downloads share one limit on size and one on time. A request uses it during its `turn`."""
+class Downloader:
+    """Its downloads share one limit on size and one on time. A request uses it during its `slot`."""
 
     def __init__(self, allowed_hosts: Collection[str], *, max_bytes: int, max_seconds: float = MAX_SECONDS) -> None:
         self._allowed_hosts, self._max_bytes, self._max_seconds = allowed_hosts, max_bytes, max_seconds
         self._deadline, self._fetched_bytes = time.monotonic() + max_seconds, 0
 
     @classmethod
-    def of(cls, settings: Settings) -> "Fetcher":
+    def from_settings(cls, settings: Settings) -> "Downloader":
         return cls(settings.fetch_hosts, max_bytes=int(settings.max_upload_mb * MEGABYTE))
 
     def fetch(self, address: str, target: Path) -> Path:
@@ -79,7 +79,7 @@ class Fetcher:
         except (OSError, ValueError, http.client.HTTPException) as error:
             is_late = time.monotonic() >= self._deadline
             cause = f"the limit of {self._max_seconds:g} seconds was reached" if is_late else str(error)[:200]
-            raise Refusal("DownloadError", f"{address[:300]!r} could not be fetched: {cause}.") from None
+            raise ProtocolError("DownloadError", f"{address[:300]!r} could not be fetched: {cause}.") from None
         return target
 
     def _follow(self, address: str, target: Path) -> None:
@@ -95,15 +95,15 @@ class Fetcher:
         if url.scheme not in _PORTS or not url.host:
             raise ValueError("only http and https addresses are")
         with ExitStack() as stack:
-            line = stack.enter_context(self._connect(url.host, url.port or _PORTS[url.scheme]))
+            sock = stack.enter_context(self._connect(url.host, url.port or _PORTS[url.scheme]))
             # A timeout holds for each read, so a server that trickles is stopped by cutting its line.
-            cutter = threading.Timer(self._seconds_left(), _cut, [stack.enter_context(line.dup())])
-            cutter.start()
-            stack.callback(cutter.cancel)
+            timer = threading.Timer(self._seconds_left(), _shut_down, [stack.enter_context(sock.dup())])
+            timer.start()
+            stack.callback(timer.cancel)
             if url.scheme == "https":
-                line = ssl.create_default_context().wrap_socket(line, server_hostname=url.host.strip("[]"))
+                sock = ssl.create_default_context().wrap_socket(sock, server_hostname=url.host.strip("[]"))
             connection = stack.enter_context(closing(http.client.HTTPConnection(url.netloc or "")))
-            connection.sock = line
+            connection.sock = sock
             connection.request(
                 "GET", url.request_uri, headers={"Host": url.netloc or "", "User-Agent": "diva-platform"}
             )
@@ -138,6 +138,6 @@ class Fetcher:
         return seconds
 
 
-def _cut(line: socket.socket) -> None:
+def _shut_down(sock: socket.socket) -> None:
     with suppress(OSError):
-        line.shutdown(socket.SHUT_RDWR)
+        sock.shutdown(socket.SHUT_RDWR)

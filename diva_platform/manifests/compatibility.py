@@ -7,6 +7,8 @@ from diva_platform.errors import Invalid
 from diva_platform.manifests.model import Limits, MethodManifest, Port, TaskManifest
 from diva_platform.manifests.values import parse_value
 
+# The picture formats that are converted into each other, with Pillow's name for each.
+PICTURE_FORMATS = dict(jpg="JPEG", png="PNG", tif="TIFF", jp2="JPEG2000", bmp="BMP", gif="GIF", webp="WEBP")  # noqa: C408
 _SAME_FORMAT = {"jpeg": "jpg", "jpe": "jpg", "tiff": "tif", "j2k": "jp2", "jpx": "jp2", "jpf": "jp2"}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from diva_platform.files.formats import format_by_content, media_type
-from diva_platform.manifests.fitting import accepts, format_of, formats_of
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import Port
 from diva_platform.store.models import Json
 
@@ -16,20 +16,19 @@ _TABLE = mimetypes.MimeTypes()
 _FORMATS = {
     "application/octet-stream": ("*",),
     "application/xml": ("xml",),
-    "image/*": ("jpg", "png", "tif", "jp2", "bmp", "gif", "webp"),
+    "image/*": tuple(PICTURE_FORMATS),
     "image/jp2": ("jp2",),
     "image/jpg": ("jpg",),
     "image/tif": ("tif",),
     "image/webp": ("webp",),
 }
-_PICTURE_READERS = ["JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "GIF", "WEBP"]
 _COLOUR_SPACES = {"1": "Gray", "L": "Gray", "LA": "Gray", "I": "Gray", "I;16": "Gray", "CMYK": "CMYK"}
 
 
-def formats_for(mime_types: Json) -> list[str]:
+def formats_for(declared: Json) -> list[str]:
     """The default's comes first. A type that is not known gives "*", which accepts anything."""
     formats: list[str] = []
-    for kind in map(str.lower, (mime_types["default"], *mime_types["allowed"])):
+    for kind in map(str.lower, (declared["default"], *declared["allowed"])):
         formats += _FORMATS.get(kind) or [format_of(f"any{_TABLE.guess_extension(kind, strict=False) or '.*'}")]
     return list(dict.fromkeys(formats))
 
@@ -46,7 +45,7 @@ def picture_options(name: str, path: Path) -> Json:
         return {}
     options: Json = {"mime-type": media_type(name)}
     try:
-        with Image.open(path, formats=_PICTURE_READERS) as image:
+        with Image.open(path, formats=list(PICTURE_FORMATS.values())) as image:
             space = _COLOUR_SPACES.get(image.mode, "sRGB")
             return options | {"width": image.width, "height": image.height, "colorspace": space}
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):

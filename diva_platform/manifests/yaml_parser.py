@@ -41,9 +41,9 @@ def read(text: str | bytes, filename: str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        # The slip is often on the line before the one where the parser gives up.
+        # The mistake is often on the line before the one where the parser gives up.
         near = mark.buffer.splitlines()[max(0, line - 2) : line] if mark and mark.buffer else []
-        hint = next((text for slip, text in _HINTS.items() if any(re.search(slip, one) for one in near)), "")
+        hint = next((text for mistake, text in _HINTS.items() if any(re.search(mistake, one) for one in near)), "")
         raise Invalid(f"{filename}, line {line}: this is not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise Invalid(f"{filename}: this is not text. Save it as UTF-8. ({' '.join(str(error).split())})") from None
