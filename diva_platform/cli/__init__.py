@@ -2,7 +2,7 @@
 
 import sys
 
-# These work on local files with no server, and are timed as whole processes, so nothing else is imported for them.
+# These commands need no server. They must start quickly, so the platform is not imported for them.
 LOCAL_COMMANDS = {
     "evaluate": "Score local files with a bundled evaluator.",
     "compat": "Run an evaluator with its official tool's flags and output.",

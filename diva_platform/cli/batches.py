@@ -8,7 +8,7 @@ from diva_platform.errors import Invalid
 
 
 def follow(connection: Connection, batch: Json) -> Json:
-    """Its last state, after a progress bar."""
+    """Show a progress bar until the batch ends, and return its final state."""
     for warning in batch.get("warnings", ()):
         output.say(f"warning: {warning}")
     if count := batch["entries_on_their_way"]:
@@ -24,7 +24,7 @@ def follow(connection: Connection, batch: Json) -> Json:
 
 
 def watch(connection: Connection, batch: Json, show: Callable[[Json], None] | None = None) -> Json:
-    """Follow it, report it, and fail if a submission got no score."""
+    """Follow the batch and print its result. Raises Invalid if a submission got no score."""
     batch = follow(connection, batch)
     output.report(batch, show or _show)
     if failed := [one for one in batch["submissions"] if one["status"] == "failed"]:

@@ -1,4 +1,4 @@
-"""Takes a dataset from the organizer's disk to the server."""
+"""Uploads a dataset from the organizer's disk, and downloads its public files."""
 
 import hashlib
 from collections import Counter
@@ -15,7 +15,7 @@ from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 
-# The server reads each of these files, to find damage.
+# The server reads each of these files to check for damage, so one request must not name too many.
 _HASHES_PER_REQUEST = 500
 _FILES_PER_REQUEST = 200
 _BYTES_PER_REQUEST = 32 * 2**20
@@ -52,7 +52,7 @@ def upload(connection: Connection, manifest: DatasetManifest, folder: Path) -> J
 
 
 def download(connection: Connection, dataset: Json, splits: Sequence[str], folder: Path) -> int:
-    """Saves the files that the splits hand out, as SPLIT/FILE/ITEM.EXTENSION, and counts them."""
+    """Saves the public files of the splits as SPLIT/FILE/ITEM.EXTENSION, and returns their number."""
     address = api_path("datasets", dataset["name"], dataset["version"], "splits")
     urls = {
         inside(folder, f"{split}/{name}/{item['name']}{PurePosixPath(file['name']).suffix}"): file["url"]

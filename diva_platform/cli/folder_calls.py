@@ -14,13 +14,13 @@ from diva_platform.client.methods import inside
 from diva_platform.errors import DivaError, Invalid
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 
-# In the output folder: which calls are done, so that a second try leaves them out.
+# This subfolder of the output folder records finished calls, so that a second try skips them.
 _DONE_FOLDER = ".diva-done"
 _BUSY_PAUSE_SECONDS = 2
 
 
 def folder_inputs(method: Method, inputs: dict[str, str]) -> dict[str, Path]:
-    """The folders that were given for ports that take one file."""
+    """Returns the inputs for which a folder was given, although their port takes one file."""
     ports = method.json["inputs"]
     paths = {
         name: Path(text).expanduser() for name, text in inputs.items() if ports.get(name, {}).get("type") == "file"
@@ -29,7 +29,7 @@ def folder_inputs(method: Method, inputs: dict[str, str]) -> dict[str, Path]:
 
 
 def call_each(method: Method, inputs: dict[str, str], target: Path, *, jobs: int) -> list[Json]:
-    """For each item, its `run` and the `files` saved, or its `error`."""
+    """Returns, for each item, its `run` and the saved `files`, or its `error`."""
     folders = folder_inputs(method, inputs)
     if any(folder.resolve() == target.resolve() for folder in folders.values()):
         raise Invalid(f"The outputs could overwrite the inputs in {target}. Name another folder with -o.")
@@ -48,7 +48,7 @@ def call_each(method: Method, inputs: dict[str, str], target: Path, *, jobs: int
 
 
 def _pair(method: Method, folders: dict[str, Path], target: Path) -> dict[str, dict[str, str]]:
-    """Items are named after the first folder's files."""
+    """Returns each item's file for each port. Items are named after the files in the first folder."""
     found = {port: _files_for(method.json["inputs"][port], folder, target) for port, folder in folders.items()}
     (first_port, first), *others = found.items()
     items: dict[str, dict[str, str]] = {}
@@ -111,7 +111,7 @@ def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Js
 
 
 def _affects_every_item(error: ApiError, method: Method) -> bool:
-    """Whether the other items would fail too: there is no server or token, or a parameter is wrong."""
+    """Returns True if all other items would fail too: the server or token is missing, or a parameter is wrong."""
     port = method.json["inputs"].get(error.message.partition(":")[0], {})
     return error.status in (0, 401, 410) or (error.status == 422 and "file" not in port)
 

@@ -1,10 +1,10 @@
-"""A leaderboard as a table."""
+"""Prints a leaderboard as a table."""
 
 from diva_platform.cli import output, tables
 from diva_platform.client.connection import Json
 
 _MAX_GROUP_COLUMNS = 6
-# Short enough for a column. The API's `words` are printed below, for those that appear.
+# These labels fit in a column. The API's full `words` for them are printed below the table.
 _LEADS = {"holds": "clear", "too-close": "too close", "tied": "tied", "too-few-items": "?", "unknown": "unknown"}
 
 
@@ -61,7 +61,7 @@ def _show_details(entry: Json) -> None:
 
 
 def _table(rows: list[Json]) -> None:
-    """Without the columns that are empty."""
+    """Print the rows, leaving out the columns that are empty."""
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = [key for key in keys if any(row.get(key) not in (None, "") for row in rows)]
     tables.show([dict.fromkeys(columns) | row for row in rows], columns)

@@ -1,4 +1,4 @@
-"""Has a task's evaluator read one item's outputs, as a server's trial does."""
+"""Runs a task's evaluator on one item's outputs, as a trial on the server does."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from diva_platform.manifests.values import format_value
 
 
 def evaluate(connection: Connection, task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
-    """Its `metrics` if the item has its truth, and an `error` if it refuses the outputs."""
+    """Returns `metrics` (None if the item has no truth), and an `error` if the evaluator refuses the outputs."""
     from diva_evaluators import EVALUATORS
 
     sources = {f"dataset.{name}": file for name, file in item.items()}
@@ -38,7 +38,7 @@ def _evaluate_locally(task: TaskManifest, files: dict[str, Path], *, has_truth: 
 
 
 def _evaluate_on_server(connection: Connection, task: TaskManifest, files: dict[str, Path]) -> Json:
-    """An organizer's own evaluator is there only."""
+    """An evaluator that is not bundled exists only on the server."""
     form: list[tuple[str, str | Path]] = [(name, format_value(value)) for name, value in task.options.items()]
     try:
         started = connection.post_form(path("evaluators", task.evaluator), [*form, *files.items()])

@@ -21,7 +21,7 @@ from diva_platform.manifests.values import format_value
 
 
 def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskManifest, MethodManifest]:
-    """Called before the submission begins, so that a wrong command costs nothing."""
+    """Find the task and check the command. Call it before submitting, so that a wrong command uses no quota."""
     task = tasks.find(connection, task_name)
     method = from_json({"name": "online", "image": "online", "task": task_name, "command": command})
     assert isinstance(method, MethodManifest)
@@ -48,7 +48,7 @@ def answer_all(
             except (Invalid, ApiError) as error:
                 if error.status != 422:
                     raise
-                # An item that is given up is lost, and a command that has done none yet may only be misspelt.
+                # Giving up an item is final. If no item has worked yet, the command may be misspelt, so ask first.
                 question = output.printable(f"{error.message} Give up {state['item']}?")
                 if not allow_missing or not (has_answered or click.confirm(question, err=True)):
                     remedy = "Mend it and run this again to resume, or add --allow-missing to give the item up."

@@ -1,4 +1,4 @@
-"""What several commands take."""
+"""Options and helpers that several commands share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +31,7 @@ def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def assignments(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    """A callback for PORT=VALUE words."""
+    """A click callback that turns PORT=VALUE arguments into a dict."""
     if stray := next((word for word in words if "=" not in word), None):
         raise click.BadParameter(f"{stray!r} names no port. Write PORT=VALUE, such as image=page.jpg.")
     return dict(word.split("=", 1) for word in words)

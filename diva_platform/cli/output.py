@@ -30,7 +30,7 @@ def has_reported() -> bool:
 
 
 def report(result: Result, show: Callable[[Result], object]) -> None:
-    """A command's one result: as JSON under --json, else as `show` prints it."""
+    """Print a command's result: as JSON with --json, and otherwise with `show`."""
     click.get_current_context().meta[_REPORTED] = True
     if wants_json():
         click.echo(json.dumps(result, indent=2))
@@ -39,7 +39,7 @@ def report(result: Result, show: Callable[[Result], object]) -> None:
 
 
 def printable(text: str) -> str:
-    """Logs and names come from strangers, and must not steer the terminal."""
+    """Remove control characters. Logs and names are untrusted, and could hold terminal escape sequences."""
     return "".join(character for character in text if character.isprintable() or character in "\n\t")
 
 
@@ -69,7 +69,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar, and the function that takes how much is done and the total."""
+    """Show a progress bar. Yields a function that takes the finished count and the total."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 

@@ -1,4 +1,4 @@
-"""An item on which to try a method."""
+"""Finds a sample item on which to try a method."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ from diva_platform.manifests.model import TaskManifest
 
 
 def find(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path]:
-    """Its files by name, truth included: a public item from the server, else a synthetic manuscript page."""
+    """Returns the files, truth included, of a public item from the server, or else of a synthetic page."""
     if connection.token and (files := _public_item(connection, task, folder)):
         return files
     from diva_platform.demo.manuscripts import write_page
@@ -46,7 +46,7 @@ def _public_item(connection: Connection, task: TaskManifest, folder: Path) -> di
 
 
 def _public_items(connection: Connection, task: TaskManifest) -> Iterator[tuple[Json, Json]]:
-    """Datasets and their items. As in the server's trial, any public split will do, even if no phase runs on it."""
+    """Yields (dataset, item) pairs. As in the server's trial, any public split counts, even if no phase uses it."""
     needed = {name for name, port in task.inputs.items() if port.is_path and not port.optional} - task.mounts.keys()
     addresses = dict.fromkeys(
         path("datasets", pin["dataset"], pin["dataset_version"])

@@ -1,4 +1,4 @@
-"""Rows of the API's JSON as a table."""
+"""Prints rows of the API's JSON as a table."""
 
 from collections.abc import Iterable, Sequence
 

@@ -9,7 +9,7 @@ from diva_platform.manifests.model import TaskManifest
 
 
 def find(connection: Connection, name: str) -> TaskManifest:
-    """The server's, for someone who is logged in. Else a bundled one."""
+    """Returns the server's task if the user is logged in, and otherwise the bundled task of that name."""
     known = {task.name: task for task in bundled.manifests("tasks") if isinstance(task, TaskManifest)}
     if connection.token:
         try:

@@ -16,13 +16,13 @@ from diva_platform.errors import PlatformFault
 
 _DIVA = [sys.executable, "-m", "diva_platform"]
 _PAGES_PER_STYLE = {"practice": 1, "test": 4}
-# By task, each team's method.
+# For each task, the method that each team submits.
 _ENTRIES = {
     "hisdoc-layout": {"team-ink": "ink-layout", "team-colour": "colour-layout", "team-plain": "threshold-layout"},
     "hisdoc-baselines": {"team-ink": "ink-baselines", "team-plain": "even-baselines"},
     "hisdoc-lines": {"team-ink": "ink-lines", "team-plain": "even-lines"},
 }
-# Scored on the public pages too, so that anyone can look at their errors.
+# These are scored on the public pages too, so that anyone can look at their errors.
 _PRACTICE = {"team-ink": "ink-layout", "team-plain": "threshold-layout"}
 
 

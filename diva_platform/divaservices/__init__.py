@@ -24,13 +24,13 @@ def _is_addressed() -> bool:
 
 
 def _refuse_unknown_address() -> flask.Response | None:
-    """A blueprint never hears of the addresses that it lacks."""
+    """Flask does not pass routing errors to a blueprint, so they get the protocol's error shape here."""
     error = flask.request.routing_exception
     return errors.respond(error) if error and error.code in (404, 405) and _is_addressed() else None
 
 
 def _allow_other_origins(response: flask.Response) -> flask.Response:
-    """Under `*`, a browser shows another site no reply to a request that carried cookies."""
+    """Allow CORS from anywhere. With `*`, a browser hides the reply to any request that carried cookies."""
     if _is_addressed():
         response.access_control_allow_origin = "*"
         response.headers["Access-Control-Allow-Methods"] = "GET, POST, PUT, DELETE"

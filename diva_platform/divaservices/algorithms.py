@@ -35,7 +35,7 @@ _MESSAGES = {
 
 @dataclass(frozen=True)
 class _Destination:
-    """Where a new registration goes."""
+    """The version number, name and visibility that a new registration gets."""
 
     number: int
     # The method's name in the platform's own catalogue, below its owner's.
@@ -44,7 +44,7 @@ class _Destination:
 
 
 def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | None = None) -> Algorithm:
-    """A new method, or the version that comes `after` one. A repeat gives the attempt that is under way."""
+    """Register a new method, or the next version `after` one. A repeated request returns the pending attempt."""
     store = machine.store
     description, method = documents.load(body)
     method_type, name = services.address_of(description)
@@ -111,7 +111,7 @@ def _failure(session: Session, who: Viewer, algorithm: Algorithm) -> str:
 
 
 def _destination(session: Session, who: Viewer, description: Json, *, is_next: bool) -> _Destination | Algorithm:
-    """Or the attempt that is under way at this address."""
+    """Returns where a new registration goes, or the caller's attempt that is still pending at this address."""
     method_type, name = services.address_of(description)
     message = f"There is a method {method_type}/{name} already. Choose another name."
     taken = ProtocolError("MethodDuplication", message, 409)
@@ -124,13 +124,13 @@ def _destination(session: Session, who: Viewer, description: Json, *, is_next: b
             raise taken
     if not own and services.native_versions(session, who, method_type, name):
         raise taken
-    # Some clients know only version 1, so an owner may start afresh. Nobody inherits another's addresses.
+    # Some clients know only version 1, so an owner may start again at 1. Another owner's numbers are never reused.
     used = [one.number for one, state in earlier.items() if state is not State.FAILED and (is_next or one not in own)]
     number = max(used, default=0) + 1
     words = description["general"]["name"]
     inherited = [one.registration.manifest.name for one in own if one.registration.version]
     for candidate in [*inherited, _slug(words), _slug(f"{words} {method_type}")]:
-        # A method of that name that came by manifest must not gain a version, nor be published, by accident.
+        # A method of this name that was added by manifest must not get a new version, or be published, by accident.
         method = methods.find(session, who.name, candidate)
         if method is None or candidate in inherited:
             return _Destination(number, candidate, method.publish if method else Publish.CLOSED_SOURCE)

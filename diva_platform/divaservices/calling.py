@@ -34,12 +34,12 @@ class _CallSchema(Schema):
 @dataclass(frozen=True)
 class _InputFile:
     stored: StoredFile
-    # It lies in a collection of the caller's, and so counts as their storage already.
+    # True if the file is in one of the caller's collections, so that it already counts as their storage.
     is_counted: bool
 
 
 def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str, int]:
-    """The call's id, and how many jobs it has. Either all of them start, or none."""
+    """Returns the call's id and its number of jobs. Either all of the jobs start, or none does."""
     request = documents.load_with(_CallSchema(unknown=EXCLUDE), body)
     inputs, _ = documents.entries(service.description)
     parameters = {name: value for name, value in (request["parameters"] or {}).items() if value is not None}
@@ -58,7 +58,7 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
 
 
 def _start(store: Store, who: Viewer, service: Service, checked: list[calls.Arguments], sizes: list[int]) -> str:
-    """A few in each transaction. If a later one is refused, the earlier ones are taken back."""
+    """Queue the runs, a few in each transaction. If a later one is refused, the earlier ones are deleted."""
     call_id, algorithm_id = new_id(), service.algorithm.id if service.algorithm else None
     started: list[str] = []
     try:
@@ -81,7 +81,7 @@ def _start(store: Store, who: Viewer, service: Service, checked: list[calls.Argu
 
 
 def _added_bytes(jobs: list[dict[str, _InputFile]], checked: list[calls.Arguments]) -> list[int]:
-    """What each job's inputs add to the caller's storage: converted pictures, and files that are not the caller's."""
+    """Returns the bytes that each job adds to the caller's storage: converted pictures, and others' files."""
     counted = {file.stored["sha256"] for job in jobs for file in job.values() if file.is_counted}
     sizes = []
     for arguments in checked:
@@ -110,7 +110,7 @@ def _values(inputs: list[Entry], parameters: Json) -> dict[str, Value]:
 
 
 def _value(entry: Entry, sent: Any) -> Value:
-    """The port judges the rest."""
+    """Check only the protocol's own rules. The manifest's port checks the value later."""
     if not isinstance(sent, Value):
         raise Invalid(f"{entry.name}: this must be one value, not a list or an object.")
     if entry.tag == "checkbox" and sent in (True, False, "true", "false"):
@@ -129,7 +129,7 @@ class _JobBuilder:
         self._folders: dict[str, StoredFile] = {}
 
     def jobs(self, data: list[dict[str, str]]) -> list[dict[str, _InputFile]]:
-        """Each job's files, by port."""
+        """Returns each job's files, by port."""
         most = self._session.store.settings.max_unfinished_calls
         jobs: list[dict[str, _InputFile]] = []
         for element in data:
@@ -175,7 +175,7 @@ class _JobBuilder:
         return [_InputFile(self._checked(entry, row), contents.is_own) for row in contents.files.values()]
 
     def _checked(self, entry: Entry, row: CollectionFile) -> StoredFile:
-        # A method that came by manifest has other pictures converted, as for any caller.
+        # For a method that was added by manifest, pictures in other formats are converted, as in any call.
         if self._service.algorithm and not accepts(self._port(entry), format_of(row.name)):
             allowed = ", ".join(mime_types.mime_options(self._port(entry))["mimeTypes"]["allowed"])
             raise Invalid(f"{entry.name}: {row.name} is not of an allowed type: {allowed}.")

@@ -27,7 +27,7 @@ class Contents:
     files: dict[str, CollectionFile]
     # Below 100 only while the jobs of a call are filling it.
     percentage: int = 100
-    # Whether it counts as the viewer's storage.
+    # True if the files count as the viewer's storage.
     is_own: bool = False
 
 
@@ -52,7 +52,7 @@ def own_names(session: Session, who: Viewer) -> list[str]:
 
 
 def contents(session: Session, who: Viewer, name: str, *, to_use: bool = False) -> Contents:
-    """Of a caller's collection, or of a call's."""
+    """Returns the files of a caller's collection, or of the collection that holds a call's outputs."""
     if call_jobs := jobs.of_collection(session, who, name):
         percentage = 100 * sum(job.run.finished for job in call_jobs) // len(call_jobs)
         return Contents(jobs.output_files(session, call_jobs), percentage)
@@ -61,7 +61,7 @@ def contents(session: Session, who: Viewer, name: str, *, to_use: bool = False) 
 
 
 def files_of(session: Session, collection: Collection) -> dict[str, CollectionFile]:
-    """In natural order."""
+    """Returns the files by name, in natural order."""
     files = session.scalars(sa.select(CollectionFile).where(CollectionFile.collection_id == collection.id))
     return {file.name: file for file in sorted(files, key=lambda file: natural_order(file.name))}
 
@@ -78,7 +78,7 @@ def new_name(session: Session, who: Viewer, requested: str | None) -> str:
 
 
 def store_files(store: Store, account_id: int | None, files: Mapping[str, Path]) -> list[CollectionFile]:
-    """The rows for `create` or `add`. This is slow, so it comes before their transaction."""
+    """Store the files, and return the rows for `create` or `add`. This is slow, so call it outside a transaction."""
     with store.read() as session:
         size = sum(path.stat().st_size for path in files.values())
         call_quotas.check(session, account_id, calls=0, incoming_bytes=size)
@@ -123,7 +123,7 @@ def get_file(session: Session, who: Viewer, name: str, file: str) -> CollectionF
 
 
 def delete(store: Store, who: Viewer, name: str, file: str | None) -> None:
-    """One file, or with None the whole collection."""
+    """Delete one file, or the whole collection if `file` is None."""
     with store.read() as session:
         collection = get(session, who, name)
         rows = list(files_of(session, collection).values()) if file is None else [get_file(session, who, name, file)]

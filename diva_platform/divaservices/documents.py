@@ -1,4 +1,4 @@
-"""A registration's document, checked and brought into one spelling."""
+"""Validates the JSON document of a registration, and normalizes its older spellings."""
 
 import itertools
 import re
@@ -57,7 +57,7 @@ class _OutputFileOptions(_TypedOptions):
 
 
 class _Number(fields.Float):
-    """A whole number stays one, for the clients that read it as such."""
+    """A whole number stays an integer, because some clients parse it as one."""
 
     def _deserialize(self, *args: Any, **kwargs: Any) -> float:
         number = super()._deserialize(*args, **kwargs)
@@ -166,12 +166,12 @@ class Entry:
 
     tag: str
     body: Json
-    # Its name in the manifest.
+    # The name of its port in the manifest.
     port: str
 
     @property
     def name(self) -> str:
-        """What a client calls it."""
+        """The name that clients use for it."""
         return str(self.body["name"]) if self.tag not in (*RESERVED, "highlighter") else self.tag
 
     @property
@@ -181,7 +181,7 @@ class Entry:
 
 
 def load(body: object) -> tuple[Json, Json]:
-    """The description, which anyone may see, and the `method`."""
+    """Returns the description, which anyone may see, and the document's `method` part."""
     document = load_with(_Document(), body)
     method = document.pop("method")
     del document["general"]["email"]
@@ -202,7 +202,7 @@ def load_with(schema: Schema, body: object) -> Json:
 
 
 def entries(description: Json) -> tuple[list[Entry], list[Entry]]:
-    """Its inputs and outputs. A name that can be a port's stays as it is."""
+    """Returns the inputs and the outputs. A name is changed only if it is not a valid, unique port name."""
     taken: set[str] = set()
 
     def entry(tagged: Json) -> Entry:
@@ -219,7 +219,7 @@ def entries(description: Json) -> tuple[list[Entry], list[Entry]]:
 
 
 def _check_nesting(body: object) -> None:
-    """Keys that no schema knows are kept, and must be fit to store and to send on."""
+    """Unknown keys are kept, stored and sent to clients, so their depth is limited too."""
     level = [body]
     for _ in range(MAX_NESTING):
         nests = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))

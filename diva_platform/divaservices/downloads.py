@@ -1,4 +1,4 @@
-"""Downloads from an address that a stranger chose."""
+"""Downloads from untrusted URLs, with protection against server-side request forgery (SSRF)."""
 
 import http.client
 import ipaddress
@@ -20,12 +20,12 @@ from diva_platform.settings import MEGABYTE, Settings
 MAX_SECONDS = 900
 MAX_SILENCE_SECONDS = 30
 MAX_REDIRECTS = 10
-# Each holds one of the web server's threads.
+# Each downloading request occupies one of the web server's threads.
 MAX_DOWNLOADS = 16
 MAX_DOWNLOADS_PER_CALLER = 4
 _PORTS = {"http": 80, "https": 443}
 _REDIRECTS = (301, 302, 303, 307, 308)
-# The first two hold IPv4 addresses, which a gateway would reach. Older Pythons take all of these for global.
+# The first two embed IPv4 addresses, which a gateway would reach. Older Pythons treat all four as global.
 _NOT_PUBLIC = [ipaddress.ip_network(net) for net in ("2002::/16", "192.88.99.0/24", "192.0.0.0/24", "fec0::/10")]
 # The account of each request that is downloading.
 _active: list[int | None] = []
@@ -46,7 +46,7 @@ def may_connect(host: str, port: int, address: str, allowed_hosts: Collection[st
 
 @contextmanager
 def slot(account_id: int | None) -> Iterator[None]:
-    """Held for all the downloads of a request, so that a long import is not refused halfway."""
+    """Reserve one slot for all the downloads of a request, so that a long import is not refused halfway."""
     with _active_lock:
         if _active.count(account_id) >= MAX_DOWNLOADS_PER_CALLER:
             raise TooMany(f"The limit is {MAX_DOWNLOADS_PER_CALLER} downloading requests at once. Wait for one.")
@@ -61,7 +61,7 @@ def slot(account_id: int | None) -> Iterator[None]:
 
 
 class Downloader:
-    """Its downloads share one limit on size and one on time. A request uses it during its `slot`."""
+    """The downloads of one request, which share one size limit and one time limit. Use it inside `slot`."""
 
     def __init__(self, allowed_hosts: Collection[str], *, max_bytes: int, max_seconds: float = MAX_SECONDS) -> None:
         self._allowed_hosts, self._max_bytes, self._max_seconds = allowed_hosts, max_bytes, max_seconds
@@ -96,7 +96,7 @@ class Downloader:
             raise ValueError("only http and https addresses are")
         with ExitStack() as stack:
             sock = stack.enter_context(self._connect(url.host, url.port or _PORTS[url.scheme]))
-            # A timeout holds for each read, so a server that trickles is stopped by cutting its line.
+            # A timeout applies to each read, so a timer closes the socket to stop a server that sends slowly.
             timer = threading.Timer(self._seconds_left(), _shut_down, [stack.enter_context(sock.dup())])
             timer.start()
             stack.callback(timer.cancel)
@@ -110,7 +110,7 @@ class Downloader:
             yield stack.enter_context(connection.getresponse())
 
     def _connect(self, host: str, port: int) -> socket.socket:
-        """To the very address that was checked, so that a name cannot change its meaning in between."""
+        """Connect to exactly the IP address that was checked, so that DNS rebinding cannot change it."""
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)]
         if not all(may_connect(host, port, address, self._allowed_hosts) for address in addresses):
             raise ValueError(f"{host} is not a public address, and the operator has not put it in DIVA_FETCH_HOSTS")

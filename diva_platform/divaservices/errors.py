@@ -12,7 +12,7 @@ _TYPES = {401: "AccessError", 403: "AccessError", 410: "MethodNoLongerAvailable"
 
 
 class ProtocolError(DivaError):
-    """An error for which the protocol has a name."""
+    """An error with one of the protocol's `errorType` names."""
 
     def __init__(self, error_type: str, message: str, status: int = 422) -> None:
         super().__init__(message)

@@ -11,7 +11,7 @@ _POINTS = {"rectangle": 4, "line": 2}
 
 
 def coordinates(kind: str, sent: Any) -> str:
-    """One client sends the numbers as text."""
+    """Returns the shape's coordinates as "x y x y ...". One client sends the numbers as strings."""
     try:
         is_round = kind == "circle" and "radius" in sent
         points = [sent["position"]] if is_round else sent["segments"]
@@ -25,7 +25,7 @@ def coordinates(kind: str, sent: Any) -> str:
 
 
 def whole_picture(pictures: Iterable[Json]) -> str:
-    """The corners of the first picture, for a call that marks nothing."""
+    """Returns the corners of the first picture, for a call that marks no region."""
     for picture in pictures:
         if "width" in picture:
             return "1 1 {width} 1 {width} {height} 1 {height}".format_map(picture)

@@ -1,4 +1,4 @@
-"""The jobs of a call, and the collection in which their outputs gather to feed the next method."""
+"""The jobs of a call, and the collection of their outputs, which the next method can take as its input."""
 
 import re
 from collections.abc import Mapping
@@ -17,14 +17,14 @@ _COLLECTION = re.compile(r"results_([0-9a-f]{32})")
 
 
 def of_call(session: Session, who: Viewer, call_id: str, position: int | None = None) -> list[CallJob]:
-    """Those that the viewer may see, in order."""
+    """Returns the call's jobs that the viewer may see, in order."""
     query = sa.select(CallJob).where(CallJob.call_id == call_id).order_by(CallJob.position)
     jobs = session.scalars(query if position is None else query.where(CallJob.position == position))
     return [job for job in jobs if policy.sees_run(session, who, job.run)]
 
 
 def bytes_kept_by_runs(session: Session, account_id: int | None, deleted: list[StoredFile]) -> dict[str, int]:
-    """A file that leaves a collection is kept for the jobs that used it. By run, the bytes that the newest inherit."""
+    """Returns bytes by run id. A deleted file is kept for the runs that used it, and counts for the newest one."""
     sizes = {file["sha256"]: file["size"] for file in deleted}
     own = sa.select(Run.id, Run.inputs).where(Run.account_id == account_id, Run.id.in_(sa.select(CallJob.run_id)))
     seen: set[str] = set()
@@ -42,7 +42,7 @@ def bytes_kept_by_runs(session: Session, account_id: int | None, deleted: list[S
 
 def add_stored_bytes(session: Session, by_run: Mapping[str, int]) -> None:
     for run in session.scalars(sa.select(Run).where(Run.id.in_(by_run))):
-        # The same content may be uploaded and deleted again.
+        # The same content may be uploaded and deleted repeatedly, so the sum is capped at the run's real size.
         whole = sum(file["size"] for file in (*run.inputs.values(), *run.outputs.values()))
         run.stored_bytes = min(run.stored_bytes + by_run[run.id], whole)
 
@@ -52,13 +52,13 @@ def collection_name(call_id: str) -> str:
 
 
 def of_collection(session: Session, who: Viewer, name: str) -> list[CallJob]:
-    """Empty, unless that is the name of a call's collection."""
+    """Returns the jobs whose outputs form this collection, or an empty list for any other name."""
     found = _COLLECTION.fullmatch(name)
     return of_call(session, who, found[1]) if found else []
 
 
 def output_files(session: Session, jobs: list[CallJob]) -> dict[str, CollectionFile]:
-    """These rows are never stored, so the collection costs nothing, and goes with its runs."""
+    """These rows are never stored, so the collection uses no storage and disappears with its runs."""
     files = {}
     for job in jobs:
         for output in job.run.outputs.values():

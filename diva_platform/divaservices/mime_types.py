@@ -1,4 +1,4 @@
-"""The protocol speaks of MIME types, and manifests of extensions."""
+"""Converts between the protocol's MIME types and the file extensions that manifests use."""
 
 import mimetypes
 from pathlib import Path
@@ -26,7 +26,7 @@ _COLOUR_SPACES = {"1": "Gray", "L": "Gray", "LA": "Gray", "I": "Gray", "I;16": "
 
 
 def formats_for(declared: Json) -> list[str]:
-    """The default's comes first. A type that is not known gives "*", which accepts anything."""
+    """Returns the extensions, with that of the default type first. An unknown type gives "*", for any format."""
     formats: list[str] = []
     for kind in map(str.lower, (declared["default"], *declared["allowed"])):
         formats += _FORMATS.get(kind) or [format_of(f"any{_TABLE.guess_extension(kind, strict=False) or '.*'}")]
@@ -34,13 +34,13 @@ def formats_for(declared: Json) -> list[str]:
 
 
 def mime_options(port: Port) -> Json:
-    """In both of the protocol's spellings."""
+    """Returns the port's MIME types under both keys that clients read, `mimeType` and `mimeTypes`."""
     kinds = [ANY] if accepts(port, "*") else list(dict.fromkeys(media_type(f"any.{one}") for one in formats_of(port)))
     return {"mimeType": kinds[0], "mimeTypes": {"allowed": kinds, "default": kinds[0]}}
 
 
 def picture_options(name: str, path: Path) -> Json:
-    """From a picture's header. Empty for any other file."""
+    """Returns a picture's type, size and colour space from its header, and {} for any other file."""
     if not (format_by_content(path) and media_type(name).startswith("image/")):
         return {}
     options: Json = {"mime-type": media_type(name)}

@@ -17,12 +17,12 @@ def check(name: str) -> str:
 
 
 def cleaned(name: str) -> str:
-    """For a name that the caller did not choose, as in an address or a ZIP file."""
+    """Replace forbidden characters in a name that the caller did not choose, such as one from a URL or a ZIP."""
     return "".join(one if one.isprintable() and one not in f" {_PUNCTUATION}" else "_" for one in name)
 
 
 def with_extension(name: str, extension: str | None, *, usual: str) -> str:
-    """Some clients send a whole name, and others a stem."""
+    """Add an extension where needed, because some clients send a whole file name and others only its stem."""
     if extension:
         return f"{name}.{extension.removeprefix('.')}"
     return name if _EXTENSION.search(name) else f"{name}.{usual}"

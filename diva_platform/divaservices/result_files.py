@@ -1,4 +1,4 @@
-"""The JSON file in which a method of the early style delivers its outputs."""
+"""Reads the `resultFile`: the JSON file in which older DIVAServices methods deliver their outputs."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ from diva_platform.settings import MEGABYTE
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.models import Json
 
-# It is read into the web server's memory.
+# The file is read into the web server's memory.
 MAX_BYTES = 64 * MEGABYTE
 MAX_ENTRIES = 10_000
 _VALUE_TAGS = ("number", "string", "array", "highlighter")
@@ -39,7 +39,7 @@ class _FileSchema(Schema):
 class Delivered:
     tag: str
     body: Any
-    # For a file.
+    # Only a `file` entry has content.
     content: bytes | None = None
 
 
@@ -57,7 +57,7 @@ def read(blobs: Blobs, stored: StoredFile) -> list[Delivered]:
 
 def _delivered(tag: str, body: Any) -> Delivered:
     if isinstance(body, dict) and "mimetype" in body:
-        # MATLAB's field names can hold no hyphen.
+        # MATLAB's field names cannot contain a hyphen.
         body["mime-type"] = body.pop("mimetype")
     if tag in _VALUE_TAGS:
         return Delivered(tag, body)

@@ -1,4 +1,4 @@
-"""A run, as the protocol's result."""
+"""Serializes a run as the protocol's result."""
 
 from pathlib import PurePosixPath
 
@@ -29,7 +29,7 @@ def result_link(call_id: str, position: int) -> str:
 
 
 def accepted(call_id: str, positions: list[int]) -> Json:
-    """`done` and 202 both mean "accepted" here, to one client each."""
+    """Returns the reply to a call. One client looks for `done`, and another for 202; both mean "accepted"."""
     return {
         "results": [{"resultLink": result_link(call_id, position)} for position in positions],
         "resultLink": link("results", f"{call_id}.json"),
@@ -43,7 +43,7 @@ def accepted(call_id: str, positions: list[int]) -> Json:
 
 
 class Result:
-    """For a viewer who may see the job's run. `files` holds what each of its links leads to, by path."""
+    """A job's result. The viewer must be allowed to see its run. `files` maps each link's path to its content."""
 
     def __init__(self, session: Session, who: Viewer, job: CallJob) -> None:
         self._session, self._who, self._job, self._run = session, who, job, job.run
@@ -51,7 +51,7 @@ class Result:
         self._output: list[Json] = []
         run = run_serializers.run(session, who, job.run)
         if not job.run.finished:
-            # Two clients take any other word for final.
+            # Two clients treat any status other than "planned" as final.
             self.json = {"status": "planned", "progress": run["status"], "queuePosition": run["queue_position"]}
             return
         if job.run.status is RunStatus.SUCCEEDED:
@@ -67,7 +67,7 @@ class Result:
         } | ({"message": failure} if failure else {})
 
     def _add_outputs(self, report: Json | None) -> str | None:
-        """What is wrong, if the method has not kept to the protocol."""
+        """Returns an error message if the method broke the protocol, and otherwise None."""
         inputs, outputs = documents.entries(Service(self._run.version, self._job.algorithm).description)
         stored = self._run.outputs
         for entry in sorted(outputs, key=lambda entry: entry.tag != "folder"):
@@ -85,7 +85,7 @@ class Result:
         problem = self._add_delivered(result_file) if result_file else "It wrote no result file."
         if problem is None:
             return None
-        # In the late style the declared files count, and the result file is at most one of them.
+        # Newer methods write their declared files instead. The result file may then be one of those files.
         declared = [entry for entry in outputs if entry.tag != "number"]
         missing = [entry for entry in declared if entry.port not in self._run.outputs]
         ports = self._run.version.manifest.outputs

@@ -61,13 +61,13 @@ def state_of(session: Session, algorithm: Algorithm) -> State:
 
 
 def algorithms_at(session: Session, method_type: str, name: str) -> list[Algorithm]:
-    """Newest first."""
+    """Returns every registration at this address, newest first."""
     query = sa.select(Algorithm).where(Algorithm.type == method_type, Algorithm.name == name)
     return list(session.scalars(query.order_by(Algorithm.created_at.desc())))
 
 
 def find(session: Session, who: Viewer, method_type: str, name: str, number: int) -> Service | None:
-    """It may have been withdrawn."""
+    """Returns the service at this address, even if it has been withdrawn."""
     for algorithm in algorithms_at(session, method_type, name):
         if algorithm.number == number and (service := _visible_service(session, who, algorithm)):
             return service
@@ -82,7 +82,7 @@ def native_versions(session: Session, who: Viewer, method_type: str, name: str) 
 
 
 def listing(session: Session, who: Viewer) -> list[Json]:
-    """Each version that came through the protocol, and the newest of every other method."""
+    """Lists each version that was registered through the protocol, and the newest of every other method."""
     algorithms = session.scalars(sa.select(Algorithm).order_by(Algorithm.created_at)).all()
     services = [service for algorithm in algorithms if (service := _visible_service(session, who, algorithm))]
     known = {algorithm.registration.version_id for algorithm in algorithms}
@@ -110,7 +110,7 @@ def describe(session: Session, service: Service) -> Json:
 
 
 def statistics(session: Session, version: MethodVersion | None) -> tuple[float, int]:
-    """Its usual seconds, or -1, and how often it was called."""
+    """Returns the version's usual run time in seconds (-1 if unknown), and its number of calls."""
     if version is None:
         return -1, 0
     seconds = usage.usual_seconds(session, version)

@@ -14,7 +14,7 @@ from diva_platform.store.models import Json, MethodVersion
 EVALUATOR_TYPE = "evaluation"
 _PROGRAMS = "/input"
 _OUTPUT = "/output"
-# Where a method with a `resultFile` may expect the same folder.
+# A method with a `resultFile` may expect its output folder at these paths too.
 _DATA, _DATA_OUTPUT = "/data", "/data/output"
 _RESULT_FILE = "result.json"
 
@@ -44,13 +44,13 @@ def manifest_of(description: Json, method: Json, *, name: str, publish: Publish,
         if all(port["file"] != _RESULT_FILE for port in manifest["outputs"].values()):
             manifest["outputs"][result.port] = {"file": _RESULT_FILE} | optional
         manifest |= {"output_folders": [_OUTPUT, _DATA, _DATA_OUTPUT], "error_file": "error.txt"}
-    # The protocol cannot ask for limits, so the usual ones give way to the operator's.
+    # The protocol has no way to ask for limits, so the defaults apply, lowered to the operator's caps.
     limits = Limits(*map(min, astuple(Limits()), astuple(cap)))
     return replace(cast(MethodManifest, from_json(manifest)), limits=limits, publish=publish)
 
 
 def description_of(version: MethodVersion) -> Json:
-    """For a method that was registered by manifest. Clients derive its address from `type` and `name`."""
+    """Describe a method that was added by manifest. Clients derive its address from `type` and `name`."""
     method, manifest = version.method, version.manifest
     return {
         "general": {

@@ -23,7 +23,7 @@ from diva_platform.settings import MEGABYTE
 from diva_platform.store.models import Json
 
 MAX_FILES = 10_000
-# Folders are members too, and macOS adds one for each file.
+# A ZIP also has a member for each folder, and macOS adds one more for each file.
 _MAX_ZIP_MEMBERS = 4 * MAX_FILES
 MAX_IIIF_MANIFEST_BYTES = 32 * MEGABYTE
 FETCHED_TYPES = ("url", "iiif")
@@ -105,7 +105,7 @@ class Incoming:
         return path
 
     def _unpack(self, archive: Path) -> None:
-        """A collection has no folders, so a file's folder joins its name only where that is needed."""
+        """A collection has no folders, so the folder becomes part of a file's name only if two names are the same."""
         budget, is_first = self._zip_budget, self._zip_budget.members == 0
         try:
             members = archives.extract(archive, next(self._paths), budget=budget)
@@ -139,7 +139,7 @@ def _decoded(value: str) -> bytes:
 
 
 def _canvas_images(manifest: Path) -> list[str]:
-    """The address of the first image of each canvas in the first sequence."""
+    """Returns the URL of the first image of each canvas in the IIIF manifest's first sequence."""
     if manifest.stat().st_size > MAX_IIIF_MANIFEST_BYTES:
         raise TooLarge(f"A IIIF manifest may have {MAX_IIIF_MANIFEST_BYTES // MEGABYTE} MB at most.")
     try:

@@ -1,4 +1,4 @@
-"""Colours for pictures that are laid over a page. None has to be told from another by red against green alone."""
+"""Colours for overlays on a page, chosen so that people with red-green colour blindness can tell them apart."""
 
 import itertools
 import math
@@ -19,14 +19,14 @@ def of_label(label: int) -> str:
 
 
 def replacements_for(legend: Mapping[str, str]) -> dict[str, str | None]:
-    """For each colour of a legend the one to show, or None where the page should show through."""
+    """Maps each colour of a legend to the colour to show, or to None where the page should show through."""
     clear = {"#000000"} | {colour for colour, meaning in legend.items() if meaning.casefold() == "background"}
     hues = [colour for colour in legend if colour not in clear and len(set(channels(colour))) > 1]
     return {colour: colour for colour in legend} | _nearest_safe(hues) | dict.fromkeys(clear)
 
 
 def _nearest_safe(colours: Iterable[str]) -> dict[str, str]:
-    """No two get the same. Those for which none is left are not listed."""
+    """Maps each colour to a different safe colour. If the safe colours run out, the rest are left out."""
     chosen: dict[str, str] = {}
     for colour, safe in sorted(itertools.product(colours, SAFE), key=lambda pair: math.dist(*map(channels, pair))):
         if colour not in chosen and safe not in chosen.values():

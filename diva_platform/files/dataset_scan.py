@@ -17,7 +17,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _KEYS = ("split", "group", "item")
 _SPELLINGS = {"jpg": "jpe?g", "jpeg": "jpe?g", "tif": "tiff?", "tiff": "tiff?"}
 
-# What the placeholders of a pattern stood for.
+# The text that each placeholder of a pattern matched.
 _Captured = dict[str, str]
 
 
@@ -96,7 +96,7 @@ class _Scanner:
 
     def _files(self, source: Source) -> Iterator[_FoundFile]:
         is_selected = _item_filter(source)
-        # Where `{item}.png` and `{item}_gt.png` both match a file, the longer pattern has it.
+        # If `{item}.png` and `{item}_gt.png` both match a file, the longer pattern wins.
         taken: dict[str, str] = {}
         for name, pattern in sorted(source.files.items(), key=lambda pair: -len(_PLACEHOLDER.sub("", pair[1]))):
             for relative, captured in self._matches(source, pattern):

@@ -1,4 +1,4 @@
-"""What a file really is, as an input and as an output."""
+"""Detects a file's format from its content, converts input pictures, and validates outputs."""
 
 import json
 import mimetypes
@@ -31,12 +31,12 @@ _SIGNATURES = {
 MAX_CONVERTED_PIXELS = 80_000_000
 # Parsed, JSON can take 25 times its size. A larger file is left to the evaluator, whose memory is limited.
 MAX_CHECKED_JSON_BYTES = 4 * 2**20
-# The parser keeps every open element and every attribute of a tag, at up to 20 times their size.
+# The XML parser keeps every open element and every attribute of a tag, at up to 20 times their size.
 MAX_CHECKED_XML_BYTES = 8 * 2**20
-# Encoders write a chunk for every 8 kB or more, or at worst for every row.
+# Real PNG encoders write a chunk for every 8 kB or more, or at worst for every row.
 MAX_PNG_CHUNKS = 250_000
 _CHUNK_BYTES = 2**20
-# A conversion holds the whole picture in memory, which must not be multiplied by all of the server's threads.
+# A conversion holds the whole picture in memory, so only two threads may convert at once.
 _CONVERTING = threading.Semaphore(2)
 
 
@@ -51,12 +51,12 @@ def _xml_parser() -> etree.XMLParser:
 
 @dataclass
 class Budget:
-    """How much more of one upload is checked. The files past that are left to the evaluator, whose time is limited."""
+    """How much of one upload may still be checked. Later files are left to the evaluator, whose time is limited."""
 
     json_bytes: int = 16 * 2**20
     xml_bytes: int = 64 * 2**20
     png_chunks: int = 1_000_000
-    # Shared, because a parser holds its memory until the garbage collector comes by.
+    # The files share one parser, because a parser holds its memory until garbage collection.
     xml_parser: etree.XMLParser = field(default_factory=_xml_parser)
 
 
@@ -66,14 +66,14 @@ def media_type(name: str) -> str:
 
 
 def format_by_content(path: Path) -> str | None:
-    """None for text, and for whatever else has no known signature."""
+    """Returns the format that the first bytes show, or None for text and other files with no known signature."""
     with path.open("rb") as file:
         head = file.read(16)
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
 def safe_name(name: str, fallback: str) -> str:
-    """The last part of a name that a client sent, short enough for any file system."""
+    """Returns the last part of a path that a client sent, shortened to fit any file system."""
     path = PurePosixPath("".join(filter(str.isprintable, name)).replace("\\", "/"))
     stem, suffix = (
         part.encode()[:size].decode(errors="ignore") for part, size in ((path.stem, 200), (path.suffix, 20))
@@ -82,7 +82,7 @@ def safe_name(name: str, fallback: str) -> str:
 
 
 def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> tuple[str, Path]:
-    """An input's name and content. A picture in another format is converted into `scratch`."""
+    """Returns the input's final name and path. A picture in another format is converted into `scratch`."""
     name = safe_name(name, port.file or port_name)
     if accepts(port, "*"):
         return name, path
@@ -92,7 +92,7 @@ def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path
         return name if format_of(name) == actual else f"{stem}.{actual}", path
     if actual in PICTURE_FORMATS and wanted[0] in PICTURE_FORMATS:
         return f"{stem}.{wanted[0]}", _convert(f"{port_name}: {name}", path, actual, scratch / f"converted.{wanted[0]}")
-    # A format without a signature cannot be told from another, so the program judges it. Office files are ZIPs.
+    # A format without a signature cannot be detected, so the program must check it. Office files are ZIPs.
     unsigned = [one for one in wanted if one not in _SIGNATURES]
     if unsigned and format_of(name) in unsigned and actual in (None, "zip"):
         return name, path

@@ -7,7 +7,7 @@ from diva_platform.errors import Invalid
 
 MAX_DEPTH = 100
 MAX_DIGITS = 100
-# The last quote is optional, so that a string which never ends is passed over once and not once for each of its quotes.
+# The closing quote is optional, so that an unterminated string is scanned once, and not in quadratic time.
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _LONG_NUMBER = re.compile(rb"(?<!\d)\d{%d}" % (MAX_DIGITS + 1))
 _STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)

@@ -1,4 +1,4 @@
-"""Label images, whose values are all but black, in colours that can be seen."""
+"""Shows label images, whose pixel values are nearly black, in visible colours."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _BRIGHT = 64
 
 
 def preview(path: Path) -> Image.Image | None:
-    """None for a file that is no label image: not a PNG, a photograph, or bright enough as it is."""
+    """Returns None unless the file is a PNG label image. Photographs and bright images need no preview."""
     try:
         with Image.open(path, formats=["PNG"]) as opened:
             if opened.width * opened.height > _MAX_PIXELS:

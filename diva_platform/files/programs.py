@@ -1,4 +1,4 @@
-"""A program that came in a ZIP, made fit to run."""
+"""Unpacks a program that came in a ZIP, and prepares it to run."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,7 @@ _MAX_SCRIPT_BYTES = 2**22
 
 
 def unpack(path: Path, name: str, command: Sequence[str], scratch: Path) -> tuple[dict[str, Path], list[str]]:
-    """Its files, and the command that starts it from their folder."""
+    """Returns the program's files, and the command that starts it from their folder."""
     try:
         files = archives.extract(path, scratch, keep_dotfiles=True)
     except BadFile as error:

@@ -1,4 +1,4 @@
-"""Uploaded result files, cut and paired into each item's outputs."""
+"""Reads uploaded result files, and assigns them, or the rows of their tables, to the items."""
 
 import tempfile
 from collections import defaultdict
@@ -16,7 +16,7 @@ from diva_platform.manifests.model import Port, Table, TaskManifest
 # Each item's group, in the dataset's order.
 Items = Mapping[str, str | None]
 _ItemRows = Iterator[tuple[str, tables.Row]]
-# An upload with a surplus file or row is refused anyway. Up to this many are read, so that the refusal can name them.
+# An upload with extra files or rows is refused anyway. Up to this many are read, so that the error can name them.
 MAX_SURPLUS = 10_000
 MAX_REFUSED_TABLES = 20
 
@@ -27,7 +27,7 @@ class Results:
     missing: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     malformed: list[str] = field(default_factory=list)
-    # The items of a table that was refused whole, which are not also called missing.
+    # The items of a table that was refused as a whole. They are not reported as missing too.
     not_missing: set[str] = field(default_factory=set)
     table_budget: tables.Budget = field(default_factory=tables.Budget)
     refused_tables: int = 0
@@ -38,12 +38,12 @@ class Results:
 
 
 def zip_budget(task: TaskManifest, items: Items) -> archives.Budget:
-    # Each file may lie in a folder of its own, and macOS adds a member for both.
+    # Each file may be in a folder of its own, and macOS adds a member for each file and each folder.
     return archives.Budget(max_members=4 * len(items) * len(task.outputs) + MAX_SURPLUS)
 
 
 def unpack(path: Path, name: str, scratch: Path, budget: archives.Budget | None = None) -> dict[str, Path]:
-    """A ZIP's files, or the file itself."""
+    """Returns the files of a ZIP, or the file itself if it is not a ZIP."""
     if formats.format_by_content(path) != "zip" and format_of(name) != "zip":
         return {formats.safe_name(name, "results"): path}
     try:
@@ -76,7 +76,7 @@ def _is_readme(name: str, items: Items) -> bool:
 
 
 def _are_item_files(files: Mapping[str, Path], items: Items) -> bool:
-    # It takes two, since a table may well be called run_1.txt where an item is called 1.
+    # Two files must match items, since a table may be called run_1.txt while an item is called 1.
     return len(pairing.pair(files, items).files) >= min(2, len(items))
 
 

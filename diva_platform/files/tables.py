@@ -21,14 +21,14 @@ _PAGE_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp2|bmp|gif|webp|pdf)$", re.IGNOR
 
 @dataclass(frozen=True)
 class Row:
-    # None where rows go by position.
+    # The item's name, or None if rows are matched to items by position.
     key: str | None
-    # Where it stands in the table, for messages.
+    # The file and the line or row number, for messages.
     place: str
     content: bytes
-    # Whether it is a line of commas.
+    # True if the row has only empty cells.
     is_blank: bool = False
-    # Where rows go by position, the item that its first cell would name.
+    # The item's name that the first cell would give. It shows when rows are in the wrong order.
     first_cell: str = ""
 
 
@@ -37,12 +37,12 @@ def suffix_of(table: Table) -> str:
 
 
 class OverBudget(Invalid):
-    """No further table of the upload is worth reading."""
+    """The upload has exceeded a limit, so its remaining tables are not read."""
 
 
 @dataclass
 class Budget:
-    """What the tables of one upload have used of the limits, which hold for all of them together."""
+    """Counts what the tables of one upload have used. The limits apply to all of them together."""
 
     # A tighter limit on the rows that are not blank, where the number of items is known.
     max_filled_rows: int = MAX_ROWS
@@ -60,7 +60,7 @@ class Budget:
 
 
 def check_size(paths: Iterable[Path]) -> None:
-    """Of all the tables of an upload, before any is parsed."""
+    """Check the total size of an upload's tables, before any of them is parsed."""
     size = lines = 0
     for path in paths:
         if (size := size + path.stat().st_size) > text_files.MAX_TEXT_BYTES:
@@ -83,7 +83,7 @@ def cut(path: Path, name: str, table: Table, budget: Budget | None = None) -> li
 
 
 def _cut_lines(path: Path, name: str) -> Iterator[Row]:
-    # Comments hold entrants' contact details, and go no further.
+    # Comments hold entrants' contact details, so they are dropped.
     for number, (key, *words) in text_files.word_lines(path):
         yield Row(key, f"{name}, line {number}", (" ".join(words) + "\n").encode())
 
@@ -121,7 +121,7 @@ def _column(name: str, header: list[str], key: str) -> int:
 
 
 def _item_name(cell: str) -> str:
-    """A URL or a file's name stands for the item that the downloaded file would be."""
+    """Returns the item that a cell names. A URL or a file name stands for the stem of that file."""
     name = cell.strip()
     if "://" in name:
         name = unquote(re.split("[?#]", name)[0].rstrip("/").rpartition("/")[2])

@@ -28,11 +28,11 @@ KEPT_SECONDS = 24 * 3600
 LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
 _BRIGHT = 64
 _MAX_WAITING = 16
-# One image is decoded at a time, so that visitors take one image's memory and few of the server's threads.
+# Only one image is decoded at a time, which limits the memory and the threads that page views can take.
 _DECODING = threading.Lock()
 _WAITING = threading.BoundedSemaphore(_MAX_WAITING)
 
-# Its cache would hold decoded pages in memory, and deleted pyramids open.
+# libvips's cache would keep decoded pages in memory, and deleted pyramids open.
 pyvips.cache_set_max(0)
 
 
@@ -57,7 +57,7 @@ class Pyramid:
     legend: list[dict[str, str]]
 
     def tile(self, level: int, column: int, row: int) -> bytes:
-        """As WebP. One at the edge is filled up with clear pixels."""
+        """Returns the tile as WebP. A tile at the edge is padded with transparent pixels."""
         image = pyvips.Image.tiffload(str(self.path), page=level) if level < self.levels else None
         left, top = column * TILE_PIXELS, row * TILE_PIXELS
         if image is None or left >= image.width or top >= image.height:
@@ -72,7 +72,7 @@ def pyramid(folder: Path, layer: Layer) -> Pyramid:
     path = folder / f"{name}.tif"
     if not path.exists():
         _build_under_lock(layer, path)
-    # The time of its last use decides which pyramid goes first.
+    # The modification time records the last use, which decides which pyramid is evicted first.
     os.utime(path)
     image = pyvips.Image.tiffload(str(path))
     legend = json.loads(image.get("image-description"))
@@ -115,10 +115,10 @@ def _build(layer: Layer, path: Path) -> None:
 
 
 def _open(path: Path) -> pyvips.Image:
-    """Three bands of eight bits, to be read once from top to bottom."""
+    """Open the image as three 8-bit bands, which can be read only once, from top to bottom."""
     if not (loader := LOADERS.get(format_by_content(path) or "")):
         raise Invalid(f"Only images in these formats can be shown: {', '.join(LOADERS)}.")
-    # This second guard holds for the whole process. If it were set on import, it could reach an evaluator.
+    # This second guard affects the whole process. Set on import, it could also affect an evaluator.
     pyvips.block_untrusted_set(True)
     image = getattr(pyvips.Image, loader)(str(path), access="sequential")
     if image.width * image.height > MAX_CONVERTED_PIXELS or max(image.width, image.height) > MAX_SIDE:
@@ -132,7 +132,7 @@ def _open(path: Path) -> pyvips.Image:
 
 
 def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Image, list[dict[str, str]]]:
-    # One look-up for each pixel, by the top five bits of its channels. Other colours than the legend's stay.
+    # Each pixel is looked up by the top five bits of its channels. Colours that are not in the legend stay.
     table = np.full((32, 32, 32, 4), 255, np.uint8)
     table[..., :3] = np.moveaxis(np.indices((32, 32, 32)), 0, -1) * 255 // 31
     shown = colours.replacements_for(legend)
@@ -144,7 +144,7 @@ def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Ima
 
 
 def _labels(path: Path) -> tuple[pyvips.Image, list[dict[str, str]]] | None:
-    """A label image in visible colours, with its commonest label clear. None for any other image."""
+    """Returns a label image in visible colours, its commonest label transparent, or None for any other image."""
     _, green, blue = _open(path).hist_find().numpy().reshape(-1, 3).T
     # Red is left out, because DIVA-HisDB marks boundary pixels with it.
     if green[_BRIGHT:].any() or blue[_BRIGHT:].any() or not blue[1:].any():

@@ -1,4 +1,4 @@
-"""A method's command line: settled at registration, and filled in for each run."""
+"""A method's command line: `resolve` fixes it at registration, and `build` fills it in for each run."""
 
 import re
 import shlex
@@ -21,7 +21,7 @@ _INTERPRETER = re.compile(r"(ba|da|a|j)?sh|python[0-9.]*|node|irb|R|perl|julia")
 def resolve(
     manifest: MethodManifest, task: TaskManifest | None, entrypoint: Sequence[str], cmd: Sequence[str]
 ) -> MethodManifest:
-    """The manifest with its final command, ports and limits, given the image's ENTRYPOINT and CMD."""
+    """Returns the manifest with its final command, ports and limits, given the image's ENTRYPOINT and CMD."""
     own_values = [
         name for name, port in manifest.inputs.items() if not (port.is_path or (task and name in task.inputs))
     ]
@@ -62,7 +62,7 @@ def resolve(
 
 
 def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
-    """`values` has each port's path or text. A word that stands for an absent port, alone or after `=`, goes."""
+    """`values` has each port's path or text. A word that names an absent port, alone or after `=`, is left out."""
     ports = {**manifest.inputs, **manifest.outputs}
     by_file = {port.file: name for name, port in _path_ports(manifest).items()}
     words = []
@@ -74,7 +74,7 @@ def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
             # Numbers only, so that a caller cannot add a flag or a path of its own.
             words += re.findall(r"-?[0-9]+(?:\.[0-9]+)?", values.get(listed[1], ""))
         elif not (alone and alone[1] in ports and alone[1] not in values):
-            # One pass, so that braces in a value stay text.
+            # The placeholders are replaced in a single step, so that braces inside a value stay as they are.
             words.append(_PLACEHOLDER.sub(lambda m: values.get(m[1], "") if m[1] in ports else m[0], template))
     return words
 
@@ -104,7 +104,7 @@ def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arg
 
 
 def _hard_coded_file(word: str, paths: Mapping[str, Port]) -> str | None:
-    """The part of the word that looks like one of the ports' files."""
+    """Returns the part of the word that has the same extension as a port's file, if any."""
     suffixes = {PurePosixPath(str(port.file)).suffix.lower() for port in paths.values()} - {""}
     suffixes |= {".jpeg"} if ".jpg" in suffixes else set()
     parts: list[str] = re.findall(r"""[^\s"'=;]+""", word)

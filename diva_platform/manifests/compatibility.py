@@ -1,4 +1,4 @@
-"""Whether manifests fit each other, and the operator's cap."""
+"""Checks that files fit ports, that methods and evaluators fit tasks, and that limits fit the operator's caps."""
 
 from dataclasses import fields
 from pathlib import PurePosixPath
@@ -18,7 +18,7 @@ def format_of(name: str) -> str:
 
 
 def formats_of(port: Port) -> list[str]:
-    """The first is that of its `file`."""
+    """Returns the formats that the port accepts. The format of its `file` comes first."""
     return [format_of(port.file or ""), *(format_of(f"any.{name}") for name in port.formats)]
 
 
@@ -51,7 +51,7 @@ def check_fits(method: MethodManifest, task: TaskManifest) -> None:
 
 
 def truth_names(task: TaskManifest) -> set[str]:
-    """The files of an item that its evaluator takes as `truth`. Others, such as the page, may go to methods too."""
+    """Returns the names of the item's files that the evaluator takes as `truth`, which no method may receive."""
     return {source.removeprefix("dataset.") for port, source in task.wiring.items() if port == "truth"}
 
 

@@ -125,7 +125,7 @@ class TaskSchema(Record):
 
 def zoned_time(**options: Any) -> fields.AwareDateTime:
     wanted = 'Write a time with its zone, such as "2027-06-25T23:59:00+02:00".'
-    # At the calendar's very ends, a time cannot be converted to another zone.
+    # A time near the year 1 or 9999 cannot be converted to another zone.
     plausible = validate.Range(datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC), error=wanted)
     messages: dict[str, Any] = {"invalid": wanted, "invalid_awareness": wanted}
     return fields.AwareDateTime(validate=plausible, error_messages=messages, **options)

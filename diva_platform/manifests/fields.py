@@ -1,4 +1,4 @@
-"""The pieces from which the manifests' schemas are built."""
+"""The marshmallow fields and the base class of the manifests' schemas."""
 
 import difflib
 import re
@@ -18,7 +18,7 @@ POSITIVE = validate.Range(min=0, min_inclusive=False)
 
 
 def text(longest: int = 200, description: str = "", **options: Any) -> fields.String:
-    """A request's field. PostgreSQL stores no NUL, and UTF-8 has no lone surrogate."""
+    """A text field of a request. It refuses NUL and lone surrogates, which PostgreSQL and UTF-8 cannot hold."""
     options |= {"metadata": {"description": description}} if description else {}
     return fields.String(validate=[validate.Length(max=longest), _STORABLE], **options)
 
@@ -67,7 +67,7 @@ def refuse(key: str, message: str) -> ValidationError:
 
 
 class Text(fields.String):
-    """Takes a number as its text, since `2017` and `"2017"` look alike to people."""
+    """Accepts a number as text, since people do not distinguish `2017` from `"2017"`."""
 
     def __init__(self, longest: int = 2000, *checks: Callable[[str], object], **options: Any) -> None:
         super().__init__(validate=[validate.Length(max=longest), _STORABLE, *checks], **options)
@@ -110,7 +110,7 @@ class Size(fields.Field[int]):
 
 
 class Many(fields.List[Any]):
-    """A list, for which one value may stand."""
+    """A list. A single string is accepted as a list of one."""
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> list[Any]:
         return super()._deserialize([value] if isinstance(value, str) else value, *args, **kwargs)
@@ -135,7 +135,7 @@ class Words(fields.List[str]):
 
 
 class Short(fields.Nested):
-    """A record, for which a text may stand as the value of its main key."""
+    """A record with a short form: a single string is taken as the value of `key`."""
 
     def __init__(self, schema: type[Schema], key: str, **options: Any) -> None:
         super().__init__(schema, **options)

@@ -22,13 +22,13 @@ SCHEMAS: dict[str, Schema] = {
     "task": TaskSchema(),
     "competition": CompetitionSchema(),
 }
-# Keys that only one kind has.
+# Each of these keys belongs to only one kind, so it shows which `kind` was forgotten.
 _KIND_OF = {"sources": "dataset", "phases": "competition", "wiring": "task", "steps": "pipeline", "worst": "evaluator"}
 _MAPPINGS = {"inputs", "outputs", "env", "files", "tables", "groups", "options", "wiring", "mounts", "base_images"}
 
 
 def parse(text: str | bytes, filename: str) -> list[Manifest]:
-    """Every manifest in a YAML file."""
+    """Returns every manifest in a YAML file."""
     documents = yaml_parser.read(text, filename)
     if not documents:
         raise Invalid(f"{filename} is empty.")

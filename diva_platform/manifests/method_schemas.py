@@ -1,4 +1,4 @@
-"""The schemas of methods, evaluators and pipelines."""
+"""The schemas of methods and evaluators."""
 
 import re
 from dataclasses import replace
@@ -28,7 +28,7 @@ from diva_platform.manifests.values import parse_value
 
 _REPORT = Port(file="report.json")
 _VALUE = re.compile(r"[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
-# The sandbox and the engine mount things of their own in the folders that are left out.
+# The excluded folders hold mounts of the sandbox and of the backend.
 _OUTPUT_FOLDER = r"(?!/(dev|diva|etc|proc|run|sbin|sys|tmp|usr)(/|$))(/\w[\w.-]{0,99})+"
 
 

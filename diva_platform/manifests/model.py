@@ -1,4 +1,4 @@
-"""What a manifest says, once checked."""
+"""The dataclasses that hold a validated manifest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -85,7 +85,7 @@ class MethodManifest:
     kind: ClassVar[str] = "method"
     name: str
     image: str
-    # Split into words. None until registration takes it from the image.
+    # The command's words. If None, registration takes the command from the image.
     command: tuple[str, ...] | None = None
     task: str | None = None
     inputs: Mapping[str, Port] = field(default_factory=dict)
@@ -94,12 +94,12 @@ class MethodManifest:
     mode: Mode = Mode.ITEM
     workdir: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    # None keeps how an earlier version is published; a new method is then private.
+    # With None, a later version is published as the earlier ones are, and a new method is private.
     publish: Publish | None = None
     about: About = About()
-    # Where a program that chooses its own outputs' names expects their folder. It appears at each of these paths.
+    # More paths at which the output folder is mounted, for a program that names its outputs itself.
     output_folders: tuple[str, ...] = ()
-    # A file in that folder by which the program reports a failure.
+    # The program reports a failure by writing text to this file in the output folder.
     error_file: str | None = None
 
 
@@ -111,29 +111,29 @@ class EvaluatorManifest(MethodManifest):
     # Required with `mode: item`: what a failed item scores.
     worst: float | None = None
     checks_results: bool = False
-    # Its ports that a check fills with the item's input of the same name.
+    # When results are checked, these ports get the item's input of the same name.
     checks_against: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
-    # "owner/name" or "owner/name/version"; a bare name is the owner's own, else a bundled one.
+    # "owner/name" or "owner/name/version". A bare name is the owner's own method, or else a bundled one.
     method: str
-    # Port to "input.PORT" or "STEP.PORT".
+    # Maps each port to "input.PORT" or "STEP.PORT".
     wiring: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Value] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class PipelineOutput(Port):
-    # "STEP.PORT".
+    # The step's output that it comes from, as "STEP.PORT".
     source: str = ""
 
 
 @dataclass(frozen=True)
 class PipelineManifest(MethodManifest):
-    """It has steps in place of an image and a command."""
+    """A method that has steps in place of an image and a command."""
 
     kind: ClassVar[str] = "pipeline"
     image: str = ""
@@ -159,9 +159,9 @@ class SourceTable(Table):
 
 @dataclass(frozen=True)
 class Source:
-    # File name to pattern.
+    # Maps the name of each of an item's files to a path pattern.
     files: Mapping[str, str] = field(default_factory=dict)
-    # File name to a table that holds it for many items.
+    # Maps the name of an item's file to a table that holds that file's content for many items.
     tables: Mapping[str, SourceTable] = field(default_factory=dict)
     split: str | None = None
     group: str | None = None
@@ -200,16 +200,16 @@ class TaskManifest:
     inputs: Mapping[str, Port]
     outputs: Mapping[str, Port]
     evaluator: str
-    # The evaluator's port to "dataset.FILE" or "method.PORT".
+    # Maps each of the evaluator's ports to "dataset.FILE" or "method.PORT".
     wiring: Mapping[str, str]
     rank: Ranking
     limits: Limits = Limits()
     options: Mapping[str, Value] = field(default_factory=dict)
-    # A folder input to the public split that fills it for every entrant, as FILE/ITEM.EXTENSION.
+    # Maps a folder input to the public split that fills it for every entrant, as FILE/ITEM.EXTENSION.
     mounts: Mapping[str, str] = field(default_factory=dict)
-    # Set where result files come as one table for the whole set.
+    # This is set if result files come as one table for the whole set.
     results: Table | None = None
-    # Whether result files may leave items out, as where no file means that nothing was found.
+    # True if result files may leave items out, as in a task where no file means that nothing was found.
     allow_missing: bool = False
     description: str = ""
 
@@ -223,7 +223,7 @@ class PublishedFigure:
     score: float
     citation: str
     team: str = ""
-    # Where groups are ranked apart.
+    # This is set only if each group has its own ranking.
     group: str | None = None
 
 

@@ -1,4 +1,4 @@
-"""A pipeline's schema, and whether its steps fit each other."""
+"""A pipeline's schema, and the check that its steps fit each other."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from diva_platform.manifests.method_schemas import DescribedSchema, PortSchema, 
 from diva_platform.manifests.model import PipelineManifest, PipelineOutput, Port, PortType, Publish, Step
 from diva_platform.manifests.values import parse_value
 
-# What stands for the pipeline's own inputs, where a step's name could.
+# In wiring, this takes the place of a step's name to refer to the pipeline's own inputs.
 INPUT = "input"
 MAX_STEPS = 20
 
@@ -58,7 +58,7 @@ class PipelineSchema(DescribedSchema):
 
 
 def resolve(pipeline: PipelineManifest, methods: Mapping[str, model.MethodManifest]) -> PipelineManifest:
-    """The pipeline with its outputs' types, given each step's method by the step's name."""
+    """Returns the pipeline with the types of its outputs. `methods` maps each step's name to its method."""
     available = {f"{INPUT}.{name}": port for name, port in pipeline.inputs.items()}
     problems = []
     for step in pipeline.steps:

@@ -1,4 +1,4 @@
-"""The values of parameters."""
+"""Parses and formats the values of parameters."""
 
 import math
 import re

@@ -12,7 +12,7 @@ from diva_platform.errors import Invalid, TooLarge
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 20
-# Counted with aliases expanded.
+# Values are counted after aliases are expanded.
 MAX_VALUES = 200_000
 _HINTS = {
     "\t": " Indent with spaces, not tabs.",
@@ -29,7 +29,7 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def line_of(self, path: KeyPath) -> int:
-        """That of the value or, where it is absent, of the nearest thing around it."""
+        """Returns the line of the value at `path`. If the value is absent, returns the line of its nearest parent."""
         return self.lines[path] if path in self.lines else self.line_of(path[:-1])
 
 

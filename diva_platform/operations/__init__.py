@@ -1,1 +1,1 @@
-"""Looking after a server: its state, its logs, its checks, its garbage and its backups."""
+"""Server maintenance: status, logs, health checks, garbage collection and backups."""

@@ -1,4 +1,4 @@
-"""How the commands that work on a whole store open it, and keep out of each other's way."""
+"""Opens and locks the store for the maintenance commands: backup, restore and gc."""
 
 import fcntl
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _FILES_LOCK_KEY = int.from_bytes(b"divafile")
 
 @contextmanager
 def open_store(settings: Settings) -> Iterator[Store]:
-    """The store, unmigrated. A failure of its database becomes a message."""
+    """Open the store without migrating it. A database error is raised as a PlatformFault."""
     store = Store(settings)
     try:
         yield store
@@ -29,7 +29,7 @@ def open_store(settings: Settings) -> Iterator[Store]:
 
 
 def require_current(store: Store) -> None:
-    """A migration must not happen under a server that is still running an older release."""
+    """Refuse an older database. Migrating it here could break a server that still runs the older release."""
     with store.read() as session:
         if migrations.revision_of(session.connection()) is None:
             raise Invalid(f"There is no platform in {store.settings.home}. Set DIVA_HOME as the server has it.")
@@ -39,7 +39,7 @@ def require_current(store: Store) -> None:
 
 @contextmanager
 def exclusive_file_lock(store: Store, *, wait: bool) -> Iterator[None]:
-    """Keeps a collection from deleting what a backup has yet to copy, on any machine. It ends with its process."""
+    """Keeps `diva gc`, on any machine, from deleting files during a backup. The lock ends with its process."""
     busy = Conflict("A backup or another collection is running. Try again when it has ended.")
     with ExitStack() as held:
         if not store.is_sqlite:

@@ -1,4 +1,4 @@
-"""Finds stored files that are missing or damaged, and mends them from another copy."""
+"""Finds stored files that are missing or damaged, and repairs them from another copy."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -29,7 +29,7 @@ from diva_platform.store.models import (
 _LAST_BACKUP = "last-backup.txt"
 _ROWS_AT_ONCE = 200
 _VERSION_NUMBER = sa.func.coalesce("/" + sa.cast(MethodVersion.number, sa.String), "")
-# Each row is a name, and then the columns that hold its files.
+# Each query selects a record's name, and then the columns that hold its files.
 _RECORDS: dict[str, list[sa.Executable]] = {
     "Submissions": [
         sa.select(Submission.id, Submission.results),
@@ -50,7 +50,7 @@ _RECORDS: dict[str, list[sa.Executable]] = {
 
 
 def repair(hashes: Iterable[str], target: Blobs, spares: Sequence[Blobs]) -> tuple[list[str], list[str]]:
-    """Reads each in `target`. Returns those that were copied from a spare, and those of which no sound copy is left."""
+    """Verify each file in `target`. Returns the hashes repaired from a spare, and those with no intact copy."""
     copied: list[str] = []
     lost: list[str] = []
     for sha256 in sorted(hashes):
@@ -61,7 +61,7 @@ def repair(hashes: Iterable[str], target: Blobs, spares: Sequence[Blobs]) -> tup
 
 
 def caches(store: Store) -> list[Blobs]:
-    """With files on S3, what this machine keeps of them."""
+    """Returns this machine's local cache if the files are on S3, and otherwise an empty list."""
     return [Blobs(store.blobs.folder)] if store.settings.blob_url else []
 
 
@@ -70,7 +70,7 @@ def remember_backup(store: Store, files: Path) -> None:
 
 
 def backup_files(store: Store, backup: Path | None) -> list[Blobs]:
-    """Those of that backup, or else of the last one that this machine made, if it can be reached."""
+    """Returns the files of `backup`, or else of the last backup made on this machine, if that can be reached."""
     if backup:
         if not (backup / "blobs").is_dir():
             raise Invalid(f"{backup} is not a backup: it has no folder blobs.")
@@ -82,7 +82,7 @@ def backup_files(store: Store, backup: Path | None) -> list[Blobs]:
 
 
 def affected_items(store: Store, lost: set[str]) -> dict[str, str]:
-    """The items that have one of these files, in words, each with that file's hash."""
+    """Maps a description of each dataset item that has a lost file to that file's hash."""
     query = sa.select(DatasetVersion.name, Split.name, Item.name, Item.files).select_from(Item).join(Split)
     with store.read() as session:
         rows = session.execute(query.join(DatasetVersion).execution_options(yield_per=_ROWS_AT_ONCE))
@@ -95,7 +95,7 @@ def affected_items(store: Store, lost: set[str]) -> dict[str, str]:
 
 
 def affected_records(store: Store, lost: set[str]) -> dict[str, list[str]]:
-    """By kind, the names of what has one of these files.
+    """Returns, by kind, the names of the submissions, methods, splits and runs that have a lost file.
 
     A file counts for the first kind that has it, so that a lost program does not list each of its runs.
     """
@@ -113,7 +113,7 @@ def affected_records(store: Store, lost: set[str]) -> dict[str, list[str]]:
 
 
 def uncache_runs_that_wrote(store: Store, lost: set[str]) -> None:
-    """The cache must not answer with a lost output. Running the method again then makes it anew."""
+    """Remove runs with a lost output from the cache, so that the method runs again and recreates it."""
     query = sa.select(Run.id, Run.outputs, Run.item_outputs).where(Run.cache_key.is_not(None))
     with store.read() as session:
         rows = session.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
@@ -130,7 +130,7 @@ def _copy(sha256: str, source: Blobs, target: Blobs) -> bool:
 
 
 def _hashes(blobs: Blobs, value: object, lost: set[str]) -> Iterator[str]:
-    """Of the files within some JSON, and within those of its folders that can be read."""
+    """Yields the hashes of the files in a JSON value, and of the files in its readable folders."""
     for stored in stored_files(value):
         yield stored["sha256"]
         if stored.get("folder") and stored["sha256"] not in lost:

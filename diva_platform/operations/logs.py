@@ -11,7 +11,7 @@ from diva_platform.errors import Invalid
 from diva_platform.settings import Settings
 
 HIDDEN = "[hidden]"
-# What each pattern's group matches is kept, and the rest is the secret.
+# In each pattern, the text in the group is kept and the rest of the match is hidden.
 _SECRETS = re.compile(
     r"""(://[^\s:/@]*:)\S{1,256}(?=@(?!sha256:))
       | (\b(?:Bearer|Basic)\ )[\w.~+/=-]{16,}
@@ -21,7 +21,7 @@ _SECRETS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SECRET_VARIABLES = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD")
-# A shorter one would blot out ordinary words.
+# Hiding a shorter secret would also hide ordinary words.
 _SHORTEST_SECRET = 8
 
 

@@ -1,4 +1,4 @@
-"""Prometheus metrics. All are read from the database, so that any web process gives the whole platform's."""
+"""Prometheus metrics. They are read from the database, so any web process reports on the whole platform."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which stored files the database names. Every JSON column is searched, so a new one needs no word here."""
+"""Finds the stored files that the database refers to. Every JSON column is searched, including future ones."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,16 +13,16 @@ _ROWS_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Referenced:
-    # With those of the files in folders.
+    # This includes the hashes of the files inside folders.
     hashes: set[str]
     # Listings and other indexes that could not be read. `hashes` lacks what they name, so any file may be needed.
     lost_indexes: set[str]
 
 
 def referenced(connection: sa.Connection, *stores: Blobs) -> Referenced:
-    """A reference may move, so read in one transaction.
+    """Pass a connection with one open transaction, because a reference may move between rows meanwhile.
 
-    Give the store that should have every index first: one that lacks an index logs that as damage.
+    The first of `stores` should be the one with every index, because a store logs a missing index as damage.
     """
     found: set[str] = set()
     listed: set[str] = set()

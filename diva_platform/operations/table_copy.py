@@ -1,4 +1,4 @@
-"""Copies every row from one database to another, of the same kind or not."""
+"""Copies every row from one database to another. Each may be SQLite or PostgreSQL."""
 
 import sqlalchemy as sa
 

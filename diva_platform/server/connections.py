@@ -1,4 +1,4 @@
-"""gunicorn's threaded worker, changed so that a slow client holds up nobody and a slow server makes nobody late.
+"""gunicorn's threaded worker, changed so that slow clients block nobody and a busy server makes no entry late.
 
 Every connection has a thread, which costs little while it waits. `DIVA_WEB_THREADS` limits only the requests that are
 being worked on. The kernel knows when a connection last carried data, so this needs Linux.
@@ -26,18 +26,18 @@ from diva_platform.api import context
 from diva_platform.catalog import turns
 from diva_platform.settings import Settings
 
-# When fewer threads than this are left, as many of the most silent connections are dropped.
+# When fewer threads than this are free, this many connections are dropped, the longest silent first.
 _RESERVE = 100
 _WATCH_SECONDS = 0.5
 # tcpi_last_data_sent and tcpi_last_data_recv in Linux's `struct tcp_info`, in milliseconds.
 _TCP_INFO = struct.Struct("44xI4xI")
-# The kernel counts them in ticks of up to this length, and a request must not seem to precede what it followed.
+# The kernel rounds those times by up to this much. It is subtracted, so that a request is never dated too early.
 _TICK_SECONDS = 0.01
 
 
 class _WaitingFor(Enum):
     HEADERS = auto()
-    # The client is to send the body, or to take the reply.
+    # The server waits for the client to send the body or to read the reply.
     TRANSFER = auto()
     NOTHING = auto()
 
@@ -51,11 +51,11 @@ class _Connection:
         self._state = waiting_for, time.monotonic()
 
     def note_first_bytes(self) -> None:
-        """They may have lain in the kernel's buffer for long, while this process was busy or frozen."""
+        """Date the request by the arrival of its first bytes, which may have waited in the kernel's buffer."""
         self.began = clock.now() - timedelta(seconds=max(0, self._seconds_since_data()[1] - _TICK_SECONDS))
 
     def silent_seconds(self) -> float:
-        """How long the server has waited in vain. Headers must come whole, so trickling them does not count."""
+        """Returns how long the client has been silent. Incomplete headers count as silence, even if bytes arrive."""
         waiting_for, since = self._state
         if waiting_for is _WaitingFor.NOTHING:
             return 0
@@ -63,14 +63,14 @@ class _Connection:
         return waited if waiting_for is _WaitingFor.HEADERS else min(waited, *self._seconds_since_data())
 
     def drop(self) -> None:
-        """The thread that waits on it wakes, and ends."""
+        """Shut the socket down, which wakes and ends the thread that waits on it."""
         self.is_dropped = True
         self.expect(_WaitingFor.NOTHING)
         with suppress(OSError):
             self.sock.shutdown(socket.SHUT_RDWR)
 
     def _seconds_since_data(self) -> tuple[float, float]:
-        """Since any was sent, and since any was received."""
+        """Returns the seconds since data was last sent, and since data was last received."""
         try:
             sent, received = _TCP_INFO.unpack(self.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size))
         except OSError:
@@ -90,7 +90,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         threading.Thread(target=self._drop_silent_connections, daemon=True).start()
 
     def handle(self, conn: TConn) -> Any:
-        """One request, in the connection's thread. Returns whether the connection is kept."""
+        """Handle one request in the connection's thread. Returns True if the connection is kept alive."""
         self._connections[conn.sock] = connection = _Connection(conn.sock)
         if self._is_crowded():
             self._crowded.set()
@@ -138,12 +138,12 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             for place, connection in enumerate(sorted(silences, key=silences.__getitem__, reverse=True)):
                 if silences[connection] > (0 if place < excess else self._timeout_seconds):
                     connection.drop()
-            # The threads of those that were dropped need a moment to end.
+            # The threads of the dropped connections need a moment to end.
             time.sleep(0.02)
 
 
 class _Body:
-    """A request is idle while it waits for its body."""
+    """A request's body. While a read waits for data, the request does not count towards `DIVA_WEB_THREADS`."""
 
     def __init__(self, environ: WSGIEnvironment, connection: _Connection, idle: turns.Idle) -> None:
         self._stream: IO[bytes] = environ["wsgi.input"]

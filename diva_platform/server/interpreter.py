@@ -1,4 +1,4 @@
-"""Settings of Python itself, for a process whose threads share one write lock."""
+"""Tunes the Python interpreter for a process whose threads share one database write lock."""
 
 import gc
 import sys
@@ -6,7 +6,7 @@ import sys
 
 def tune() -> None:
     """Call it once everything is imported."""
-    # A thread gives the interpreter up for each statement that it sends, and by default waits 5 ms to get it back.
+    # A thread releases the GIL for each SQL statement, and by default waits up to 5 ms to get it back.
     sys.setswitchinterval(0.001)
-    # A full collection stops all threads, and would spend most of its time on the modules.
+    # A full garbage collection stops all threads, and would spend most of its time scanning the imported modules.
     gc.freeze()

@@ -1,4 +1,4 @@
-"""Who did what."""
+"""The audit log, which records who did what."""
 
 from datetime import timedelta
 from typing import Protocol
@@ -20,7 +20,7 @@ def record(session: Session, actor: Actor, action: str, subject: str, **details:
 
 
 def search(*, actor: str | None = None, action: str | None = None, subject: str | None = None) -> sa.Select[AuditEntry]:
-    """Newest first."""
+    """Returns a query for the matching entries, newest first."""
     wanted = {"actor": actor, "action": action, "subject": subject}
     query = sa.select(AuditEntry).filter_by(**{key: value for key, value in wanted.items() if value is not None})
     return query.order_by(AuditEntry.id.desc())

@@ -16,7 +16,7 @@ from obstore.store import S3Store
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.store.blobs import CHUNK_BYTES, Blobs, DamagedFile, Entry, StoredFile
 
-# Whoever was given a path may not have opened it yet, so the cache keeps a file for this long even when it is full.
+# A caller may not have opened its path yet, so even a full cache keeps a file for this long.
 IN_USE = timedelta(minutes=15)
 _FILES_AT_ONCE = 8
 _OPTIONS = ("endpoint", "region")
@@ -31,7 +31,7 @@ class S3Blobs(Blobs):
         self._bucket = _open(url)
         self._cache_bytes = cache_bytes
         self._added_bytes = 0
-        # Many runs ask for one large file at once, and it should come only once.
+        # Many runs may ask for one large file at once. These locks ensure that it is downloaded only once.
         self._fetching = [threading.Lock() for _ in range(256)]
 
     def path(self, sha256: str, *, recheck: bool = False) -> Path:
@@ -114,7 +114,7 @@ class S3Blobs(Blobs):
             raise DamagedFile(sha256)
 
     def _download(self, sha256: str) -> Iterator[bytes]:
-        """Nothing, if it is missing."""
+        """Yields the object's chunks, or nothing if the object is missing."""
         with _as_platform_fault(), suppress(FileNotFoundError):
             yield from map(bytes, self._bucket.get(_key(sha256)).stream(CHUNK_BYTES))
 
@@ -140,17 +140,17 @@ def _key(sha256: str) -> str:
 
 
 def _use_marker(sha256: str) -> str:
-    """S3 cannot touch an object, so an empty one beside it bears the time of its last use."""
+    """S3 cannot update an object's time, so this empty object records the time of its last use."""
     return f"used/{sha256}"
 
 
 def _damage_marker(sha256: str) -> str:
-    """Tells whoever next puts this content, on any machine, to replace the object."""
+    """This object tells the next upload of the same content, from any machine, to replace the damaged object."""
     return f"damaged/{sha256}"
 
 
 def _open(url: str) -> S3Store:
-    """What the URL leaves out comes from the usual `AWS_` variables."""
+    """Open the bucket. Settings that the URL leaves out come from the usual `AWS_` variables."""
     parts = urlsplit(url)
     options: dict[str, Any] = dict(parse_qsl(parts.query))
     if parts.scheme != "s3" or not parts.hostname or set(options) - set(_OPTIONS):
@@ -161,7 +161,7 @@ def _open(url: str) -> S3Store:
         return S3Store(
             parts.hostname,
             prefix=parts.path.strip("/") or None,
-            # The default limit of 30 seconds is on a whole transfer, which an image exceeds.
+            # The default timeout of 30 seconds covers a whole transfer, which is too short for a large image.
             client_options={"allow_http": True, "timeout": timedelta(hours=12), "read_timeout": timedelta(minutes=2)},
             retry_config={"max_retries": 3},
             **options,
@@ -173,5 +173,5 @@ def _as_platform_fault() -> Iterator[None]:
     try:
         yield
     except BaseError as error:
-        # The cause names the bucket and the file, so it is for the log alone.
+        # The cause names the bucket and the file, so it goes only to the log.
         raise PlatformFault("The store on S3 failed. The server's log has the cause.") from error

@@ -1,4 +1,4 @@
-"""Refuses new work before the disk fills, so that accepted work has room to end."""
+"""Refuses new work before the disk is full, so that accepted work has room to finish."""
 
 import logging
 import shutil
@@ -10,7 +10,7 @@ _log = logging.getLogger(__name__)
 
 
 def spare_bytes(settings: Settings) -> int:
-    """What new work may take. Negative once the reserve is broken into."""
+    """Returns the free bytes above the reserve DIVA_MIN_FREE_MB. It is negative if less than that is free."""
     free = min(shutil.disk_usage(folder).free for folder in (settings.home, settings.scratch))
     return free - int(settings.min_free_mb * MEGABYTE)
 

@@ -24,7 +24,7 @@ def signup(name: str, password: str) -> None:
 @click.password_option(confirmation_prompt=False, help="Asked for, unless given.")
 @output.json_option
 def token(name: str, password: str) -> None:
-    """Print one more token, for your password."""
+    """Check your password, and print an additional token."""
     output.report(options.connection().post("tokens", {"name": name, "password": password}), _show_token)
 
 
@@ -67,7 +67,7 @@ def reinstate(name: str) -> None:
 @click.argument("name", required=False)
 @output.json_option
 def replace_token(name: str | None) -> None:
-    """End all your tokens, and print a new one. An organizer may name any account."""
+    """Revoke all your tokens, and print a new one. An organizer may name any account."""
     connection = options.connection()
     own = connection.get("me")["name"]
     account = connection.post(path("accounts", name or own, "replace-token"))

@@ -13,7 +13,7 @@ from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import parse, to_json
 from diva_platform.manifests.model import DatasetManifest, Manifest, MethodManifest, TaskManifest
 
-# Each kind with its address. A kind may refer to those before it, so they are added in this order.
+# The API path of each kind. A kind may refer to earlier ones, so they are added in this order.
 _KINDS = {
     "dataset": "datasets",
     "evaluator": "evaluators",
@@ -27,7 +27,7 @@ _KINDS = {
 @click.command("add")
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @click.option("--dry-run", is_flag=True, help="Only check the manifests, and count each dataset's items.")
-@click.option("--archive", type=options.EXISTING_FILE, help="What 'docker save' wrote, in place of a method's image.")
+@click.option("--archive", type=options.EXISTING_FILE, help="A file from 'docker save', used as the method's image.")
 @click.option(
     "--sample", multiple=True, metavar="PORT=VALUE", callback=options.assignments, help="Try a method on this."
 )
@@ -91,7 +91,7 @@ def _list_added(manifests: list[Manifest], added: int) -> list[str]:
 
 
 def _check(manifest: Manifest) -> None:
-    """What needs no server is checked before anything is added."""
+    """Run the checks that need no server, so that they fail before anything is added."""
     if isinstance(manifest, TaskManifest):
         compatibility.check_task(manifest)
     elif isinstance(manifest, MethodManifest) and manifest.command and not manifest.task:

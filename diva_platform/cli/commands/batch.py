@@ -15,7 +15,7 @@ _COLUMNS = ["id", "kind", "status", "created_at", "progress"]
 @click.option("--cancel", is_flag=True, help="Stop the batches that are running, and launch none.")
 @output.json_option
 def command(competition: str, listing: bool, watch: str | None, cancel: bool, **launch: object) -> None:
-    """Run and score whatever is still owed, or was failed by the platform or the evaluator. Ctrl-C only detaches."""
+    """Run and score the waiting submissions, and those that the platform or evaluator failed. Ctrl-C detaches."""
     if sum(map(bool, [listing, watch, cancel, any(launch.values())])) > 1:
         raise click.UsageError("--list, --watch and --cancel take no other option.")
     connection, address = options.connection(), path("competitions", competition, "batches")

@@ -18,8 +18,8 @@ from diva_platform.errors import Invalid
 def command(name: str, inputs: dict[str, str], folder: Path, preview: bool, jobs: int) -> None:
     """Run a method or evaluator on the server, and save its outputs.
 
-    A bare name is your own method, else a bundled one. A folder in place of a file gives a call for each of its
-    files; the same command again does only what is left.
+    A METHOD without an owner's name is your own method, or else a bundled one. Give a folder in place of a file to
+    make one call for each file in it. Repeating the command then skips the files that are done.
     """
     method = options.client().method(name)
     if folder_calls.folder_inputs(method, inputs) and not method.takes_sets:

@@ -29,7 +29,7 @@ def command(
     """Try an image on this machine, in the sandbox that a server uses.
 
     Unless you give inputs, it gets a public item from the server, or a synthetic page. The evaluator then reads its
-    outputs, and scores them if there is truth. You may give that too, under the names that the task's wiring has.
+    outputs, and scores them if there is truth. To give your own truth, use its name in the task's wiring.
     """
     from diva_platform.server.local_check import run_once
 
@@ -42,7 +42,7 @@ def command(
     with TemporaryDirectory(prefix="diva-check-") as scratch:
         given = {port: Path(text) for port, text in inputs.items()}
         item = given or samples.find(connection, task, Path(scratch, "sample"))
-        # A name that is neither an input nor the truth is left in, so that it is refused.
+        # A name that is neither an input nor the truth is passed on, so that the run reports it as an error.
         truth = {source.removeprefix("dataset.") for source in task.wiring.values()} if given else item.keys()
         own = {port: path for port, path in item.items() if port in task.inputs or port not in truth}
         tried = run_once(method, task, own, Path(scratch, "home"), credentials)

@@ -20,10 +20,10 @@ def list_datasets() -> None:
 @click.argument("dataset")
 @click.argument("split")
 @click.argument("visibility", type=click.Choice(["inputs-public", "public"]))
-@click.option("--force", is_flag=True, help="Even if a phase on it is not over.")
+@click.option("--force", is_flag=True, help="Open it even if a phase that uses it is not over.")
 @output.json_option
 def open_split(dataset: str, split: str, **body: object) -> None:
-    """Hand out a hidden split's inputs, or all of it. This cannot be undone."""
+    """Publish the inputs of a hidden split, or the whole split. This cannot be undone."""
     opened = options.connection().post(path("datasets", dataset, "splits", split, "open"), body)
     output.report(opened, lambda _: _show([opened]))
 

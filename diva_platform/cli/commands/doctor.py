@@ -10,11 +10,11 @@ from diva_platform.settings import Settings
 
 
 @click.command("doctor")
-@click.option("--quick", is_flag=True, help="Only look whether the stored files are there, without reading them.")
+@click.option("--quick", is_flag=True, help="Only check that the stored files exist. Do not read them.")
 @click.option(
     "--backup",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Mend damaged files from this backup. By default, from the last one made here.",
+    help="Repair damaged files from this backup. By default, from the last one made here.",
 )
 @output.json_option
 def command(quick: bool, backup: Path | None) -> None:
@@ -27,7 +27,7 @@ def command(quick: bool, backup: Path | None) -> None:
     findings = []
     for finding in map(asdict, doctor.examine(Settings.from_environment(), quick=quick, backup=backup)):
         findings.append(finding)
-        # Each is shown as it is found, so that a check which hangs can be told.
+        # Each result is printed at once, so that the user can see which check hangs.
         if not output.wants_json():
             _show(finding)
     failed = [finding["check"] for finding in findings if finding["status"] == "failed"]

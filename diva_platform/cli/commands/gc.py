@@ -16,14 +16,18 @@ from diva_platform.settings import MEGABYTE, Settings
     default=24,
     show_default=True,
     type=click.IntRange(1, 100_000),
-    help="Spare files used this lately. It must exceed the longest upload.",
+    help="Keep files that were used within this many hours. It must exceed the longest upload.",
 )
 @click.option(
-    "--image-days", default=7, show_default=True, type=click.IntRange(0, 100_000), help="Spare images used this lately."
+    "--image-days",
+    default=7,
+    show_default=True,
+    type=click.IntRange(0, 100_000),
+    help="Keep images used this recently.",
 )
 @output.json_option
 def command(dry_run: bool, grace_hours: int, image_days: int) -> None:
-    """Delete expired calls, files that nothing names, leftovers and unused images.
+    """Delete expired calls, unreferenced files, temporary files and unused images.
 
     Run it on the server's machine, and on each worker's. The platform may be running.
     """

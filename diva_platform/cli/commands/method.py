@@ -14,7 +14,7 @@ def command() -> None:
 @click.argument("words", nargs=-1)
 @output.json_option
 def list_methods(words: tuple[str, ...]) -> None:
-    """List the methods and evaluators that hold all the words."""
+    """List the methods and evaluators that match all of WORDS."""
     found = options.client().catalogue(" ".join(words))
     columns = ["full_name", "kind", "version", "publish", "task", "usual_seconds"]
     rows = ([*(one[key] for key in columns), one["description"].partition(". ")[0][:70]] for one in found)
@@ -47,7 +47,7 @@ def publish(name: str, how: str, source: str | None) -> None:
 @click.argument("version", type=int)
 @output.json_option
 def withdraw(name: str, version: int) -> None:
-    """Withdraw a version for good. Its scores stay."""
+    """Withdraw a version permanently. Its scores are kept."""
     client = options.client()
     withdrawn = client.connection.send("DELETE", f"{client.method(name).json['url']}/{path(version)}")
     output.report(withdrawn, lambda _: output.line(f"Version {version} of {withdrawn['full_name']} is withdrawn."))

@@ -45,7 +45,7 @@ def close(competition: str, phase: str) -> None:
 @command.command()
 @click.argument("competition")
 @click.argument("phase")
-@click.option("--force", is_flag=True, help="Do not wait for entries that are on their way.")
+@click.option("--force", is_flag=True, help="Do not wait for entries that are still arriving.")
 @output.json_option
 def release(competition: str, phase: str, force: bool) -> None:
     """Show a phase's results to everyone, once the entries that began in time have arrived. This cannot be undone."""

@@ -10,9 +10,9 @@ from diva_platform.client.connection import Json, path
 @click.option("--phase", help="By default, every phase.")
 @output.json_option
 def command(competition: str, **body: str | None) -> None:
-    """Score again with a corrected truth or evaluator, and show what moved.
+    """Score again with a corrected truth or evaluator, and show what changed.
 
-    First 'diva add' the correction. No method runs again on inputs that it has had, and the old scores are kept.
+    First 'diva add' the correction. Methods run again only on changed inputs, and the old scores are kept.
     """
     connection = options.connection()
     batches.watch(connection, connection.post(path("competitions", competition, "rescore"), body), _show)

@@ -13,7 +13,7 @@ from diva_platform.settings import Settings
 def command(folder: Path) -> None:
     """Fill an empty platform from the backup in FOLDER.
 
-    Unfinished work goes on once the server is started. The database and the store may be of other kinds than before.
+    Unfinished work continues when the server starts. A backup from SQLite can be restored to PostgreSQL and S3.
     """
     from diva_platform.operations import access
     from diva_platform.operations.backups import restore

@@ -9,7 +9,7 @@ from diva_platform.client.connection import Json, path
 
 @click.group("submission")
 def command() -> None:
-    """Follow and amend submissions."""
+    """List, follow and change submissions."""
 
 
 def _submission_command(function: Callable[..., Any]) -> click.Command:
@@ -51,7 +51,7 @@ def describe(competition: str, submission: str, description: str) -> None:
 
 
 @_submission_command
-@click.option("--undo", is_flag=True, help="Take the choice back.")
+@click.option("--undo", is_flag=True, help="Undo the choice.")
 def choose(competition: str, submission: str, undo: bool) -> None:
     """Choose a final entry. Once you have chosen any, only those are ranked."""
     _amend(competition, submission, {"final": not undo})
@@ -59,12 +59,12 @@ def choose(competition: str, submission: str, undo: bool) -> None:
 
 @_submission_command
 def withdraw(competition: str, submission: str) -> None:
-    """Take a submission out of the competition for good."""
+    """Withdraw a submission from the competition permanently."""
     output.report(options.connection().post(_address(competition, submission, "withdraw")), _show)
 
 
 @_submission_command
-@click.option("--reason", required=True, help="The team reads it.")
+@click.option("--reason", required=True, help="It is shown to the team.")
 def disqualify(competition: str, submission: str, reason: str) -> None:
     """As an organizer, take a submission off the leaderboard."""
     output.report(options.connection().post(_address(competition, submission, "disqualify"), {"reason": reason}), _show)

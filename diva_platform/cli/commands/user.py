@@ -31,7 +31,7 @@ def add(name: str, organizer: bool) -> None:
 @click.argument("name")
 @output.json_option
 def replace_token(name: str) -> None:
-    """End all of an account's tokens, and print a new one."""
+    """Revoke all of an account's tokens, and print a new one."""
     from diva_platform import accounts
 
     with _open_store().write() as session:

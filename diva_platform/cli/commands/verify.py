@@ -12,7 +12,7 @@ _MAX_NAMED = 10
 @click.argument("submissions", nargs=-1, required=True)
 @output.json_option
 def command(competition: str, submissions: tuple[str, ...]) -> None:
-    """Run submissions afresh, and say whether their outputs and scores repeat. Fails if one does not."""
+    """Run submissions again without the cache. Fails unless their outputs and scores are the same as before."""
     connection = options.connection()
     started = connection.post(path("competitions", competition, "verify"), {"submissions": submissions})
     batch = batches.watch(connection, started, _show)

@@ -13,7 +13,7 @@ class Hand:
     nib: float
     colour: Colour
     slant: float = 0.0
-    # Each pass cuts the corners of a letter's strokes once more.
+    # How many times the corners of a letter's strokes are cut, to round them.
     rounding: int = 2
 
 

@@ -25,7 +25,7 @@ def caller() -> Viewer:
 
 
 def json_body(max_bytes: int = MEGABYTE) -> object:
-    """Whatever its content type says."""
+    """Parse the body as JSON, whatever its content type is."""
     flask.request.max_content_length = max_bytes
     json_limits.check(body := flask.request.get_data(cache=False))
     try:

@@ -19,7 +19,7 @@ from diva_platform.settings import MEGABYTE
 from diva_platform.store import space
 from diva_platform.store.models import CollectionFile, Json
 
-# These answer at the server's root too.
+# `routes` is also served at the server's root, and `transfers` only below /api/v2.
 routes = Routes("collections", __name__)
 transfers = Routes("transfers", __name__)
 # JSON is read into memory whole.
@@ -81,11 +81,11 @@ def delete(name: str, file: str | None = None) -> str:
 @routes.get("/collections/<name>/zip")
 def get_zip(name: str) -> flask.Response:
     files = _contents(name).files.values()
-    # The response closes it, and it vanishes then.
+    # The response closes the file, which deletes it.
     packed = tempfile.TemporaryFile(dir=store().settings.scratch)  # noqa: SIM115
     with zipfile.ZipFile(packed, "w") as archive:
         for row in files:
-            # A blob's time tells when anyone first stored that content, so it stays out.
+            # A blob's modification time shows when anyone first stored that content, so it is left out.
             with (
                 store().blobs.path(row.file["sha256"]).open("rb") as content,
                 archive.open(row.name, "w", force_zip64=row.file["size"] > zipfile.ZIP64_LIMIT) as member,
@@ -110,7 +110,7 @@ def _contents(name: str) -> collections.Contents:
 
 
 def _upload() -> Json:
-    """The `name`, the JSON's `files`, and a form's `parts`."""
+    """Returns the collection's `name`, with the `files` of a JSON body or the `parts` of a form."""
     with invalid_as("ValidationError"):
         if flask.request.mimetype != "multipart/form-data":
             max_bytes = int(min(MAX_JSON_MB, store().settings.max_upload_mb) * MEGABYTE)

@@ -1,4 +1,4 @@
-"""Brings a database to this release's tables, with Alembic. docs/operations.md says how to add a migration."""
+"""Migrates a database to this release's tables, with Alembic. CONTRIBUTING.md says how to add a migration."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,12 +14,12 @@ _FOLDER = Path(__file__).parent
 
 
 def revisions() -> list[str]:
-    """Oldest first. They are read from the files' names, so that an ordinary start need not load Alembic."""
+    """Returns the revisions, oldest first. They come from file names, so that a normal start need not load Alembic."""
     return sorted(path.name.partition("_")[0] for path in _FOLDER.glob("versions/[0-9]*.py"))
 
 
 def revision_of(connection: sa.Connection) -> str | None:
-    """None for an empty database. Refuses one that a newer release has written."""
+    """Returns None for an empty database. Raises Conflict if a newer release has written it."""
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
@@ -36,7 +36,7 @@ def is_current(connection: sa.Connection) -> bool:
 
 
 def upgrade(engine: sa.Engine) -> None:
-    """All or nothing. Processes that start together take turns, since `engine` must be one for writers."""
+    """Migrate in one transaction. Pass an engine for writers, whose lock makes concurrent processes take turns."""
     with engine.connect() as connection:
         if is_current(connection):
             return
@@ -45,8 +45,8 @@ def upgrade(engine: sa.Engine) -> None:
     with engine.connect() as connection:
         is_sqlite = connection.dialect.name == "sqlite"
         if is_sqlite:
-            # SQLite alters a table by dropping it for a copy, which would delete the rows that refer to it.
-            # Only outside a transaction can that be turned off, and the pool must not hand this connection on.
+            # SQLite alters a table by copying and dropping it, and foreign keys would then delete the related rows.
+            # They can be turned off only outside a transaction, and the pool must not reuse this connection.
             connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
             connection.detach()
         with connection.begin():

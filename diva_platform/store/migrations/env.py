@@ -9,7 +9,7 @@ from diva_platform.store.models import Base
 
 
 def _render(kind: str, item: object, _context: object) -> str | Literal[False]:
-    """A migration names plain column types, so that it means the same when the models have moved on."""
+    """Write plain column types into a migration, so that later changes to the models do not alter it."""
     if kind == "type" and isinstance(item, sa.TypeDecorator):
         return f"sa.{item.impl_instance!r}"
     if kind == "type" and isinstance(item, sa.Enum):

@@ -1,4 +1,4 @@
-"""What the tables share."""
+"""The base class and the column types that the tables share."""
 
 import secrets
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from diva_platform.store.blobs import StoredFile
 from diva_platform.worker import jobs
 
 Json = dict[str, Any]
-# By port, or by the name that a dataset gives to one of an item's files.
+# Files by their port, or by the name that a dataset gives to each of an item's files.
 Files = dict[str, StoredFile]
 
 
@@ -46,7 +46,7 @@ def new_id() -> str:
 
 
 Serial = Annotated[int, mapped_column(primary_key=True)]
-# For ids that users see: they tell nothing of how many others there are.
+# Ids that users see are random, so that they do not reveal how many rows there are.
 RandomId = Annotated[str, mapped_column(primary_key=True, default=new_id)]
 Created = Annotated[datetime, mapped_column(default=lambda: clock.now())]
 _JSON = sa.JSON(none_as_null=True)

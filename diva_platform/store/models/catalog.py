@@ -12,7 +12,7 @@ from diva_platform.worker.jobs import AnyJob
 
 
 class Method(Base):
-    """A name and how it is published. Evaluators are methods of the bundled account."""
+    """A method's name and how it is published. Evaluators are methods of the bundled account."""
 
     __tablename__ = "methods"
     __table_args__ = (UniqueConstraint("owner_id", "name", "is_evaluator"),)
@@ -44,7 +44,7 @@ class PinnedImage(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     runner: Mapped[str]
     size_bytes: Mapped[int] = mapped_column(BigInteger)
-    # What `docker save` wrote. It brings the image to other workers, and outlives the registry.
+    # The image's archive. Other workers load the image from it, even if the registry has deleted the image.
     archive: Mapped[StoredFile | None]
 
 
@@ -80,7 +80,7 @@ class MethodVersion(HasManifest[MethodManifest], Base):
 
     @classmethod
     def is_discarded(cls) -> ColumnElement[bool]:
-        """A candidate whose entry was never accepted."""
+        """The SQL condition for a candidate whose entry was never accepted."""
         return cls.number.is_(None) & cls.withdrawn
 
 
@@ -91,7 +91,7 @@ class RegistrationStatus(StrEnum):
 
 
 class Registration(HasManifest[MethodManifest], Base):
-    """A manifest on its way to a version. Only one that succeeds uses up a version number."""
+    """An attempt to import a method. Only one that succeeds makes a version and uses up a version number."""
 
     __tablename__ = "registrations"
 

@@ -41,7 +41,7 @@ class Phase(Base):
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
     name: Mapped[str]
     position: Mapped[int]
-    # The manifest's time, until an organizer moves it.
+    # The deadline. It comes from the manifest, and an organizer may move it.
     closes: Mapped[datetime | None]
     released_at: Mapped[datetime | None]
 
@@ -103,7 +103,7 @@ class TeamStatus(StrEnum):
 
 
 class Team(Base):
-    """An account's place in one competition."""
+    """An account's membership of one competition."""
 
     __tablename__ = "teams"
     __table_args__ = (UniqueConstraint("competition_id", "account_id"),)
@@ -115,7 +115,7 @@ class Team(Base):
     members: Mapped[list[str]] = mapped_column(default=list)
     affiliations: Mapped[list[str]] = mapped_column(default=list)
     contact: Mapped[str] = mapped_column(default="")
-    # Empty for all of them.
+    # The tasks that the team enters. An empty list means all of them.
     tasks: Mapped[list[str]] = mapped_column(default=list)
     created_at: Mapped[Created]
 

@@ -26,9 +26,9 @@ class DatasetVersion(HasManifest[DatasetManifest], Base):
 
     id: Mapped[Serial]
     name: Mapped[str]
-    # Negative while its items are being written, when nothing finds it.
+    # The number is negative while the items are being written, so that no query finds the version yet.
     number: Mapped[int]
-    # Of the manifest and all items, so that adding the same again makes no new version.
+    # A hash of the manifest and all items, so that adding the same dataset again makes no new version.
     fingerprint: Mapped[str]
     created_at: Mapped[Created]
 

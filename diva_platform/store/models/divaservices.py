@@ -19,9 +19,9 @@ class Collection(Base):
     # None for an anonymous caller.
     account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"), index=True)
     name: Mapped[str]
-    # What it adds to its caller's storage.
+    # The bytes that it adds to its owner's storage.
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
-    # When files were last added. It expires from then on.
+    # When files were last added. The retention period counts from this time.
     filled_at: Mapped[Created]
 
 
@@ -31,7 +31,7 @@ class CollectionFile(Base):
     collection_id: Mapped[int] = mapped_column(ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     file: Mapped[StoredFile]
-    # A picture's size and colour space, as the protocol words them.
+    # A picture's size and colour space, in the protocol's JSON form.
     options: Mapped[Json]
 
 
@@ -54,7 +54,7 @@ class Algorithm(Base):
 
 
 class CallJob(Base):
-    """One of the runs that a call through the protocol started. It goes when the run does."""
+    """One of the runs that a call through the protocol started. It is deleted with the run."""
 
     __tablename__ = "divaservices_jobs"
 

@@ -33,12 +33,12 @@ class Purpose(StrEnum):
 
 
 class Lane(StrEnum):
-    """The queue that a run waits in. An earlier one may take room from those after it."""
+    """The queue that a run waits in. A run may evict runs of the lanes that are listed after its own."""
 
     BATCHES = "batches"
     # What a new entry waits for: its trial, or the check of its result files.
     TRIALS = "trials"
-    # All else, which anyone with an account can ask for.
+    # All other runs. Anyone with an account can start these.
     CALLS = "calls"
 
 
@@ -70,7 +70,7 @@ class Run(Base):
     cache_key: Mapped[str | None]
     cached: Mapped[bool] = mapped_column(default=False)
     lane: Mapped[Lane] = mapped_column(server_default="calls")
-    # Within its lane, lower goes first.
+    # Within a lane, the run with the lower number goes first.
     priority: Mapped[int]
     # After a fault or an eviction, no worker takes it before this time.
     not_before: Mapped[datetime | None]
@@ -80,17 +80,17 @@ class Run(Base):
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     step: Mapped[str | None]
     idempotency_key: Mapped[str | None] = mapped_column(index=True)
-    # What it adds to its account's storage, if it is a call or a trial.
+    # The bytes that it adds to its account's storage, if it is a call or a trial.
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
 
     status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
-    # Rises whenever a worker takes the run, so that one which was only frozen cannot write a result.
+    # This rises whenever a worker takes the run, so that a worker that was presumed dead cannot write a result.
     attempt: Mapped[int] = mapped_column(default=0)
     # The attempts that ended to make room for more urgent work, and so do not count as tries.
     evictions: Mapped[int] = mapped_column(default=0, server_default="0")
     worker: Mapped[str | None]
     outputs: Mapped[Files] = mapped_column(default=dict)
-    # For a method's set: by item, its `outputs` or its `error`.
+    # For a method in `mode: set`: each item's `outputs` or its `error`.
     item_outputs: Mapped[Json | None] = mapped_column(deferred=True)
     error_code: Mapped[Failure | None]
     error_message: Mapped[str | None]

@@ -24,11 +24,11 @@ class SubmissionStatus(StrEnum):
     # An online entrant is sending results, item by item.
     RECEIVING = "receiving"
     REJECTED = "rejected"
-    # Accepted, and owed a batch.
+    # It is accepted, and waits for an organizer's batch.
     WAITING = "waiting"
     RUNNING = "running"
     SCORED = "scored"
-    # No score, through no fault of the team: the platform or the evaluator failed. A batch tries again.
+    # It has no score because the platform or the evaluator failed. The next batch tries again.
     FAILED = "failed"
     WITHDRAWN = "withdrawn"
     DISQUALIFIED = "disqualified"
@@ -54,16 +54,16 @@ class Submission(Base):
     publishing: Mapped[Json | None]
     # For result files: an index of each item's outputs.
     results: Mapped[StoredFile | None]
-    # What its result files or its program add to its team's storage.
+    # The bytes that its result files or its program add to its team's storage.
     stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0, server_default="0")
     status: Mapped[SubmissionStatus] = mapped_column(default=SubmissionStatus.PREPARING)
     # Why it was rejected, failed or was disqualified, in words that its team may read.
     error: Mapped[Json | None]
     uses_quota: Mapped[bool] = mapped_column(default=True)
-    # Whether it is to be scored as soon as it is accepted.
+    # True if it is to be scored as soon as it is accepted.
     launched: Mapped[bool] = mapped_column(default=False)
     final: Mapped[bool] = mapped_column(default=False)
-    # The `status` and `error` to which a reinstatement returns.
+    # The `status` and `error` to restore if the disqualification is undone.
     before_disqualification: Mapped[Json | None]
     # When its request began.
     created_at: Mapped[Created]
@@ -93,16 +93,16 @@ class IncomingEntry(Base):
 
     id: Mapped[RandomId]
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id", ondelete="CASCADE"), index=True)
-    # None until its body has arrived, which names the phase.
+    # None until the request's body, which names the phase, has arrived.
     phase: Mapped[str | None]
     account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
     began_at: Mapped[datetime]
-    # Its process renews this for as long as it lives.
+    # A heartbeat: the web process that handles the request keeps updating this time.
     seen_at: Mapped[Created]
 
 
 class UploadedResult(Base):
-    """One item's outputs in an online entry. Result files from before `Submission.results` are here too."""
+    """One item's outputs in an online entry. Early releases stored uploaded result files here too."""
 
     __tablename__ = "uploaded_results"
 
@@ -129,22 +129,22 @@ class Scoring(Base):
     task_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
     split_id: Mapped[int] = mapped_column(ForeignKey("splits.id"), index=True)
     evaluator_id: Mapped[int] = mapped_column(ForeignKey("method_versions.id"), index=True)
-    # The outputs and failures of this scoring and earlier ones carry over, for items whose inputs are the same.
+    # The previous scoring. Outputs and failures of earlier scorings are reused for items with the same inputs.
     previous_id: Mapped[int | None] = mapped_column(ForeignKey("scores.id"), index=True)
     # None if it was scored on submission.
     batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"), index=True)
-    # A verification runs everything afresh, and never becomes current.
+    # A verification runs everything again without the cache, and never becomes the current scoring.
     verification: Mapped[bool] = mapped_column(default=False)
     current: Mapped[bool] = mapped_column(default=False)
     status: Mapped[ScoringStatus] = mapped_column(default=ScoringStatus.RUNNING)
-    # May quote the evaluator, and so hidden data.
+    # This text may quote the evaluator, and so may contain hidden data.
     error: Mapped[str | None]
     # How many of the split's items have a result row.
     planned: Mapped[int] = mapped_column(default=0)
-    # How many of them the evaluator has been given.
+    # How many of those items have been given to the evaluator.
     evaluated: Mapped[int] = mapped_column(default=0, server_default="0")
     failures: Mapped[Json] = mapped_column(default=dict)
-    # Of every item's name and `outcome`.
+    # A hash of every item's name and `outcome`.
     outputs_sha256: Mapped[str | None]
     seconds: Mapped[float | None]
     peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
@@ -177,11 +177,11 @@ class ItemResult(Base):
     error_code: Mapped[Failure | None]
     # The run of a `mode: item` evaluator.
     evaluation_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
-    # What the evaluator reported of it, as JSON text, so that a page of items need not read the whole report.
+    # The evaluator's report on this item, as JSON text, so that listing items need not read the whole report.
     reported: Mapped[str | None] = mapped_column(deferred=True)
     # The figure by which items are sorted.
     value: Mapped[float | None]
-    # It has an output, which the evaluator refused.
+    # True if the item has an output that the evaluator refused.
     unreadable: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     item: Mapped[Item] = relationship(lazy="joined")
@@ -238,7 +238,7 @@ class Batch(Base):
 
     id: Mapped[RandomId]
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"), index=True)
-    # None for all of them.
+    # None means every phase.
     phase: Mapped[str | None]
     kind: Mapped[BatchKind]
     submission_ids: Mapped[list[str]]
