@@ -1,6 +1,6 @@
 """Prints a leaderboard as a table."""
 
-from diva_platform.cli import output, tables
+from diva_platform.cli import output
 from diva_platform.client.connection import Json
 
 _MAX_GROUP_COLUMNS = 6
@@ -64,4 +64,4 @@ def _table(rows: list[Json]) -> None:
     """Print the rows, leaving out the columns that are empty."""
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = [key for key in keys if any(row.get(key) not in (None, "") for row in rows)]
-    tables.show([dict.fromkeys(columns) | row for row in rows], columns)
+    output.show_rows([dict.fromkeys(columns) | row for row in rows], columns)

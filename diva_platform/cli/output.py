@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -65,6 +65,26 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         grid.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
     # In a pipe, a row stays on one line.
     Console(width=None if sys.stdout.isatty() else 1000).print(grid)
+
+
+def report_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    report(list(rows), lambda shown: show_rows(shown, columns))
+
+
+def show_rows(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    """Print JSON objects as a table, with a column for each key in `columns`."""
+    table(columns, ([cell(row[key]) for key in columns] for row in rows))
+
+
+def cell(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            return ", ".join(map(cell, value))
+        case dict():
+            return "; ".join(f"{key} {text}" for key, inner in value.items() if (text := cell(inner)))
+    return "" if value is None else str(value)
 
 
 @contextmanager

@@ -88,9 +88,8 @@ class Walkthrough:
         places = [(split, style) for split, count in _PAGES_PER_STYLE.items() for style in STYLES for _ in range(count)]
         for number, (split, style) in enumerate(places, 1):
             # One hidden page is a grey scan, which colour-layout cannot take.
-            write_page(
-                pages / split / style, f"{style}-{number:02}", seed=number, style=style, grey=number == len(places)
-            )
+            is_grey = number == len(places)
+            write_page(pages / split / style, f"{style}-{number:02}", seed=number, style=style, grey=is_grey)
         shutil.copy(Path(__file__).with_name("competition.yaml"), pages)
 
     def _await_address(self, process: "subprocess.Popen[bytes]", log: Path) -> str:

@@ -148,8 +148,7 @@ def _canvas_images(manifest: Path) -> list[str]:
         # A resource may be a choice among several images.
         addresses = [str(resource.get("default", resource)["@id"]) for resource in resources]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ProtocolError(
-            "DownloadError", "That is not a manifest of IIIF Presentation 2, with `sequences`."
-        ) from None
+        message = "That is not a manifest of IIIF Presentation 2, with `sequences`."
+        raise ProtocolError("DownloadError", message) from None
     check_count(len(addresses))
     return addresses

@@ -75,9 +75,8 @@ def format_by_content(path: Path) -> str | None:
 def safe_name(name: str, fallback: str) -> str:
     """Returns the last part of a path that a client sent, shortened to fit any file system."""
     path = PurePosixPath("".join(filter(str.isprintable, name)).replace("\\", "/"))
-    stem, suffix = (
-        part.encode()[:size].decode(errors="ignore") for part, size in ((path.stem, 200), (path.suffix, 20))
-    )
+    stem = path.stem.encode()[:200].decode(errors="ignore")
+    suffix = path.suffix.encode()[:20].decode(errors="ignore")
     return stem + suffix if stem.strip(".") else fallback
 
 

@@ -22,9 +22,8 @@ def resolve(
     manifest: MethodManifest, task: TaskManifest | None, entrypoint: Sequence[str], cmd: Sequence[str]
 ) -> MethodManifest:
     """Returns the manifest with its final command, ports and limits, given the image's ENTRYPOINT and CMD."""
-    own_values = [
-        name for name, port in manifest.inputs.items() if not (port.is_path or (task and name in task.inputs))
-    ]
+    task_inputs = task.inputs if task else {}
+    own_values = [name for name, port in manifest.inputs.items() if not port.is_path and name not in task_inputs]
     if task:
         manifest = replace(
             manifest,

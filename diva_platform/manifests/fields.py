@@ -86,9 +86,8 @@ def slug(**options: Any) -> Text:
 
 
 def identifier(**options: Any) -> Text:
-    return matching(
-        r"[A-Za-z][A-Za-z0-9_]{0,63}", "Use letters, digits and underscores, starting with a letter.", **options
-    )
+    error = "Use letters, digits and underscores, starting with a letter."
+    return matching(r"[A-Za-z][A-Za-z0-9_]{0,63}", error, **options)
 
 
 def one_of(*choices: str, **options: Any) -> Text:

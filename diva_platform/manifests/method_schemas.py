@@ -150,9 +150,7 @@ class EvaluatorSchema(MethodSchema):
             raise refuse("worst", "Say what a failed item scores, such as `worst: 0`.")
         if data.get("mode", Mode.ITEM) is Mode.ITEM and data.get("checks_results"):
             raise refuse("checks_results", "Only a `mode: set` evaluator can check results.")
-        files = [name for name, port in data.get("inputs", {}).items() if port.type is PortType.FILE]
-        if data.get("checks_against") and not (
-            data.get("checks_results") and set(data["checks_against"]) <= set(files)
-        ):
+        files = {name for name, port in data.get("inputs", {}).items() if port.type is PortType.FILE}
+        if (checked := set(data.get("checks_against", ()))) and not (data.get("checks_results") and checked <= files):
             raise refuse("checks_against", "This names file inputs of an evaluator that has `checks_results: true`.")
         return super().build(data)

@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 from diva_platform.client import login
 from diva_platform.client.connection import Json, path
 
@@ -41,7 +41,9 @@ def add(name: str, organizer: bool) -> None:
 @output.json_option
 def list_accounts() -> None:
     """As an organizer, list all accounts."""
-    tables.report(options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"])
+    output.report_rows(
+        options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"]
+    )
 
 
 @command.command()

@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 
 
 @click.command("audit")
@@ -11,4 +11,4 @@ from diva_platform.cli import options, output, tables
 def command(**wanted: str | None) -> None:
     """As an organizer, list who did what, newest first."""
     entries = options.connection().each("audit", "entries", **wanted)
-    tables.report(entries, ["at", "actor", "action", "subject", "details"])
+    output.report_rows(entries, ["at", "actor", "action", "subject", "details"])

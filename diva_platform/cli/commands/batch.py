@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import batches, options, output, tables
+from diva_platform.cli import batches, options, output
 from diva_platform.client.connection import Json, path
 
 _COLUMNS = ["id", "kind", "status", "created_at", "progress"]
@@ -20,7 +20,7 @@ def command(competition: str, listing: bool, watch: str | None, cancel: bool, **
         raise click.UsageError("--list, --watch and --cancel take no other option.")
     connection, address = options.connection(), path("competitions", competition, "batches")
     if listing:
-        tables.report(connection.each(address, "batches"), _COLUMNS)
+        output.report_rows(connection.each(address, "batches"), _COLUMNS)
     elif cancel:
         running = [batch for batch in connection.each(address, "batches") if batch["status"] == "running"]
         output.report([connection.post(f"{batch['url']}/cancel") for batch in running], _show_cancelled)
@@ -31,6 +31,6 @@ def command(competition: str, listing: bool, watch: str | None, cancel: bool, **
 
 def _show_cancelled(cancelled: list[Json]) -> None:
     if cancelled:
-        tables.show(cancelled, _COLUMNS)
+        output.show_rows(cancelled, _COLUMNS)
     else:
         output.line("No batch is running.")

@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -33,7 +33,9 @@ def open_split(dataset: str, split: str, **body: object) -> None:
 @output.json_option
 def access(dataset: str) -> None:
     """List the accounts that have accepted a dataset's terms."""
-    tables.report(options.connection().each(path("datasets", dataset, "access"), "accounts"), ["account", "approved"])
+    output.report_rows(
+        options.connection().each(path("datasets", dataset, "access"), "accounts"), ["account", "approved"]
+    )
 
 
 @command.command()

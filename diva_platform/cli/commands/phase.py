@@ -3,7 +3,7 @@ import time
 
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Json, path
 
@@ -20,7 +20,7 @@ def command() -> None:
 @output.json_option
 def list_phases(competition: str) -> None:
     """List the phases, with their dates and quotas."""
-    tables.report(options.connection().get(path("competitions", competition))["phases"], _COLUMNS)
+    output.report_rows(options.connection().get(path("competitions", competition))["phases"], _COLUMNS)
 
 
 @command.command()
@@ -63,6 +63,6 @@ def release(competition: str, phase: str, force: bool) -> None:
 
 def _act(competition: str, phase: str, act: str, body: Json | None = None) -> None:
     changed = options.connection().post(path("competitions", competition, "phases", phase, act), body)
-    output.report(changed, lambda _: tables.show([changed], _COLUMNS))
+    output.report(changed, lambda _: output.show_rows([changed], _COLUMNS))
     for warning in changed.get("warnings", ()):
         output.say(warning)

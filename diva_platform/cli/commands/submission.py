@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -102,7 +102,7 @@ def _show_scores(scores: list[Json]) -> None:
         output.line(f"{score['scored_at']}  {score['metric']} {_figures(score)}  ({role})")
         for key, value in score["provenance"].items():
             if value:
-                output.line(f"  {key}: {tables.cell(value)}")
+                output.line(f"  {key}: {output.cell(value)}")
 
 
 def _figures(score: Json | None) -> str:

@@ -1,6 +1,6 @@
 import click
 
-from diva_platform.cli import options, output, tables
+from diva_platform.cli import options, output
 from diva_platform.client.connection import path
 
 
@@ -15,7 +15,7 @@ def command() -> None:
 def list_teams(competition: str) -> None:
     """List the teams. A team sees only itself."""
     teams = options.connection().each(path("competitions", competition, "teams"), "teams")
-    tables.report(teams, ["name", "status", "members", "affiliations", "contact", "tasks"])
+    output.report_rows(teams, ["name", "status", "members", "affiliations", "contact", "tasks"])
 
 
 def _add_decision(decision: str, description: str) -> None:

@@ -57,9 +57,8 @@ def _regions(marks: list[Mark]) -> list[Region]:
     regions = [Region(MAIN_TEXT_REGION, as_points([left, top, right, top, right, bottom, left, bottom]), lines)]
     for n, mark in enumerate(marks):
         if mark.kind is Kind.COMMENT:
-            regions.append(
-                Region(f"region_{n}", mark.polygon, (TextLine(f"comment_{n}", mark.polygon, mark.baseline),))
-            )
+            line = TextLine(f"comment_{n}", mark.polygon, mark.baseline)
+            regions.append(Region(f"region_{n}", mark.polygon, (line,)))
         elif mark.kind is Kind.DECORATION:
             regions.append(Region(f"region_{n}", mark.polygon, kind="GraphicRegion"))
     return regions
