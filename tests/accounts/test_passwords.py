@@ -1,8 +1,6 @@
 from datetime import timedelta
-from functools import partial
 
 import pytest
-from werkzeug.security import generate_password_hash
 
 from diva_platform import accounts, clock
 from diva_platform.accounts import passwords
@@ -13,11 +11,6 @@ from tests.fixtures.in_process import LocalUser
 from tests.fixtures.server import run_diva, unique
 
 PASSWORD = "a long pässword"
-
-
-@pytest.fixture(autouse=True)
-def _cheap_hashes(monkeypatch):
-    monkeypatch.setattr(passwords, "generate_password_hash", partial(generate_password_hash, method="scrypt:256:8:1"))
 
 
 @pytest.fixture

@@ -80,6 +80,7 @@ def test_the_limits_on_tables_hold_for_the_whole_upload(tmp_path, monkeypatch, t
     ],
     ids=["many rows", "one row of many lines", "wide rows"],
 )
+@pytest.mark.slow
 def test_a_table_is_refused_before_it_is_parsed_whole(tmp_path, start, piece, times, cause):
     (table := tmp_path / "table").write_text(start + piece * times)
     tracemalloc.start()

@@ -7,6 +7,8 @@ from PIL import Image
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.files import colours, tiles
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cut(tmp_path):
