@@ -55,7 +55,7 @@ def back_up(store: Store, folder: Path) -> Copied:
         (draft := folder / _DRAFT).unlink(missing_ok=True)
         with _database(draft) as target, store.read() as session:
             rows = table_copy.copy(session.connection(), target)
-            owed = _count_unfinished(session)
+            unfinished = _count_unfinished(session)
             # The backup may hold a folder's listing that the store has lost, and then keeps that folder's files.
             named = referenced_files.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
@@ -70,7 +70,7 @@ def back_up(store: Store, folder: Path) -> Copied:
         if not named.lost_indexes:
             for sha256 in earlier - needed:
                 copies.delete(sha256, unused_since=clock.now())
-    return Copied(rows, len(needed) - len(lost), owed, lost, left_out, mended)
+    return Copied(rows, len(needed) - len(lost), unfinished, lost, left_out, mended)
 
 
 def restore(store: Store, folder: Path) -> Copied:
@@ -94,8 +94,8 @@ def restore(store: Store, folder: Path) -> Copied:
                 # The first worker then takes over the runs that were under way, as it does from any that has died.
                 session.execute(sa.delete(Worker))
                 queues.enqueue_unfinished(session)
-                owed = _count_unfinished(session)
-                return Copied(rows, len(needed) - len(lost), owed, lost, _images_without_copy(session), [])
+                unfinished = _count_unfinished(session)
+                return Copied(rows, len(needed) - len(lost), unfinished, lost, _images_without_copy(session), [])
 
 
 def _count_unfinished(session: Session) -> int:

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -61,30 +60,19 @@ class Engine:
     @contextmanager
     def stream(
         self, method: str, path: str, query: Query = None, *, body: Body = None, timeout: float | None = _REPLY_SECONDS
-    ) -> Iterator[HTTPResponse]:
-        """The SDK's own calls cost four times the CPU time, so this only borrows one of its connections."""
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        """This uses the SDK's pool of connections directly, since its own calls cost twice the CPU time or more."""
         api = self.client.api
         adapter: Any = api.get_adapter(api.base_url)
         pool = adapter.get_connection_with_tls_context(self._any_request, api.verify, cert=api.cert)
-        connection, is_reusable = pool._get_conn(), False
-        try:
-            if connection.sock is None:
-                connection.connect()
-            connection.sock.settimeout(timeout)
-            url = f"/v{api.api_version}{path}?{urlencode(query or {})}"
-            headers = {"Content-Type": "application/json" if isinstance(body, str) else "application/x-tar"}
-            # The engine may refuse a body before it has read it all.
-            with suppress(BrokenPipeError):
-                HTTPConnection.request(connection, method, url, body, headers if body else {})
-            with HTTPConnection.getresponse(connection) as response:
-                if response.status >= 400:
-                    raise _refusal(response)
-                yield response
-                is_reusable = response.isclosed()
-        finally:
-            if not is_reusable:
-                connection.close()
-            pool._put_conn(connection)
+        url = f"/v{api.api_version}{path}?{urlencode(query or {})}"
+        headers = {"Content-Type": "application/json" if isinstance(body, str) else "application/x-tar"} if body else {}
+        options = {"retries": False, "assert_same_host": False, "preload_content": False}
+        # Reading a reply to its end gives the connection back. Otherwise the connection is closed.
+        with pool.urlopen(method, url, body, headers, timeout=timeout, **options) as response:
+            if response.status >= 400:
+                raise _refusal(response)
+            yield response
 
     def check_disks(self) -> None:
         for disk in self._disks:
@@ -121,7 +109,7 @@ def faults(doing: str) -> Iterator[None]:
     """Turns trouble with the engine or the disk into PlatformFault."""
     try:
         yield
-    except (DockerException, OSError, HTTPException, urllib3.exceptions.HTTPError) as error:
+    except (DockerException, OSError, urllib3.exceptions.HTTPError) as error:
         raise PlatformFault(f"The platform could not {doing}: {explain(error)}") from error
 
 
@@ -134,7 +122,7 @@ def error_in(message: dict[str, Any]) -> str | None:
     return (message.get("errorDetail") or {}).get("message") or message.get("error")
 
 
-def _refusal(response: HTTPResponse) -> APIError:
+def _refusal(response: urllib3.BaseHTTPResponse) -> APIError:
     cause = response.read().decode(errors="replace").strip() or f"status {response.status}"
     with suppress(ValueError, LookupError):
         cause = json.loads(cause)["message"]
