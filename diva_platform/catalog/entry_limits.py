@@ -22,7 +22,7 @@ from diva_platform.store.models import (
     UploadedResult,
 )
 
-# What a rejected entry brought lies on the disk until `diva gc` finds it, which takes about this long.
+# What a rejected entry brought stays on the disk until `diva gc` finds it, which takes about this long.
 _GARBAGE_LINGERS = timedelta(days=1)
 # In units of DIVA_MAX_IMAGE_GB.
 _REJECTED_IMAGES_PER_DAY = 5

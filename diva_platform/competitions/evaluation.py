@@ -36,7 +36,7 @@ _Rankings = dict[str | None, list[ItemResult]]
 
 
 class NoScore(Exception):
-    """The evaluator refused or failed, which is the organizer's to mend."""
+    """The evaluator refused or failed, which is the organizer's to fix."""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def fill_in_older_scores(store: Store) -> None:
             assert score.report is not None
             summary = keep(store, score.scoring_id, score.group, store.blobs.read_json(score.report))
         except DamagedFile:
-            _log.warning("The scoring %d shows no item scores until its report is mended.", score.scoring_id)
+            _log.warning("The scoring %d shows no item scores until its report is repaired.", score.scoring_id)
             continue
         with store.write() as session:
             session.get_one(Score, score.id).summary = summary

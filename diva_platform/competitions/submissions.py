@@ -148,7 +148,7 @@ def _refusal(submission: Submission, check: Run | None, objections: list[str]) -
     if submission.version is None:
         problems = (submission.error or {}).get("details", []) + [f"malformed: {cause}" for cause in objections]
         return ways.results.refusal(problems) if problems else None
-    # If the evaluator's own run failed, that is for the organizer to mend, and says nothing against the method.
+    # If the evaluator's own run failed, that is for the organizer to fix, and says nothing against the method.
     if check and check.status is not RunStatus.FAILED and objections:
         message = f"{_TRIAL_FAILED} The evaluator refused its output. {objections[0][:2000]}"
         return {"code": Failure.INVALID_OUTPUT, "message": message}

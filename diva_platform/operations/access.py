@@ -40,7 +40,7 @@ def require_current(store: Store) -> None:
 @contextmanager
 def exclusive_file_lock(store: Store, *, wait: bool) -> Iterator[None]:
     """Keeps `diva gc`, on any machine, from deleting files during a backup. The lock ends with its process."""
-    busy = Conflict("A backup or another collection is running. Try again when it has ended.")
+    busy = Conflict("A backup or another 'diva gc' is running. Try again when it has ended.")
     with ExitStack() as held:
         if not store.is_sqlite:
             connection = held.enter_context(store.engine.connect().execution_options(isolation_level="AUTOCOMMIT"))

@@ -35,16 +35,16 @@ class Copied:
     unfinished_jobs: int
     # The hashes of files that the database names, and which were missing or damaged.
     lost_files: list[str]
-    # They were pinned with DIVA_KEEP_IMAGES off, and lie on an engine only.
+    # They were pinned with DIVA_KEEP_IMAGES off, so only an engine has them.
     images_left_out: int
-    # Those that were missing or damaged on one side, in the store or in the backup, and were mended from the other.
+    # Those that were missing or damaged on one side, in the store or in the backup, and were repaired from the other.
     mended_files: list[str]
 
 
 def back_up(store: Store, folder: Path) -> Copied:
     """An earlier backup in the folder stays whole until this one is.
 
-    Every file is read on both sides, and one that is damaged on either is mended from the other.
+    Every file is read on both sides, and one that is damaged on either is repaired from the other.
     """
     access.require_current(store)
     _require_fit_for_backup(folder, store)
@@ -60,17 +60,17 @@ def back_up(store: Store, folder: Path) -> Copied:
             named = referenced_files.referenced(session.connection(), store.blobs, copies)
             left_out = _images_without_copy(session)
         needed = named.hashes
-        mended, lost = damage.repair(needed, store.blobs, [*damage.caches(store), copies])
+        repaired, lost = damage.repair(needed, store.blobs, [*damage.caches(store), copies])
         earlier = {blob.sha256 for blob in copies.entries()}
         renewed, lost_since = damage.repair(needed - set(lost), copies, [store.blobs])
-        mended, lost = sorted({*mended, *earlier.intersection(renewed)}), lost + lost_since
+        repaired, lost = sorted({*repaired, *earlier.intersection(renewed)}), lost + lost_since
         draft.replace(folder / DATABASE)
         damage.remember_backup(store, folder / _BLOBS)
         # An index that is lost on both sides may name any of the earlier files.
         if not named.lost_indexes:
             for sha256 in earlier - needed:
                 copies.delete(sha256, unused_since=clock.now())
-    return Copied(rows, len(needed) - len(lost), unfinished, lost, left_out, mended)
+    return Copied(rows, len(needed) - len(lost), unfinished, lost, left_out, repaired)
 
 
 def restore(store: Store, folder: Path) -> Copied:

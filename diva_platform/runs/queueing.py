@@ -18,8 +18,8 @@ from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVers
 from diva_platform.worker import queues, wakeups
 from diva_platform.worker.jobs import AdvancePipeline, AnyJob
 
-# A score orders more runs when this many of its own are left waiting, and stops at three times as many. So neither the
-# queue nor a cancellation grows with a split.
+# A scoring orders more runs when this many of its own are left waiting, and stops at three times as many. So neither
+# the queue nor a cancellation grows with a split.
 _FEW_WAITING = 10
 _FIRST_PRIORITY = 1
 _USUAL_LANES = {Purpose.CALL: Lane.CALLS, Purpose.TRIAL: Lane.TRIALS}
@@ -161,7 +161,7 @@ def is_awaited(session: Session, waiter: AnyJob) -> bool:
 
 
 def has_room(session: Session, waiter: AnyJob) -> bool:
-    """Whether a score may order more runs now. If not, it is woken when it may."""
+    """Whether a scoring may order more runs now. If not, it is woken when it may."""
     return _count_waiting(session, waiter) < 3 * _FEW_WAITING
 
 

@@ -22,7 +22,7 @@ from diva_platform.worker import attempts
 class LocalRun:
     run: Run
     log: str
-    # The files lie in the home that was given.
+    # The files are in the home that was given.
     outputs: dict[str, Path]
 
 

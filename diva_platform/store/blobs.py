@@ -71,7 +71,7 @@ class Blobs:
         return self._local(sha256)
 
     def is_sound(self, sha256: str) -> bool:
-        """Reads the store's own copy, whole. Putting the content again mends one that is not."""
+        """Reads the store's own copy, whole. Putting the content again repairs one that is not."""
         return self._is_sound_here(sha256, recheck=True)
 
     def are_sound(self, value: object) -> bool:

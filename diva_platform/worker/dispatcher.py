@@ -106,7 +106,7 @@ class Dispatcher:
             self._machine.check_fit(run.version)
         except PlatformFault as fault:
             if backend not in self._unfit:
-                _log.warning("This worker leaves runs in the queue until this is mended: %s", fault)
+                _log.warning("This worker leaves runs in the queue until this is fixed: %s", fault)
             self._unfit[backend] = time.monotonic()
             return False
         self._unfit.pop(backend, None)

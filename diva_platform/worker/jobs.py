@@ -3,7 +3,7 @@
 An entry goes through RegisterMethod, PrepareSubmission, StartBatch and AdvanceScoring. Those that need a container
 order a run and name themselves as its waiter, so that the run's end queues them again.
 
-A job's state lies in the platform's own tables. So it may run twice, or again after a crash, and must then do no harm.
+A job's state is in the platform's own tables. So it may run twice, or again after a crash, and must then do no harm.
 """
 
 from dataclasses import dataclass
