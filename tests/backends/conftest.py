@@ -3,12 +3,13 @@
 import pytest
 
 from diva_platform.backends.choices import BACKENDS
-from tests.backends.programs import open_backend, program, sandboxes
+from tests.backends.programs import FIXTURES, open_backend, program, sandboxes
 from tests.fixtures.engine import digest_of
 
 
-@pytest.fixture(params=BACKENDS)
-def backend_name(request, engine):
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.live) for name in BACKENDS])
+def backend_name(request):
+    request.getfixturevalue(FIXTURES[request.param])
     return request.param
 
 

@@ -12,6 +12,9 @@ from diva_platform.backends.docker.engine import connect
 from diva_platform.backends.process import ProcessBackend
 from diva_platform.settings import MEGABYTE, Settings
 
+# The fixture that starts what each backend needs.
+FIXTURES = {"docker": "engine"}
+
 
 def program(image, *command, cpus=1, memory_bytes=256 * MEGABYTE, **options):
     limits = {"timeout_seconds": 60, "output_bytes": 5 * MEGABYTE, "processes": 64}

@@ -11,5 +11,5 @@ def test_docker_is_the_default():
 
 @pytest.mark.parametrize("name", ["dokcer", "process"])
 def test_a_wrong_name_is_told_the_choices(name):
-    with pytest.raises(Invalid, match=f"DIVA_BACKEND='{name}': choose one of docker"):
+    with pytest.raises(Invalid, match=f"DIVA_BACKEND='{name}': choose one of .*docker"):
         chosen_backend(Settings.from_environment({"DIVA_BACKEND": name}))

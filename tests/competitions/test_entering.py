@@ -34,6 +34,8 @@ def test_every_way_has_a_class_an_option_and_a_place_in_the_form():
     form = (REPOSITORY / "diva_platform/site/templates/take_part.html").read_text()
     options = {parameter.name for parameter in submit.command.params}
     assert set(ways.BY_NAME) == set(Way) == set(re.findall(r'<option value="(\w+)">', form))
+    with_button = re.findall(r'<fieldset data-for="([\w ]+)">\s*<details>', form)[0]
+    assert set(with_button.split()) == set(Way) - {Way.ONLINE}
     # IMAGE stands for a method too.
     assert {*ways.FIELDS, *ways.FILES} - options == {"method"}
 

@@ -7,11 +7,11 @@ import click
 from diva_platform.cli import online, options, output
 from diva_platform.client.connection import Connection, Json, path
 from diva_platform.errors import Failure, Invalid
-from diva_platform.manifests.model import Mode, Publish
+from diva_platform.manifests.model import Mode, Publish, Way
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 # The options that stand in place of IMAGE. Every option but --online is sent as the request field of its name.
-_WAYS = ("archive", "program", "results", "online")
+_WAYS = [way.value for way in Way if way is not Way.IMAGE]
 
 
 @click.command("submit")

@@ -8,7 +8,7 @@ import pytest
 from diva_platform.backends.choices import BACKENDS
 from diva_platform.backends.watching import MAX_LOG_BYTES
 from diva_platform.errors import PlatformFault, RunFailed
-from tests.backends.programs import code_of, program, sandboxes
+from tests.backends.programs import FIXTURES, code_of, program, sandboxes
 from tests.fixtures.server import eventually
 from tests.support import REPOSITORY
 
@@ -16,7 +16,7 @@ from tests.support import REPOSITORY
 @pytest.fixture(params=[*(pytest.param(name, marks=pytest.mark.live) for name in BACKENDS), "process"])
 def backend_name(request):
     if request.param != "process":
-        request.getfixturevalue("engine")
+        request.getfixturevalue(FIXTURES[request.param])
     return request.param
 
 
