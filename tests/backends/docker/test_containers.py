@@ -78,8 +78,6 @@ def test_a_container_stopped_from_outside_is_the_platforms_fault(shell, workspac
         shell("trap 'exit 0' TERM; sleep 100 & wait", cancelled=lambda: engine.api.stop(workspace.container.id))
 
 
-# The SDK does not close a socket that it could not connect.
-@pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
 def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engine, stored_busybox, tmp_path):
     private = start_engine()
     backend = DockerBackend(settings_in(tmp_path), private.client)
