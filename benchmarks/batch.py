@@ -4,7 +4,7 @@ import os
 import random
 import statistics
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 
 from benchmarks.measure import seconds, show
 from benchmarks.release import COMMIT, unpacked_release
@@ -17,7 +17,9 @@ RUNS, ROUNDS, PAGE_MB = 200, 3, 10
 def run() -> None:
     with ExitStack() as cleanup:
         platform, release = cleanup.enter_context(bench()), cleanup.enter_context(unpacked_release())
-        earlier = release and cleanup.enter_context(bench(**release.environment))
+        # gunicorn imports from the working folder before any other.
+        with chdir(release.folder if release else "."):
+            earlier = release and cleanup.enter_context(bench(**release.environment))
         image, cores = platform.images.make(SHOUT), os.cpu_count()
         by_hand = f"seq {RUNS} | xargs -P {cores} -I _ docker run --rm --network none --entrypoint true {image}"
         bare, now, before = [], [], []

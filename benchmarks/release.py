@@ -6,7 +6,6 @@ with unpacked_release() as release:
 """
 
 import compileall
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -14,15 +13,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-COMMIT = "c84528c"
+from tests.releases.unpacking import unpack
 
-_REPOSITORY = Path(__file__).resolve().parents[1]
-# The packages whose folders have other names or places, as the release's setup.py lists them.
-_PACKAGE_FOLDERS = {
-    "diva_evaluators": "evaluators/diva_evaluators",
-    "diva_manifests": "method_manifests",
-    "diva_docker": "docker",
-}
+COMMIT = "c84528c"
 
 
 @dataclass(frozen=True)
@@ -43,23 +36,14 @@ class Release:
 @contextmanager
 def unpacked_release() -> Iterator[Release | None]:
     """Unpacks the release into a temporary folder. Without the git history, says so and yields None."""
-    if not (archive := _archive()):
-        print(f"  skipped: the comparison with {COMMIT} needs git and this repository's history")
-        yield None
-        return
     with tempfile.TemporaryDirectory(prefix="diva-release-") as scratch:
-        folder = Path(scratch)
-        subprocess.run(["tar", "-xC", folder], input=archive, check=True)
-        for package, source in _PACKAGE_FOLDERS.items():
-            (folder / package).symlink_to(source)
+        try:
+            unpack(COMMIT, folder := Path(scratch))
+        except (FileNotFoundError, subprocess.CalledProcessError):
+            print(f"  skipped: the comparison with {COMMIT} needs git and this repository's history")
+            yield None
+            return
         # Today's code has its bytecode stored, so the release must not be charged for compiling either.
         for package in ("diva_platform", "diva_evaluators"):
             compileall.compile_dir(folder / package, quiet=1)
         yield Release(folder)
-
-
-def _archive() -> bytes | None:
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", "-C", _REPOSITORY, "archive", COMMIT], capture_output=True)
-    return None if done.returncode else done.stdout

@@ -4,26 +4,17 @@ It needs a Docker engine and gcc, and takes some minutes.
 It writes those files of the release's folder that do not exist yet, and never replaces one.
 """
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
 from tests.releases import replies, snapshots
-from tests.support import REPOSITORY
+from tests.releases.unpacking import unpack
 
-# The packages whose folders have other names, as in setup.cfg.
-_PACKAGES = {
-    "diva_docker": "docker",
-    "diva_evaluators": "evaluators/diva_evaluators",
-    "diva_manifests": "method_manifests",
-    "diva_methods": "docker/methods/diva_methods",
-}
 # These tests of the release get a reply from every operation between them.
 _TESTS_WITH_REPLIES = [
     "tests/leaks",
@@ -32,14 +23,6 @@ _TESTS_WITH_REPLIES = [
     *(f"tests/catalog/test_{name}.py" for name in ("calls", "pipelines")),
     *(f"tests/competitions/test_{name}.py" for name in ("acts", "examples", "leaderboards", "proof", "teams", "ways")),
 ]
-
-
-def _unpack(commit, tree):
-    packed = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
-    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-        archive.extractall(tree, filter="data")
-    for package, folder in _PACKAGES.items():
-        (tree / package).symlink_to(folder)
 
 
 def _python(tree, *arguments, stdout=None, **variables):
@@ -74,7 +57,7 @@ def record(commit):
     for name, recorder in _RECORDERS.items():
         if not (folder / name).exists():
             with tempfile.TemporaryDirectory() as tree:
-                _unpack(commit, Path(tree))
+                unpack(commit, Path(tree))
                 folder.mkdir(exist_ok=True)
                 recorder(Path(tree), folder / name)
 
