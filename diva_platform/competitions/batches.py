@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import joinedload, selectinload
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
@@ -18,6 +18,7 @@ from diva_platform.store.models import (
     BatchKind,
     Competition,
     ItemResult,
+    Leaderboard,
     Phase,
     Run,
     RunStatus,
@@ -33,6 +34,13 @@ _STARTABLE = (SubmissionStatus.WAITING, SubmissionStatus.FAILED)
 _NO_PLACE = (
     "The platform failed while scoring this submission, and its team has since used its place in the quota. "
     "It is not tried again unless a place comes free."
+)
+# A batch's progress is polled, so its members come in one query with all that it shows of them.
+_MEMBERS = sa.select(Submission).where(Submission.id.in_(sa.bindparam("ids"))).order_by(Submission.created_at)
+_MEMBERS = _MEMBERS.options(
+    joinedload(Submission.version).lazyload("*"),
+    joinedload(Submission.leaderboard).joinedload(Leaderboard.phase).lazyload("*"),
+    joinedload(Submission.scorings).joinedload(Scoring.split).lazyload("*"),
 )
 
 
@@ -92,14 +100,13 @@ def create(
 
 def get(session: Session, competition: Competition, batch_id: str) -> Batch:
     batch = session.get(Batch, batch_id)
-    if batch is None or batch.competition_id != competition.id:
+    if batch is None or batch.competition is not competition:
         raise NotFound(f"{competition.name} has no batch {batch_id!r}.")
     return batch
 
 
 def members_of(session: Session, batch: Batch) -> Sequence[Submission]:
-    query = sa.select(Submission).where(Submission.id.in_(batch.submission_ids)).order_by(Submission.created_at)
-    return session.scalars(query.options(selectinload(Submission.scorings))).all()
+    return session.scalars(_MEMBERS, {"ids": batch.submission_ids}).unique().all()
 
 
 def scoring_of(batch: Batch, submission: Submission) -> Scoring | None:

@@ -179,8 +179,8 @@ def _start_runs(session: Session, scoring: Scoring, results: Sequence[ItemResult
         return
     mounted = inputs.mounted_inputs(task, scoring.split.dataset)
 
-    def start(files: Files, item_list: dict[str, object] | None = None) -> str:
-        order = queueing.Order(
+    def order(files: Files, item_list: dict[str, object] | None = None) -> queueing.Order:
+        return queueing.Order(
             version,
             Purpose.ITEM,
             submission.account_id,
@@ -191,16 +191,15 @@ def _start_runs(session: Session, scoring: Scoring, results: Sequence[ItemResult
             waiter=waiter,
             use_cache=not scoring.verification,
         )
-        return queueing.start(session, order).id
 
     if runs_in_sets(scoring):
         # A method is not told an item's group, which it would not get in `mode: item` either.
         items = [{"id": result.item.name, "files": inputs.item_inputs(task, result.item)} for result in results]
-        run_ids = [start({}, {"purpose": "run", "items": items})] * len(results)
+        runs = [queueing.start(session, order({}, {"purpose": "run", "items": items}))] * len(results)
     else:
-        run_ids = [start(inputs.item_inputs(task, result.item)) for result in results]
-    for result, run_id in zip(results, run_ids, strict=True):
-        result.run_id = run_id
+        runs = queueing.start_all(session, [order(inputs.item_inputs(task, result.item)) for result in results])
+    for result, run in zip(results, runs, strict=True):
+        result.run_id = run.id
 
 
 def _settle(session: Session, scoring: Scoring, run: Run, results: Sequence[ItemResult], waiter: AnyJob) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from functools import lru_cache
@@ -22,6 +22,8 @@ from diva_platform.worker.jobs import AdvancePipeline, AnyJob
 # the queue nor a cancellation grows with a split.
 _FEW_WAITING = 10
 _FIRST_PRIORITY = 1
+# The distance in priority between the runs of one account.
+_TURN = 2
 _USUAL_LANES = {Purpose.CALL: Lane.CALLS, Purpose.TRIAL: Lane.TRIALS}
 # A pipeline's own run is never claimed by a worker, and so counts until it ends.
 _IS_WAITING = (Run.status == RunStatus.QUEUED) | Run.worker.is_(None)
@@ -29,7 +31,7 @@ _IS_WAITING = (Run.status == RunStatus.QUEUED) | Run.worker.is_(None)
 _IS_AWAITED = (Run.waiter == sa.bindparam("waiter"), sa.or_(*(Run.status == status for status in UNFINISHED)))
 _ANY_AWAITED = sa.select(Run.id).where(*_IS_AWAITED).limit(1)
 _WAITING = sa.select(Run.id).where(*_IS_AWAITED, _IS_WAITING).limit(3 * _FEW_WAITING)
-_CACHED = sa.select(Run).filter_by(cache_key=sa.bindparam("key"), status=RunStatus.SUCCEEDED).limit(1)
+_CACHED = sa.select(Run.id).filter_by(cache_key=sa.bindparam("key"), status=RunStatus.SUCCEEDED).limit(1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,29 @@ class Order:
 
 def start(session: Session, order: Order) -> Run:
     """A queued run, or a finished one if the cache knows the answer. The waiter hears only of queued ones."""
+    return start_all(session, [order])[0]
+
+
+def start_all(session: Session, orders: Sequence[Order]) -> list[Run]:
+    """As `start` for each order, but with one statement that inserts them all."""
+    session.flush()
+    runs = [_new_run(order, session.store.settings.limit_cap) for order in orders]
+    turns: dict[tuple[Lane, int | None], int] = {}
+    for run in runs:
+        if earlier := _from_cache(session, run):
+            _copy_result(earlier, run)
+        else:
+            queue = run.lane, run.account_id
+            run.priority = turns[queue] = turns[queue] + _TURN if queue in turns else next_turn(session, run)
+    session.add_all(runs)
+    session.flush()
+    for run in runs:
+        if not run.cached:
+            enqueue(session, run)
+    return runs
+
+
+def _new_run(order: Order, limit_cap: Limits) -> Run:
     run = Run(
         version=order.version,
         purpose=order.purpose,
@@ -71,7 +96,7 @@ def start(session: Session, order: Order) -> Run:
         inputs=order.all_inputs,
         values=order.all_values,
         item_list=order.item_list,
-        limits=asdict(_limits(order, session.store.settings.limit_cap)),
+        limits=asdict(_limits(order, limit_cap)),
         waiter=order.waiter,
         lane=order.lane or _USUAL_LANES.get(order.purpose, Lane.BATCHES),
         priority=_FIRST_PRIORITY,
@@ -80,14 +105,6 @@ def start(session: Session, order: Order) -> Run:
     # Anonymous callers cannot be told apart, so a cache would tell each what the others have sent.
     if order.use_cache and order.account_id is not None:
         run.cache_key = _cache_key(run)
-    if earlier := _from_cache(session, run):
-        _copy_result(earlier, run)
-    else:
-        run.priority = next_turn(session, run)
-    session.add(run)
-    session.flush()
-    if not run.cached:
-        enqueue(session, run)
     return run
 
 
@@ -216,7 +233,7 @@ def _next_turn(lane: Lane, account_id: int | None) -> sa.Select[int]:
     queued = (Run.status == RunStatus.QUEUED, Run.lane == lane)
     head = sa.select(sa.func.min(Run.priority)).where(*queued).scalar_subquery()
     own_last = sa.select(sa.func.max(Run.priority)).where(*queued, Run.account_id == account_id).scalar_subquery()
-    return sa.select(sa.func.coalesce(own_last + 2, head + 1, _FIRST_PRIORITY))
+    return sa.select(sa.func.coalesce(own_last + _TURN, head + 1, _FIRST_PRIORITY))
 
 
 def _count_waiting(session: Session, waiter: AnyJob) -> int:
@@ -242,13 +259,13 @@ def _cache_key(run: Run) -> str:
 
 
 def _from_cache(session: Session, run: Run) -> Run | None:
-    if run.cache_key is None:
+    # Every repeat has the key too, so asking for many keys at once would load them all.
+    if run.cache_key is None or (run_id := session.connection().scalar(_CACHED, {"key": run.cache_key})) is None:
         return None
-    earlier = session.scalar(_CACHED, {"key": run.cache_key})
+    earlier = session.get_one(Run, run_id)
     # Failures are not cached, not even those of single items in a set.
-    if earlier and run.item_list and any("error" in item for item in (earlier.item_outputs or {}).values()):
-        return None
-    return earlier
+    has_failures = run.item_list and any("error" in item for item in (earlier.item_outputs or {}).values())
+    return None if has_failures else earlier
 
 
 def _copy_result(earlier: Run, run: Run) -> None:

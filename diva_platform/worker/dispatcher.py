@@ -20,6 +20,8 @@ _log = logging.getLogger(__name__)
 _POLL_SECONDS = 1
 # A backend that has failed its check is left alone for this long.
 _UNFIT_SECONDS = 2
+# One that has passed is trusted for this long, or until a run meets a fault.
+_FIT_SECONDS = 1
 # A call or trial that has lacked memory for this long lets the others of its lane go first.
 _BLOCKING_SECONDS = 15
 # A run waits this long for those that it has evicted, which may still be loading an image or storing outputs.
@@ -40,8 +42,9 @@ class Dispatcher:
         # By the run's id and attempt.
         self._waiting: dict[tuple[str, int], _Waiting] = {}
         self._threads: dict[Ticket, threading.Thread] = {}
-        # By backend: when its check last failed.
+        # By backend: when its check last failed, and when it last passed.
         self._unfit: dict[str, float] = {}
+        self._fit: dict[str, float] = {}
         self._is_abandoning = False
         self._changed = threading.Event()
 
@@ -86,7 +89,8 @@ class Dispatcher:
     def _look_at_queue(self) -> None:
         now, earlier = time.monotonic(), self._waiting
         unfit = [backend for backend, failed_at in self._unfit.items() if now < failed_at + _UNFIT_SECONDS]
-        heads, self._waiting = next_runs.find(self._machine.store, self._shares.capacity, unfit), {}
+        known = [one.run for one in earlier.values()]
+        heads, self._waiting = next_runs.find(self._machine.store, self._shares.capacity, unfit, known), {}
         for run, has_a_place in heads:
             waiting = earlier.get((run.id, run.attempt)) or _Waiting(run, _ticket(run))
             waiting.ticket.is_starved = now > waiting.since + PATIENCE_SECONDS and not has_a_place
@@ -102,6 +106,8 @@ class Dispatcher:
         """A worker with no engine or no disk space must not use up the tries of every run in the queue."""
         assert run.version.image is not None
         backend = run.version.image.runner
+        if time.monotonic() < self._fit.get(backend, 0) + _FIT_SECONDS:
+            return True
         try:
             self._machine.check_fit(run.version)
         except PlatformFault as fault:
@@ -110,6 +116,7 @@ class Dispatcher:
             self._unfit[backend] = time.monotonic()
             return False
         self._unfit.pop(backend, None)
+        self._fit[backend] = time.monotonic()
         return True
 
     def _carry_out(self, attempt: Attempt, ticket: Ticket, victims: list[Ticket]) -> None:
@@ -126,6 +133,7 @@ class Dispatcher:
             if ticket.is_evicted:
                 attempt.put_back_evicted()
         except Exception as error:
+            self._fit.clear()
             self._machine.forget_images()
             attempt.put_back(retries.report(f"The run {attempt.run.id}", error))
         finally:

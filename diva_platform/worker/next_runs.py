@@ -4,8 +4,9 @@ Runs are claimed from their own table, because DBOS hands out work by count and 
 are free.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
+from functools import cache
 
 import sqlalchemy as sa
 from sqlalchemy.orm import QueryableAttribute, aliased, joinedload, undefer
@@ -17,14 +18,25 @@ from diva_platform.store.models import Lane, MethodVersion, PinnedImage, Run, Ru
 from diva_platform.worker.shares import PATIENCE_SECONDS
 
 _queued, _running = aliased(Run), aliased(Run)
+_RUN = sa.select(Run).filter_by(id=sa.bindparam("run_id")).options(joinedload(Run.version), undefer(Run.item_list))
 
 
-def find(store: Store, capacity: Resources, unfit_backends: Collection[str]) -> list[tuple[Run, bool]]:
-    """Returns each run with True if its account already has a run under way in that lane, on any worker."""
+def find(
+    store: Store, capacity: Resources, unfit_backends: Collection[str], known: Iterable[Run] = ()
+) -> list[tuple[Run, bool]]:
+    """Returns each run with True if its account already has a run under way in that lane, on any worker.
+
+    A run that is still as in `known` is not loaded again.
+    """
     now = clock.now()
-    values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS), "unfit": list(unfit_backends)}
+    values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS)}
+    loaded = {(run.id, run.attempt): run for run in known}
     with store.read() as session:
-        return [(run, has_a_place) for run, has_a_place in session.execute(_HEADS, values | vars(capacity))]
+        heads = session.connection().execute(_heads(frozenset(unfit_backends)), values | vars(capacity)).all()
+        return [
+            (loaded.get((run_id, attempt)) or session.scalars(_RUN, {"run_id": run_id}).one(), has_a_place)
+            for run_id, attempt, has_a_place in heads
+        ]
 
 
 def _account(run: type[Run]) -> sa.ColumnElement[int]:
@@ -47,14 +59,14 @@ def _suits_another_worker() -> sa.Exists:
     return sa.exists().where(has_more_memory | (has_as_much_memory & (cpus > own_cpus) & (Worker.cpus > own_cpus)))
 
 
-def _head(lane: Lane) -> sa.ColumnElement[str]:
+def _head(lane: Lane, unfit_backends: Collection[str]) -> sa.ColumnElement[str]:
     # A pipeline has no image, so the joins leave its own run out.
     first = sa.select(_queued.id).join(_queued.version).join(MethodVersion.image).limit(1)
     first = first.order_by(_queued.priority, _queued.created_at).where(
         _queued.status == RunStatus.QUEUED,
         _queued.lane == lane,
         _queued.not_before.is_(None) | (_queued.not_before <= sa.bindparam("now")),
-        PinnedImage.runner.not_in(sa.bindparam("unfit", expanding=True)),
+        *(PinnedImage.runner != backend for backend in unfit_backends),
         ~_suits_another_worker(),
     )
     # An account that has a long run under way lets the others go first.
@@ -63,8 +75,8 @@ def _head(lane: Lane) -> sa.ColumnElement[str]:
     return sa.func.coalesce(first_of_others.scalar_subquery(), first.scalar_subquery())
 
 
-# It is asked twice for each run, and building it would cost more than running it.
-_HEADS = sa.select(Run, _account(Run).in_(_running_accounts(Run.lane))).where(
-    Run.id.in_([_head(lane) for lane in Lane])
-)
-_HEADS = _HEADS.options(joinedload(Run.version), undefer(Run.item_list))
+@cache
+def _heads(unfit_backends: frozenset[str]) -> sa.Select[str, int, bool]:
+    """It is asked twice for each run, and building it would cost more than running it."""
+    is_head = Run.id.in_([_head(lane, unfit_backends) for lane in Lane])
+    return sa.select(Run.id, Run.attempt, _account(Run).in_(_running_accounts(Run.lane))).where(is_head)
