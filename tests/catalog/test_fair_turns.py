@@ -1,5 +1,7 @@
 """An account that fills the queue holds up no other."""
 
+import pytest
+
 from diva_platform import accounts
 from diva_platform.competitions import phases
 from diva_platform.runs import queueing
@@ -27,20 +29,18 @@ def test_accounts_take_turns_at_calls(platform):
     assert all(served.count(name) in range(3, 6) for name in ("hog", *(other.name for other in others))), served
 
 
-def test_a_late_team_takes_turns_with_one_that_filled_the_queue(platform):
+@pytest.mark.parametrize("at_once", [1, 3, 5])
+def test_a_late_team_takes_turns_with_one_that_filled_the_queue(platform, at_once):
     contest = Contest(platform.organizer, BY_ITEM)
-    early, late = platform.user(), platform.user()
+    teams = platform.user(), platform.user()
     with platform.store.write() as session:
-        board = phases.get_competition(session, contest.name).phases[0].leaderboards[0]
-        runs = [
-            (
-                team,
-                queueing.start(
-                    session, queueing.Order(board.evaluator, Purpose.ITEM, accounts.get(session, team.name).id)
-                ),
-            )
-            for team in [early] * 5 + [late] * 2
-        ]
-        in_turn = [team for team, run in sorted(runs, key=lambda pair: queueing.queue_position(session, pair[1]))]
+        evaluator = phases.get_competition(session, contest.name).phases[0].leaderboards[0].evaluator
+        early, late = (accounts.get(session, team.name).id for team in teams)
+        runs = []
+        for account_id, count in (early, 5), (late, 2):
+            orders = [queueing.Order(evaluator, Purpose.ITEM, account_id)] * count
+            for first in range(0, count, at_once):
+                runs += queueing.start_all(session, orders[first : first + at_once])
+        in_turn = [run.account_id for run in sorted(runs, key=lambda run: queueing.queue_position(session, run))]
         session.rollback()
     assert in_turn == [early, late, early, late, early, early, early]

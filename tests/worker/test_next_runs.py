@@ -77,3 +77,12 @@ def test_a_run_is_left_to_a_worker_that_comes_closer_in_memory_or_else_in_cpus(e
                 session.merge(Worker(id="other", host="", **vars(other)))
             here, there = ((one.memory_bytes, one.cpus) for one in (wanted.capped(OWN), wanted.capped(other)))
             assert bool(offered(empty_store)) == (here >= there), (wanted, other)
+
+
+def test_a_known_run_is_loaded_again_only_after_another_attempt(empty_store, queue):
+    queue("run")
+    [(known, _)] = next_runs.find(empty_store, OWN, ())
+    assert next_runs.find(empty_store, OWN, (), [known]) == [(known, False)]
+    with empty_store.write() as session:
+        session.get(Run, "run").attempt = 1
+    assert [run.attempt for run, _ in next_runs.find(empty_store, OWN, (), [known])] == [1]
