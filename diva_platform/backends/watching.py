@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from typing import TypeVar
 
 from diva_platform.backends.base import Outcome, Program
@@ -14,6 +15,8 @@ MAX_LOG_BYTES = 256 * 1024
 _CUT = b"[The log is cut: this is its end.]\n"
 _CHECK_SECONDS = 0.25
 _CANCEL_SECONDS = 1.0
+# Hearing of a program's end usually takes less than this.
+_NOTICE_SECONDS = 1.0
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -63,6 +66,14 @@ def watch(ended: Future[T], program: Program, check: Callable[[], object], cance
         if not failure and now - asked >= _CANCEL_SECONDS:
             asked, was_cancelled = now, cancelled()
     return Outcome(failure, was_cancelled, seconds=time.monotonic() - started)
+
+
+def corrected(watched: Outcome, program: Program, seconds_run: float) -> Outcome:
+    """If the worker or the backend stood still, only the time that the program really ran is charged to it."""
+    if watched.seconds < seconds_run + _NOTICE_SECONDS:
+        return watched
+    was_in_time = watched.failure and watched.failure.code is Failure.TIMEOUT and seconds_run < program.timeout_seconds
+    return replace(watched, seconds=seconds_run, failure=None if was_in_time else watched.failure)
 
 
 def failure_of(check: Callable[[], object]) -> RunFailed | None:

@@ -54,7 +54,9 @@ class ContainerRun:
             raise PlatformFault(f"The engine lost the run's container: {trouble}")
         status, log = reply["StatusCode"], self._log()
         reclaim_folders(self._engine, self._program.image_id, self._writable)
-        failure = None if watched.cancelled else self._verdict(status, log, watched.failure)
+        details = self._inspect()
+        watched = watching.corrected(watched, self._program, _seconds_run(details["State"]))
+        failure = None if watched.cancelled else self._verdict(details, status, log, watched.failure)
         return replace(watched, failure=failure, exit_status=status, log=log, peak_memory_bytes=self._peak_memory_bytes)
 
     def _inspect(self, *, with_size: bool = True) -> Any:
@@ -75,8 +77,7 @@ class ContainerRun:
         if written > self._program.output_bytes:
             raise watching.wrote_too_much(self._program)
 
-    def _verdict(self, status: int, log: bytes, stopped: RunFailed | None) -> RunFailed | None:
-        details = self._inspect()
+    def _verdict(self, details: Any, status: int, log: bytes, stopped: RunFailed | None) -> RunFailed | None:
         if stopped and stopped.code is Failure.OUTPUT_TOO_LARGE:
             return stopped
         # A wrapper script can exit with 0, or hang, after its child was killed.
@@ -115,6 +116,12 @@ class ContainerRun:
             position = start + _FRAME.unpack_from(frames, position)[0]
             lines.append(frames[start:position])
         return watching.end_of(b"".join(lines), is_cut=len(lines) >= _MAX_LOG_LINES)
+
+
+def _seconds_run(state: dict[str, Any]) -> float:
+    """The start is noted a moment late, so a very short program seems to end before it."""
+    started, finished = (datetime.fromisoformat(state[key]) for key in ("StartedAt", "FinishedAt"))
+    return max(0, (finished - started).total_seconds())
 
 
 def _peak_memory(pid: int, container: str) -> int | None:

@@ -1,8 +1,11 @@
 """What only the Docker backend has to get right."""
 
+import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +14,7 @@ from docker.errors import APIError
 
 from diva_platform.backends.docker.backend import DockerBackend
 from diva_platform.backends.docker.containers import Container
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import Failure, PlatformFault
 from tests.backends.programs import program, sandboxes, settings_in
 from tests.fixtures.server import eventually
 from tests.support import REPOSITORY, missing
@@ -98,3 +101,23 @@ def test_an_engine_restart_is_the_platforms_fault_and_leaves_nothing(start_engin
     assert run("true").failure is None
     backend.sweep()
     assert not private.client.api.containers(all=True) and not list(tmp_path.glob("scratch/*/*"))
+
+
+@pytest.mark.parametrize(("seconds", "failure"), [(2, None), (100, Failure.TIMEOUT)])
+def test_a_frozen_engine_is_not_charged_to_the_program(start_engine, stored_busybox, tmp_path, seconds, failure):
+    private = start_engine()
+    backend = DockerBackend(settings_in(tmp_path), private.client)
+    sleep = program(backend.prepare(*stored_busybox), "sleep", str(seconds), timeout_seconds=5)
+    process = int((private.folder / "pid").read_text())
+    thaw = threading.Timer(6, os.kill, [process, signal.SIGCONT])
+
+    def freeze():
+        if not thaw.ident:
+            os.kill(process, signal.SIGSTOP)
+            thaw.start()
+        return False
+
+    with backend.workspace("run") as workspace:
+        outcome = workspace.run(sleep, freeze)
+    assert thaw.ident
+    assert (outcome.failure and outcome.failure.code, outcome.seconds < 5) == (failure, not failure)
