@@ -18,15 +18,16 @@ _PROCESSES = 128
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 _ROUTES = "print(*{line.split()[0] for line in open('/proc/net/route').readlines()[1:]} - {'lo'})"
 _ALLOCATE = f"b'x' * {4 * _MEMORY_MB * MEGABYTE}"
-# It adds up the time between pauses, since gVisor's clock of CPU time runs on while a program is held back.
+# Either figure can be too high. gVisor's clock of CPU time runs on while a program is held back, and the time between
+# long pauses includes the short turns of other programs on a busy machine.
 _SPIN = """
 import time
-busy = 0
+busy, cpu = 0, time.process_time()
 start = last = time.monotonic()
 while (now := time.monotonic()) < start + 1:
     busy += now - last if now - last < 0.005 else 0
     last = now
-print(busy)
+print(min(busy, time.process_time() - cpu))
 """
 _FORK = f"""
 import os, time
