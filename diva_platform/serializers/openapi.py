@@ -21,18 +21,27 @@ def paths(version: MethodVersion, run_schema: Json) -> Json:
     """Returns the method's own path, which calls its newest version, and a path for each version that answers."""
     method = version.method
     address = f"/api/{'evaluators' if method.is_evaluator else 'methods'}/{method.full_name}"
-    numbered = {f"{address}/{one.number}": one for one in method.versions if not one.withdrawn}
-    return {path: {"post": _operation(path, one, run_schema)} for path, one in ({address: version} | numbered).items()}
+    # Generators drop a path's slashes from its types' names, so only a title tells `net/1` from `net1`.
+    found = [(address, version, "newest")]
+    found += [(f"{address}/{one.number}", one, f"version {one.number}") for one in method.versions if not one.withdrawn]
+    return {path: {"post": _operation(path, one, title, run_schema)} for path, one, title in found}
 
 
-def _operation(path: str, version: MethodVersion, run_schema: Json) -> Json:
+def _operation(path: str, version: MethodVersion, title: str, run_schema: Json) -> Json:
     manifest = version.manifest
     required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
     form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
     outputs = {name: _named("Download") | {"description": port.description} for name, port in manifest.outputs.items()}
     # This is a copy and not `allOf`, with which generators lose the narrower `outputs`.
     own = run_schema | {"properties": run_schema["properties"] | {"outputs": _record(outputs)}}
-    run = {"application/json": {"schema": own}}
+    form |= {"title": f"{title} form", "additionalProperties": False}
+    replies = {
+        str(status): {
+            "description": text,
+            "content": {"application/json": {"schema": own | {"title": f"{title} {status}"}}},
+        }
+        for status, text in CALL_STATUSES.items()
+    }
     return {
         "operationId": path.removeprefix("/api/"),
         "tags": [version.method.full_name],
@@ -41,12 +50,9 @@ def _operation(path: str, version: MethodVersion, run_schema: Json) -> Json:
         "parameters": CALL_HEADERS,
         "requestBody": {
             "required": bool(required),
-            "content": {"multipart/form-data": {"schema": form | {"additionalProperties": False}}},
+            "content": {"multipart/form-data": {"schema": form}},
         },
-        "responses": {
-            **{str(status): {"description": text, "content": run} for status, text in CALL_STATUSES.items()},
-            "default": {"$ref": "#/components/responses/DEFAULT_ERROR"},
-        },
+        "responses": replies | {"default": {"$ref": "#/components/responses/DEFAULT_ERROR"}},
     }
 
 

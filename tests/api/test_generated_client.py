@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.fixtures.cluster import COMMAND
 from tests.fixtures.contest import SHOUT, Contest, add_toy_task, manifest, zip_of
 from tests.fixtures.server import eventually, unique
 from tests.guides.pages import blocks, read
@@ -27,7 +28,11 @@ def image(tiny_images):
 
 @pytest.fixture(scope="module")
 def published(server, image):
-    return server.user().register(manifest(image, publish="closed-source"))
+    owner, choice = server.user(), {"type": "choice", "choices": ["l2", "L2"], "default": "l2"}
+    # A generator would take this name for version 1 of the other, and its choices for one.
+    lookalike = manifest(image, "shout1", publish="closed-source")
+    owner.register(lookalike | {"inputs": lookalike["inputs"] | {"norm": choice}, "command": f"{COMMAND} {{norm}}"})
+    return owner.register(manifest(image, publish="closed-source"))
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +74,7 @@ def test_it_submits_and_reads_the_leaderboard(client, organizer, team, image, ti
         def ended():
             now = generated("api.submissions.get_submission").sync(contest.name, submission.id, client=client)
             assert now.error is None, now.error
-            return now.status is models.SubmissionStatus.SCORED and now
+            return now.status == "scored" and now
 
         return eventually(ended)
 
@@ -82,12 +87,12 @@ def test_it_submits_and_reads_the_leaderboard(client, organizer, team, image, ti
     board = generated("api.leaderboards.get_leaderboard").sync(contest.name, contest.task, client=client)
     assert isinstance(board, models.LeaderboardPage)
     assert [(entry.rank, entry.team, entry.way, entry.submission) for entry in board.entries] == [
-        (1, team.name, models.Way.IMAGE, by_image.id),
-        (2, team.name, models.Way.RESULTS, by_results.id),
+        (1, team.name, "image", by_image.id),
+        (2, team.name, "results", by_results.id),
     ]
     first = board.entries[0]
     assert isinstance(first.submitted_at, datetime) and first.submitted_at == by_image.created_at
-    assert (first.metrics["accuracy"], first.lead.verdict) == (1, models.Verdict.TOO_FEW_ITEMS)
+    assert (first.metrics["accuracy"], first.lead.verdict) == (1, "too-few-items")
 
     refusal = submit.sync(contest.name, client=client, body=models.Entry(task="nothing", image=image))
     assert isinstance(refusal, models.Error) and refusal.error.code == "not-found"
