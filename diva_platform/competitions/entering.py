@@ -34,13 +34,15 @@ def enter(machine: Machine, competition: str, request: Request, arrival: incomin
 
 def _choose_way(machine: Machine, session: Session, competition: str, request: Request) -> Entry:
     body, began, keys = request.body, request.time.began, sorted({kind.key for kind in ways.ALL})
+    plain, files = (_either([key for key in keys if key in names]) for names in (ways.FIELDS, ways.FILES))
+    no_way = Invalid(f"Give one of: {plain}, or a file as {files}.")
+    if len(given := [key for key in keys if body.get(key) or request.files.get(key)]) != 1:
+        raise no_way
     phase = phases.phase_for_submitting(phases.get_competition(session, competition), body.get("phase"), began)
     team = accounts.get(session, body.get("team", request.actor.name))
     candidates = (kind(machine, request, team, phases.get_leaderboard(phase, body["task"])) for kind in ways.ALL)
-    given = [key for key in keys if body.get(key) or request.files.get(key)]
-    if len(given) != 1 or not (entry := next((one for one in candidates if one.matches(session)), None)):
-        plain, files = (_either([key for key in keys if key in names]) for names in (ways.FIELDS, ways.FILES))
-        raise Invalid(f"Give one of: {plain}, or a file as {files}.")
+    if not (entry := next((one for one in candidates if one.matches(session)), None)):
+        raise no_way
     if unused := [name for name in ways.FIELDS if body.get(name) and name not in (*entry.fields, *given)]:
         what = "a registered method" if entry.key == "method" else f"`{entry.key}`"
         raise Invalid(f"{', '.join(unused)}: this has no effect with {what}. Leave it out.")

@@ -61,6 +61,7 @@ def test_a_new_way_is_one_class(platform, monkeypatch):
     [
         ({}, "Give one of: `image`, `method` or `online`, or a file as `archive`, `program` or `results`."),
         ({"image": "shout", "online": True}, "Give one of: `image`"),
+        ({"phase": "nothing"}, "Give one of: `image`"),
         ({"online": True, "command": "run"}, "command: this has no effect with `online`. Leave it out."),
         ({"image": "shout", "allow_missing": True}, "allow_missing: this has no effect with `image`."),
     ],
