@@ -71,12 +71,15 @@ def _folder(store: Store) -> Path:
 def _listen_to_postgresql(store: Store, hear: Callable[[str], None]) -> None:
     while True:
         # Whoever polls reports a database that is down.
-        with suppress(Exception), closing(store.engine.raw_connection()) as connection:
+        with suppress(Exception):
+            connection = store.engine.raw_connection()
             driver = connection.driver_connection
             assert driver is not None
             connection.detach()
-            driver.autocommit = True
-            driver.execute("LISTEN diva")
-            for notice in driver.notifies():
-                hear(notice.payload)
+            # SQLAlchemy's own `close` would roll a dead connection back, and log the failure.
+            with closing(driver):
+                driver.autocommit = True
+                driver.execute("LISTEN diva")
+                for notice in driver.notifies():
+                    hear(notice.payload)
         time.sleep(1)

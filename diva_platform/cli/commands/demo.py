@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 import tempfile
 from contextlib import suppress
@@ -20,6 +21,8 @@ def command(serve: bool, port: int) -> None:
     """
     from diva_platform.demo.walkthrough import Walkthrough
 
+    # As on Ctrl-C, the server is then stopped too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     as_json = output.wants_json()
     say, stream = (output.say, sys.stderr) if as_json else (output.line, sys.stdout)
     demo = Walkthrough(Path(tempfile.mkdtemp(prefix="diva-demo-")), say, stream.fileno())
