@@ -14,7 +14,7 @@ test:
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	scripts/with-engine pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	scripts/with-engine pytest -m "not long" --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-quick:
 	@scripts/prepare --python-only
@@ -22,7 +22,7 @@ test-quick:
 
 test-engines:
 	@scripts/prepare --tests
-	scripts/with-engine pytest -m engines $(ARGS)
+	scripts/with-engine pytest -m "engines or long" $(ARGS)
 
 faults:
 	@scripts/prepare --tests

@@ -250,7 +250,8 @@ class Acts(RuleBasedStateMachine):
             return [connection.execute(table.select()).all() for table in UNCHANGED]
 
 
-def test_the_rules_hold_in_any_sequence_of_acts(platform):
+@pytest.mark.parametrize("examples", [6, pytest.param(20, marks=pytest.mark.long)])
+def test_the_rules_hold_in_any_sequence_of_acts(platform, examples):
     machine = type("Acts", (Acts,), {"platform": platform})
-    quick = settings(max_examples=20, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+    quick = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(machine, settings=quick)

@@ -38,6 +38,7 @@ def pushed_image(engine, registry, bundled_image):
     return name
 
 
+@pytest.mark.long
 def test_a_pushed_image_is_ranked_with_the_score_that_diva_evaluate_gives(organizer, server, pushed_image, tmp_path):
     root, team, idle = shared_data("hisdoc/pages"), server.user(), server.user()
     (tmp_path / "contest.yaml").write_text(MANIFESTS.format(root=root, pages=PAGES))

@@ -35,6 +35,7 @@ def test_a_home_finishes_its_queued_work(facts, tmp_path):
     check_finishes(new_server(tmp_path), facts)
 
 
+@pytest.mark.long
 def test_a_backup_finishes_its_queued_work(facts, tmp_path):
     (folder := tmp_path / "restored").mkdir()
     server = new_server(folder)

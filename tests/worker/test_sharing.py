@@ -48,6 +48,7 @@ def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(server, en
     assert len(caller.diva_json("run", "list")) == 2
 
 
+@pytest.mark.long
 def test_one_teams_sleeping_items_hold_up_no_other_team(server, tiny_images, shouter):
     organizer, sleeper, team = server.user(organizer=True), server.user(), server.user()
     task = add_toy_task(organizer, tiny_images, "patient", limits={"memory": "64m", "timeout_seconds": 900})
