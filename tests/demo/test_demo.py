@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,23 +16,48 @@ from diva_platform.demo.manuscripts import write_page
 from tests.fixtures.server import NO_ENGINE
 from tests.support import REPOSITORY
 
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
 
 @pytest.fixture
-def installed(tmp_path):
-    """The command `diva` of a new environment, which borrows only its dependencies from this one."""
-    source, environment = tmp_path / "source", tmp_path / "environment"
+def wheel(tmp_path):
+    source = tmp_path / "source"
     shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"))
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
     shutil.rmtree(source)
-    venv.create(environment)
-    subprocess.run([*pip, "--python", environment, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
+    return next(tmp_path.glob("*.whl"))
+
+
+@pytest.fixture
+def installed(wheel, tmp_path):
+    """The command `diva` of a new environment, which borrows only its dependencies from this one."""
+    venv.create(environment := tmp_path / "environment")
+    subprocess.run([*PIP, "--python", environment, "install", "--no-deps", wheel], check=True)
     # A folder named in a .pth file has its own .pth files ignored, so the checkout stays out of reach.
     packages = Path(sysconfig.get_path("purelib", vars={"base": str(environment)}))
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     return environment / "bin" / "diva"
 
 
+@pytest.mark.slow
+def test_the_wheel_holds_every_file_that_the_platform_reads(wheel):
+    folders = {
+        "diva_platform": "diva_platform",
+        "diva_evaluators": "evaluators/diva_evaluators",
+        "diva_manifests": "method_manifests",
+        "diva_docker": "docker",
+    }
+    wanted = {
+        f"{package}/{path.relative_to(REPOSITORY / folder)}"
+        for package, folder in folders.items()
+        for path in (REPOSITORY / folder).rglob("[!.]*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert wanted - set(archive.namelist()) == set()
+
+
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_the_demo_ends_in_three_leaderboards(installed, bundled_image, tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path)}

@@ -1,5 +1,6 @@
 """One contest in which every kind of secret exists, and every program does its best to give one away."""
 
+import functools
 import hashlib
 import io
 
@@ -44,6 +45,7 @@ cat > "$3" <<END
 END"""
 
 
+@functools.cache
 def png(comment=""):
     stream, info = io.BytesIO(), PngImagePlugin.PngInfo()
     info.add_text("Comment", comment)
