@@ -86,13 +86,20 @@ def test_a_refusal_names_file_line_field_and_remedy(text, message):
     assert message in str(refusal.value)
 
 
+@pytest.fixture(scope="module")
+def editors_schema():
+    validator = jsonschema.validators.validator_for(schema := json_schema())
+    validator.check_schema(schema)
+    return validator(schema)
+
+
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.name}")
 @pytest.mark.slow
-def test_shipped_manifests_survive_storage_and_fit_the_editors_schema(path):
+def test_shipped_manifests_survive_storage_and_fit_the_editors_schema(path, editors_schema):
     for manifest in parse(path.read_bytes(), path.name):
         assert from_json(json.loads(json.dumps(to_json(manifest)))) == manifest
     for document in yaml.safe_load_all(path.read_bytes()):
-        jsonschema.validate(document, json_schema())
+        editors_schema.validate(document)
 
 
 JSON = st.recursive(

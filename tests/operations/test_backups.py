@@ -22,6 +22,7 @@ def rows_of(store):
         return {table.name: session.execute(table.select().order_by(*table.primary_key)).all() for table in tables}
 
 
+@pytest.mark.long
 def test_a_platform_moves_to_postgresql_and_s3_and_back(lived_in, new_server, postgresql, s3, tmp_path):
     made = json.loads(run_diva("backup", tmp_path / "first", "--json", env=lived_in.env).stdout)
     assert (made["unfinished_jobs"], made["lost_files"]) == (1, [])

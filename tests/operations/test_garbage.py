@@ -101,6 +101,7 @@ def test_on_postgresql_and_s3(new_server, postgresql, s3):
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_scoring_goes_on_beside_collections(lived_in):
     age_blobs(lived_in.store)
     lived_in.start()

@@ -118,6 +118,7 @@ def large_page(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_a_visitor_compares_errors_on_a_large_page(visit, server, organizer, large_page):
     name, labels = unique("large"), large_page / "p1.png"
     (large_page / "all.yaml").write_text(

@@ -25,6 +25,7 @@ def server(engine, registry, silent_registry, tmp_path_factory):
     own.stop()
 
 
+@pytest.mark.long
 def test_a_sleeping_call_holds_up_no_contest_and_an_organizer_ends_it(server, engine, tiny_images, shouter):
     organizer, caller, team = server.user(organizer=True), server.user(), server.user()
     contest = Contest(organizer, add_toy_task(organizer, tiny_images), phases=[{"name": "only", "split": "test"}])
