@@ -104,6 +104,7 @@ def problems_of_copies(tmp_path, suffix, content, copies):
     return results.read_results({f"{item}.{suffix}": path for item in items}, task, items, tmp_path).problems()
 
 
+@pytest.mark.slow
 def test_a_png_of_countless_chunks_is_refused(tmp_path):
     [problem] = problems_of_copies(tmp_path, "png", png_of_empty_chunks(formats.MAX_PNG_CHUNKS + 1), 1)
     assert "limit of 250000 chunks" in problem

@@ -1,5 +1,6 @@
 from difflib import SequenceMatcher
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ TEXT = st.text("ab c", max_size=30)
 
 @settings(max_examples=500)
 @given(TEXT, TEXT)
+@pytest.mark.slow
 def test_it_equals_difflib_without_junk(truth, prediction):
     assert similarity(truth, prediction) == SequenceMatcher(None, truth, prediction, autojunk=False).ratio()
 

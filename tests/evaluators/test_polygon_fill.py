@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ def contains(polygon, x, y):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.tuples(st.integers(-4, 16), st.integers(-4, 13)), max_size=9))
+@pytest.mark.slow
 def test_the_fill_is_the_even_odd_rule_at_each_pixel(polygon):
     page = np.zeros((9, 12), bool)
     box, inside = polygon_fill.mask(np.array(polygon, np.int64).reshape(-1, 2), 12, 9)

@@ -28,6 +28,7 @@ def sample(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", EVALUATORS)
+@pytest.mark.slow
 def test_each_starter_writes_an_output_that_its_evaluator_reads(name, sample, tmp_path):
     task, kit = TASKS[name], starters.kit(TASKS[name], "python")
     [output] = (tmp_path / port.file for port in task.outputs.values())

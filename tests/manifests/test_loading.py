@@ -79,6 +79,7 @@ def test_how_it_was_saved_makes_no_difference(saved):
     ],
     ids=lambda value: value[:30],
 )
+@pytest.mark.slow
 def test_a_refusal_names_file_line_field_and_remedy(text, message):
     with pytest.raises(Invalid) as refusal:
         parse(text, "m.yaml")

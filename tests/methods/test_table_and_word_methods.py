@@ -21,6 +21,7 @@ def load(path):
 @pytest.mark.parametrize(
     ("name", "method"), [("table-structure", whitespace_tables), ("text-localization", component_words)]
 )
+@pytest.mark.slow
 def test_the_example_scans_and_the_method_scores_well(tmp_path, name, method):
     runpy.run_path(str(REPOSITORY / "examples" / name / "generate.py"))["generate"](tmp_path)
     dataset, competition = load(tmp_path / "competition.yaml")

@@ -35,6 +35,7 @@ def test_files_and_folders_come_back(blobs):
     assert not blobs.has("0" * 64)
 
 
+@pytest.mark.slow
 def test_a_blob_that_was_put_or_asked_for_meanwhile_is_not_deleted(blobs):
     put, asked, unused = (blobs.put_bytes("f", text)["sha256"] for text in (b"put", b"asked", b"unused"))
     # S3 keeps whole seconds.

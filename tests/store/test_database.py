@@ -12,6 +12,7 @@ from diva_platform.store.database import Store
 from diva_platform.store.models import Signal
 
 
+@pytest.mark.slow
 def test_writers_of_different_processes_take_turns(empty_store):
     with empty_store.write() as session:
         session.add(Signal(name="turns", count=0))

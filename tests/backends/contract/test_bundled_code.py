@@ -12,6 +12,8 @@ from tests.backends.programs import FIXTURES, code_of, program, sandboxes
 from tests.fixtures.server import eventually
 from tests.support import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=[*(pytest.param(name, marks=pytest.mark.live) for name in BACKENDS), "process"])
 def backend_name(request):

@@ -148,12 +148,14 @@ def test_lines_without_a_chain_keep_their_place():
 
 @settings(max_examples=150)
 @given(pages)
+@pytest.mark.slow
 def test_tolerances(lines):
     assert tolerances(Frames(chains(lines))).tolist() == plain_tolerances(listed(chains(lines)))
 
 
 @settings(max_examples=150)
 @given(pages, pages, st.none() | st.integers(0, 40))
+@pytest.mark.slow
 def test_line_scores(truth, prediction, fixed):
     truth, prediction = chains(truth), chains(prediction)
     score, _ = score_page(truth, prediction, None if fixed is None else range(fixed, fixed + 1))

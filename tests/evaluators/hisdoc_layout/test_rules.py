@@ -28,6 +28,7 @@ def score(tmp_path):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(arrays(np.uint8, (3, 3, 5), elements=st.integers(0, 20)))
+@pytest.mark.slow
 def test_the_counts_are_those_of_the_rule_for_one_pixel(tmp_path_factory, planes):
     truth, prediction, boundary = planes[0], planes[1], planes[2] > 10
     pixels = []

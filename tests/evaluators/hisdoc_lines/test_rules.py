@@ -106,6 +106,7 @@ POLYGONS = st.lists(st.lists(st.tuples(st.integers(-9, 140), st.integers(-2, 14)
 
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(POLYGONS, POLYGONS)
+@pytest.mark.slow
 def test_ranges_count_as_sets_of_pixels_do(speckled, truth, prediction):
     ink, is_ink = speckled
 

@@ -147,6 +147,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("cause", REFUSALS)
+@pytest.mark.slow
 def test_refusals_name_file_and_cause(cause):
     with pytest.raises(BadFile, match=f"^p.xml: .*{cause}"):
         parse_page(REFUSALS[cause]().encode(), "p.xml")

@@ -63,6 +63,7 @@ def test_classes_of_other_producers(regions, expected):
     assert pixel_labels(Page(regions=tuple(regions)), np.ones((1, 4), dtype=bool))[0, :, 2].tolist() == expected
 
 
+@pytest.mark.slow
 def test_classes_are_the_published_ones():
     folder = shared_data("hisdoc/pages/csg18_096")
     with Image.open(folder / "gt.png") as image:
