@@ -2,6 +2,9 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
 # Without stored bytecode, each of the many processes that tests and benchmarks start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
+# ARGS may choose tests that only one of several pytest runs has. The others then end with this status.
+NONE_CHOSEN = [ $$? = 5 ]
+
 .PHONY: demo test test-quick test-engines faults bench lock
 
 demo:
@@ -22,7 +25,9 @@ test-quick:
 
 test-engines:
 	@scripts/prepare --tests
-	scripts/with-engine pytest -m "engines or long" $(ARGS)
+	scripts/with-engine pytest -m "engines or long" $(ARGS) || $(NONE_CHOSEN)
+	scripts/with-current-engine docker pytest -m "engines and not own_engine" $(ARGS) || $(NONE_CHOSEN)
+	scripts/with-current-engine podman pytest -m "engines and not own_engine" $(ARGS) || $(NONE_CHOSEN)
 
 faults:
 	@scripts/prepare --tests

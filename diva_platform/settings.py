@@ -1,6 +1,7 @@
 """Every setting of the server, declared once. `NAME` is read from the environment variable `DIVA_NAME`."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -14,11 +15,16 @@ from diva_platform.manifests.model import Limits
 MEGABYTE = 2**20
 GIGABYTE = 2**30
 
+_ENTRIES = {
+    "registry_logins": (r"[\w.:\[\]-]+=[^:\s]+:\S+", "docker.io=USER:TOKEN"),
+    "registry_mirrors": (r"[\w.:\[\]-]+=(https?://)?[\w.:\[\]-]+(/[\w./-]*)?", "docker.io=https://mirror.example.org"),
+}
+
 T = TypeVar("T")
 
 
-def _setting(default: T, description: str) -> T:
-    return field(default=default, metadata={"help": description})
+def _setting(default: T, description: str, *, secret: bool = False) -> T:
+    return field(default=default, repr=not secret, metadata={"help": description})
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ class Settings:
     registries: tuple[str, ...] = _setting(
         ("docker.io", "ghcr.io", "quay.io"), "The registries that images may come from, with commas."
     )
+    registry_logins: tuple[str, ...] = _setting(
+        (), "Logins that lift rate limits, as `HOST=USER:TOKEN` with commas. They open no private image.", secret=True
+    )
+    registry_mirrors: tuple[str, ...] = _setting((), "Where to fetch public images, as `HOST=ADDRESS` with commas.")
     base_image: str = _setting("python:3.12-slim", "The image on which the bundled images are built.")
     keep_images: bool = _setting(True, "Keep a copy of each image in the store, for other workers and backups.")
     runtime: str = _setting("", "The engine's runtime for runs, such as `runsc`. Unset: its default.")
@@ -84,6 +94,9 @@ class Settings:
         for name in ("worker_timeout_seconds", "client_timeout_seconds", "web_threads"):
             if values.get(name, 1) < 1:
                 raise Invalid(f"DIVA_{name.upper()} must be at least 1.")
+        for name, (pattern, example) in _ENTRIES.items():
+            if not all(re.fullmatch(pattern, entry) for entry in values.get(name, ())):
+                raise Invalid(f"Write each entry of DIVA_{name.upper()} as {example}, with commas between them.")
         return cls(**values)
 
     @property

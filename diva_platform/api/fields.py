@@ -11,5 +11,5 @@ def binary(description: str) -> fields.Raw:
 
 
 class PullTokenSchema(Schema):
-    pull_user = text(metadata={"description": "The user name for a private image's registry."})
+    pull_user = text(metadata={"description": "The user at a private image's registry; by default its owner."})
     pull_token = text(10_000, metadata={"description": "Used for one pull, and not kept."})

@@ -11,7 +11,7 @@ from diva_platform import accounts, policy
 from diva_platform.api.context import allow_image_archive, services, store, uploads_of, viewer
 from diva_platform.api.fields import PullTokenSchema
 from diva_platform.api.manifests import manifest_of, read_manifest, takes_manifest
-from diva_platform.catalog import pipelines, registrations
+from diva_platform.catalog import fetching, pipelines, registrations
 from diva_platform.competitions import trials
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PipelineManifest
 from diva_platform.schemas.methods import CatalogEntrySchema
@@ -91,7 +91,7 @@ def _register(kind: type[MethodManifest]) -> tuple[Json, int, Json]:
     if archives := uploads_of("archive"):
         parts = replace(parts, archive=registrations.store_archive(store(), archives[0]))
     else:
-        parts = replace(parts, pinned=registrations.pin(services().machine, who, owner.id, manifest.image, body))
+        parts = replace(parts, image=fetching.begin_for(services().machine, who, owner.id, manifest.image, body))
     with store().write() as session:
         pending = registrations.request(session, who, accounts.get(session, who.name), manifest, parts)
     with store().read() as session:

@@ -1,5 +1,6 @@
 """All that the rest of the platform knows of a backend. Each must pass tests/backends/contract."""
 
+import io
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -8,7 +9,8 @@ from typing import Protocol
 
 from diva_platform.errors import RunFailed
 from diva_platform.findings import Finding
-from diva_platform.images.model import Credentials, Image
+from diva_platform.images.model import Image
+from diva_platform.images.stored import StoredImage
 from diva_platform.manifests.model import Limits
 
 
@@ -46,6 +48,8 @@ class Program:
     env: Mapping[str, str] = field(default_factory=dict)
     # More paths at which the folder of its outputs appears.
     output_folders: Sequence[str] = ()
+    # Folders to treat as if the image declared them as VOLUMEs.
+    volumes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -107,27 +111,31 @@ class Backend(Protocol):
         """The findings of `diva doctor` that need no run. If the backend is unusable, the first one has failed."""
         return iter(())
 
-    def pull(self, reference: str, credentials: Credentials | None) -> Image:
-        """Fetch an image from an allowed registry, with this login and no other."""
+    def disks(self) -> list[Path]:
+        """A folder on each disk whose free space `check` watches."""
+        return []
 
-    def load(self, archive: Path) -> Image:
-        """Take in the image of an archive. Its tags are ignored."""
+    def platform(self) -> str:
+        """What its images must be built for, such as linux/amd64."""
 
-    def save(self, image_id: str, archive: Path) -> None:
-        """Write an archive that any backend can load."""
+    def save(self, image_id: str) -> AbstractContextManager[io.BufferedReader]:
+        """An archive of an image that was found or built here."""
 
     def find(self, reference: str) -> Image | None:
         """The image of this name or id, if it is here already. Finding it proves nobody's right to it."""
         return None
 
-    def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
-        """Make a stored image runnable, asking for its archive only if need be. Returns the id to run it by."""
+    def prepare(self, image_id: str, stored: Callable[[], StoredImage], *, only_copy: bool = False) -> str:
+        """Make a stored image runnable, asking for its files only if need be. Returns the id to run it by.
+
+        With `only_copy`, the store will not keep the image, so no `remove_images` may take it.
+        """
 
     def build_bundled(self, name: str, say: Callable[[str], None]) -> Image:
         """The image of the bundled `evaluators` or `methods`, which is built again only if its sources change."""
 
-    def remove_images(self, image_ids: Collection[str], *, spared: Collection[str], dry_run: bool) -> list[int]:
-        """Remove those that nobody else uses and that came from no `spared` repository. Returns their sizes."""
+    def remove_images(self, image_ids: Collection[str], *, dry_run: bool) -> list[int]:
+        """Remove those that nobody else uses, by the ids that `prepare` was given. Returns their sizes."""
         return []
 
     def workspace(self, run_id: str) -> AbstractContextManager[Workspace]:

@@ -1,6 +1,7 @@
 """Tries the sandbox's limits in real runs, since a backend may accept some limits that it cannot enforce."""
 
 import secrets
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,8 @@ _PROCESSES = 128
 
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 _ROUTES = "print(*{line.split()[0] for line in open('/proc/net/route').readlines()[1:]} - {'lo'})"
+_WRITE = f"import sys; [open(f'{{sys.argv[1]}}/{{n}}', 'wb').write(bytes({MEGABYTE // 2})) for n in range(8)]"
+_DISK_SIZE = "import shutil; print(shutil.disk_usage('/').total)"
 _ALLOCATE = f"b'x' * {4 * _MEMORY_MB * MEGABYTE}"
 # Either figure can be too high. gVisor's clock of CPU time runs on while a program is held back, and the time between
 # long pauses includes the short turns of other programs on a busy machine.
@@ -57,6 +60,9 @@ class Probes:
             "memory-limit": self._memory,
             "cpu-limit": self._cpu,
             "process-limit": self._processes,
+            "write-limit": self._writes,
+            "exit-status": self._exit_status,
+            "disk-reserve": self._disk,
         }.items():
             try:
                 yield probe(check)
@@ -99,6 +105,35 @@ class Probes:
             _printed(outcome)
         message = f"A program could start {started} processes under a limit of {_PROCESSES}."
         return verdict(check, started <= _PROCESSES, message, message, self.backend.remedies[check])
+
+    def _writes(self, check: str) -> Finding:
+        places = {"its own files": "/tmp", "a VOLUME": "/diva-probe"}
+        for place, folder in places.items():
+            outcome = self._run(replace(self._program(_WRITE, folder), volumes=[places["a VOLUME"]]))
+            if not (outcome.failure and outcome.failure.code is Failure.OUTPUT_TOO_LARGE):
+                _printed(outcome)
+                message = f"A program wrote 4 MB to {place} under a limit of 1 MB."
+                return Finding(check, "failed", message, self.backend.remedies[check])
+        return Finding(check, "ok", f"What a program writes to {' and to '.join(places)} counts towards its limit.")
+
+    def _exit_status(self, check: str) -> Finding:
+        """A killed container has this status too."""
+        try:
+            failure = self._run(self._program("raise SystemExit(137)")).failure
+        except PlatformFault:
+            failure = None
+        is_blamed = failure is not None and failure.code is Failure.EXIT_STATUS
+        good, bad = (f"A program that exited with 137 was {verb} for it." for verb in ("blamed", "not blamed"))
+        return verdict(check, is_blamed, good, bad, self.backend.remedies[check])
+
+    def _disk(self, check: str) -> Finding:
+        """A container sees the size of the disk that it writes to, though not its name."""
+        size = int(_printed(self._run(self._program(_DISK_SIZE))))
+        # The size of some file systems moves a little with their content.
+        if same := [disk for disk in self.backend.disks() if abs(shutil.disk_usage(disk).total - size) < size / 1000]:
+            return Finding(check, "ok", f"Containers write to the disk of {same[0]}, whose free space is watched.")
+        message = f"Containers write to a disk of {size / MEGABYTE:,.0f} MB that DIVA_MIN_FREE_MB does not watch."
+        return Finding(check, "warning", message, self.backend.remedies[check])
 
     def _program(self, code: str, *arguments: str) -> Program:
         command = ["python3", "-S", "-c", code, *arguments]

@@ -15,6 +15,7 @@ from diva_platform.backends.base import Backend, Outcome, Program, Workspace
 from diva_platform.errors import Failure, Invalid, PlatformFault, RunFailed
 from diva_platform.images import bundled
 from diva_platform.images.model import Image
+from diva_platform.images.stored import StoredImage
 from diva_platform.scratch import Scratch
 from diva_platform.settings import Settings
 
@@ -37,9 +38,9 @@ class ProcessBackend(Backend):
             "Send result files instead, or ask the organizer to start an engine."
         )
 
-    pull = load = save = _refuse_image
+    platform = save = _refuse_image
 
-    def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
+    def prepare(self, image_id: str, stored: Callable[[], StoredImage], *, only_copy: bool = False) -> str:
         if not image_id.startswith(_BUNDLED_ID):
             raise PlatformFault("Only bundled code may run outside the sandbox.")
         return image_id
@@ -91,8 +92,8 @@ class _Workspace(folders.FolderWorkspace):
         failure = watched.failure or watching.failure_of(check) or watching.exited(status)
         failure = None if watched.cancelled else failure
         with (self._folder / "log").open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - watching.MAX_LOG_BYTES - 1))
-            log = watching.end_of(file.read())
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - watching.MAX_RAW_LOG_BYTES))
+            log = watching.end_of(file.read(), is_cut=start > 0)
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return replace(watched, failure=failure, exit_status=status, log=log, peak_memory_bytes=peak)
 

@@ -12,6 +12,8 @@ from diva_platform.backends.base import Outcome, Program
 from diva_platform.errors import Failure, RunFailed
 
 MAX_LOG_BYTES = 256 * 1024
+# What is read of a log's end, before its progress bars are taken out.
+MAX_RAW_LOG_BYTES = 3 * 2**20
 _CUT = b"[The log is cut: this is its end.]\n"
 _CHECK_SECONDS = 0.25
 _CANCEL_SECONDS = 1.0
@@ -85,7 +87,15 @@ def failure_of(check: Callable[[], object]) -> RunFailed | None:
 
 
 def end_of(log: bytes, *, is_cut: bool = False) -> bytes:
+    if b"\r" in log:
+        log = b"\n".join(map(_last_state, log.split(b"\n")))
     return _CUT + log[len(_CUT) - MAX_LOG_BYTES :] if is_cut or len(log) > MAX_LOG_BYTES else log
+
+
+def _last_state(line: bytes) -> bytes:
+    """A progress bar redraws its line after a carriage return, and would push all else out of the log."""
+    drawn = line.rstrip(b"\r")
+    return line[drawn.rfind(b"\r") + 1 :]
 
 
 def wrote_too_much(program: Program) -> RunFailed:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from diva_platform import accounts
 from diva_platform.catalog import pinning, pipelines, registrations, tasks
+from diva_platform.images.model import Image
 from diva_platform.manifests import bundled
 from diva_platform.manifests.model import MethodManifest, PipelineManifest, TaskManifest
 from diva_platform.runs.machine import Machine
@@ -17,7 +18,8 @@ _IMAGES = ("evaluators", "methods")
 _FOLDERS = ("evaluators", "tasks", "methods", "pipelines")
 
 
-def register(machine: Machine, say: Callable[[str], None]) -> None:
+def register(machine: Machine, say: Callable[[str], None]) -> list[Image]:
+    """Returns the images that the store should get a copy of, which takes too long for a server's start."""
     if not machine.backend.is_available():
         say(NO_ENGINE)
     pinned = {f"{accounts.BUNDLED}/{name}": _pin(machine, name, say) for name in _IMAGES}
@@ -32,9 +34,20 @@ def register(machine: Machine, say: Callable[[str], None]) -> None:
                 pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
             elif isinstance(manifest, MethodManifest):
                 registrations.add_version(session, owner, manifest, pinned[manifest.image], bundled=True)
+    wants_copies = machine.backend.is_available() and machine.store.settings.keep_images
+    return [one.image for one in pinned.values()] if wants_copies else []
+
+
+def keep_copies(machine: Machine, images: list[Image], say: Callable[[str], None]) -> None:
+    if missing := [image for image in images if not pinning.copy_of(machine.store, image.id)]:
+        say("Copying the bundled images into the store, in the background, for backups and other machines.")
+        for image in missing:
+            pinned = pinning.keep(machine, image)
+            with machine.store.write() as session:
+                pinning.record(session, pinned)
+        say("The bundled images are in the store.")
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:
-    if machine.backend.is_available():
-        return pinning.keep(machine, machine.backend.build_bundled(name, say))
-    return pinning.Pinned(machine.fallback.build_bundled(name, say), None, machine.fallback.name)
+    backend = machine.backend if machine.backend.is_available() else machine.fallback
+    return pinning.Pinned(backend.build_bundled(name, say), None, backend.name)

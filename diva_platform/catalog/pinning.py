@@ -1,103 +1,122 @@
-"""Gets an image onto the backend, and keeps a copy of it in the store."""
+"""Gets an image into the store and onto the backend, and records it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from diva_platform.backends.base import Backend
 from diva_platform.errors import Invalid
-from diva_platform.images import references
+from diva_platform.images import archives, checks, pulling, references
 from diva_platform.images.model import Credentials, Image
+from diva_platform.images.registries import RegistryAway
+from diva_platform.images.sources import Sources
+from diva_platform.images.stored import StoredImage
 from diva_platform.runs.machine import IS_SANDBOXED, Machine
+from diva_platform.settings import Settings
 from diva_platform.store import space
 from diva_platform.store.blobs import DamagedFile, StoredFile
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import PinnedImage
+
+# For a question to a registry while a person waits for the reply.
+BRIEF_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Pinned:
     image: Image
-    archive: StoredFile | None
+    # The index of its files in the store.
+    copy: StoredFile | None
     backend_name: str
-    # The store's copy was lost, and this one takes its place.
-    replaces_copy: bool = False
 
 
-def pin_at_once(machine: Machine, reference: str, credentials: Credentials | None, *, organizer: bool) -> Pinned | None:
-    """Pins an image that cannot be left to a worker, and returns None for any other.
-
-    A worker has no pull token, since none is stored, and it lacks an image that is only on this machine.
-    """
-    if organizer and not credentials and machine.backend.is_available() and (image := machine.backend.find(reference)):
-        if references.parse(reference).name in image.repositories:
-            # Its tag may have moved since. Some engines also give a digest to an image that no registry has.
-            with suppress(Invalid):
-                return pull(machine, reference)
-        return keep(machine, image)
-    return pull(machine, reference, credentials) if credentials else None
+def sources_of(
+    settings: Settings, name: str, credentials: Credentials | None = None, *, seconds: float = 30
+) -> Sources:
+    return Sources(settings, references.parse_allowed(name, settings.registries), credentials, seconds)
 
 
-def pull(machine: Machine, reference: str, credentials: Credentials | None = None) -> Pinned:
-    space.require_room(machine.store.settings)
-    image = _backend_for_images(machine).pull(reference, credentials)
-    try:
-        return keep(machine, image)
-    finally:
-        # Not earlier: from now on `diva gc` may remove it, and a run then needs the copy.
-        note_arrival(machine, image)
+def pull(machine: Machine, sources: Sources, digest: str | None, platforms: Sequence[str] = ()) -> Pinned:
+    """`digest` is what `sources.find_digest` has just given."""
+    store, platforms = machine.store, platforms or [backend_for_images(machine).platform()]
+    space.require_room(store.settings)
+    digest, stored = pulling.pull(store, sources, digest or sources.reference.version, platforms)
+    pinned = _make_runnable(machine, stored, is_kept=store.settings.keep_images)
+    return replace(pinned, image=replace(pinned.image, digest=digest))
 
 
 def load(machine: Machine, archive: StoredFile) -> Pinned:
-    space.require_room(machine.store.settings)
-    backend = _backend_for_images(machine)
-    return Pinned(backend.load(machine.store.blobs.path(archive["sha256"])), archive, backend.name)
+    store, platform = machine.store, backend_for_images(machine).platform()
+    with store.blobs.path(archive["sha256"]).open("rb") as file:
+        stored = archives.read(store, file, [platform], store.settings.max_image_bytes)
+    return _make_runnable(machine, stored, is_kept=True)
+
+
+def pin_local(machine: Machine, name: str) -> Pinned | None:
+    """For an organizer: the image that only this machine's backend has. None if a registry should be asked for it."""
+    if not (machine.backend.is_available() and (image := machine.backend.find(name))):
+        return None
+    if digest := image.sources.get(references.parse(name).name):
+        # If it is a copy of a pushed image, the tag may have moved since. Some engines give every image a digest.
+        with suppress(Invalid, RegistryAway):
+            if sources_of(machine.store.settings, name, seconds=BRIEF_SECONDS).find_digest(digest):
+                return None
+    checks.choose_platform(name, [image.platform], [machine.backend.platform()])
+    return keep(machine, image)
 
 
 def keep(machine: Machine, image: Image) -> Pinned:
+    """Copies an image from the backend into the store, unless that has it or keeps none."""
     store, backend = machine.store, machine.backend
-    with store.read() as session:
-        known = session.get(PinnedImage, image.id)
     if not store.settings.keep_images:
         return Pinned(image, None, backend.name)
-    if (kept := known.archive if known else None) and store.blobs.has(kept["sha256"]):
-        with suppress(DamagedFile):
-            store.blobs.path(kept["sha256"])
-            return Pinned(image, kept, backend.name)
-    # It is written twice: as the backend gives it, and into the store.
-    space.require_room(store.settings, 2 * image.size_bytes)
-    with store.scratch_folder() as folder:
-        backend.save(image.id, folder / "image.tar")
-        archive = store.blobs.put_file("image.tar", folder / "image.tar")
-    return Pinned(image, archive, backend.name, replaces_copy=bool(kept))
+    if not (copy := copy_of(store, image.id)):
+        with backend.save(image.id) as file:
+            stored = archives.read(store, file, [image.platform], store.settings.max_image_bytes)
+        copy = stored.put_index()
+    return Pinned(image, copy, backend.name)
+
+
+def copy_of(store: Store, image_id: str) -> StoredFile | None:
+    """None if the store has no copy, or has lost a part of it."""
+    with store.read() as session:
+        known = session.get(PinnedImage, image_id)
+    if not (known and (copy := known.archive)):
+        return None
+    with suppress(DamagedFile):
+        files = StoredImage.open(store.blobs, copy).files if copy.get("folder") else []
+        if all(store.blobs.has(file["sha256"]) and store.blobs.path(file["sha256"]) for file in (copy, *files)):
+            return copy
+    return None
 
 
 def record(session: Session, pinned: Pinned) -> None:
     image = pinned.image
     if (row := session.get(PinnedImage, image.id)) is None:
         session.add(row := PinnedImage(id=image.id, runner=pinned.backend_name, size_bytes=image.size_bytes))
-    if pinned.replaces_copy or not row.archive:
-        row.archive = pinned.archive
+    row.archive, row.entrypoint, row.cmd = pinned.copy or row.archive, list(image.entrypoint), list(image.cmd)
     session.flush()
 
 
-def note_arrival(machine: Machine, image: Image) -> None:
-    """So that `diva gc` knows the image as this platform's, even if no version comes of it.
-
-    It has its own transaction, since a refusal rolls back the one that would `record` the image.
-    """
-    with machine.store.read() as session:
-        if session.get(PinnedImage, image.id):
-            return
-    with machine.store.write() as session:
-        record(session, Pinned(image, None, machine.backend.name))
-
-
-def _backend_for_images(machine: Machine) -> Backend:
+def backend_for_images(machine: Machine) -> Backend:
     """A platform that has had a backend has merely lost it for now. On any other, the fallback refuses the image."""
     if machine.backend.is_available():
         return machine.backend
     with machine.store.read() as session:
         had_one = session.scalar(sa.select(PinnedImage.id).where(IS_SANDBOXED).limit(1))
     return machine.backend if had_one else machine.fallback
+
+
+def _make_runnable(machine: Machine, stored: StoredImage, *, is_kept: bool) -> Pinned:
+    """The backend takes the image now, so that a broken one is refused, and is not the platform's fault in a run."""
+    store, backend, image = machine.store, machine.backend, stored.describe()
+    with store.read() as session:
+        is_known = session.get(PinnedImage, image.id) is not None
+    if not is_known:
+        # So that `diva gc` knows the image as this platform's, even if no version comes of it.
+        with store.write() as session:
+            record(session, Pinned(image, None, backend.name))
+    backend.prepare(image.id, lambda: stored, only_copy=not is_kept)
+    return Pinned(image, stored.put_index() if is_kept else None, backend.name)

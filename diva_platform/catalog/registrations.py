@@ -1,22 +1,20 @@
-"""From a manifest to a version: checked at once, then pulled and pinned by the job RegisterMethod."""
+"""From a manifest to a version: checked at once, and completed once `fetching.py` has its image."""
 
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import calls, entry_limits, methods, pinning, tasks, turns
-from diva_platform.errors import DivaError, NotFound, PlatformFault, TooMany
-from diva_platform.images import references
-from diva_platform.images.model import Credentials
+from diva_platform.catalog import calls, delays, entry_limits, methods, pinning, tasks, turns
+from diva_platform.errors import NotFound, TooMany
+from diva_platform.images.registries import RegistryAway
 from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest
 from diva_platform.runs import queueing, staging
-from diva_platform.runs.machine import Machine
 from diva_platform.store import audit
-from diva_platform.store.blobs import DamagedFile, StoredFile
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
@@ -37,24 +35,26 @@ ARCHIVE_IMAGE = "archive"
 
 
 @dataclass(frozen=True)
-class Parts:
-    """What comes with a manifest. With neither `pinned` nor `archive`, a worker pulls its image."""
+class Deferred:
+    """An image that is still to be fetched."""
 
-    pinned: pinning.Pinned | None = None
+    digest: str | None = None
+    # For a private image whose registry is away: the cause, and what to call with the registration's id once it exists.
+    away: RegistryAway | None = None
+    hold_token: Callable[[str], None] = lambda _: None
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What comes with a manifest."""
+
+    image: pinning.Pinned | Deferred = field(default_factory=Deferred)
     archive: StoredFile | None = None
     # The files of a program that runs on the image.
     program: StoredFile | None = None
     # Inputs on which to try the method once, and the public split that they are from.
     sample: calls.Arguments | None = None
     sample_split_id: int | None = None
-
-
-def pin(machine: Machine, actor: accounts.Viewer, owner_id: int, image: str, body: Json) -> pinning.Pinned | None:
-    """Pin an image that a worker could not pull. `body` is the request's, which may have a pull token."""
-    token = body.get("pull_token")
-    credentials = Credentials(body.get("pull_user") or actor.name, token) if token else None
-    with turns.PULLING.take(owner_id) if credentials or actor.organizer else nullcontext():
-        return pinning.pin_at_once(machine, image, credentials, organizer=actor.organizer)
 
 
 def store_archive(store: Store, upload: calls.Upload) -> StoredFile:
@@ -84,8 +84,6 @@ def request(
         _resolve(session, manifest, ("entrypoint",), ())
     else:
         tasks.get(session, manifest.task)
-    if parts.pinned is None and parts.archive is None:
-        references.parse_allowed(manifest.image, session.store.settings.registries)
     registration = Registration(
         owner=owner,
         document=to_json(manifest),
@@ -98,8 +96,13 @@ def request(
     session.add(registration)
     session.flush()
     audit.record(session, actor, f"register-{manifest.kind}", f"{owner.name}/{manifest.name}", image=manifest.image)
-    if parts.pinned:
-        _complete(session, registration, parts.pinned)
+    if isinstance(image := parts.image, pinning.Pinned):
+        complete(session, registration, image)
+        return registration
+    registration.digest = image.digest
+    if image.away:
+        delays.leave_to_token_holder(session, registration, image.away)
+        sa.event.listen(session, "after_commit", lambda _: image.hold_token(registration.id), once=True)
     else:
         queues.enqueue(session, RegisterMethod(registration.id))
     return registration
@@ -127,34 +130,6 @@ def get(session: Session, registration_id: str) -> Registration:
 
 def not_found(registration_id: str) -> NotFound:
     return NotFound(f"There is no registration {registration_id!r} that you may see.")
-
-
-def prepare(machine: Machine, registration_id: str) -> None:
-    with machine.store.read() as session:
-        registration = get(session, registration_id)
-    if registration.status is not RegistrationStatus.PREPARING:
-        return
-    try:
-        if registration.archive:
-            pinned = pinning.load(machine, registration.archive)
-        else:
-            pinned = pinning.pull(machine, registration.document["image"])
-        try:
-            with machine.store.write_and_rest() as session:
-                _complete(session, get(session, registration_id), pinned)
-        finally:
-            # A loaded archive is noted no earlier, since `diva gc` cannot tell which image a registration has in one.
-            pinning.note_arrival(machine, pinned.image)
-    except DamagedFile as damage:
-        give_up(machine.store, registration_id, damage.message)
-    except PlatformFault:
-        raise
-    except DivaError as error:
-        _refuse(machine.store, registration_id, error.as_json())
-
-
-def give_up(store: Store, registration_id: str, message: str) -> None:
-    _refuse(store, registration_id, PlatformFault(f"The image could not be fetched. {message}").as_json())
 
 
 def add_version(
@@ -198,7 +173,7 @@ def _resolve(
     return resolved
 
 
-def _complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
+def complete(session: Session, registration: Registration, pinned: pinning.Pinned) -> None:
     if registration.status is not RegistrationStatus.PREPARING:
         return
     owner, sample, is_candidate = registration.owner, registration.sample, registration.waiter is not None
@@ -217,14 +192,10 @@ def _complete(session: Session, registration: Registration, pinned: pinning.Pinn
     _end(session, registration, RegistrationStatus.READY)
 
 
-def _refuse(store: Store, registration_id: str, error: Json) -> None:
-    with store.write() as session:
-        refuse(session, get(session, registration_id), error)
-
-
 def _end(session: Session, registration: Registration, status: RegistrationStatus) -> None:
     # The version and the trial refer to these files from here on; those of a refused one are garbage.
     registration.status = status
     registration.archive = registration.program = registration.sample = None
+    registration.delay_reason = registration.next_try_at = None
     if registration.waiter:
         queues.enqueue(session, registration.waiter)

@@ -59,3 +59,5 @@ UNPACKING = Turns(2)
 # other writer behind a long line.
 ENTERING, CALLING = Turns(1), Turns(1)
 PULLING = Turns(16)
+# Asking a registry for a digest, which must not wait behind other people's downloads.
+ASKING = Turns(32)

@@ -12,7 +12,7 @@ def report(copied: dict[str, Any], verb: str) -> None:
     summary = f"{verb}: {copied['rows']} rows, {copied['files']} files, {copied['unfinished_jobs']} unfinished jobs."
     output.report(copied, lambda _: output.line(summary))
     if count := copied["images_left_out"]:
-        output.say(f"Images that are on the engine only, because DIVA_KEEP_IMAGES was off: {count}.")
+        output.say(f"Images on the engine only, because DIVA_KEEP_IMAGES was off or they are being copied: {count}.")
     if repaired := copied["mended_files"]:
         output.say(
             f"Files that were damaged in the store or in the backup, and were repaired from the other: {len(repaired)}."

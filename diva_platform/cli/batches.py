@@ -13,10 +13,15 @@ def follow(connection: Connection, batch: Json) -> Json:
         output.say(f"warning: {warning}")
     if count := batch["entries_on_their_way"]:
         output.say(f"Entries that began before this batch and are still on their way: {count}. It waits for them.")
+    told = set()
     try:
         with output.progress("Running") as advance:
             for state in connection.follow(batch, lambda state: state["status"] != "running"):
                 advance(state["progress"]["done"], state["progress"]["total"])
+                for one in state["submissions"]:
+                    if (delay := one.get("delay")) and one["id"] not in told:
+                        told.add(one["id"])
+                        output.say(f"The batch waits for the image of {one['method']}. {delay['reason']}")
     except KeyboardInterrupt:
         output.say(f"Detached. The batch goes on; 'diva batch COMPETITION --watch {batch['id']}' follows it again.")
         raise SystemExit(130) from None

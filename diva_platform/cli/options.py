@@ -1,5 +1,6 @@
 """Options and helpers that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,17 @@ def connection() -> Connection:
 
 
 def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
-    user = click.option("--pull-user", help="The user name at a private image's registry. By default, your account's.")
+    user = click.option("--pull-user", help="Your name at a private image's registry. By default, the image's owner.")
     token = click.option(
         "--pull-token", envvar="DIVA_PULL_TOKEN", show_envvar=True, help="For a private image. Used once, and not kept."
     )
     return user(token(command))
+
+
+def is_archive(name: str) -> bool:
+    """Tells an image archive from an image's name, whose tag may end in anything."""
+    has_suffix = re.search(r"\.(tar(\.(gz|xz|bz2|zst))?|tgz|txz|tbz2?|tzst)$", name, re.IGNORECASE)
+    return bool(has_suffix) or (name.lower().endswith(".oci") and Path(name).is_file())
 
 
 def assignments(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform import accounts, policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import calls, methods, pinning, registrations
+from diva_platform.catalog import calls, fetching, methods, registrations
 from diva_platform.divaservices import documents, downloads, highlighters, services, translation
 from diva_platform.divaservices.errors import ProtocolError, invalid_as
 from diva_platform.divaservices.mime_types import picture_options
@@ -59,12 +59,12 @@ def register(machine: Machine, who: Viewer, body: object, *, after: Algorithm | 
         target = _destination(session, who, description, is_next=after is not None)
         if isinstance(target, Algorithm):
             return target
-        registrations.check_limits(session, who, accounts.get(session, who.name), is_alone=True)
+        registrations.check_limits(session, who, owner := accounts.get(session, who.name), is_alone=True)
     space.require_room(store.settings)
     manifest = manifest_at(target)
     parts = registrations.Parts(
         sample=_sample(store, who, description, manifest, method["testData"]) if method["testData"] else None,
-        pinned=pinning.pin_at_once(machine, manifest.image, None, organizer=who.organizer),
+        image=fetching.begin(machine, owner.id, manifest.image, trusted=who.organizer),
     )
     with store.write() as session:
         # Another request may have come first, while the test data were fetched.
@@ -88,8 +88,11 @@ def get(session: Session, who: Viewer, identifier: str, *, error_type: str = "Me
 def status(session: Session, who: Viewer, algorithm: Algorithm) -> Json:
     state = services.state_of(session, algorithm)
     seconds, executions = services.statistics(session, algorithm.registration.version)
+    message = _MESSAGES.get(state) or _failure(session, who, algorithm)
+    if (pending := algorithm.registration).next_try_at:
+        message = f"{pending.delay_reason} The next try is at {pending.next_try_at:%Y-%m-%d %H:%M:%S} UTC."
     return {
-        "status": {"statusCode": state, "statusMessage": _MESSAGES.get(state) or _failure(session, who, algorithm)},
+        "status": {"statusCode": state, "statusMessage": message},
         "statistics": {"runtime": seconds, "executions": executions},
     }
 

@@ -1,157 +1,153 @@
-"""Reads what `docker save` wrote, and passes on the image alone: without tags, and with every layer verified."""
+"""Takes the image of an archive into the store: what `docker save` writes, or an OCI layout. Tags are ignored."""
 
-import gzip
-import hashlib
 import io
 import json
 import posixpath
+import shutil
 import tarfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, cast
 
-import zstandard
-
 from diva_platform.errors import Invalid
-from diva_platform.images import checks
+from diva_platform.images import checks, compression, oci, stored
+from diva_platform.store import space
+from diva_platform.store.blobs import CHUNK_BYTES
+from diva_platform.store.database import Store
 
 _NAME = "The image in the archive"
-_REMEDY = "Make it with 'docker save -o image.tar IMAGE'; it may be gzipped."
-_CHUNK_BYTES = 2**20
+_REMEDY = "Make it with 'docker save -o image.tar IMAGE', or as an OCI archive; it may be compressed."
 _MAX_MEMBERS = 10_000
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
-# A name, a size, and the content in pieces.
-Member = tuple[str, int, Iterable[bytes]]
+# For headers, and for the description of an image that is just at the limit.
+_SPARE_BYTES = 2**20
+# The names of an image's configuration and of its layers.
+_Names = tuple[str, list[str]]
 
 
-class _Bounded:
-    """Limits each read, since tarfile reads a header's extension whole, however large it claims to be."""
+def read(store: Store, file: io.BufferedReader, platforms: Sequence[str], max_bytes: int) -> stored.StoredImage:
+    """Raises Invalid or TooLarge."""
+    with store.scratch_folder() as folder:
+        try:
+            files = _Files(store, file, folder, max_bytes)
+        except (tarfile.TarError, RecursionError, ValueError, *compression.ERRORS):
+            raise Invalid(f"The file is not an image archive, or it is damaged or cut short. {_REMEDY}") from None
+        with oci.well_formed(f"The archive's description of its image is broken. {_REMEDY}"):
+            config, layers = _choose(files, platforms)
+            checks.check_layer_count(_NAME, len(layers))
+            paths = [files.find(name) for name in (config, *layers)]
+        kept = {}
+        for path in dict.fromkeys(paths):
+            space.require_room(store.settings, path.stat().st_size)
+            kept[path] = store.blobs.put_file("part", path)
+            path.unlink()
+    return stored.verified(_NAME, store.blobs, kept[paths[0]], [kept[path] for path in paths[1:]], max_bytes=max_bytes)
+
+
+class _Files:
+    """Unpacks an archive in one pass, under names of its own, since a compressed one cannot be read in any order."""
+
+    def __init__(self, store: Store, file: io.BufferedReader, folder: Path, max_bytes: int) -> None:
+        self._paths: dict[str, Path] = {}
+        self._links: dict[str, str] = {}
+        stream = _Forward(compression.unpacked(file))
+        with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r:") as archive:
+            for count, member in enumerate(archive):
+                if count >= _MAX_MEMBERS:
+                    raise Invalid(
+                        f"The archive holds over {_MAX_MEMBERS:,} files, as 'docker export' writes. {_REMEDY}"
+                    )
+                checks.check_size(_NAME, member.offset_data + member.size - _SPARE_BYTES, max_bytes)
+                name = posixpath.normpath(member.name)
+                if member.issym() or member.islnk():
+                    # A layer that occurs twice is saved once, and linked to.
+                    beside = posixpath.dirname(name) if member.issym() else ""
+                    self._links[name] = posixpath.normpath(posixpath.join(beside, member.linkname))
+                elif member.isreg() and not member.issparse():
+                    space.require_room(store.settings, member.size)
+                    self._paths[name] = folder / str(count)
+                    with self._paths[name].open("wb") as target:
+                        shutil.copyfileobj(cast(IO[bytes], archive.extractfile(member)), target, CHUNK_BYTES)
+                    stream.spared_bytes += member.size
+        # An unpacked image may have been packed again with its folder.
+        tops = (posixpath.dirname(name) for name in self._paths if name.endswith(("manifest.json", "oci-layout")))
+        self._top = min((top for top in tops if "__MACOSX" not in top), key=len, default="")
+
+    def has(self, name: str) -> bool:
+        return self._full(name) in self._paths
+
+    def find(self, name: str) -> Path:
+        if not self.has(name):
+            raise Invalid(f"The archive lacks {name[:200]}. {_REMEDY}")
+        return self._paths[self._full(name)]
+
+    def json(self, name: str) -> Any:
+        if (path := self.find(name)).stat().st_size > checks.MAX_JSON_BYTES:
+            raise ValueError(name)
+        return json.loads(path.read_bytes())
+
+    def _full(self, name: str) -> str:
+        full = posixpath.normpath(posixpath.join(self._top, name))
+        return self._links.get(full, full)
+
+
+class _Forward:
+    """Lets tarfile go through a stream that cannot seek. It keeps every header, however large, so those are limited."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.seek, self.tell, self.seekable = stream, stream.seek, stream.tell, stream.seekable
+        self._stream, self._position, self.spared_bytes = stream, 0, 0
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= 2 * checks.MAX_JSON_BYTES:
+        if not 0 <= size <= CHUNK_BYTES:
             raise tarfile.ReadError("oversized header")
-        return self._stream.read(size)
+        content = self._stream.read(size)
+        self._position += len(content)
+        return content
+
+    def seek(self, position: int) -> None:
+        if position < self._position or self._position - self.spared_bytes > 4 * checks.MAX_JSON_BYTES:
+            raise tarfile.ReadError("oversized headers")
+        while self._position < position and self.read(min(position - self._position, CHUNK_BYTES)):
+            pass
+
+    def tell(self) -> int:
+        return self._position
 
 
-@contextmanager
-def untagged(path: Path, *, platform: str, max_bytes: int) -> Iterator[Iterator[bytes]]:
-    """Yields a new archive, in pieces. Raises Invalid or TooLarge."""
-    with ExitStack() as stack:
-        stream = _unzipped(stack.enter_context(path.open("rb")))
-        if isinstance(stream, zstandard.ZstdDecompressionReader):
-            raise Invalid(f"An archive cannot be compressed with zstd as a whole. {_REMEDY}")
-        with _readable():
-            archive = stack.enter_context(tarfile.open(fileobj=cast(IO[bytes], _Bounded(stream)), mode="r:"))
-            members = _members(archive, max_bytes)
-            config, layers = _image(archive, members, platform)
-            _verify(archive, layers, max_bytes)
-        yield tar_pieces(_files(archive, config, layers))
+def _choose(files: _Files, platforms: Sequence[str]) -> _Names:
+    """Docker's list comes first, as some versions write a faulty index beside it. But it names one architecture."""
+    is_oci = files.has("index.json")
+    listed = files.json("manifest.json") or [] if files.has("manifest.json") or not is_oci else []
+    images = {entry["Config"]: list(entry["Layers"] or ()) for entry in listed}
+    if len(images) > _MAX_MEMBERS // 100:
+        raise ValueError(listed)
+    offered = {config: checks.platform_of(files.json(config)) for config in images}
+    if is_oci and set(offered.values()).isdisjoint(platforms):
+        try:
+            return _of_index(files, platforms)
+        except Invalid:
+            # Where the index names an architecture whose files were left out, Docker's list gives the better refusal.
+            if not images:
+                raise
+    wanted = checks.choose_platform(_NAME, offered.values(), platforms)
+    images = {config: layers for config, layers in images.items() if offered[config] == wanted}
+    if len(images) != 1:
+        raise Invalid(f"The archive holds {len(images)} images. Save just one, by its name and tag.")
+    return images.popitem()
 
 
-def tar_pieces(members: Iterable[Member]) -> Iterator[bytes]:
-    """A tar archive that is made as it is read, which `tarfile` cannot do."""
-    for name, size, content in members:
-        header = tarfile.TarInfo(name)
-        header.size = size
-        yield header.tobuf()
-        yield from content
-        yield bytes(-size % tarfile.BLOCKSIZE)
-    yield bytes(2 * tarfile.BLOCKSIZE)
+def _of_index(files: _Files, platforms: Sequence[str]) -> _Names:
+    def name_of(digest: str) -> str:
+        return f"blobs/{digest.replace(':', '/')}"
+
+    index = files.json("index.json")
+    # Unlike a registry's index, this one lists whatever images were saved.
+    if len(same := {one["digest"] for one in index["manifests"] if _fits(one, platforms)}) > 1:
+        raise Invalid(f"The archive holds {len(same)} images. Save just one, by its name and tag.")
+    config, layers = oci.parts(_NAME, index, lambda digest: files.json(name_of(digest)), platforms)
+    checks.choose_platform(_NAME, [checks.platform_of(files.json(name_of(config.digest)))], platforms)
+    return name_of(config.digest), [name_of(layer.digest) for layer in layers]
 
 
-@contextmanager
-def _readable() -> Iterator[None]:
-    try:
-        yield
-    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError):
-        raise Invalid(f"The file is not an image archive, or it is damaged or cut short. {_REMEDY}") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Invalid(f"The archive's description of its image is broken. {_REMEDY}") from None
-
-
-def _unzipped(stream: IO[bytes]) -> IO[bytes]:
-    start = cast(io.BufferedReader, stream).peek(4)[:4]
-    if start == _ZSTD:
-        # The containerd image store saves layers as their registry had them.
-        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if start.startswith(_GZIP) else stream
-
-
-def _members(archive: tarfile.TarFile, max_bytes: int) -> dict[str, tarfile.TarInfo]:
-    members = {}
-    for count, member in enumerate(archive):
-        if count >= _MAX_MEMBERS:
-            raise Invalid(f"The archive holds over {_MAX_MEMBERS:,} files, as 'docker export' writes. {_REMEDY}")
-        checks.check_size(_NAME, member.offset_data + member.size, max_bytes)
-        members[posixpath.normpath(member.name)] = member
-    return members
-
-
-def _find(members: dict[str, tarfile.TarInfo], name: str) -> tarfile.TarInfo:
-    member = members.get(posixpath.normpath(name))
-    # A layer that occurs twice is saved once, and linked to.
-    if member and (member.issym() or member.islnk()):
-        folder = posixpath.dirname(name) if member.issym() else ""
-        member = members.get(posixpath.normpath(posixpath.join(folder, member.linkname)))
-    if member is None or not member.isreg():
-        raise Invalid(f"The archive lacks {name[:200]}. {_REMEDY}")
-    return member
-
-
-def _open(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
-    return cast(IO[bytes], archive.extractfile(member))
-
-
-def _image(
-    archive: tarfile.TarFile, members: dict[str, tarfile.TarInfo], platform: str
-) -> tuple[bytes, list[tuple[tarfile.TarInfo, str]]]:
-    """The image's configuration, and each layer with the digest that it must have."""
-
-    def read(name: str) -> bytes:
-        return _open(archive, _find(members, name)).read(checks.MAX_JSON_BYTES)
-
-    entries: dict[str, Any] = {entry["Config"]: entry for entry in json.loads(read("manifest.json"))}
-    if len(entries) != 1:
-        raise Invalid(f"The archive holds {len(entries)} images. Save just one, by its name and tag.")
-    [entry] = entries.values()
-    content = read(entry["Config"])
-    config = json.loads(content)
-    checks.check_platform(_NAME, [checks.platform_of(config)], platform)
-    checks.check_layer_count(_NAME, len(entry["Layers"]))
-    layers = [_find(members, name) for name in entry["Layers"]]
-    return content, list(zip(layers, map(str, config["rootfs"]["diff_ids"]), strict=True))
-
-
-def _verify(archive: tarfile.TarFile, layers: list[tuple[tarfile.TarInfo, str]], max_bytes: int) -> None:
-    """An engine skips the layers that it already has, so it would accept any file in their place."""
-    digests, unpacked_bytes = {}, 0
-    for member in _in_order(layers):
-        digest, layer = hashlib.sha256(), _unzipped(_open(archive, member))
-        while chunk := layer.read(_CHUNK_BYTES):
-            unpacked_bytes += len(chunk)
-            checks.check_size(_NAME, unpacked_bytes, max_bytes)
-            digest.update(chunk)
-        digests[member] = f"sha256:{digest.hexdigest()}"
-    if any(digests[member] != wanted for member, wanted in layers):
-        raise Invalid(f"A layer in the archive is not the one that its image names. {_REMEDY}")
-
-
-def _in_order(layers: list[tuple[tarfile.TarInfo, str]]) -> list[tarfile.TarInfo]:
-    # Going back in a gzipped file means reading it again from its start.
-    return sorted({member for member, _ in layers}, key=lambda member: member.offset)
-
-
-def _files(archive: tarfile.TarFile, config: bytes, layers: list[tuple[tarfile.TarInfo, str]]) -> Iterator[Member]:
-    for member in _in_order(layers):
-        yield f"layer-{member.offset}.tar", member.size, iter(partial(_open(archive, member).read, _CHUNK_BYTES), b"")
-    names = [f"layer-{member.offset}.tar" for member, _ in layers]
-    manifest = json.dumps([{"Config": "config.json", "RepoTags": None, "Layers": names}]).encode()
-    yield "config.json", len(config), [config]
-    yield "manifest.json", len(manifest), [manifest]
+def _fits(entry: Any, platforms: Sequence[str]) -> bool:
+    platform = entry.get("platform") or {}
+    return checks.platform_of(platform) == platforms[0] and not platform.get("variant")

@@ -1,6 +1,6 @@
 """The refusals that hold for an image wherever it comes from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from diva_platform.errors import Invalid, TooLarge
@@ -14,13 +14,15 @@ def platform_of(config: Mapping[str, Any]) -> str:
     return f"{config.get('os') or 'linux'}/{config.get('architecture') or 'unknown'}"
 
 
-def check_platform(name: str, platforms: Iterable[str], wanted: str) -> None:
+def choose_platform(name: str, platforms: Iterable[str], wanted: Sequence[str]) -> str:
+    """Returns the first of `wanted` that is among the image's `platforms`."""
     offered = sorted(set(platforms) - {"unknown/unknown"})
-    if wanted not in offered:
-        raise Invalid(
-            f"{name} was built for {', '.join(offered) or 'no known architecture'}, but this server's architecture "
-            f"is {wanted}. Rebuild it with 'docker build --platform {wanted}'."
-        )
+    if chosen := next((platform for platform in wanted if platform in offered), None):
+        return chosen
+    raise Invalid(
+        f"{name} was built for {', '.join(offered)[:200] or 'no known architecture'}, but this server's architecture "
+        f"is {wanted[0]}. Rebuild it with 'docker build --platform {wanted[0]}'."
+    )
 
 
 def check_size(name: str, size_bytes: int, max_bytes: int) -> None:

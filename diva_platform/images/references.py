@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from diva_platform.errors import Invalid
+from diva_platform.images.model import Credentials
 
 DOCKER_HUB = "docker.io"
 _MAX_CHARACTERS = 512
@@ -30,7 +31,7 @@ class Reference:
 def parse(text: str) -> Reference:
     first, slash, rest = text.partition("/")
     has_registry = slash and ("." in first or ":" in first or first == "localhost")
-    registry, name = (_canonical(first), rest) if has_registry else (DOCKER_HUB, text)
+    registry, name = (canonical(first), rest) if has_registry else (DOCKER_HUB, text)
     found = _NAME.fullmatch(name) if len(text) <= _MAX_CHARACTERS and _HOST.fullmatch(registry) else None
     if not found:
         raise Invalid(
@@ -45,7 +46,7 @@ def parse(text: str) -> Reference:
 
 def parse_allowed(text: str, registries: Sequence[str]) -> Reference:
     reference = parse(text)
-    if reference.registry not in map(_canonical, registries):
+    if reference.registry not in map(canonical, registries):
         raise Invalid(
             f"{text} is on {reference.registry}, a registry that is not allowed here. "
             f"Push it to one of {', '.join(registries)}, or send an archive made with 'docker save'."
@@ -53,5 +54,13 @@ def parse_allowed(text: str, registries: Sequence[str]) -> Reference:
     return reference
 
 
-def _canonical(registry: str) -> str:
+def credentials(name: str, username: str | None, token: str | None, *, second_guess: str) -> Credentials | None:
+    """With no `username`, the image's owner is the likeliest."""
+    if not token:
+        return None
+    guesses = dict.fromkeys([parse(name).repository.partition("/")[0], second_guess])
+    return Credentials((username.strip(),) if username else tuple(guesses), token.strip())
+
+
+def canonical(registry: str) -> str:
     return DOCKER_HUB if registry.lower() in _HUB_NAMES else registry.lower()

@@ -1,24 +1,22 @@
-"""Asks a registry about an image before the engine pulls it.
-
-An engine that already has an image's layers does not ask for them, so a pull alone proves no access to them.
-It also learns the size and architecture only after the download.
-"""
+"""Speaks the OCI distribution protocol with one repository, and tells whose fault a refusal is."""
 
 import hashlib
-import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+from urllib.parse import urlsplit
 
 import requests
+import urllib3
 from requests.auth import HTTPBasicAuth
 
 from diva_platform.errors import Invalid, PlatformFault
-from diva_platform.images import checks
+from diva_platform.images import checks, oci
 from diva_platform.images.model import Credentials
 from diva_platform.images.references import DOCKER_HUB, Reference
 
-_SECONDS = 30
-_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_CHUNK_BYTES = 2**18
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json",
@@ -26,125 +24,180 @@ _MANIFEST_TYPES = (
     "application/vnd.docker.distribution.manifest.list.v2+json",
     "application/vnd.docker.distribution.manifest.v2+json",
 )
+_BROKEN = (requests.RequestException, urllib3.exceptions.HTTPError)
 
 
-def vet(reference: Reference, credentials: Credentials | None, *, platform: str, max_bytes: int) -> tuple[str, str]:
-    """The digest that `docker push` printed, which may stand for several architectures, and that of this one."""
-    try:
-        with _Session() as session:
-            return _vet(_Repository(session, reference, credentials), reference, platform, max_bytes)
-    except requests.RequestException as error:
-        # The error's own text may hold a signed address.
-        raise PlatformFault(f"The registry {reference.registry} cannot be reached ({type(error).__name__}).") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Invalid(
-            f"{reference.text} is not an image in a current format. Build and push it again with a recent Docker."
-        ) from None
+class RegistryAway(PlatformFault):
+    """A rate limit or an outage. `retry_seconds` is how long the registry asked us to wait, or 0."""
+
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
 
 
-def _vet(repository: "_Repository", reference: Reference, platform: str, max_bytes: int) -> tuple[str, str]:
-    name = reference.text
-    digest, manifest = repository.document("manifests", reference.version)
-    platform_digest = digest
-    if "manifests" in manifest:
-        # Of several variants of one architecture, the plainest wins, since every processor runs it.
-        entries = sorted(manifest["manifests"], key=lambda entry: entry.get("platform", {}).get("variant", ""))
-        offered = {checks.platform_of(entry.get("platform", {})): entry for entry in reversed(entries)}
-        checks.check_platform(name, offered, platform)
-        platform_digest, manifest = repository.document("manifests", _digest(offered[platform]))
-    layers = manifest["layers"]
-    _, config = repository.document("blobs", _digest(manifest["config"]))
-    checks.check_platform(name, [checks.platform_of(config)], platform)
-    checks.check_layer_count(name, len(layers))
-    if any(layer.get("urls") for layer in layers):
-        raise Invalid(f"{name} has layers outside its registry. Build it on an ordinary Linux image.")
-    checks.check_size(name, sum(map(repository.blob_size, {_digest(layer) for layer in layers})), max_bytes)
-    return digest, platform_digest
+class Denied(Invalid):
+    """The registry does not have the image, or does not give it to this login."""
 
 
-def _digest(descriptor: dict[str, Any]) -> str:
-    if not _DIGEST.fullmatch(digest := str(descriptor["digest"])):
-        raise ValueError(digest)
-    return digest
+class LoginRefused(Denied):
+    pass
 
 
-class _Session(requests.Session):
+class Repository(requests.Session):
+    """`mirror` is an address to ask in place of the image's own registry. Its path goes before the repository's."""
+
+    def __init__(
+        self, reference: Reference, credentials: Credentials | None, *, mirror: str = "", seconds: float = 30
+    ) -> None:
+        super().__init__()
+        self._reference, self._credentials, self._seconds = reference, credentials, seconds
+        address = mirror or ("registry-1.docker.io" if reference.registry == DOCKER_HUB else reference.registry)
+        scheme = "http" if _LOOPBACK.fullmatch(address.partition("/")[0]) else "https"
+        parts = urlsplit(address if "://" in address else f"{scheme}://{address}")
+        self._scheme, self._host = parts.scheme, parts.netloc
+        self._path = f"{parts.path.rstrip('/').removesuffix('/v2')}/{reference.repository}".lstrip("/")
+        self.title = f"The mirror of {reference.registry}" if mirror else f"The registry {reference.registry}"
+        # Without an `auth` of its own, requests would send the server's ~/.netrc.
+        self.auth = _bearer(None)
+        self.headers.update({"Accept": ", ".join((*_MANIFEST_TYPES, "*/*")), "Accept-Encoding": "identity"})
+
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
         """After a redirect, requests would add the login from the server's ~/.netrc."""
         if self.should_strip_auth(response.url, prepared_request.url):  # type: ignore[no-untyped-call]
             prepared_request.headers.pop("Authorization", None)
 
+    def digest_of(self, version: str) -> str | None:
+        """Asks with HEAD, which Docker Hub does not count as a pull. None if the registry does not tell."""
+        with self._ask("HEAD", f"manifests/{version}", tolerated=(405, 501)) as response:
+            digest = version if oci.DIGEST.fullmatch(version) else response.headers.get("Docker-Content-Digest", "")
+            return digest if response.ok and oci.DIGEST.fullmatch(digest) else None
 
-class _Repository:
-    def __init__(self, session: requests.Session, reference: Reference, credentials: Credentials | None) -> None:
-        self._session, self._reference, self._credentials = session, reference, credentials
-        host = "registry-1.docker.io" if reference.registry == DOCKER_HUB else reference.registry
-        self._scheme = "http" if _LOOPBACK.fullmatch(host) else "https"
-        self._url = f"{self._scheme}://{host}/v2/{reference.repository}"
-        # Without an `auth` of its own, requests would send the server's ~/.netrc.
-        self._auth: Any = _bearer(None)
+    def manifest(self, version: str) -> bytes:
+        with self._ask("GET", f"manifests/{version}") as response:
+            content: bytes = response.raw.read(checks.MAX_JSON_BYTES + 1, decode_content=True)
+        if len(content) > checks.MAX_JSON_BYTES:
+            raise Invalid(f"The manifest of {self._reference.text} is larger than {checks.MAX_JSON_BYTES // 2**20} MB.")
+        if oci.DIGEST.fullmatch(version) and version != f"sha256:{hashlib.sha256(content).hexdigest()}":
+            raise RegistryAway(f"{self.title} sent another manifest than the one that was asked for.")
+        return content
 
-    def document(self, kind: str, version: str) -> tuple[str, Any]:
-        """Its digest and content."""
-        content = b""
-        with self._get(kind, version) as response:
-            for chunk in response.iter_content(2**16):
-                if len(content := content + chunk) > checks.MAX_JSON_BYTES:
-                    raise ValueError(version)
-        digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
-        if _DIGEST.fullmatch(version) and digest != version:
-            raise ValueError(version)
-        return digest, json.loads(content)
+    def require_access(self) -> None:
+        """Listing tags needs the right to pull, but is no pull."""
+        with self._ask("GET", "tags/list?n=1"):
+            pass
 
-    def blob_size(self, digest: str) -> int:
-        """The body is left unread. HEAD would not do: a redirect's address may be signed for GET alone."""
-        with self._get("blobs", digest) as response:
-            return int(response.headers.get("Content-Length", 0))
+    def require_blob(self, blob: oci.Descriptor) -> None:
+        with suppress(Denied, RegistryAway), self._ask("HEAD", f"blobs/{blob.digest}"):
+            return
+        # A redirect's address may be signed for GET alone. The body is left unread.
+        with self._ask("GET", f"blobs/{blob.digest}", {"Range": "bytes=0-0"}):
+            pass
 
-    def _get(self, kind: str, version: str) -> requests.Response:
+    def download(self, blob: oci.Descriptor, file: IO[bytes]) -> None:
+        """Goes on from the end of `file`, and again after each break, for as long as that brings more."""
+        while True:
+            before = file.tell()
+            try:
+                return self._download_rest(blob, file)
+            except RegistryAway:
+                if not before < file.tell() < blob.size:
+                    raise
+
+    def _download_rest(self, blob: oci.Descriptor, file: IO[bytes]) -> None:
+        rest = {"Range": f"bytes={file.tell()}-"} if 0 < file.tell() < blob.size else {}
+        with self._ask("GET", f"blobs/{blob.digest}", rest) as response:
+            if response.status_code != 206:
+                file.truncate(file.seek(0))
+            # Some stores label a gzipped layer with a Content-Encoding, which must not be undone.
+            for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
+                if file.tell() + len(chunk) > blob.size:
+                    file.truncate(file.seek(0))
+                    raise RegistryAway(f"{self.title} sent more of a layer than its manifest says that there is.")
+                file.write(chunk)
+        if file.tell() < blob.size:
+            raise RegistryAway(f"{self.title} sent only a part of a layer.")
+
+    @contextmanager
+    def _ask(
+        self, method: str, path: str, headers: dict[str, str] | None = None, *, tolerated: tuple[int, ...] = ()
+    ) -> Iterator[requests.Response]:
         def send() -> requests.Response:
-            url = f"{self._url}/{kind}/{version}"
-            headers = {"Accept": ", ".join(_MANIFEST_TYPES), "Accept-Encoding": "identity"}
-            return self._session.get(url, headers=headers, auth=self._auth, stream=True, timeout=_SECONDS)
+            url = f"{self._scheme}://{self._host}/v2/{self._path}/{path}"
+            return self.request(method, url, headers=headers, stream=True, timeout=self._seconds)
 
-        response = send()
-        if response.status_code == 401:
-            response.close()
-            self._log_in(response.headers.get("WWW-Authenticate", ""))
-            response = send()
-        if kind == "blobs" and response.status_code == 404:
-            response.close()
-            raise Invalid(f"The registry lacks a part of {self._reference.text} ({version}). Push the image again.")
-        return self._checked(response)
+        try:
+            response, logins = send(), []
+            # A token lasts some minutes, so any request may be the one that needs a new one.
+            for username in self._credentials.usernames if self._credentials else ("",):
+                if response.status_code == 401 and not self._is_elsewhere(response):
+                    response.close()
+                    challenge = response.headers.get("WWW-Authenticate", "")
+                    if is_taken := self._log_in(challenge, username):
+                        response = send()
+                    logins.append(is_taken and (response.status_code != 401 or challenge.lower().startswith("bearer")))
+            with response:
+                if not response.ok and response.status_code not in tolerated:
+                    raise self._refusal(response, path, is_logged_in=any(logins) or not logins)
+                yield response
+        except _BROKEN as error:
+            # The error's own text may hold a signed address.
+            raise RegistryAway(f"{self.title} cannot be reached ({type(error).__name__}).") from None
 
-    def _log_in(self, challenge: str) -> None:
-        if credentials := self._credentials:
-            login: Any = HTTPBasicAuth(credentials.username.encode(), credentials.token.encode())
-        else:
-            login = _bearer(None)
+    def _log_in(self, challenge: str, username: str) -> bool:
+        """Returns False if the service that gives out tokens refuses."""
+        login: Any = _bearer(None)
+        if self._credentials:
+            login = HTTPBasicAuth(username.encode(), self._credentials.token.encode())
         fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
         if challenge.lower().startswith("bearer") and fields.get("realm", "").startswith(("https:", self._scheme)):
-            query = {"service": fields.get("service"), "scope": f"repository:{self._reference.repository}:pull"}
-            reply = self._checked(self._session.get(fields["realm"], params=query, auth=login, timeout=_SECONDS)).json()
-            login = _bearer(reply.get("token") or reply["access_token"])
-        self._auth = login
+            query = {"service": fields.get("service"), "scope": f"repository:{self._path}:pull"}
+            response = self.get(fields["realm"], params=query, auth=login, timeout=self._seconds)
+            if away := self._trouble(response):
+                raise away
+            if not response.ok:
+                return False
+            reply = response.json()
+            login = _bearer(reply.get("token") or reply.get("access_token"))
+        self.auth = login
+        return True
 
-    def _checked(self, response: requests.Response) -> requests.Response:
-        if response.ok:
-            return response
-        response.close()
-        reference = self._reference
-        if response.status_code == 429:
-            raise PlatformFault(
-                f"The registry {reference.registry} allows this server no more pulls for now. "
-                "Try again later, give a pull token, or send an archive made with 'docker save'."
+    def _is_elsewhere(self, response: requests.Response) -> bool:
+        return bool(response.history) and urlsplit(response.url).netloc != self._host
+
+    def _trouble(self, response: requests.Response) -> RegistryAway | None:
+        status, seconds = response.status_code, 0.0
+        with suppress(urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
+            seconds = urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+        if status == 429:
+            whom = "this login" if self._credentials else "this server"
+            return RegistryAway(f"{self.title} allows {whom} no more pulls for now.", seconds)
+        # A registry refuses in JSON. A web page comes from a firewall or a proxy before it.
+        is_blocked = status == 403 and "html" in response.headers.get("Content-Type", "")
+        if status in (407, 408) or status >= 500 or is_blocked:
+            return RegistryAway(f"{self.title} answered with status {status}.", seconds)
+        return None
+
+    def _refusal(self, response: requests.Response, path: str, *, is_logged_in: bool) -> Exception:
+        reference, (kind, _, version) = self._reference, path.partition("/")
+        if away := self._trouble(response):
+            return away
+        if self._credentials and not is_logged_in:
+            return LoginRefused(
+                f"{self.title} refused the pull token for the user {' and for '.join(self._credentials.usernames)}. "
+                "Give your name there as --pull-user, and check that the token is valid and may read the image."
             )
-        if response.status_code == 408 or response.status_code >= 500:
-            raise PlatformFault(f"The registry {reference.registry} answered with status {response.status_code}.")
+        if kind == "blobs" and response.status_code == 404:
+            return Denied(f"The registry lacks a part of {reference.text} ({version}). Push the image again.")
+        if kind == "blobs" or self._is_elsewhere(response):
+            # The manifest was given, so the right to the image is not in question.
+            host = urlsplit(response.url).hostname
+            return RegistryAway(f"{self.title} keeps its files at {host}, which answered with {response.status_code}.")
         remedy = "that the pull token may read it" if self._credentials else "give a pull token if it is private"
-        tried = "" if reference.text.endswith(reference.version) else " It names no tag, so :latest was tried."
-        raise Invalid(
-            f"The image {reference.text} was not found on {reference.registry}, or access to it was denied.{tried} "
+        note = "" if reference.text.endswith(reference.version) else " It names no tag, so :latest was tried."
+        if kind == "manifests" and version != reference.version:
+            note = f" It was asked for as {version}, which is what its name stood for at first."
+        return Denied(
+            f"The image {reference.text} was not found on {reference.registry}, or access to it was denied.{note} "
             f"Check its name and tag, that it was pushed, and {remedy}."
         )
 

@@ -47,9 +47,9 @@ def resolve(
         if part := next(filter(None, (_hard_coded_file(word, paths) for word in command[1:])), None):
             raise Invalid(f"The command names {part!r}, which will not be this run's file. Name the files {remedy}.")
         command = _append(command, arguments)
-    elif left_out := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
+    elif unnamed := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
         raise Invalid(
-            f"The command '{shlex.join(command)}' leaves out {', '.join(left_out)}. "
+            f"The command '{shlex.join(command)}' leaves out {', '.join(unnamed)}. "
             f"Name every file, {remedy}. Or name none, to have them appended."
         )
     for name in own_values:
@@ -76,6 +76,30 @@ def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
             # The placeholders are replaced in a single step, so that braces inside a value stay as they are.
             words.append(_PLACEHOLDER.sub(lambda m: values.get(m[1], "") if m[1] in ports else m[0], template))
     return words
+
+
+def left_out(manifest: MethodManifest, entrypoint: Sequence[str], cmd: Sequence[str]) -> str | None:
+    """For a method that failed: the part of its image that the command skips, with a command that has it.
+
+    An ENTRYPOINT often only activates an environment, and then runs CMD.
+    """
+    command, paths = list(manifest.command or ()), _path_ports(manifest)
+    own = [word for word in command if not any(_refers_to(word, name, port) for name, port in paths.items())]
+    if not entrypoint or (len(entrypoint) == 1 and _INTERPRETER.fullmatch(PurePosixPath(entrypoint[0]).name)):
+        return None
+    if own == list(entrypoint) and cmd and not cmd[0].startswith("-") and not _hard_coded_file(cmd[0], paths):
+        whole = shlex.quote(shlex.join([*entrypoint, *cmd]))
+        return (
+            f"The files replaced the image's CMD, {shlex.join(cmd)}. "
+            f"If its ENTRYPOINT runs that, give --command {whole}."
+        )
+    if PurePosixPath(entrypoint[0]).name != PurePosixPath(command[0]).name and entrypoint[-1] not in command:
+        whole = shlex.quote(shlex.join([*entrypoint, *command]))
+        return (
+            f"The command replaced the image's ENTRYPOINT, {shlex.join(entrypoint)}. "
+            f"If that sets up an environment, give --command {whole}."
+        )
+    return None
 
 
 def _path_ports(manifest: MethodManifest) -> dict[str, Port]:

@@ -36,6 +36,7 @@ class JsonLines(logging.Formatter):
         super().__init__()
         known = [os.environ.get(name) for name in _SECRET_VARIABLES]
         known += [unquote(urlsplit(url).password or "") for url in (settings.database_url, settings.blob_url)]
+        known += [entry.partition("=")[2].partition(":")[2] for entry in settings.registry_logins]
         self._known = [secret for secret in known if secret and len(secret) >= _SHORTEST_SECRET]
 
     def format(self, record: logging.LogRecord) -> str:

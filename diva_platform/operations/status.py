@@ -8,10 +8,20 @@ from importlib.metadata import version
 import sqlalchemy as sa
 
 from diva_platform import clock
+from diva_platform.runs.machine import IS_SANDBOXED
 from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.store import space
 from diva_platform.store.database import Session
-from diva_platform.store.models import UNFINISHED, Lane, Run, RunStatus, Worker
+from diva_platform.store.models import (
+    UNFINISHED,
+    Lane,
+    MethodVersion,
+    PinnedImage,
+    Registration,
+    Run,
+    RunStatus,
+    Worker,
+)
 
 
 @dataclass(frozen=True)
@@ -38,15 +48,32 @@ class Disk:
 
 
 @dataclass(frozen=True)
+class Images:
+    being_copied: int
+    delayed: int
+
+
+@dataclass(frozen=True)
 class ServerStatus:
     version: str
     workers: list[WorkerState]
     queues: list[QueueState]
     disk: Disk
+    images: Images
 
 
 def of_server(session: Session) -> ServerStatus:
-    return ServerStatus(version("diva-platform"), workers(session), queues(session), disk(session.store.settings))
+    parts = workers(session), queues(session), disk(session.store.settings), images(session)
+    return ServerStatus(version("diva-platform"), *parts)
+
+
+def images(session: Session) -> Images:
+    newest = sa.select(sa.func.max(MethodVersion.id)).where(MethodVersion.bundled).group_by(MethodVersion.method_id)
+    bundled = sa.select(MethodVersion.image_id).where(MethodVersion.id.in_(newest))
+    lacking = sa.select(sa.func.count()).where(PinnedImage.id.in_(bundled), IS_SANDBOXED, PinnedImage.archive.is_(None))
+    delayed = sa.select(sa.func.count()).where(Registration.next_try_at.is_not(None))
+    being_copied = session.execute(lacking).scalar_one() if session.store.settings.keep_images else 0
+    return Images(being_copied, session.execute(delayed).scalar_one())
 
 
 def workers(session: Session) -> list[WorkerState]:

@@ -8,15 +8,12 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from diva_platform.images import references
 from diva_platform.runs.machine import IS_SANDBOXED, Machine
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     UNFINISHED,
     MethodVersion,
     PinnedImage,
-    Registration,
-    RegistrationStatus,
     Run,
     Submission,
     SubmissionStatus,
@@ -33,9 +30,8 @@ def remove(machine: Machine, unused_since: datetime, *, dry_run: bool) -> list[i
         return []
     with machine.store.read() as session:
         unused, rejected = _unused(session, unused_since), set(session.scalars(_REJECTED))
-        awaited = _awaited_repositories(session)
     removable = rejected | {row.id for row in unused if row.archive and machine.store.blobs.has(row.archive["sha256"])}
-    return machine.backend.remove_images(removable, spared=awaited, dry_run=dry_run)
+    return machine.backend.remove_images(removable, dry_run=dry_run)
 
 
 def _unused(session: Session, since: datetime) -> list[PinnedImage]:
@@ -49,11 +45,3 @@ def _unused(session: Session, since: datetime) -> list[PinnedImage]:
         | version.id.in_(sa.select(Submission.version_id).where(Submission.status.in_(_OWED))),
     )
     return list(session.scalars(sa.select(PinnedImage).where(IS_SANDBOXED, PinnedImage.id.not_in(in_use))))
-
-
-def _awaited_repositories(session: Session) -> set[str]:
-    """A registration under way may have pulled its image, whose id is not written down until it ends."""
-    query = sa.select(Registration.document).where(
-        Registration.status == RegistrationStatus.PREPARING, Registration.archive.is_(None)
-    )
-    return {references.parse(document["image"]).name for document in session.scalars(query)}

@@ -1,14 +1,17 @@
 """What one process can run programs with."""
 
 import socket
+import sys
 import threading
 from collections import defaultdict
-from pathlib import Path
 
 from diva_platform.backends.base import Backend
 from diva_platform.backends.choices import chosen_backend
 from diva_platform.backends.process import ProcessBackend
-from diva_platform.errors import PlatformFault
+from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.images import archives
+from diva_platform.images.stored import StoredImage
+from diva_platform.store.blobs import DamagedFile
 from diva_platform.store.database import Store
 from diva_platform.store.models import MethodVersion, PinnedImage
 
@@ -37,7 +40,7 @@ class Machine:
             raise PlatformFault("Only bundled code may run outside the sandbox.")
         with self._preparing[image.id]:
             if (image_id := self._prepared.get(image.id)) is None:
-                image_id = self._prepared[image.id] = backend.prepare(image.id, lambda: self._archive_of(image))
+                image_id = self._prepared[image.id] = backend.prepare(image.id, lambda: self._stored(image))
         return backend, image_id
 
     def forget_images(self) -> None:
@@ -55,8 +58,15 @@ class Machine:
     def _backend_of(self, version: MethodVersion) -> Backend:
         return self.backend if version.image and version.image.runner != self.fallback.name else self.fallback
 
-    def _archive_of(self, image: PinnedImage) -> Path:
+    def _stored(self, image: PinnedImage) -> StoredImage:
         if image.archive is None:
             host = socket.gethostname()
             raise PlatformFault(f"The engine on {host} lacks {image.id}, and the store has no copy of it.")
-        return self.store.blobs.path(image.archive["sha256"])
+        if image.archive.get("folder"):
+            return StoredImage.open(self.store.blobs, image.archive)
+        # An earlier release kept the whole archive. It was within the limit on size at the time.
+        with self.store.blobs.path(image.archive["sha256"]).open("rb") as file:
+            try:
+                return archives.read(self.store, file, [self.backend.platform()], sys.maxsize)
+            except Invalid as error:
+                raise DamagedFile(image.archive["sha256"]) from error

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from diva_platform.backends.base import Outcome, Workspace
 from diva_platform.errors import Failure, RunFailed
+from diva_platform.manifests import commands
 from diva_platform.runs import collecting, queueing, staging
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
@@ -37,15 +38,23 @@ def collect(run: Run, item_list: Json | None, outcome: Outcome, workspace: Works
     try:
         if outcome.failure:
             is_refusal = run.version.method.is_evaluator and outcome.failure.code is Failure.EXIT_STATUS
-            result.failure = _refusal(outcome) if is_refusal else outcome.failure
+            result.failure = _refusal(outcome) if is_refusal else _with_hint(run, outcome.failure)
         elif item_list is None or not staging.gives_items(run):
             result.outputs = collecting.collect(manifest, workspace, blobs)
         else:
             items = collecting.collect_items(manifest, [item["id"] for item in item_list["items"]], workspace, blobs)
             result.outputs, result.item_outputs = (_only_outputs(items), None) if run.item_list is None else ({}, items)
     except RunFailed as failure:
-        result.failure = failure
+        result.failure = _with_hint(run, failure)
     return result
+
+
+def _with_hint(run: Run, failure: RunFailed) -> RunFailed:
+    image = run.version.image
+    if image and failure.code in (Failure.EXIT_STATUS, Failure.CANNOT_START, Failure.MISSING_OUTPUT):
+        hint = commands.left_out(run.version.manifest, image.entrypoint or (), image.cmd or ())
+        return RunFailed(failure.code, f"{failure.message} {hint[:_MAX_REFUSAL_CHARACTERS]}") if hint else failure
+    return failure
 
 
 def _only_outputs(items: Json) -> Files:

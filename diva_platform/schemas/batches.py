@@ -12,6 +12,7 @@ from diva_platform.schemas.base import (
     time,
     uri,
 )
+from diva_platform.schemas.runs import DelaySchema
 from diva_platform.store.models import BatchKind, SubmissionStatus
 
 
@@ -48,6 +49,7 @@ class BatchSubmissionSchema(ReplySchema):
     phase = string(source="leaderboard.phase.name")
     status = choice(SubmissionStatus)
     error = string(null=True)
+    delay = nested(DelaySchema, "Set while its image waits for the registry.", null=True)
     progress = nested(ProgressSchema)
     comparison = nested(ComparisonSchema, "With its earlier score, once the batch has ended.", null=True)
 

@@ -68,6 +68,12 @@ class RunPageSchema(PagedSchema):
     runs = list_of(RunSchema)
 
 
+class DelaySchema(ReplySchema):
+    reason = string(source="delay_reason")
+    next_try_at = time()
+    digest = string("The image that will be fetched. Null until the registry has told.", null=True)
+
+
 class RegistrationSchema(ReplySchema):
     id = string()
     url = uri()
@@ -75,5 +81,6 @@ class RegistrationSchema(ReplySchema):
     name = string(source="manifest.name")
     status = choice(RegistrationStatus)
     error = nested(CauseSchema, "Why it was refused.", null=True)
+    delay = nested(DelaySchema, "Set while its image waits for the registry.", null=True)
     method = nested(MethodSchema, null=True)
     trial = nested(RunSchema, "Its run on a sample.", null=True)

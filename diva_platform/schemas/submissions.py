@@ -22,7 +22,7 @@ from diva_platform.schemas.base import (
 )
 from diva_platform.schemas.files import DownloadSchema
 from diva_platform.schemas.methods import InsideSchema, LimitsSchema
-from diva_platform.schemas.runs import RunSchema
+from diva_platform.schemas.runs import DelaySchema, RunSchema
 from diva_platform.store.models import SubmissionStatus
 
 _CLASS_FIGURE = one_of([{"type": "number"}, {"type": "boolean"}])
@@ -112,6 +112,7 @@ class SubmissionSchema(InsideSchema):
     score = nested(ScoringSchema, "Null until it is scored and the results are released.", null=True)
     error = nested(CauseSchema, "Only for its team and organizers.", null=True, optional=True)
     trial = nested(RunSchema, "Its run on a public item, or the check of its results.", null=True, optional=True)
+    delay = nested(DelaySchema, "Set while its image waits for the registry.", null=True, optional=True)
     queue_position = integer("Among submissions, until its first run starts.", null=True, optional=True)
 
 

@@ -47,11 +47,17 @@ class DiskSchema(ReplySchema):
     accepting_work = boolean()
 
 
+class ImagesSchema(ReplySchema):
+    being_copied = integer("Bundled images that the store has no copy of yet.")
+    delayed = integer("Images that wait for their registry.")
+
+
 class ServerStatusSchema(ReplySchema):
     version = string()
     workers = list_of(WorkerSchema)
     queues = list_of(QueueSchema)
     disk = nested(DiskSchema)
+    images = nested(ImagesSchema)
 
 
 class OpenApiDocumentSchema(ReplySchema):

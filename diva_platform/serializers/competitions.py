@@ -2,6 +2,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.competitions import batches, rescoring, rules
 from diva_platform.schemas.batches import BatchSchema, BatchSubmissionSchema
 from diva_platform.schemas.competitions import CompetitionSchema, PhaseSchema, PhaseTaskSchema
+from diva_platform.serializers import submissions
 from diva_platform.serializers.links import link
 from diva_platform.store.database import Session
 from diva_platform.store.models import Batch, Competition, Json, Phase, Submission
@@ -47,4 +48,6 @@ def _member(
 ) -> Json:
     scoring = batches.scoring_of(shown, member)
     error = (scoring and scoring.error) or (member.error or {}).get("message")
-    return BatchSubmissionSchema.of(member, error=error, progress=progress, comparison=comparison)
+    return BatchSubmissionSchema.of(
+        member, error=error, delay=submissions.delay(member), progress=progress, comparison=comparison
+    )

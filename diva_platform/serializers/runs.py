@@ -5,7 +5,7 @@ from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
 from diva_platform.schemas.files import DownloadSchema
-from diva_platform.schemas.runs import RegistrationSchema, RunProvenanceSchema, RunSchema
+from diva_platform.schemas.runs import DelaySchema, RegistrationSchema, RunProvenanceSchema, RunSchema
 from diva_platform.serializers import methods
 from diva_platform.serializers.links import link
 from diva_platform.store.blobs import Blobs, StoredFile
@@ -55,9 +55,14 @@ def registration(session: Session, viewer: Viewer, pending: Registration) -> Jso
     return RegistrationSchema.of(
         pending,
         url=link("registrations", pending.id),
+        delay=delay(pending),
         method=methods.method(viewer, pending.version) if pending.version else None,
         trial=run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None,
     )
+
+
+def delay(pending: Registration | None) -> Json | None:
+    return DelaySchema.of(pending) if pending and pending.delay_reason else None
 
 
 def log(session: Session, viewer: Viewer, shown: Run) -> bytes:

@@ -16,6 +16,7 @@ from diva_platform.store.models import (
     Scoring,
     ScoringStatus,
     Submission,
+    SubmissionStatus,
 )
 
 
@@ -35,8 +36,13 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         result["error"] = _error(session, viewer, shown)
         is_seen = trial and policy.sees_run(session, viewer, trial)
         result["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
+        result["delay"] = delay(shown)
         result["queue_position"] = _queue_position(session, shown)
     return result
+
+
+def delay(shown: Submission) -> Json | None:
+    return runs.delay(shown.registration) if shown.status is SubmissionStatus.PREPARING else None
 
 
 def scoring(session: Session, viewer: Viewer, shown: Scoring) -> Json:

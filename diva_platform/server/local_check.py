@@ -1,6 +1,6 @@
 """One run on this machine, by the very path that a server takes, for a participant who tries an image."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +8,9 @@ from diva_evaluators.pairing import files_below
 from diva_platform import accounts
 from diva_platform.catalog import calls, pinning, registrations, tasks
 from diva_platform.errors import Invalid
-from diva_platform.images.model import Credentials
+from diva_platform.images import references
+from diva_platform.images.model import Credentials, Image
+from diva_platform.images.sources import Sources
 from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -17,24 +19,33 @@ from diva_platform.settings import Settings
 from diva_platform.store.models import Purpose, Run
 from diva_platform.worker import attempts
 
+_USUAL_SERVER = "linux/amd64"
+
 
 @dataclass(frozen=True)
 class LocalRun:
     run: Run
+    image: Image
     log: str
     # The files are in the home that was given.
     outputs: dict[str, Path]
 
 
 def run_once(
-    method: MethodManifest, task: TaskManifest, inputs: Mapping[str, Path], home: Path, credentials: Credentials | None
+    method: MethodManifest,
+    task: TaskManifest,
+    inputs: Mapping[str, Path],
+    home: Path,
+    credentials: Credentials | None,
+    say: Callable[[str], None],
 ) -> LocalRun:
     store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=False))
     machine = Machine(store)
     if not machine.backend.is_available():
         raise Invalid("No Docker engine answers, and an image needs one. Start Docker, or set DOCKER_HOST.")
-    pinned = pinning.pin_at_once(machine, method.image, credentials, organizer=True)
-    pinned = pinned or pinning.pull(machine, method.image)
+    pinned = _pin(machine, method.image, credentials, say)
+    if note := _architecture_note(pinned.image.platform, machine.backend.platform()):
+        say(note)
     uploads = {port: [calls.Upload(path.name, path)] for port, path in inputs.items() if not path.is_dir()}
     folders = {
         port: store.blobs.put_folder(
@@ -53,5 +64,32 @@ def run_once(
         run = queueing.get(session, run.id)
         session.refresh(run, ["version"])
     log = store.blobs.read(run.log).decode(errors="replace") if run.log else ""
-    files_written = {port: stored for port, stored in run.outputs.items() if not stored.get("folder")}
-    return LocalRun(run, log, {port: store.blobs.path(stored["sha256"]) for port, stored in files_written.items()})
+    outputs = {port: store.blobs.path(one["sha256"]) for port, one in run.outputs.items() if not one.get("folder")}
+    return LocalRun(run, pinned.image, log, outputs)
+
+
+def _pin(machine: Machine, name: str, credentials: Credentials | None, say: Callable[[str], None]) -> pinning.Pinned:
+    """The image at hand comes first, and no registry is asked about it: it is the one that was just built."""
+    if image := machine.backend.find(name):
+        built = f", built {image.created_at.astimezone():%Y-%m-%d %H:%M}" if image.created_at else ""
+        say(f"Using the image {name} on this machine ({image.id.removeprefix('sha256:')[:12]}{built}).")
+        return pinning.Pinned(image, None, machine.backend.name)
+    reference = references.parse_allowed(name, machine.store.settings.registries)
+    say(f"This machine has no image {name}, so it is fetched from {reference.registry}. 'docker pull' would keep it.")
+    sources = Sources(machine.store.settings, reference, credentials)
+    platforms = [_USUAL_SERVER, machine.backend.platform()]
+    pinned = pinning.pull(machine, sources, sources.find_digest(reference.version), platforms)
+    say(f"Using the image {pinned.image.digest}.")
+    return pinned
+
+
+def _architecture_note(image: str, machine: str) -> str:
+    notes = []
+    if image != machine:
+        notes.append(
+            f"The image is for {image} and this machine is {machine}, so it runs under emulation, and more slowly than "
+            "on a server. Docker Desktop has an emulator; elsewhere, install QEMU's (qemu-user-static)."
+        )
+    if image != _USUAL_SERVER:
+        notes.append(f"Most servers take only {_USUAL_SERVER}: build with --platform {_USUAL_SERVER} to submit it.")
+    return " ".join(notes)

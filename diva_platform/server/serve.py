@@ -17,14 +17,16 @@ import sqlalchemy as sa
 from diva_platform.catalog import bundled_methods
 from diva_platform.competitions import item_reports
 from diva_platform.errors import Invalid, PlatformFault
+from diva_platform.images.model import Image
 from diva_platform.operations import logs
 from diva_platform.runs.machine import Machine
 from diva_platform.server import interpreter
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
-from diva_platform.worker import process, queues
+from diva_platform.worker import process, queues, retries
 
 _WATCH_SECONDS = 0.5
+_COPY_RETRY_SECONDS = 300
 # What `diva serve` allows its worker's runs when it stops. The rest start again with the next worker.
 _DRAIN_SECONDS = 5
 
@@ -48,7 +50,8 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
     """Run gunicorn and a worker until a signal comes, starting either again if it dies."""
     logs.configure(settings)
     listener = _bind(host, port)
-    bundled_methods.register(Machine(store := open_store(settings)), say)
+    machine = Machine(store := open_store(settings))
+    images = bundled_methods.register(machine, say)
     item_reports.fill_in_older_scores(store)
     listener.listen(2048)
     commands = [_gunicorn(settings, listener)]
@@ -62,6 +65,7 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
 
     children = [start(command) for command in commands]
     say(f"Serving at http://{host}:{listener.getsockname()[1]} from {settings.home}")
+    threading.Thread(target=_keep_copies, args=(machine, images, say), daemon=True).start()
     while not stopping.wait(_WATCH_SECONDS):
         for index, child in enumerate(children):
             if child.poll() is not None and not stopping.wait(1):
@@ -87,6 +91,16 @@ def work(settings: Settings, parent: int | None) -> NoReturn:
     # Python would wait for DBOS's threads, and for the jobs that a second signal has abandoned.
     logging.shutdown()
     os._exit(0)
+
+
+def _keep_copies(machine: Machine, images: list[Image], say: Callable[[str], None]) -> None:
+    # On Linux this lowers the priority of this thread alone, so that the web server starts first.
+    if sys.platform == "linux":
+        os.nice(19)
+    while True:
+        with retries.reporting("Copying the bundled images"):
+            return bundled_methods.keep_copies(machine, images, say)
+        time.sleep(_COPY_RETRY_SECONDS)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -1,5 +1,6 @@
 """Files, stored under the SHA-256 of their content, which is checked whenever one is handed out."""
 
+import fcntl
 import hashlib
 import io
 import json
@@ -9,7 +10,7 @@ import re
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -97,6 +98,24 @@ class Blobs:
 
     def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
         return [self.put_file(name, path) for name, path in named]
+
+    @contextmanager
+    def partial(self, sha256: str) -> Iterator[IO[bytes]]:
+        """A locked file to append a download to. Unless it is left empty, it stays for an hour."""
+        path = self._incoming / f"{sha256}.part"
+        while True:
+            with path.open("ab") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                # Whoever held the lock may have removed the file.
+                if os.fstat(file.fileno()).st_nlink:
+                    file.seek(0, os.SEEK_END)
+                    os.utime(file.fileno())
+                    try:
+                        yield file
+                    finally:
+                        if not file.seek(0, os.SEEK_END):
+                            path.unlink(missing_ok=True)
+                    return
 
     def put_bytes(self, name: str, content: bytes) -> StoredFile:
         return self._put(name, io.BytesIO(content))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from diva_platform.catalog import pipelines, registrations
+from diva_platform.catalog import fetching, pipelines
 from diva_platform.competitions import scorings, submissions
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -18,12 +18,10 @@ class Handler(Generic[Id]):
     work: Callable[[Machine, Id], None]
     # Ends the job's subject with a message, so that nothing stays unfinished for ever.
     give_up: Callable[[Store, Id, str], None]
-    tries: int = retries.TRIES
 
 
 HANDLERS: dict[type[jobs.AnyJob], Handler[Any]] = {
-    # Someone is waiting, and an unreachable registry is most often a misspelt one.
-    jobs.RegisterMethod: Handler(registrations.prepare, registrations.give_up, tries=6),
+    jobs.RegisterMethod: Handler(fetching.prepare, fetching.give_up),
     jobs.PrepareSubmission: Handler(submissions.prepare, submissions.give_up),
     jobs.StartBatch: Handler(scorings.queue_batch, scorings.give_up_batch),
     jobs.AdvanceScoring: Handler(scorings.advance, scorings.give_up),
@@ -42,8 +40,8 @@ def handle(machine: Machine, job: jobs.AnyJob, faults: int) -> None:
 
 def _try_later(store: Store, job: jobs.AnyJob, faults: int, message: str) -> None:
     """DBOS's own retries would keep the job's place, and its worker, for the whole of an outage."""
-    if faults >= (handler := HANDLERS[type(job)]).tries:
-        handler.give_up(store, job.id, message)
+    if faults >= retries.TRIES:
+        HANDLERS[type(job)].give_up(store, job.id, message)
         return
     with store.write() as session:
         queues.enqueue(session, job, faults=faults, delay_seconds=retries.pause_seconds(faults - 1))

@@ -1,10 +1,14 @@
 """A test that uses `backend` runs once for each backend that DIVA_BACKEND can name."""
 
+import io
+
 import pytest
 
 from diva_platform.backends.choices import BACKENDS
+from diva_platform.images import archives
+from diva_platform.settings import Settings
+from diva_platform.store.database import Store
 from tests.backends.programs import FIXTURES, open_backend, program, sandboxes
-from tests.fixtures.engine import digest_of
 
 
 @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.live) for name in BACKENDS])
@@ -33,21 +37,26 @@ def backend(make_backend):
     return make_backend()
 
 
+@pytest.fixture(scope="session")
+def image_store(tmp_path_factory):
+    return Store(Settings(home=tmp_path_factory.mktemp("images"), min_free_mb=0))
+
+
+@pytest.fixture(scope="session")
+def put(image_store, tiny_images):
+    """Takes the bytes of an archive into a store."""
+    return lambda content: archives.read(
+        image_store, io.BufferedReader(io.BytesIO(content)), [tiny_images.platform], 10**8
+    )
+
+
 @pytest.fixture
-def load(make_backend, tmp_path):
-    """Loads the bytes of an archive."""
+def load(backend, put):
+    """Makes the bytes of an archive runnable, and returns the id to run it by."""
 
-    def run(content, max_bytes=10**8):
-        (tmp_path / "image").write_bytes(content)
-        return make_backend(max_image_gb=max_bytes / 2**30).load(tmp_path / "image")
-
-    return run
-
-
-@pytest.fixture
-def pull(make_backend):
-    def run(name, credentials=None, max_bytes=10**8):
-        return make_backend(registries=[name.partition("/")[0]], max_image_gb=max_bytes / 2**30).pull(name, credentials)
+    def run(content):
+        stored = put(content)
+        return backend.prepare(stored.describe().id, lambda: stored)
 
     return run
 
@@ -55,14 +64,13 @@ def pull(make_backend):
 @pytest.fixture
 def make_image(load, tiny_images):
     """The id of a new image on the backend. The options are those of TinyImages."""
-    return lambda script=None, **options: load(tiny_images.archive(script, **options)).id
+    return lambda script=None, **options: load(tiny_images.archive(script, **options))
 
 
 @pytest.fixture(scope="session")
-def stored_busybox(tiny_images, tmp_path_factory):
-    config, layers = tiny_images.parts()
-    (archive := tmp_path_factory.mktemp("busybox") / "image.tar").write_bytes(tiny_images.archive_of(config, layers))
-    return digest_of(config), lambda: archive
+def stored_busybox(tiny_images, put):
+    stored = put(tiny_images.archive())
+    return stored.describe().id, lambda: stored
 
 
 @pytest.fixture

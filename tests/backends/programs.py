@@ -41,9 +41,10 @@ def sandboxes(name, home):
 
 
 def _containers(home):
+    mine = {"label": f"{SCRATCH_LABEL}={home}/scratch/docker"}
     with closing(connect()) as client:
-        listed = client.api.containers(all=True, filters={"label": f"{SCRATCH_LABEL}={home}/scratch/docker"})
-    return [one["Id"] for one in listed]
+        containers, volumes = client.api.containers(all=True, filters=mine), client.api.volumes(filters=mine)
+    return [one["Id"] for one in containers] + [one["Name"] for one in volumes["Volumes"] or ()]
 
 
 def work(name, home, image, *command):

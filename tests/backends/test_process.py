@@ -15,9 +15,8 @@ def backend_name():
 
 
 def test_no_image_gets_in(backend, blob):
-    for take in (lambda: backend.pull("team/image", None), lambda: backend.load(blob)):
-        with pytest.raises(Invalid, match="only its bundled"):
-            take()
+    with pytest.raises(Invalid, match="only its bundled"):
+        backend.platform()
     assert backend.find("team/image") is None
     with pytest.raises(PlatformFault, match="Only bundled code"):
         backend.prepare(f"sha256:{'0' * 64}", lambda: blob)

@@ -49,7 +49,7 @@ def on_its_way(request):
     [
         (results, "read_results", {}),
         (programs, "unpack", {"files": PROGRAM, "command": "run.sh"}),
-        (pinning, "pin_at_once", {"files": None, "image": "shout", "pull_token": "secret"}),
+        (pinning, "pull", {"files": None, "image": "shout", "pull_token": "secret"}),
     ],
 )
 def test_the_platforms_slowness_makes_no_entry_late(platform, monkeypatch, module, slow_step, entry):

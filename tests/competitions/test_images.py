@@ -7,6 +7,7 @@ from tests.fixtures.in_process import BY_ITEM
 from tests.fixtures.server import unique
 
 
+@pytest.mark.engines
 def test_an_image_is_pinned_run_on_hidden_items_and_ranked(contest, organizer, server, tiny_images):
     good, careless = server.user(), server.user()
     image = tiny_images.push(SHOUT)
@@ -48,6 +49,7 @@ def test_a_broken_method_is_rejected_at_once_with_its_log(contest, team, tiny_im
     assert "no quota was used" in done.stderr
 
 
+@pytest.mark.engines
 def test_each_kind_of_failure_fails_its_item_alone(organizer, team, tiny_images):
     task = add_toy_task(
         organizer, tiny_images, unique("strict"), limits={"memory": "32m", "timeout_seconds": 4, "output": "1m"}

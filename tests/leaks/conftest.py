@@ -2,8 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.backends.contract.test_images import HTPASSWD, LOGIN
-from tests.fixtures.engine import Registry
+from tests.fixtures.engine import HTPASSWD, LOGIN, Registry
 from tests.fixtures.server import Server
 from tests.leaks.scenario import Scenario
 from tests.leaks.sweep import Sweep

@@ -4,8 +4,11 @@ import functools
 import hashlib
 import io
 
+import sqlalchemy as sa
 from PIL import Image, PngImagePlugin
 
+from diva_platform.backends.docker.images import tag_of
+from diva_platform.store.models import MethodVersion
 from tests.divaservices.clients import OUTPUT_FOLDER, Client, document, file
 from tests.fixtures.contest import manifest, zip_of
 from tests.fixtures.server import User, eventually
@@ -248,8 +251,10 @@ class Scenario:
         }.items():
             self.oversteps[what] = outcome(entering, {"task": COPY} | body)
         repository = self.image.rpartition(":")[0]
-        image_id = self.images.client.images.get(f"{repository}@{self.digest}").id
-        for how, image in {"name": self.image, "digest": f"{repository}@{self.digest}", "id": image_id}.items():
+        with self.server.store.read() as session:
+            image_id = session.scalar(sa.select(MethodVersion.image_id).filter_by(digest=self.digest).limit(1))
+        names = {"name": self.image, "digest": f"{repository}@{self.digest}", "id": image_id, "tag": tag_of(image_id)}
+        for how, image in names.items():
             self.oversteps[f"register the image by {how}"] = outcome(
                 "methods", {"manifest": manifest(image, **PORTS)}, thief
             )

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
-from diva_platform.backends.docker import container_setup
+from diva_platform.backends.docker import container_setup, workspace
 from diva_platform.backends.docker.backend import DockerBackend
+from diva_platform.backends.docker.container_run import ContainerRun
+from diva_platform.backends.docker.containers import create_volume
 from diva_platform.backends.probes import Probes
 from diva_platform.operations import doctor
 from diva_platform.settings import Settings
@@ -21,6 +23,7 @@ def problems(findings):
     return found
 
 
+@pytest.mark.engines
 def test_a_sound_machine_passes(tmp_path, bundled_image):
     env = {"DIVA_HOME": str(tmp_path), "DIVA_BASE_IMAGE": bundled_image.id, "DIVA_MIN_FREE_MB": "1"}
     result = json.loads(run_diva("doctor", "--json", env=env).stdout)
@@ -40,7 +43,13 @@ def test_limits_that_the_engine_ignores_are_found(engine, bundled_image, tmp_pat
 
     monkeypatch.setattr(container_setup, "configuration", lax)
     probes = Probes(DockerBackend(Settings(home=tmp_path, min_free_mb=0), engine), bundled_image.id)
-    assert set(problems(probes.findings(tmp_path))) == LIMITS
+    # As an engine that keeps a VOLUME to itself, tells of no container's end, and writes to another disk.
+    monkeypatch.setattr(workspace, "create_volume", lambda *given: create_volume(*given[:2], tmp_path))
+    monkeypatch.setattr(ContainerRun, "_kill_events", lambda *_: set())
+    monkeypatch.setattr(DockerBackend, "disks", lambda _: ["/proc"])
+    findings = list(probes.findings(tmp_path))
+    assert set(problems(findings)) == LIMITS | {"write-limit", "exit-status"}
+    assert [finding.check for finding in findings if finding.status == "warning"] == ["disk-reserve"]
 
 
 def test_a_runtime_that_the_engine_lacks(engine, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import pinning, registrations
+from diva_platform.catalog import fetching, pinning, registrations
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json
 from diva_platform.operations import damage, garbage, referenced_files
@@ -23,6 +23,10 @@ from tests.operations import stored_homes
 pytestmark = pytest.mark.slow
 
 DAY = timedelta(days=1)
+
+
+def pull(machine, name):
+    return pinning.pull(machine, pinning.sources_of(machine.store.settings, name), None)
 
 
 def collect(store, *, grace=DAY, image_grace=DAY, dry_run=False):
@@ -132,10 +136,10 @@ def test_only_images_that_nobody_can_miss_leave_the_engine(new_server, start_eng
         return here.backend.find(tag)
 
     pushed = {name: tiny_images.push(SHOUT) for name in ("unused", "busy", "tagged", "shared", "in-a-container")}
-    versions = {name: register(name, pinning.pull(here, reference)) for name, reference in pushed.items()}
+    versions = {name: register(name, pull(here, reference)) for name, reference in pushed.items()}
     ids = {name: version.image_id for name, version in versions.items()}
     client.api.tag(ids["tagged"], "a-persons-own")
-    pinning.pull(other, pushed["shared"])
+    pull(other, pushed["shared"])
     client.api.create_container(ids["in-a-container"], network_disabled=True)
     ids["unknown"] = client.images.load(tiny_images.archive(SHOUT))[0].id
     for release in ("old", "new"):
@@ -168,17 +172,17 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
     machine = Machine(store := new_server(DIVA_KEEP_IMAGES="true", DIVA_REGISTRIES=str(tiny_images.registry)).store)
     store.migrate()
     queues.migrate(store)
-    pull = pinning.pull
+    real_pull = pinning.pull
 
-    def request(image, **parts):
+    def request(name, **parts):
         with store.write() as session:
-            document = from_json(manifest(image))
+            document = from_json(manifest(name))
             owner = accounts.bundled(session)
             return registrations.request(session, accounts.OPERATOR, owner, document, registrations.Parts(**parts)).id
 
     def prepare(registration_id, *, after_pull=lambda: None):
-        monkeypatch.setattr(pinning, "pull", lambda *arguments: (pull(*arguments), after_pull())[0])
-        registrations.prepare(machine, registration_id)
+        monkeypatch.setattr(pinning, "pull", lambda *arguments: (real_pull(*arguments), after_pull())[0])
+        fetching.prepare(machine, registration_id)
         with store.read() as session:
             return registrations.get(session, registration_id)
 
@@ -198,7 +202,7 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
     archive = store.blobs.put_bytes("image.tar", tiny_images.archive(None))
     assert prepare(request(registrations.ARCHIVE_IMAGE, archive=archive)).error
     with pytest.raises(Invalid):
-        request(image := tiny_images.push(None), pinned=pull(machine, image))
+        request(image := tiny_images.push(None), image=pull(machine, image))
     assert len(on_engine() - staying) == 4
 
     assert collect(store, grace=-DAY).images.count == 4

@@ -11,7 +11,13 @@ from docker.errors import APIError
 from diva_platform import scratch
 from diva_platform.backends.base import Backend, Workspace
 from diva_platform.backends.docker import building, diagnosis, unused_images
-from diva_platform.backends.docker.containers import ATTEMPT_LABEL, SCRATCH_LABEL, Container, reclaim_folders
+from diva_platform.backends.docker.containers import (
+    ATTEMPT_LABEL,
+    SCRATCH_LABEL,
+    Container,
+    reclaim_folders,
+    remove_volume,
+)
 from diva_platform.backends.docker.engine import Engine, explain, faults
 from diva_platform.backends.docker.images import DockerImages
 from diva_platform.backends.docker.workspace import DockerWorkspace
@@ -39,14 +45,17 @@ class DockerBackend(DockerImages, Backend):
             self.engine.request("GET", "/_ping", timeout=_PING_SECONDS)
             self.engine.check_disks()
 
+    def disks(self) -> list[Path]:
+        return self.engine.disks
+
     def diagnose(self) -> Iterator[Finding]:
         return diagnosis.findings(self.engine)
 
     def build_bundled(self, name: str, say: Callable[[str], None]) -> Image:
         return building.build(self, name, say)
 
-    def remove_images(self, image_ids: Collection[str], *, spared: Collection[str], dry_run: bool) -> list[int]:
-        return unused_images.remove(self.engine.client, image_ids, spared, dry_run=dry_run)
+    def remove_images(self, image_ids: Collection[str], *, dry_run: bool) -> list[int]:
+        return unused_images.remove(self.engine.client, image_ids, dry_run=dry_run)
 
     @contextmanager
     def workspace(self, run_id: str) -> Iterator[Workspace]:
@@ -55,18 +64,22 @@ class DockerBackend(DockerImages, Backend):
             try:
                 yield workspace
             finally:
-                self._clean_up(workspace.container, folder)
+                self._clean_up(workspace, folder)
 
     def sweep(self) -> None:
         with faults("remove what earlier runs left"):
             mine = {"label": f"{SCRATCH_LABEL}={self._scratch.path}"}
-            for listed in self.engine.client.api.containers(all=True, filters=mine):
+            api = self.engine.client.api
+            for listed in [*api.containers(all=True, filters=mine), *(api.volumes(filters=mine)["Volumes"] or ())]:
                 if self._scratch.is_abandoned(listed["Labels"][ATTEMPT_LABEL]):
                     try:
-                        Container(self.engine, listed["Id"]).remove()
+                        if "Id" in listed:
+                            Container(self.engine, listed["Id"]).remove()
+                        else:
+                            remove_volume(self.engine, listed["Name"])
                     except APIError as error:
                         # One that the engine cannot get rid of must not keep all the rest.
-                        _log.warning("The engine cannot remove a container: %s", explain(error))
+                        _log.warning("The engine cannot remove a container or a volume: %s", explain(error))
             for folder in self._scratch.abandoned():
                 self._remove_folder(folder)
 
@@ -74,12 +87,14 @@ class DockerBackend(DockerImages, Backend):
         if self.engine.connected:
             self.engine.connected.close()
 
-    def _clean_up(self, container: Container | None, folder: Path) -> None:
+    def _clean_up(self, workspace: DockerWorkspace, folder: Path) -> None:
         """What cannot be removed now, as when the engine is down, goes with the next sweep."""
         try:
             with faults("clean up after a run"):
-                if container:
-                    container.remove()
+                if workspace.container:
+                    workspace.container.remove()
+                for name in workspace.volumes:
+                    remove_volume(self.engine, name)
                 self._remove_folder(folder)
         except PlatformFault as fault:
             _log.warning("%s", fault)

@@ -14,8 +14,8 @@ from diva_platform.backends.docker.engine import Engine, error_in, explain, faul
 from diva_platform.backends.docker.images import DockerImages
 from diva_platform.errors import PlatformFault
 from diva_platform.images import bundled, libraries
-from diva_platform.images.archives import tar_pieces
 from diva_platform.images.model import Image
+from diva_platform.images.stored import tar_pieces
 from diva_platform.scratch import locked
 
 REPOSITORY = "diva-bundled"

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import struct
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -15,14 +14,15 @@ from docker.errors import APIError
 
 from diva_platform.backends import folders, watching
 from diva_platform.backends.base import Outcome, Program
+from diva_platform.backends.docker import container_logs
 from diva_platform.backends.docker.containers import Container, reclaim_folders
 from diva_platform.errors import Failure, PlatformFault, RunFailed
 
-_MAX_LOG_LINES = 10_000
-_FRAME = struct.Struct(">4xI")
 _KILL_SECONDS = 60
-# The kill or the lack of memory may be reported just after the exit.
-_LATE_EVENT_SECONDS = 0.3
+# A lack of memory may be reported just after the exit.
+_LATE_OOM_SECONDS = 0.3
+# Some engines count their own mount points and settings in a container's size.
+_ENGINES_OWN_BYTES = 2**18
 # What Docker's and Podman's init programs say when they cannot start the command.
 _EXEC_FAILED = re.compile(rb"(?:\[FATAL tini \(\d+\)\] exec .* failed|ERROR \(catatonit.*exec pid1): (.*)\n?")
 _REMEDIES = {
@@ -37,10 +37,12 @@ class ContainerRun:
     def __init__(self, container: Container, program: Program, writable: Path) -> None:
         self._container, self._engine, self._program, self._writable = container, container.engine, program, writable
         self._peak_memory_bytes: int | None = None
-        # The engine has already copied the content of the image's volumes here.
-        self._given_bytes = folders.size_of(writable)
+        self._given_bytes = 0
 
     def to_the_end(self, cancelled: Callable[[], bool]) -> Outcome:
+        read_log = container_logs.follow(self._container)
+        # By now the engine has copied the content of the image's volumes here.
+        self._given_bytes = folders.size_of(self._writable)
         self._container.request("POST", "/start")
         # One unbroken request: if the engine goes away at any time, this fails.
         ended = watching.in_background(lambda: self._container.request("POST", "/wait", timeout=None))
@@ -52,7 +54,7 @@ class ContainerRun:
         reply = json.loads(ended.result(_KILL_SECONDS))
         if trouble := (reply.get("Error") or {}).get("Message"):
             raise PlatformFault(f"The engine lost the run's container: {trouble}")
-        status, log = reply["StatusCode"], self._log()
+        status, log = reply["StatusCode"], read_log()
         reclaim_folders(self._engine, self._program.image_id, self._writable)
         details = self._inspect()
         watched = watching.corrected(watched, self._program, _seconds_run(details["State"]))
@@ -73,8 +75,8 @@ class ContainerRun:
         self._engine.check_disks()
 
     def _check_written(self, details: dict[str, Any]) -> None:
-        written = max(details.get("SizeRw") or 0, 0) + folders.size_of(self._writable) - self._given_bytes
-        if written > self._program.output_bytes:
+        in_container = max((details.get("SizeRw") or 0) - _ENGINES_OWN_BYTES, 0)
+        if in_container + folders.size_of(self._writable) - self._given_bytes > self._program.output_bytes:
             raise watching.wrote_too_much(self._program)
 
     def _verdict(self, details: Any, status: int, log: bytes, stopped: RunFailed | None) -> RunFailed | None:
@@ -90,7 +92,7 @@ class ContainerRun:
         # Even a program that exits with 0 may have lost its output to a full disk.
         self._engine.check_disks()
         if status == 128 + signal.SIGKILL:
-            events = self._last_events(details["State"]["FinishedAt"])
+            events = self._kill_events(details["State"]["FinishedAt"])
             if "oom" in events:
                 return watching.out_of_memory(self._program)
             if "kill" in events or "die" not in events:
@@ -101,21 +103,28 @@ class ContainerRun:
             return RunFailed(Failure.CANNOT_START, message.strip())
         return watching.exited(status)
 
-    def _last_events(self, finished_at: str) -> set[str]:
+    def _kill_events(self, finished_at: str) -> set[str]:
+        """Status 137 may be the program's own, the kernel's answer to a lack of memory, or a stop from outside."""
+        if self._engine.is_podman:
+            # It may keep no events, but it notes who stopped a container.
+            state = json.loads(self._engine.request("GET", f"/libpod/containers/{self._container.id}/json"))["State"]
+            return {"die", "kill"} if state.get("StoppedByUser") else {"die"}
+        # Times are the engine's, whose clock may differ from this machine's.
         finished = datetime.fromisoformat(finished_at).timestamp()
-        query = {"since": f"{finished - _KILL_SECONDS:.9f}", "until": f"{finished + _LATE_EVENT_SECONDS:.9f}"}
-        filters = f'{{"container": ["{self._container.id}"]}}'
-        events = self._engine.request("GET", "/events", query | {"filters": filters}).decode()
-        return set(re.findall(r'"Action":\s*"(\w+)"', events))
+        events = self._events(finished, _LATE_OOM_SECONDS)
+        # A busy engine reports the end itself seconds late.
+        return events if "die" in events else self._events(finished, _KILL_SECONDS, last="die")
 
-    def _log(self) -> bytes:
-        frames = self._container.request("GET", "/logs", {"stdout": 1, "stderr": 1, "tail": _MAX_LOG_LINES})
-        lines, position = [], 0
-        while position + _FRAME.size <= len(frames):
-            start = position + _FRAME.size
-            position = start + _FRAME.unpack_from(frames, position)[0]
-            lines.append(frames[start:position])
-        return watching.end_of(b"".join(lines), is_cut=len(lines) >= _MAX_LOG_LINES)
+    def _events(self, finished: float, seconds_after: float, *, last: str | None = None) -> set[str]:
+        query = {"since": f"{finished - _KILL_SECONDS:.9f}", "until": f"{finished + seconds_after:.9f}"}
+        query["filters"] = json.dumps({"container": [self._container.id]})
+        events = set()
+        with self._engine.stream("GET", "/events", query) as response:
+            for line in response:
+                events.add(json.loads(line)["Action"])
+                if last in events:
+                    break
+        return events
 
 
 def _seconds_run(state: dict[str, Any]) -> float:

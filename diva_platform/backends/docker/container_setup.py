@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 
 from diva_platform.backends import watching
 from diva_platform.backends.base import Program
+from diva_platform.backends.docker import container_logs
 from diva_platform.backends.docker.containers import Container, unstarted
 from diva_platform.backends.docker.engine import Engine
 
@@ -67,10 +69,19 @@ def bind(source: Path, target: str, *, read_only: bool = False) -> dict[str, Any
     return {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": read_only}
 
 
-def volume(source: Path, target: str) -> dict[str, Any]:
-    """A volume in a folder of ours. The engine fills it with what the image has there, and we can measure it."""
-    driver = {"Name": "local", "Options": {"type": "none", "o": "bind", "device": str(source)}}
-    return {"Type": "volume", "Target": target, "VolumeOptions": {"DriverConfig": driver}}
+def _for_podman(mounts: list[dict[str, Any]], memory_bytes: int) -> list[dict[str, Any]]:
+    """Podman joins a mount's fields with commas and reads them again as CSV, so a stranger's path could add options."""
+
+    def quoted(mount: dict[str, Any]) -> dict[str, Any]:
+        if not re.search(r'[,"\r\n]', target := mount["Target"]):
+            return mount
+        # A quote counts only at the start of a field, and Podman writes `target=` there. It leaves out an empty one.
+        field = '"target={}"'.format(target.replace('"', '""'))
+        return mount | {"Source": f"{mount['Source']},{field}", "Target": ""}
+
+    # Podman would count its own /dev/shm as written to disk.
+    shared_memory = {"Type": "tmpfs", "Target": "/dev/shm", "TmpfsOptions": {"SizeBytes": memory_bytes, "Mode": 0o1777}}
+    return [*map(quoted, mounts), shared_memory]
 
 
 def configuration(engine: Engine, program: Program, image: Survey, mounts: list[dict[str, Any]]) -> dict[str, Any]:
@@ -93,7 +104,7 @@ def configuration(engine: Engine, program: Program, image: Survey, mounts: list[
         "StopSignal": "SIGKILL",
         "HostConfig": {
             "NetworkMode": "none",
-            "Mounts": mounts,
+            "Mounts": _for_podman(mounts, memory) if engine.is_podman else mounts,
             "Runtime": engine.settings.runtime,
             # As process 1, a program would ignore signals and gather zombies.
             "Init": True,
@@ -110,7 +121,7 @@ def configuration(engine: Engine, program: Program, image: Survey, mounts: list[
                 {"Name": "fsize", "Soft": file_bytes, "Hard": file_bytes},
                 {"Name": "core", "Soft": 0, "Hard": 0},
             ],
-            "LogConfig": {"Type": "json-file", "Config": {"max-size": "3m", "max-file": "2"}},
+            "LogConfig": container_logs.configuration(is_podman=engine.is_podman),
         },
     }
 

@@ -4,11 +4,12 @@ import base64
 import io
 import json
 import os
+import secrets
 import shutil
 import stat
 import tarfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,9 +31,7 @@ class Container:
 
     @classmethod
     def create(cls, engine: Engine, attempt: Path, config: dict[str, Any]) -> "Container":
-        """Its labels name the folder of its attempt, by which a sweep tells whether it is abandoned."""
-        labels = {SCRATCH_LABEL: str(attempt.parent), ATTEMPT_LABEL: attempt.name}
-        reply = engine.request("POST", "/containers/create", body=json.dumps(config | {"Labels": labels}))
+        reply = engine.request("POST", "/containers/create", body=json.dumps(config | {"Labels": _labels(attempt)}))
         return cls(engine, json.loads(reply)["Id"])
 
     def request(self, method: str, action: str, query: Query = None, **options: Any) -> bytes:
@@ -66,6 +65,21 @@ class Container:
         with reply as response, tarfile.open(fileobj=response, mode="r|") as archive:
             member = archive.next()
             yield (archive.extractfile(member) if member and member.isreg() else None) or io.BytesIO()
+
+
+def create_volume(engine: Engine, attempt: Path, folder: Path) -> str:
+    """A volume in a folder of ours. The engine fills it with what the image has there, and we can measure it.
+
+    It is made apart from its container, where Podman would ignore the options. So it is also removed apart.
+    """
+    options = {"type": "none", "o": "bind", "device": str(folder)}
+    body = {"Name": f"diva-{secrets.token_hex(12)}", "DriverOpts": options, "Labels": _labels(attempt)}
+    return str(json.loads(engine.request("POST", "/volumes/create", body=json.dumps(body)))["Name"])
+
+
+def remove_volume(engine: Engine, name: str) -> None:
+    with suppress(NotFound):
+        engine.request("DELETE", f"/volumes/{name}")
 
 
 @contextmanager
@@ -103,6 +117,11 @@ def copy_unreadable(engine: Engine, image_id: str, writable: Path, paths: list[P
                 with container.open(f"{_MOUNT}/{path.relative_to(writable)}") as content, copy.open("wb") as target:
                     shutil.copyfileobj(content, target)
                 copy.replace(path)
+
+
+def _labels(attempt: Path) -> dict[str, str]:
+    """They name the folder of an attempt, by which a sweep tells whether it is abandoned."""
+    return {SCRATCH_LABEL: str(attempt.parent), ATTEMPT_LABEL: attempt.name}
 
 
 def _open_folder(name: str) -> bytes:

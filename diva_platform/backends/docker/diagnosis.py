@@ -1,8 +1,8 @@
 """What `diva doctor` says of a Docker engine."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
+from diva_platform.backends.docker.disks import engine_folders
 from diva_platform.backends.docker.engine import Engine
 from diva_platform.findings import Finding, free_space
 
@@ -17,6 +17,10 @@ REMEDIES: Mapping[str, str] = {
     "memory-limit": _CGROUPS.format("memory"),
     "cpu-limit": _CGROUPS.format("cpu"),
     "process-limit": _CGROUPS.format("pids"),
+    "write-limit": "Use a storage driver that can measure a container, such as overlay2; see 'docker info'.",
+    "exit-status": "The engine must report its events; check that 'docker events' shows a container's end.",
+    "disk-reserve": "Watch the free space of the engine's disk yourself, or let this process see the engine's folders "
+    "at their own paths.",
     "fault": "See 'docker info' and the engine's log.",
 }
 
@@ -32,9 +36,10 @@ def findings(engine: Engine) -> Iterator[Finding]:
         remedy = "Install it ('runsc install', for gVisor) and restart the engine, or unset DIVA_RUNTIME."
         yield Finding("engine", "failed", f"The engine has no runtime {runtime!r}.", remedy)
         return
-    yield Finding("engine", "ok", f"Docker {info['ServerVersion']} answers; runs use the runtime {runtime}.")
-    if (layers := Path(info["DockerRootDir"])).exists():
-        yield free_space("engine-disk", layers, settings)
+    name = "Podman" if engine.is_podman else "Docker"
+    yield Finding("engine", "ok", f"{name} {info['ServerVersion']} answers; runs use the runtime {runtime}.")
+    for folder in engine_folders(info):
+        yield free_space("engine-disk", folder, settings)
     if not info.get("SwapLimit"):
         remedy = "Boot with swapaccount=1, or turn swap off."
         yield Finding("swap", "warning", "The engine cannot keep runs from swap.", remedy)

@@ -15,9 +15,10 @@ import urllib3
 from docker import DockerClient
 from docker.errors import APIError, DockerException, NotFound
 
+from diva_platform.backends.docker.disks import engine_folders
 from diva_platform.backends.folders import require_free_space
 from diva_platform.errors import PlatformFault
-from diva_platform.settings import Settings
+from diva_platform.settings import MEGABYTE, Settings
 
 _CONNECTIONS = 256
 _CONNECT_SECONDS = 20
@@ -53,6 +54,10 @@ class Engine:
     def platform(self) -> str:
         return f"linux/{self.client.api.version()['Arch']}"
 
+    @cached_property
+    def is_podman(self) -> bool:
+        return any("Podman" in part["Name"] for part in self.client.api.version().get("Components") or ())
+
     def request(self, method: str, path: str, query: Query = None, **options: Any) -> bytes:
         with self.stream(method, path, query, **options) as response:
             return response.read()
@@ -74,22 +79,19 @@ class Engine:
                 raise _refusal(response)
             yield response
 
-    def check_disks(self) -> None:
-        for disk in self._disks:
-            require_free_space(disk, self.settings.min_free_mb)
+    def check_disks(self, incoming_bytes: int = 0) -> None:
+        for disk in self.disks:
+            require_free_space(disk, self.settings.min_free_mb + incoming_bytes / MEGABYTE)
+
+    @cached_property
+    def disks(self) -> list[Path]:
+        """One folder on each disk that runs and images fill."""
+        folders = [*engine_folders(self.info), self.settings.scratch]
+        return list({folder.stat().st_dev: folder for folder in folders}.values())
 
     @cached_property
     def _any_request(self) -> requests.PreparedRequest:
         return requests.Request("GET", self.client.api.base_url).prepare()
-
-    @cached_property
-    def _disks(self) -> list[Path]:
-        scratch, layers = self.settings.scratch, Path(self.info["DockerRootDir"])
-        # The engine's own disk is out of sight when it is in a virtual machine.
-        with suppress(OSError):
-            if layers.stat().st_dev != scratch.stat().st_dev:
-                return [scratch, layers]
-        return [scratch]
 
 
 def connect(host: str | None = None) -> DockerClient | None:

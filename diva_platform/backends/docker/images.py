@@ -1,29 +1,30 @@
-"""Gets images onto the engine and off it. None arrives with a tag, so none can replace another."""
+"""Gets images onto the engine and off it. Each is tagged with its own id, so none can replace another."""
 
+import io
 import json
 import re
-import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any, cast
 
 from docker.errors import APIError, NotFound
 
-from diva_platform.backends.docker.engine import Engine, error_in, faults
+from diva_platform.backends.docker.engine import Engine, error_in, explain, faults
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.images import checks, references
-from diva_platform.images.archives import untagged
-from diva_platform.images.model import Credentials, Image
-from diva_platform.images.registries import vet
+from diva_platform.images.model import Image
+from diva_platform.images.stored import StoredImage
 
-_CHUNK_BYTES = 2**20
+# The containerd image store gives a loaded image an id of its own making, so only a tag finds it again.
+LOADED = "localhost/diva-image"
+# With no copy to load it from, this tag keeps an image from another server's `diva gc`.
+_KEPT = "diva-kept"
 # The engine's complaints that stem from an image's content. All others are the platform's fault.
 _BROKEN_IMAGE = re.compile(
     r"invalid tar header|invalid diffID|layers from manifest don't match|max depth exceeded|unsupported media type"
-    r"|cannot unmarshal|invalid image|parsing time|verification failed|Error processing tar file.*unexpected EOF"
-    r"|wrong diff id|mismatched image rootfs",
+    r"|cannot unmarshal|invalid image|parsing time|verification failed|(processing tar file|layer).*unexpected EOF"
+    r"|wrong diff id|mismatched image rootfs|is outside of|invalid (hardlink|symlink)|unhandled tar header",
     re.IGNORECASE,
 )
 # With the containerd image store, a load that fails in this way still counts as a success.
@@ -31,72 +32,68 @@ _NOT_UNPACKED = "Error unpacking image"
 
 
 class DockerImages:
-    """The part of DockerBackend that fetches and finds images."""
+    """The part of DockerBackend that loads, saves and finds images."""
 
     engine: Engine
 
-    def pull(self, reference: str, credentials: Credentials | None) -> Image:
-        settings = self.engine.settings
-        parsed = references.parse_allowed(reference, settings.registries)
-        # Given no login at all, the SDK would send the server's own.
-        login = {"username": credentials.username, "password": credentials.token} if credentials else {}
-        with faults(f"pull {reference}"):
-            digest, own = vet(parsed, credentials, platform=self.engine.platform, max_bytes=settings.max_image_bytes)
-            api, pinned = self.engine.client.api, f"{parsed.name}@{own}"
-            known = set(api.images(quiet=True))
-            _follow(reference, api.pull(pinned, auth_config=login, stream=True, decode=True))
-            image = _image(self.engine.client.images.get(pinned).attrs)
-            # The containerd image store gives an image's compressed size, and lists it with both sizes added up.
-            listed = next((one["Size"] for one in api.images() if one["Id"] == image.id), 0)
-            size_bytes = max(image.size_bytes, listed - image.size_bytes)
-            if size_bytes > settings.max_image_bytes and image.id not in known:
-                with suppress(APIError):
-                    api.remove_image(pinned)
-            checks.check_size(reference, size_bytes, settings.max_image_bytes)
-            if not settings.keep_images:
-                # With no copy to load it from, a tag keeps it from another server's `diva gc` and from pruning.
-                api.tag(image.id, "diva-kept", image.id.removeprefix("sha256:"))
-        return replace(image, digest=digest, size_bytes=size_bytes)
+    def platform(self) -> str:
+        with faults("reach the engine"):
+            return self.engine.platform
 
-    def load(self, archive: Path) -> Image:
-        engine = self.engine
-        with faults("load an image archive"):
-            with untagged(archive, platform=engine.platform, max_bytes=engine.settings.max_image_bytes) as pieces:
-                reply = engine.request("POST", "/images/load", {"quiet": 1}, body=pieces, timeout=None)
-            said = _follow("The archive", map(json.loads, reply.splitlines()))
-            if not (loaded := re.search(r"sha256:[0-9a-f]{64}", said)):
-                raise PlatformFault(f"The engine loaded no image from the archive: {said}")
-            return _image(engine.client.images.get(loaded[0]).attrs)
+    def prepare(self, image_id: str, stored: Callable[[], StoredImage], *, only_copy: bool = False) -> str:
+        tag = tag_of(image_id)
+        image = self.find(tag) or self.find(image_id) or self._load(stored(), tag)
+        if only_copy:
+            with faults("tag an image"):
+                self.engine.client.api.tag(image.id, _KEPT, image_id.removeprefix("sha256:"))
+        return image.id
 
-    def save(self, image_id: str, archive: Path) -> None:
-        reply = self.engine.stream("GET", f"/images/{image_id}/get", timeout=None)
-        with faults("save an image"), reply as response, archive.open("wb") as file:
-            shutil.copyfileobj(response, file, _CHUNK_BYTES)
+    @contextmanager
+    def save(self, image_id: str) -> Iterator[io.BufferedReader]:
+        with faults("save an image"), self.engine.stream("GET", f"/images/{image_id}/get", timeout=None) as response:
+            response.auto_close = False  # type: ignore[attr-defined]
+            yield io.BufferedReader(cast(io.RawIOBase, response))
 
     def find(self, reference: str) -> Image | None:
         references.parse(reference)
         with faults(f"look up {reference}"), suppress(NotFound):
-            details = self.engine.client.images.get(reference).attrs
-            found = checks.platform_of({"os": details["Os"], "architecture": details["Architecture"]})
-            checks.check_platform(reference, [found], self.engine.platform)
-            return _image(details)
+            return _image(self.engine.client.images.get(reference).attrs)
         return None
 
-    def prepare(self, image_id: str, archive: Callable[[], Path]) -> str:
-        return (self.find(image_id) or self.load(archive())).id
+    def _load(self, image: StoredImage, tag: str) -> Image:
+        with faults("load an image"):
+            self.engine.check_disks(image.size_bytes)
+            try:
+                reply = self.engine.request("POST", "/images/load", {"quiet": 1}, body=image.archive(tag), timeout=None)
+                error = next(filter(None, map(_complaint, reply.splitlines())), None)
+            except APIError as refusal:
+                error = explain(refusal)
+            if error:
+                with suppress(APIError):
+                    self.engine.client.api.remove_image(tag)
+                if _BROKEN_IMAGE.search(error):
+                    raise Invalid(f"The image is damaged: {error[-300:]}. Build it again.")
+                raise PlatformFault(f"The image did not reach the engine: {error}")
+            return _image(self.engine.client.images.get(tag).attrs)
 
 
-def repositories(details: dict[str, Any]) -> frozenset[str]:
-    names = set()
-    for source in details.get("RepoDigests") or ():
-        # Other people's images may have names that the platform would refuse.
-        with suppress(Invalid):
-            names.add(references.parse(source).name)
-    return frozenset(names)
+def tag_of(image_id: str) -> str:
+    return f"{LOADED}:{image_id.removeprefix('sha256:')}"
+
+
+def _complaint(line: bytes) -> str | None:
+    message = json.loads(line)
+    return text.strip() if (text := message.get("stream", "")).startswith(_NOT_UNPACKED) else error_in(message)
 
 
 def _image(details: dict[str, Any]) -> Image:
-    config = details.get("Config") or {}
+    config, sources, created_at = details.get("Config") or {}, {}, None
+    for source in details.get("RepoDigests") or ():
+        # Other people's images may have names that the platform would refuse.
+        with suppress(Invalid):
+            sources[references.parse(source).name] = references.parse(source).version
+    with suppress(ValueError):
+        created_at = datetime.fromisoformat(details.get("Created") or "")
     return Image(
         id=details["Id"],
         digest=details["Id"],
@@ -104,18 +101,7 @@ def _image(details: dict[str, Any]) -> Image:
         entrypoint=tuple(config.get("Entrypoint") or ()),
         cmd=tuple(config.get("Cmd") or ()),
         workdir=config.get("WorkingDir") or "",
-        repositories=repositories(details),
+        platform=checks.platform_of({"os": details.get("Os"), "architecture": details.get("Architecture")}),
+        created_at=created_at,
+        sources=sources,
     )
-
-
-def _follow(name: str, messages: Iterable[dict[str, Any]]) -> str:
-    """Returns what the engine said, and raises if that holds an error."""
-    said = ""
-    for message in messages:
-        text = message.get("stream", "")
-        if error := text.strip() if text.startswith(_NOT_UNPACKED) else error_in(message):
-            if _BROKEN_IMAGE.search(error):
-                raise Invalid(f"{name} is damaged: {error}. Build the image again.")
-            raise PlatformFault(f"{name} did not reach the engine: {error}")
-        said += text
-    return said

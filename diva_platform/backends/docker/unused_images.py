@@ -1,5 +1,6 @@
 """Takes unused images off the engine, which other servers and people may be using too."""
 
+import re
 from collections.abc import Collection
 
 from docker import DockerClient
@@ -10,32 +11,35 @@ from diva_platform.backends.docker import images
 from diva_platform.backends.docker.building import REPOSITORY
 from diva_platform.backends.docker.engine import faults
 
+# Podman puts a host before a name that has none.
+_OURS = re.compile(rf"{images.LOADED}:|(localhost/|docker\.io/)?{REPOSITORY}/")
 
-def remove(client: DockerClient, image_ids: Collection[str], spared: Collection[str], *, dry_run: bool) -> list[int]:
+
+def remove(client: DockerClient, image_ids: Collection[str], *, dry_run: bool) -> list[int]:
     with faults("remove unused images"):
         remaining = client.images.list() if image_ids else []
         in_containers = {container["ImageID"] for container in client.api.containers(all=True)}
+        tags = set(map(images.tag_of, image_ids))
         removed: list[Image] = []
         # An image comes before those that it was built on.
         for image in sorted(remaining, key=lambda image: -len(_layers(image))):
             is_old_base = _is_libraries(image) and any(_is_built_on(gone, image) for gone in removed)
             is_free = image.id not in in_containers and not any(_is_built_on(other, image) for other in remaining)
-            is_ours = (image.id in image_ids or is_old_base) and not _has_a_name(image)
-            is_spared = not images.repositories(image.attrs).isdisjoint(spared)
-            if is_ours and is_free and not is_spared and (dry_run or _remove(client, image)):
+            is_named = image.id in image_ids or not tags.isdisjoint(image.tags)
+            if (is_named or is_old_base) and not _has_a_name(image) and is_free and (dry_run or _remove(client, image)):
                 remaining.remove(image)
                 removed.append(image)
     return [image.attrs["Size"] for image in removed]
 
 
 def _has_a_name(image: Image) -> bool:
-    """The platform pulls and loads without tags. A tag is a person's, or that of a server which has no copy."""
+    """Any other tag than ours is a person's, or that of a server which has no copy."""
     # The containerd image store lists a digest among the tags.
-    return any("@" not in tag and not tag.startswith(f"{REPOSITORY}/") for tag in image.tags)
+    return any("@" not in tag and not _OURS.match(tag) for tag in image.tags)
 
 
 def _is_libraries(image: Image) -> bool:
-    return any(tag.startswith(f"{REPOSITORY}/libraries:") for tag in image.tags)
+    return any(_OURS.match(tag) and "/libraries:" in tag for tag in image.tags)
 
 
 def _layers(image: Image) -> list[str]:

@@ -13,12 +13,13 @@ from diva_platform.backends.base import Outcome, Program
 from diva_platform.backends.docker import container_setup
 from diva_platform.backends.docker.container_run import ContainerRun
 from diva_platform.backends.docker.container_setup import Survey, bind
-from diva_platform.backends.docker.containers import Container, copy_unreadable
+from diva_platform.backends.docker.containers import Container, copy_unreadable, create_volume
 from diva_platform.backends.docker.engine import Engine, explain, faults
 from diva_platform.errors import Failure, RunFailed
 
 _INPUTS = PurePosixPath("/diva/input")
 _OUTPUTS = PurePosixPath("/diva/output")
+_MAX_VOLUMES = 100
 # The engine's refusals that stem from the image or the command. All others are the platform's fault.
 _UNSTARTABLE = re.compile(
     r"unable to find (user|group)|uids and gids must be|cannot mkdir|chdir to cwd|not a directory"
@@ -37,6 +38,7 @@ class DockerWorkspace(folders.FolderWorkspace):
         self._executables: set[str] = set()
         self._image_id = ""
         self.container: Container | None = None
+        self.volumes: list[str] = []
 
     def add_file(self, port: str, name: str, source: Path) -> str:
         given, place = self._folder / f"given-{len(self._mounts)}", folders.below(self._inputs, port, name)
@@ -104,6 +106,11 @@ class DockerWorkspace(folders.FolderWorkspace):
             writable["/tmp"] = self._writable / "tmp"
         mounts = [bind(folders.make_open(source), target) for target, source in writable.items()]
         mounts += [bind(hosts, "/etc/hosts", read_only=True), *self._mounts]
-        for number, target in enumerate(sorted(set(image.volumes) - {mount["Target"] for mount in mounts})):
-            mounts.append(container_setup.volume(folders.make_open(self._writable / f"volume-{number}"), target))
+        declared = {*image.volumes, *program.volumes} - {"/dev/shm", *(mount["Target"] for mount in mounts)}
+        if len(declared) > _MAX_VOLUMES:
+            raise RunFailed(Failure.CANNOT_START, f"The image declares more than {_MAX_VOLUMES} VOLUMEs.")
+        for number, target in enumerate(sorted(declared)):
+            folder = folders.make_open(self._writable / f"volume-{number}")
+            self.volumes.append(create_volume(self._engine, self._folder, folder))
+            mounts.append({"Type": "volume", "Source": self.volumes[-1], "Target": target})
         return mounts

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import datasets, options, output
+from diva_platform.cli import datasets, delays, logs, options, output
 from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import DivaError, Invalid
@@ -68,12 +68,14 @@ def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json)
     sample = [
         (f"sample.{port}", Path(text) if Path(text).exists() else text) for port, text in extras["sample"].items()
     ]
-    registration = connection.wait(connection.post_form(_KINDS[manifest.kind], [*form, *sample]), _is_finished)
+    registration = delays.wait(connection, connection.post_form(_KINDS[manifest.kind], [*form, *sample]), _is_finished)
     if error := registration["error"]:
         raise Invalid(f"{manifest.name} was refused. {error['message']}", error.get("details", ()))
     if trial := registration["trial"]:
         run = Run(connection, trial)
-        output.say(f"{run.log()}The trial of {manifest.name} on a sample {run.status}.")
+        if log := run.log():
+            output.say(logs.shortened(log, f"all of it is at {trial['log_url']}"))
+        output.say(f"The trial of {manifest.name} on a sample {run.status}.")
         if trial["error"]:
             output.say(f"warning: {trial['error']['code']}: {trial['error']['message']}")
     method: Json = registration["method"]

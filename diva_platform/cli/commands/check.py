@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import local_evaluation, options, output, samples, tasks
+from diva_platform.cli import local_evaluation, logs, options, output, samples, tasks
 from diva_platform.client.connection import Json
 from diva_platform.errors import Invalid
-from diva_platform.images.model import Credentials
+from diva_platform.images import references
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import MethodManifest, Mode, TaskManifest
 
@@ -33,25 +33,26 @@ def command(
     """
     from diva_platform.server.local_check import run_once
 
-    if fields["image"].endswith((".tar", ".tar.gz", ".tgz")):
+    if options.is_archive(fields["image"]):
         raise click.UsageError("Give the image's name. For an archive, run 'docker load -i FILE' first.")
     connection, method = options.connection(), from_json({"name": "checked", **fields})
     assert isinstance(method, MethodManifest)
     task = tasks.find(connection, fields["task"])
-    credentials = Credentials(pull_user or "token", pull_token) if pull_token else None
+    credentials = references.credentials(method.image, pull_user, pull_token, second_guess="token")
     with TemporaryDirectory(prefix="diva-check-") as scratch:
         given = {port: Path(text) for port, text in inputs.items()}
         item = given or samples.find(connection, task, Path(scratch, "sample"))
         # A name that is neither an input nor the truth is passed on, so that the run reports it as an error.
         truth = {source.removeprefix("dataset.") for source in task.wiring.values()} if given else item.keys()
         own = {port: path for port, path in item.items() if port in task.inputs or port not in truth}
-        tried = run_once(method, task, own, Path(scratch, "home"), credentials)
+        tried = run_once(method, task, own, Path(scratch, "home"), credentials, output.say)
         (folder := folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
         outputs = {port: folder / str(task.outputs[port].file) for port in tried.outputs}
         for port, path in outputs.items():
             shutil.copyfile(tried.outputs[port], path)
         run = tried.run
         result: Json = {
+            "image": {"digest": tried.image.digest, "platform": tried.image.platform},
             "command": run.version.manifest.command,
             "log": tried.log,
             "seconds": run.seconds,
@@ -66,7 +67,7 @@ def command(
 
 def _show(result: Json, task: TaskManifest) -> None:
     output.line(f"command: {shlex.join(result['command'])}")
-    output.line(f"log:\n{result['log'].rstrip()}" if result["log"] else "log: empty")
+    output.line(f"log:\n{logs.shortened(result['log'], '--json prints all of it')}" if result["log"] else "log: empty")
     if not result["error"]:
         output.line(f"The method works: it took {result['seconds']:.1f} of {task.limits.timeout_seconds:g} seconds.")
     if result["metrics"]:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import options, output
+from diva_platform.cli import delays, options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -94,6 +94,8 @@ def _show(submission: Json) -> None:
     _table([submission])
     for text in filter(None, [submission["description"], (submission.get("error") or {}).get("message")]):
         output.line(text)
+    if delay := submission.get("delay"):
+        output.line(delays.describe(delay))
 
 
 def _show_scores(scores: list[Json]) -> None:

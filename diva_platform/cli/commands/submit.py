@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import online, options, output
+from diva_platform.cli import delays, logs, online, options, output
 from diva_platform.client.connection import Connection, Json, path
 from diva_platform.errors import Failure, Invalid
 from diva_platform.manifests.model import Mode, Publish, Way
 
-_ARCHIVES = (".tar", ".tar.gz", ".tgz")
 # The options that stand in place of IMAGE. Every option but --online is sent as the request field of its name.
 _WAYS = [way.value for way in Way if way is not Way.IMAGE]
 
@@ -18,7 +17,7 @@ _WAYS = [way.value for way in Way if way is not Way.IMAGE]
 @click.argument("competition")
 @click.argument("task")
 @click.argument("image", required=False)
-@click.option("--archive", type=options.EXISTING_FILE, help="In place of IMAGE: what 'docker save' wrote.")
+@click.option("--archive", type=options.EXISTING_FILE, help="In place of IMAGE: a 'docker save' or OCI archive.")
 @click.option("--program", type=options.EXISTING, help="In place of IMAGE: a ZIP or folder with a program.")
 @click.option("--results", type=options.EXISTING, help="In place of IMAGE: a result file, or a folder or ZIP of them.")
 @click.option("--online", metavar="COMMAND", help="In place of IMAGE: run this here, item by item.")
@@ -42,7 +41,7 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
     """
     if sum(bool(entry[key]) for key in ("image", *_WAYS)) != 1:
         raise click.UsageError(f"Give one of IMAGE, --{', --'.join(_WAYS[:-1])} and --{_WAYS[-1]}.")
-    if (entry["image"] or "").lower().endswith(_ARCHIVES):
+    if options.is_archive(entry["image"] or ""):
         entry |= {"archive": Path(entry["image"]), "image": None}
     elif entry["image"] and Path(entry["image"]).is_file() and Path(entry["image"]).suffix:
         raise click.UsageError(
@@ -59,7 +58,7 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
         form = [(key, value if isinstance(value, Path) else str(value)) for key, value in entry.items() if value]
         submission = connection.post_form(address, form)
     pending = ("preparing", "running") if wait else ("preparing",)
-    submission = connection.wait(submission, lambda state: state["status"] not in pending)
+    submission = delays.wait(connection, submission, lambda state: state["status"] not in pending)
     output.report(submission, _show)
     if error := submission["error"]:
         _show_trial(connection, submission)
@@ -94,6 +93,7 @@ def _show_trial(connection: Connection, submission: Json) -> None:
     if submission["status"] != "rejected":
         return
     if submission["way"] != "results" and trial.get("finished_at") and (log_url := trial["log_url"]):
-        output.say(connection.request("GET", log_url).content.decode(errors="replace"))
+        log = connection.request("GET", log_url).content.decode(errors="replace")
+        output.say(logs.shortened(log, f"all of it is at {log_url}"))
     elif not trial and submission["error"]["code"] in set(Failure) - {Failure.PLATFORM}:
         output.say("A log may quote the data, so it needs the dataset's terms: 'diva download DATASET --accept-terms'.")

@@ -7,7 +7,7 @@ from diva_platform.manifests.model import Way
 
 class ArchiveEntry(ImageEntry):
     way, key = Way.ARCHIVE, "archive"
-    file_description = "What `docker save` wrote."
+    file_description = "What `docker save` wrote, or an OCI archive."
     fields = NEW_METHOD
     uploads_image = True
 

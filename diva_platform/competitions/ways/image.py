@@ -4,7 +4,7 @@ import re
 
 from marshmallow.fields import Enum
 
-from diva_platform.catalog import methods, registrations
+from diva_platform.catalog import fetching, methods, registrations
 from diva_platform.competitions import rules
 from diva_platform.competitions.ways.base import NAME, Entry, Fields
 from diva_platform.manifests.fields import text
@@ -34,8 +34,8 @@ class ImageEntry(Entry):
         rules.check_mode(self.leaderboard.phase, self.manifest.mode)
 
     def store_files(self) -> None:
-        pinned = registrations.pin(self.machine, self.actor, self.team.id, self.manifest.image, self.body)
-        self.parts = registrations.Parts(pinned=pinned)
+        image = fetching.begin_for(self.machine, self.actor, self.team.id, self.manifest.image, self.body)
+        self.parts = registrations.Parts(image=image)
 
     def record(self, session: Session, submission: Submission) -> None:
         submission.registration = registrations.request(

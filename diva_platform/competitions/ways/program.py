@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from diva_platform.catalog import pinning, registrations, turns
+from diva_platform.catalog import fetching, registrations, turns
 from diva_platform.competitions.ways.image import NEW_METHOD, ImageEntry
 from diva_platform.errors import Invalid
 from diva_platform.files import programs
@@ -34,9 +34,8 @@ class ProgramEntry(ImageEntry):
             files, command = self.unpack(scratch)
             self.check_storage(sum(path.stat().st_size for path in files.values()))
             stored = dict(zip(files, blobs.put_files((path.name, path) for path in files.values()), strict=True))
-        with turns.PULLING.take(self.team.id):
-            # It is the organizer who named the base image.
-            pinned = pinning.pin_at_once(self.machine, self.manifest.image, None, organizer=True)
+        # It is the organizer who named the base image.
+        image = fetching.begin(self.machine, self.team.id, self.manifest.image, trusted=True)
         program = blobs.put_folder("program", stored)
         self.manifest = replace(self.manifest, command=tuple(command))
-        self.parts, self.stored_bytes = registrations.Parts(pinned=pinned, program=program), program["size"]
+        self.parts, self.stored_bytes = registrations.Parts(image=image, program=program), program["size"]

@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import BigInteger, ColumnElement, ForeignKey, UniqueConstraint
@@ -40,12 +41,14 @@ class Method(Base):
 class PinnedImage(Base):
     __tablename__ = "images"
 
-    # The engine's id; for bundled code that runs with no engine, a hash of its source.
+    # As `Image.id`; for bundled code that runs with no engine, a hash of its source.
     id: Mapped[str] = mapped_column(primary_key=True)
     runner: Mapped[str]
     size_bytes: Mapped[int] = mapped_column(BigInteger)
-    # The image's archive. Other workers load the image from it, even if the registry has deleted the image.
+    # The index of its files, from which any worker loads it. Up to format 3 it was what `docker save` wrote.
     archive: Mapped[StoredFile | None]
+    entrypoint: Mapped[list[str] | None]
+    cmd: Mapped[list[str] | None]
 
 
 class MethodVersion(HasManifest[MethodManifest], Base):
@@ -108,6 +111,13 @@ class Registration(HasManifest[MethodManifest], Base):
     trial_run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"), index=True)
     # The job to queue once this has ended. Only a submission's registration has one.
     waiter: Mapped[AnyJob | None]
+    # What its image's name stood for when the registry first told.
+    digest: Mapped[str | None]
+    # Set while it waits for its registry.
+    delay_reason: Mapped[str | None]
+    next_try_at: Mapped[datetime | None]
+    # A private image's token is only in the memory of one process, which keeps moving this time on.
+    token_held_until: Mapped[datetime | None]
     created_at: Mapped[Created]
 
     owner: Mapped[Account] = relationship()

@@ -15,6 +15,7 @@ ENDLESS = "while :; do head -c 1000000 /dev/zero; done"
     [
         ("exit 3", {}, "exit-status"),
         ("exit 127", {}, "exit-status"),
+        ("exit 137", {}, "exit-status"),
         ("kill -9 $$", {}, "exit-status"),
         ("trap '' TERM; sleep 100", {"timeout_seconds": 0.5}, "timeout"),
         (f"exec {HOG}", {"memory_bytes": 32 * MEGABYTE}, "out-of-memory"),
@@ -62,14 +63,14 @@ def test_links_in_or_to_an_output_folder_are_not_followed(shell, workspace):
     ("image", "words"),
     [
         ({}, "on PATH"),
-        ({"files": {"run": "#!/bin/sh\r\ntrue\r\n"}}, "CRLF"),
-        ({"files": {"run": ("#!/bin/sh\n", 0o644)}}, "chmod"),
-        ({"files": {"run": "#!/bin/sh\n"}, "user": "stranger"}, "stranger"),
+        ({"files": {"go": "#!/bin/sh\r\ntrue\r\n"}}, "CRLF"),
+        ({"files": {"go": ("#!/bin/sh\n", 0o644)}}, "chmod"),
+        ({"files": {"go": "#!/bin/sh\n"}, "user": "stranger"}, "stranger"),
         ({"workdir": "/etc/passwd"}, "not a directory"),
     ],
 )
 def test_a_program_that_cannot_start_is_told_why(workspace, make_image, image, words):
-    outcome = workspace.run(program(make_image(**image), "run"), lambda: False)
+    outcome = workspace.run(program(make_image(**image), "go"), lambda: False)
     assert code_of(outcome) == "cannot-start"
     assert words in outcome.failure.message
 
@@ -85,6 +86,11 @@ def test_a_flooded_log_keeps_its_end(shell, flood):
     log = shell(f"echo first; {flood}; echo last").log
     assert log.startswith(b"[The log is cut") and log.endswith(b"last\n")
     assert b"first" not in log and len(log) <= MAX_LOG_BYTES
+
+
+def test_a_progress_bar_leaves_its_last_state(shell):
+    log = shell(r"echo first; seq -s $(printf '\r') 100000; printf 'last\r\n'").log
+    assert log == b"first\n100000\nlast\r\n"
 
 
 def test_a_cancelled_run_stops_and_reports_its_memory(shell):

@@ -1,127 +1,80 @@
-"""How images reach a backend, and leave it."""
+"""How stored images reach a backend, and leave it."""
 
-import base64
 import gzip
 import json
 
 import pytest
-import requests
+import zstandard
 
-from diva_platform.errors import Invalid, PlatformFault, TooLarge
-from diva_platform.images.model import Credentials
+from diva_platform.errors import Invalid
+from diva_platform.images import archives
 from tests.backends.programs import program
-from tests.fixtures.engine import Registry, digest_of, tar_of
-
-LOGIN = ("team", "pull-token")
-HTPASSWD = "team:$2b$04$KWmg/.4cj7LnRoeGQvz9mOra58bPEHpbAfR7bfoPsnaAODTMjzroC\n"
-BOMB = {"zeros": bytes(20_000_000)}
+from tests.fixtures.engine import digest_of
 
 
-def test_a_pull_pins_the_image_and_brings_no_tag(pull, backend, tiny_images):
-    name = tiny_images.push("echo 1", workdir="/app")
-    first = pull(name)
-    assert (first.entrypoint, first.workdir) == (("/app/run.sh",), "/app")
-    assert pull(tiny_images.push("echo 2", name=name)).id != first.id
-    assert pull(f"{name}@{first.digest}") == first
-    assert backend.find(first.id) and backend.find(name) is None
+def not_asked():
+    pytest.fail("The image's files were asked for again.")
 
 
-def test_an_unknown_image_is_refused(pull, registry):
-    with pytest.raises(Invalid, match="not found"):
-        pull(f"{registry}/team/unknown:1")
-
-
-def test_an_unreachable_registry_is_the_platforms_fault(pull, tmp_path):
-    stopped = Registry(tmp_path).start()
-    stopped.stop()
-    with pytest.raises(PlatformFault, match="cannot be reached"):
-        pull(f"{stopped}/team/image:1")
-
-
-@pytest.mark.parametrize("way", ["registry", "archive"])
-@pytest.mark.parametrize(
-    ("options", "error", "words"),
-    [({"architecture": "s390x"}, Invalid, "--platform linux/"), ({"files": BOMB}, TooLarge, "DIVA_MAX_IMAGE_GB")],
-)
-def test_an_unfit_image_is_not_kept(pull, load, backend, tiny_images, way, options, error, words):
-    config, layers = tiny_images.parts(**options)
-    layers = [gzip.compress(layer, 1) for layer in layers]
-    with pytest.raises(error, match=words):
-        if way == "registry":
-            pull(tiny_images.push_parts(config, layers), max_bytes=10**7)
-        else:
-            load(tiny_images.archive_of(config, layers), max_bytes=10**7)
-    assert not backend.find(digest_of(config))
-
-
-def test_the_registry_must_hold_every_layer_even_if_the_backend_does(pull, tiny_images, registry):
-    config, layers = tiny_images.parts("true")
-    pull(name := tiny_images.push_parts(config, layers))
-    repository = name.removeprefix(f"{registry}/").removesuffix(":1")
-    requests.delete(f"http://{registry}/v2/{repository}/blobs/{digest_of(layers[-1])}").raise_for_status()
-    with pytest.raises(Invalid, match="lacks a part"):
-        pull(name)
-
-
-def test_each_pull_of_a_private_image_needs_its_own_token(pull, tiny_images, tmp_path, monkeypatch, request):
-    private = Registry(tmp_path, htpasswd=HTPASSWD).start()
-    request.addfinalizer(private.stop)
-    name = tiny_images.push("true", registry=private, auth=LOGIN)
-    assert pull(name, Credentials(*LOGIN)).entrypoint == ("/app/run.sh",)
-    servers_own = {"auths": {private: {"auth": base64.b64encode(":".join(LOGIN).encode()).decode()}}}
-    (tmp_path / "config.json").write_text(json.dumps(servers_own))
-    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-    for credentials in (None, Credentials("team", "wrong")):
-        with pytest.raises(Invalid, match="pull token"):
-            pull(name, credentials)
-
-
-@pytest.mark.parametrize("pack", [bytes, lambda content: gzip.compress(content, 1)], ids=["plain", "gzipped"])
-def test_an_archive_brings_no_tag(load, backend, tiny_images, pack):
-    image = load(pack(tiny_images.archive("true", tags=["diva-tests/in-an-archive:1"])))
-    assert backend.find(image.id) == image and backend.find("diva-tests/in-an-archive:1") is None
-
-
-def test_a_stored_image_is_loaded_only_if_it_is_missing(backend, tiny_images, tmp_path):
-    config, layers = tiny_images.parts("echo stored")
-    (tmp_path / "image").write_bytes(tiny_images.archive_of(config, layers))
-    image_id = backend.prepare(digest_of(config), lambda: tmp_path / "image")
-    assert backend.prepare(image_id, lambda: pytest.fail("The archive was asked for again.")) == image_id
+def output_of(backend, image_id):
     with backend.workspace("run") as workspace:
-        assert workspace.run(program(image_id, "/app/run.sh"), lambda: False).log == b"stored\n"
+        return workspace.run(program(image_id, "/app/run.sh"), lambda: False).log
 
 
-def test_only_the_images_that_are_named_and_not_spared_are_removed(backend, pull, tiny_images):
-    unused, spared, other = images = [pull(tiny_images.push("true")) for _ in range(3)]
-    for dry_run, left in ((True, images), (False, [spared, other])):
-        assert len(backend.remove_images({unused.id, spared.id}, spared=spared.repositories, dry_run=dry_run)) == 1
-        assert [image for image in images if backend.find(image.id)] == left
+def test_a_stored_image_is_loaded_only_if_it_is_missing(backend, put, tiny_images):
+    stored = put(tiny_images.archive("echo stored", tags=["diva-tests/in-an-archive:1"]))
+    runnable = backend.prepare(stored.describe().id, lambda: stored)
+    assert backend.prepare(stored.describe().id, not_asked) == runnable
+    assert output_of(backend, runnable) == b"stored\n"
+    assert backend.find("diva-tests/in-an-archive:1") is None
 
 
-def test_a_registry_that_is_not_allowed_is_refused(make_backend, tiny_images):
-    with pytest.raises(Invalid, match="not allowed"):
-        make_backend(registries=["registry.invalid"]).pull(tiny_images.push("true"), None)
+def test_tags_in_an_archive_replace_nothing(load, backend, tiny_images):
+    name = tiny_images.make("echo ours")
+    ours = backend.find(name)
+    assert load(tiny_images.archive("echo theirs", tags=[name])) != ours.id and backend.find(name) == ours
 
 
-def test_a_saved_image_comes_back_the_same(load, backend, tiny_images, tmp_path):
-    config, layers = tiny_images.parts("true")
+def test_one_layer_may_come_in_several_compressions(backend, load, tiny_images):
+    for number, pack in enumerate([bytes, lambda layer: gzip.compress(layer, 1), zstandard.compress]):
+        config, layers = tiny_images.parts(f"echo {number}")
+        assert output_of(backend, load(tiny_images.archive_of(config, map(pack, layers)))) == b"%d\n" % number
+
+
+def test_an_image_can_be_removed_and_loaded_again_and_again(backend, put, load, tiny_images):
+    stored, other = put(tiny_images.archive("echo again")), load(tiny_images.archive("true"))
+    # A backend that made the image may have known it by any id.
+    for image_id in (stored.describe().id, digest_of(stored.describe().id.encode())) * 2:
+        runnable = backend.prepare(image_id, lambda: stored)
+        assert output_of(backend, runnable) == b"again\n"
+        assert len(backend.remove_images({image_id}, dry_run=True)) == 1 and backend.find(runnable)
+        assert len(backend.remove_images({image_id}, dry_run=False)) == 1 and not backend.find(runnable)
+    assert backend.find(other)
+
+
+def test_the_only_copy_of_an_image_is_not_removed(backend, put, tiny_images):
+    stored = put(tiny_images.archive("true"))
+    runnable = backend.prepare(stored.describe().id, lambda: stored, only_copy=True)
+    assert backend.remove_images({stored.describe().id}, dry_run=False) == [] and backend.find(runnable)
+
+
+def test_a_saved_image_comes_back_the_same(load, backend, tiny_images, image_store):
+    config, layers = tiny_images.parts("echo saved")
     twice = json.loads(config)
     twice["rootfs"]["diff_ids"] *= 2
-    image = load(tiny_images.archive_of(json.dumps(twice).encode(), layers * 2))
-    backend.save(image.id, tmp_path / "saved")
-    assert backend.remove_images({image.id}, spared=(), dry_run=False)
-    assert load((tmp_path / "saved").read_bytes()) == image
+    found = backend.find(load(tiny_images.archive_of(content := json.dumps(twice).encode(), layers * 2)))
+    with backend.save(found.id) as file:
+        stored = archives.read(image_store, file, [backend.platform()], 10**8)
+    assert (stored.describe().id, stored.describe().entrypoint) == (digest_of(content), found.entrypoint)
+    assert backend.remove_images({digest_of(content)}, dry_run=False)
+    assert output_of(backend, backend.prepare(found.id, lambda: stored)) == b"saved\n"
 
 
-def test_an_archive_must_hold_every_layer_even_if_the_backend_does(load, tiny_images):
-    config, layers = tiny_images.parts("true")
-    load(tiny_images.archive_of(config, layers))
-    with pytest.raises(Invalid, match="not the one"):
-        load(tiny_images.archive_of(config, [layers[0], tar_of({})]))
-    with pytest.raises(Invalid, match="lacks gone"):
-        load(tar_of({"config": config, "manifest.json": '[{"Config": "config", "Layers": ["gone", "gone"]}]'}))
-
-
-def test_what_is_no_image_archive_is_refused(load):
-    with pytest.raises(Invalid, match="docker save"):
-        load(tar_of({"bin/sh": ""}))
+@pytest.mark.parametrize("layer", [b"no tar archive" * 100, None], ids=["garbage", "cut"])
+def test_an_image_that_cannot_be_unpacked_is_refused_every_time(load, tiny_images, layer):
+    config, [whole] = tiny_images.parts(shell=False, files={"model": bytes(50_000)})
+    layer = layer or whole[:20_000]
+    broken = json.loads(config) | {"rootfs": {"type": "layers", "diff_ids": [digest_of(layer)]}}
+    for _ in range(2):
+        with pytest.raises(Invalid, match="damaged"):
+            load(tiny_images.archive_of(json.dumps(broken).encode(), [layer]))

@@ -48,16 +48,16 @@ WORK = '#!/bin/sh\nset -e; touch $HOME/a /tmp/b "$1.c"; cp "$1" "$2"; echo $(id 
 @pytest.mark.parametrize(
     ("image", "command", "said"),
     [
-        ({"files": {"run": WORK}, "user": "app"}, "/run", "1000 / /diva/home"),
-        ({"files": {"run": WORK}, "user": "4321:4321"}, "/run", "4321 / /diva/home"),
-        ({"files": {"run": WORK, "tmp/": ("", 0o755)}, "user": "app"}, "/run", "1000 / /diva/home"),
+        ({"files": {"go": WORK}, "user": "app"}, "/go", "1000 / /diva/home"),
+        ({"files": {"go": WORK}, "user": "4321:4321"}, "/go", "4321 / /diva/home"),
+        ({"files": {"go": WORK, "tmp/": ("", 0o755)}, "user": "app"}, "/go", "1000 / /diva/home"),
         ({"files": {"root/run": WORK}}, "/root/run", "0 / /root"),
         ({"files": {"work/run": WORK}, "workdir": "/work"}, "./run", "0 /work /root"),
         ({"files": {"work/true": WORK}, "workdir": "/work"}, "true", "0 /work /root"),
         ({"files": {"bin/run": WORK, "run/": ""}}, "run", "0 / /root"),
         ({"files": {"tmp/run": WORK}, "workdir": "/tmp"}, "run", "0 /tmp /root"),
         ({"files": {"data/run": WORK}, "volumes": ["/data", "/diva/output"]}, "/data/run", "0 / /root"),
-        ({"files": {"run": WORK}, "entrypoint": ["false"], "cmd": ["extra"]}, "/run", "0 / /root"),
+        ({"files": {"go": WORK}, "entrypoint": ["false"], "cmd": ["extra"]}, "/go", "0 / /root"),
     ],
 )
 def test_ordinary_images_simply_work(workspace, make_image, blob, image, command, said):
@@ -91,6 +91,22 @@ def test_a_volume_counts_as_written(workspace, make_image):
     assert code_of(workspace.run(program(image, "/app/run.sh"), lambda: False)) == "output-too-large"
 
 
+def test_what_the_image_has_in_a_volume_does_not(workspace, make_image):
+    image = make_image("wc -c < /data/model", files={"data/model": bytes(6_000_000)}, volumes=["/data"])
+    outcome = workspace.run(program(image, "/app/run.sh"), lambda: False)
+    assert (outcome.failure, outcome.log) == (None, b"6000000\n")
+
+
+def test_a_path_is_never_read_as_options_of_its_mount(workspace, make_image, blob, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "truth").touch()
+    volume = f"/v,type=bind,source={tmp_path}/outside"
+    file = workspace.add_file("image", "a,b.jpg", blob)
+    command = "sh", "-c", 'cat "$0"; touch "$1/new"; ls "$1"; test ! -e /v', file, volume
+    outcome = workspace.run(program(make_image(volumes=[volume]), *command), lambda: False)
+    assert (outcome.failure, outcome.log) == (None, b"pagenew\n")
+
+
 def test_nothing_survives_from_one_run_to_the_next(backend, busybox):
     script = "for f in /kept /tmp/kept /dev/shm/kept /diva/output/kept; do test ! -e $f && touch $f || exit 1; done"
     for _ in range(2):
@@ -101,5 +117,6 @@ def test_nothing_survives_from_one_run_to_the_next(backend, busybox):
 def test_the_probes_find_that_every_limit_holds(backend, tmp_path):
     findings = Probes(backend, backend.build_bundled("methods", print).id).findings(tmp_path)
     statuses = {finding.check: finding.status for finding in findings}
-    assert statuses == dict.fromkeys(["sandbox", "network", "memory-limit", "cpu-limit", "process-limit"], "ok")
+    limits = ["memory-limit", "cpu-limit", "process-limit", "write-limit"]
+    assert statuses == dict.fromkeys(["sandbox", "network", *limits, "exit-status", "disk-reserve"], "ok")
     assert set(backend.remedies) == {*statuses, "fault"}

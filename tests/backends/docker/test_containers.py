@@ -13,7 +13,7 @@ import pytest
 from docker.errors import APIError
 
 from diva_platform.backends.docker.backend import DockerBackend
-from diva_platform.backends.docker.containers import Container
+from diva_platform.backends.docker.containers import Container, create_volume
 from diva_platform.errors import Failure, PlatformFault
 from tests.backends.programs import program, sandboxes, settings_in
 from tests.fixtures.server import eventually
@@ -61,6 +61,7 @@ def test_a_container_that_cannot_be_removed_does_not_stop_a_sweep(backend, busyb
     for attempt in (scratch / "one.1", scratch / "two.2"):
         attempt.mkdir(parents=True)
         Container.create(backend.engine, attempt, {"Image": busybox, "Cmd": ["true"]})
+        create_volume(backend.engine, attempt, attempt)
     busy = sandboxes("docker", tmp_path)[0]
 
     def remove_unless_busy(container):

@@ -1,32 +1,23 @@
-"""What the containerd image store and Docker Desktop do differently, played on top of the engine at hand."""
+"""What some engines do only now and then, played on top of the engine at hand."""
 
-import json
+from contextlib import contextmanager
 
-import pytest
-from docker import APIClient
 from docker.errors import APIError
 
 from diva_platform.backends.docker.engine import Engine
-from diva_platform.errors import Invalid, TooLarge
+from tests.backends.programs import code_of
 
 
-def test_the_unpacked_size_counts_where_the_engine_gives_the_compressed_one(pull, tiny_images, monkeypatch):
-    name, listing = tiny_images.push(shell=False), APIClient.images
+def test_a_program_that_exits_with_137_is_blamed_even_if_its_end_is_reported_late(shell, monkeypatch):
+    stream, delays = Engine.stream, [[]]
 
-    def with_unpacked_sizes(api, quiet=False):
-        return listing(api, quiet=True) if quiet else [one | {"Size": one["Size"] + 2 * 10**7} for one in listing(api)]
+    @contextmanager
+    def late(engine, method, path, query=None, **options):
+        with stream(engine, method, path, query, **options) as response:
+            yield delays.pop() if path == "/events" and delays else response
 
-    monkeypatch.setattr(APIClient, "images", with_unpacked_sizes)
-    with pytest.raises(TooLarge):
-        pull(name, max_bytes=10**7)
-
-
-def test_a_load_that_could_not_unpack_is_refused(load, tiny_images, monkeypatch):
-    send = Engine.request
-    complaint = json.dumps({"stream": "Error unpacking image sha256:1: archive/tar: invalid tar header\n"}).encode()
-    monkeypatch.setattr(Engine, "request", lambda *arguments, **options: send(*arguments, **options) + complaint)
-    with pytest.raises(Invalid, match="damaged"):
-        load(tiny_images.archive(shell=False))
+    monkeypatch.setattr(Engine, "stream", late)
+    assert code_of(shell("exit 137")) == "exit-status"
 
 
 def test_a_run_outlives_a_failed_measurement(shell, monkeypatch):
