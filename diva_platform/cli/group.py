@@ -3,12 +3,16 @@
 import importlib
 import json
 import pkgutil
+import sys
 from typing import Any
 
 import click
 
 from diva_platform.cli import LOCAL_COMMANDS, commands, output
 from diva_platform.errors import DivaError
+
+# These open a home or run the sandbox, which takes Unix's file locks, signals and permissions.
+UNIX_COMMANDS = ("backup", "check", "demo", "doctor", "gc", "restore", "serve", "user", "worker")
 
 
 class _Commands(click.Group):
@@ -24,6 +28,16 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        only_describes = ctx.resilient_parsing or any(word in ctx.help_option_names for word in args)
+        if sys.platform == "win32" and args[0] in UNIX_COMMANDS and not only_describes:
+            raise click.ClickException(
+                f"'diva {args[0]}' does not run on Windows. Run it in WSL 2: https://learn.microsoft.com/windows/wsl/install"
+            )
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
