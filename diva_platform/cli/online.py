@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from diva_platform.cli import datasets, output, tasks
+from diva_platform.cli import datasets, output, tasks, windows
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Connection, Json
 from diva_platform.client.methods import inside
@@ -23,10 +23,12 @@ from diva_platform.manifests.values import format_value
 def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskManifest, MethodManifest]:
     """Find the task and check the command. Call it before submitting, so that a wrong command uses no quota."""
     task = tasks.find(connection, task_name)
+    command = windows.to_posix(command) if sys.platform == "win32" else command
     method = from_json({"name": "online", "image": "online", "task": task_name, "command": command})
     assert isinstance(method, MethodManifest)
     program, *arguments = method.command or ()
-    if not (found := shutil.which(program) or shutil.which(f"./{program}")):
+    found = shutil.which(program) or shutil.which(f"./{program}")
+    if not found or (sys.platform == "win32" and not windows.is_program(found)):
         raise Invalid(f"{program} is not a program that can be run here. For a script, write 'python {program}'.")
     return task, commands.resolve(replace(method, command=(found, *arguments)), task, (), ())
 
@@ -36,7 +38,7 @@ def answer_all(
 ) -> None:
     state = connection.get(f"{submission['url']}/next")
     has_answered = state["done"] > 0
-    with TemporaryDirectory() as mounts, output.progress("Answering") as advance:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as mounts, output.progress("Answering") as advance:
         words = {name: format_value(port.default) for name, port in task.inputs.items() if port.default is not None}
         for port, split in task.mounts.items():
             datasets.download(connection, connection.get(state["dataset_url"]), [split], Path(mounts))
@@ -59,14 +61,16 @@ def answer_all(
 
 
 def _answer(connection: Connection, state: Json, method: MethodManifest, words: dict[str, str]) -> Json:
-    with TemporaryDirectory() as folder:
+    # Windows cannot delete a file that is open, as in a child that the command left running.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         inputs = {
             port: connection.download(file["url"], inside(Path(folder), f"{port}/{file['name']}"))
             for port, file in state["inputs"].items()
         }
-        outputs = {name: Path(folder, str(port.file)) for name, port in method.outputs.items()}
+        outputs = {name: inside(Path(folder), str(port.file)) for name, port in method.outputs.items()}
         command = commands.build(method, words | {name: str(file) for name, file in (inputs | outputs).items()})
-        if status := subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        started = windows.for_subprocess(command) if sys.platform == "win32" else command
+        if status := subprocess.run(started, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
             raise Invalid(f"The command exited with status {status}.")
         written = [(name, file) for name, file in outputs.items() if file.exists()]
         return connection.post_form(state["url"], [("item", state["item"]), *written])
