@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from diva_platform.cli import output
 from diva_platform.client.connection import Connection, Json, sendable
 from diva_platform.client.connection import path as api_path
-from diva_platform.client.methods import inside
+from diva_platform.client.methods import each_inside
 from diva_platform.files.dataset_scan import Scan, scan
 from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json
@@ -55,14 +55,14 @@ def download(connection: Connection, dataset: Json, splits: Sequence[str], folde
     """Saves the public files of the splits as SPLIT/FILE/ITEM.EXTENSION, and returns their number."""
     address = api_path("datasets", dataset["name"], dataset["version"], "splits")
     urls = {
-        inside(folder, f"{split}/{name}/{item['name']}{PurePosixPath(file['name']).suffix}"): file["url"]
+        f"{split}/{name}/{item['name']}{PurePosixPath(file['name']).suffix}": file["url"]
         for split in splits
         for item in connection.each(f"{address}/{api_path(split, 'items')}", "items")
         for name, file in item["files"].items()
     }
     with output.progress(f"Downloading {dataset['name']}") as advance:
-        for done, (target, url) in enumerate(urls.items(), 1):
-            connection.download(url, target)
+        for done, (name, target) in enumerate(each_inside(folder, urls), 1):
+            connection.download(urls[name], target)
             advance(done, len(urls))
     return len(urls)
 

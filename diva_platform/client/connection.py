@@ -13,6 +13,7 @@ from urllib.parse import quote
 import requests
 from requests_toolbelt import MultipartEncoder
 
+from diva_evaluators.file_names import from_local
 from diva_evaluators.pairing import files_below
 from diva_platform.client import login
 from diva_platform.errors import DivaError, Invalid
@@ -40,7 +41,7 @@ def path(*parts: object) -> str:
 
 def sendable(name: str) -> str:
     """A file's name need not be UTF-8, as when it came out of an old ZIP."""
-    return os.fsencode(name).decode(errors="replace")
+    return from_local(os.fsencode(name).decode(errors="replace"))
 
 
 def _part(source: Path, files: ExitStack) -> tuple[str, IO[bytes]]:

@@ -1,9 +1,12 @@
 """Calling a method, and what comes back."""
 
 import os
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from diva_evaluators.file_names import to_local
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import DivaError, Invalid
 
@@ -32,8 +35,8 @@ class Output:
     def save(self, target: str | os.PathLike[str]) -> Path:
         if "files" not in self.json:
             return self._connection.download(self.url, Path(target))
-        for name, file in self.json["files"].items():
-            self._connection.download(file["url"], inside(Path(target), name))
+        for name, path in each_inside(Path(target), self.json["files"]):
+            self._connection.download(self.json["files"][name]["url"], path)
         return Path(target)
 
 
@@ -83,7 +86,9 @@ class Run:
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Save each output in the folder, under its own name."""
-        return [output.save(inside(Path(folder), output.name)) for output in self.outputs.values()]
+        outputs = self.outputs.values()
+        targets = each_inside(Path(folder), (output.name for output in outputs))
+        return [output.save(path) for output, (_, path) in zip(outputs, targets, strict=True)]
 
 
 class RunError(DivaError):
@@ -145,7 +150,22 @@ class Method:
 
 def inside(folder: Path, name: str) -> Path:
     """A stranger's method chose this name, so it must not lead out of the folder."""
-    target = folder / name
-    if not target.resolve().is_relative_to(folder.resolve()):
+    target = folder / to_local(name)
+    # On Windows, resolving //host/name would already connect to that host.
+    if name.startswith("/") or not target.resolve().is_relative_to(folder.resolve()):
         raise Invalid(f"The server named a file {name!r}, which would lie outside {folder}.")
     return target
+
+
+def each_inside(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
+    """Yields each name with its path, which the caller writes before it asks for the next.
+
+    Windows and macOS usually ignore letter case, so one file could replace another. That is refused.
+    """
+    alike: dict[str, str] = {}
+    for name in names:
+        target = inside(folder, name)
+        earlier = alike.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
+        if earlier != name and target.exists() and target.samefile(inside(folder, earlier)):
+            raise Invalid(f"{earlier} and {name} would be one file in {folder}. Save them on a case-sensitive disk.")
+        yield name, target

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from diva_evaluators.errors import BadFile
+from diva_evaluators.file_names import to_local
 from diva_evaluators.pairing import is_junk
 
 MAX_MEMBERS = 200_000
@@ -60,7 +61,7 @@ def extract(
             file.is_counting = False
             members = _members(zip_path, archive, budget, keep_dotfiles=keep_dotfiles)
             dest.mkdir(parents=True, exist_ok=True)
-            return {name: _write(zip_path, archive, member, dest / name) for name, member in members.items()}
+            return {name: _write(zip_path, archive, member, dest / to_local(name)) for name, member in members.items()}
     except _DAMAGE as error:
         raise BadFile(zip_path, f"It cannot be read as a ZIP file: {_reason(error)}.") from None
 
@@ -145,7 +146,8 @@ def _problem(member: zipfile.ZipInfo, path: PurePosixPath) -> str | None:
 def _write(zip_path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> Path:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(member) as source, target.open("wb") as file:
+        # On a disk that ignores letter case, a second member must not replace the first.
+        with archive.open(member) as source, target.open("xb") as file:
             shutil.copyfileobj(source, file)
     except _DAMAGE as error:
         raise BadFile(zip_path, f"The member {member.filename[:200]!r} cannot be unpacked: {_reason(error)}.") from None

@@ -5,6 +5,7 @@ import click
 
 from diva_platform.cli import options, output
 from diva_platform.client.connection import path
+from diva_platform.client.methods import inside
 
 _TABLES = ("csv", "json", "tex")
 _FORMATS = (*_TABLES, "html")
@@ -29,7 +30,7 @@ def command(
 
     def save(name: str, *parts: str, **more: str | None) -> str:
         query = {key: value for key, value in {"phase": phase, "public": public, **more}.items() if value}
-        return str(connection.download(f"{address}/{path(*parts)}?{urlencode(query)}", folder / name))
+        return str(connection.download(f"{address}/{path(*parts)}?{urlencode(query)}", inside(folder, name)))
 
     saved = [
         save(f"{path(one)}.{kind}", "leaderboards", one, f"export.{kind}")
