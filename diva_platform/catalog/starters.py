@@ -17,7 +17,7 @@ def kit(task: TaskManifest, base_image: str) -> dict[str, str]:
     """Each file's text, by its name."""
     script = _SCRIPTS / f"{_SHARED.get(task.name, task.name)}.py"
     return {
-        "method.py": script.read_text() if script.exists() else _plain_script(task),
+        "method.py": script.read_text(encoding="utf-8") if script.exists() else _plain_script(task),
         "Dockerfile": (
             f"FROM {base_image}\n"
             "# A run has no network, so install everything here, and put your models in this folder.\n"

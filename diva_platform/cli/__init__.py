@@ -16,6 +16,8 @@ def main() -> None:
         from diva_evaluators.cli import main as run_locally
 
         sys.exit(run_locally(arguments))
+    from diva_evaluators.printing import escape_unencodable
     from diva_platform.cli.group import diva
 
+    escape_unencodable()
     diva(arguments, prog_name="diva")

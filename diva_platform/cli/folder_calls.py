@@ -57,7 +57,7 @@ def _pair(method: Method, folders: dict[str, Path], target: Path) -> dict[str, d
         if (stem := str(PurePosixPath(name).with_suffix(""))) in items:
             problems.append(f"{name} and {items[stem][first_port]} would give outputs of the same name.")
         items[stem] = {first_port: str(first[name])}
-    stems = {item: pairing.item_name(files[first_port]) for item, files in items.items()}
+    stems = {item: pairing.item_name(Path(files[first_port]).name) for item, files in items.items()}
     for port, files in others:
         by_stem = {str(PurePosixPath(name).with_suffix("")): name for name in files}
         alike = pairing.pair(files, stems.values()).files
@@ -105,7 +105,7 @@ def _call(method: Method, item: str, inputs: dict[str, str], target: Path) -> Js
         saved.append(str(result.save(inside(target, name if len(method.json["outputs"]) == 1 else f"{port}/{name}"))))
     done = {"item": item, "run": run.json, "files": saved, "error": None}
     marker.parent.mkdir(parents=True, exist_ok=True)
-    (partial := marker.with_suffix(".part")).write_text(json.dumps({"call": call, "result": done}))
+    (partial := marker.with_suffix(".part")).write_text(json.dumps({"call": call, "result": done}), encoding="utf-8")
     partial.replace(marker)
     return done
 

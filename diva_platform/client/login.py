@@ -18,5 +18,5 @@ def save(url: str, token: str) -> Path:
     path = _file()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(mode=0o600)
-    path.write_text(json.dumps({"url": url, "token": token}))
+    path.write_text(json.dumps({"url": url, "token": token}), encoding="utf-8")
     return path

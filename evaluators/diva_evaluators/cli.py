@@ -41,6 +41,7 @@ def main(argv: Sequence[str]) -> int:
     # Searching NumPy's many objects for garbage, during its import and again at the exit, would slow a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    printing.escape_unencodable()
     try:
         status = _dispatch(list(argv))
         sys.stdout.flush()

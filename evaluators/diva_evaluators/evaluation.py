@@ -36,7 +36,8 @@ def configure_measure(name: str, values: Mapping[str, Any]) -> tuple[Measure[Any
 def evaluate_paths(measure: Measure[Any], paths: Mapping[str, Path], pictures: Path | None = None) -> Report:
     if lacking := [name for name, port in measure.inputs.items() if name not in paths and not port.optional]:
         raise BadUsage(f"An input is missing. Add {' '.join(f'{name}=PATH' for name in lacking)}.")
-    with tempfile.TemporaryDirectory(prefix="diva-") as scratch:
+    # Windows cannot delete a file that is open, and an error's traceback keeps a damaged image open.
+    with tempfile.TemporaryDirectory(prefix="diva-", ignore_cleanup_errors=True) as scratch:
         sets = {port: open_set(path, Path(scratch, port)) for port, path in paths.items()}
         try:
             return measure.score_sets(sets) or _score_by_name(measure, sets, pictures)

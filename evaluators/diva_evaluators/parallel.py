@@ -39,7 +39,7 @@ def _usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
         # A container sees all of the host's cores, and has memory only for its share of them.
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text(encoding="utf-8").split()
         return min(cores, math.ceil(int(quota) / int(period)))
     except (OSError, ValueError):
         return cores

@@ -1,5 +1,6 @@
 """Reports and help, as a terminal shows them."""
 
+import io
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +9,12 @@ from diva_evaluators.measure import Measure
 from diva_evaluators.report import Report
 
 _MAX_LINES = 50
+
+
+def escape_unencodable() -> None:
+    """Windows writes redirected output in a code page such as cp1252, where a Greek name would end the command."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def print_report(report: Report, ranking_metric: str) -> None:

@@ -40,7 +40,7 @@ def run(name: str, values: Mapping[str, str]) -> None:
                 report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
     except BadFile as error:
         raise BadFile(_without_folder(Path(error.path), folders), error.cause) from None
-    Path(report_path).write_text(json.dumps(report, allow_nan=False))
+    Path(report_path).write_text(json.dumps(report, allow_nan=False), encoding="utf-8")
 
 
 def _item(listed: Mapping[str, Any], folders: Mapping[str, Path]) -> Item:
@@ -70,7 +70,7 @@ def _score(measure: Measure[Any], items: Sequence[Item], metric: str, pictures: 
         raise BadUsage(f"The task ranks by {metric!r}, but the metrics are: {', '.join(report['metrics'])}.")
     if path := os.environ.get("DIVA_RESAMPLES"):
         resample = measure.resampler([outcome.score for outcome in outcomes], metric)
-        with Path(path).open() as lines:
+        with Path(path).open(encoding="utf-8") as lines:
             report["resamples"] = [resample(np.fromstring(line, dtype=np.int64, sep=" ")) for line in lines]
     return report
 

@@ -28,5 +28,5 @@ def command(dataset: str, splits: tuple[str, ...], accept_terms: bool, folder: P
     for split in names:
         items = connection.each(path("datasets", dataset, described["version"], "splits", split, "items"), "items")
         (listing := inside(folder, f"{split}/items.txt")).parent.mkdir(parents=True, exist_ok=True)
-        listing.write_text("".join(f"{item['name']}\n" for item in items), encoding="utf-8")
+        listing.write_text("".join(f"{item['name']}\n" for item in items), encoding="utf-8", newline="\n")
     output.report(described, lambda _: output.line(f"Saved {count} files in {folder}"))

@@ -18,9 +18,12 @@ def command(task: str, folder: Path) -> None:
         raise Conflict(f"{folder} has {', '.join(present)} already. Name another folder: diva init {task} FOLDER")
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        # These go into a Linux image, so they get its line endings on every system.
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
     output.line(f"Wrote {', '.join(files)} in {folder}. Put your method in method.py, and then:")
-    output.line(f"  docker build -t my-method {folder}")
+    # Double quotes are the only kind that every system's shell knows.
+    quoted = f'"{folder}"' if " " in str(folder) else folder
+    output.line(f"  docker build -t my-method {quoted}")
     output.line(f"  diva check my-method --task {task}")
     output.line("  docker save -o my-method.tar my-method")
     output.line(f"  diva submit COMPETITION {task} my-method.tar")

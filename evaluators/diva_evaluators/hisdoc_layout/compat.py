@@ -38,7 +38,9 @@ def main(argv: list[str]) -> int:
     page = {"image": flags.overlap} if flags.overlap else {}
     drawn = [] if flags.disableVisualization else measure.draw(files | page, stem)
     if flags.json:
-        flags.json.write_text(json.dumps(_json(score.page, flags.rules, drawn), separators=(",", ":")))
+        flags.json.write_text(
+            json.dumps(_json(score.page, flags.rules, drawn), separators=(",", ":")), encoding="utf-8"
+        )
     return 0
 
 
