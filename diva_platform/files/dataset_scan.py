@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from diva_evaluators.file_names import to_local
 from diva_evaluators.pairing import files_below, natural_order
 from diva_platform.errors import Invalid
 from diva_platform.files import tables
@@ -162,7 +163,7 @@ class _Scanner:
             self.problems.append(f"{item.split}/{item.name} has its {name} twice: {earlier} and {place}")
 
     def _write(self, name: str, content: bytes) -> Path:
-        path = Path(tempfile.mkdtemp(dir=self.scratch), name)
+        path = Path(tempfile.mkdtemp(dir=self.scratch), to_local(name))
         path.write_bytes(content)
         return path
 

@@ -73,7 +73,8 @@ class _Connection:
         """Returns the seconds since data was last sent, and since data was last received."""
         try:
             sent, received = _TCP_INFO.unpack(self.sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size))
-        except OSError:
+        except (OSError, AttributeError):
+            # Only Linux has TCP_INFO.
             return 0, 0
         return sent / 1000, received / 1000
 

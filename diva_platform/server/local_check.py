@@ -71,7 +71,9 @@ def run_once(
 def _pin(machine: Machine, name: str, credentials: Credentials | None, say: Callable[[str], None]) -> pinning.Pinned:
     """The image at hand comes first, and no registry is asked about it: it is the one that was just built."""
     if image := machine.backend.find(name):
-        built = f", built {image.created_at.astimezone():%Y-%m-%d %H:%M}" if image.created_at else ""
+        # A reproducible build has no true date.
+        made = image.created_at
+        built = f", built {made.astimezone():%Y-%m-%d %H:%M}" if made and 1980 < made.year < 3000 else ""
         say(f"Using the image {name} on this machine ({image.id.removeprefix('sha256:')[:12]}{built}).")
         return pinning.Pinned(image, None, machine.backend.name)
     reference = references.parse_allowed(name, machine.store.settings.registries)

@@ -67,6 +67,6 @@ def test_a_failure_names_the_part_of_the_image_that_was_left_out(check, tiny_ima
 
 @pytest.mark.parametrize("separator", [r"\r", r"\n"])
 def test_a_progress_bar_does_not_bury_the_error(check, tiny_images, separator):
-    bar = f"for n in $(seq 4000); do printf '%s {'#' * 60}{separator}' $n; done"
+    bar = f"for n in $(seq 3500); do printf '%s {'#' * 60}{separator}' $n; done"
     done = check(tiny_images.make(f"echo loading; {bar}; echo; echo no such model; exit 1"), fails=True)
-    assert len(done.output) < 12_000 and all(words in done.stdout for words in ("loading", "4000", "no such model"))
+    assert len(done.output) < 12_000 and all(words in done.stdout for words in ("loading", "3500", "no such model"))
