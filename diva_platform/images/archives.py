@@ -18,6 +18,9 @@ from diva_platform.store.database import Store
 _NAME = "The image in the archive"
 _REMEDY = "Make it with 'docker save -o image.tar IMAGE', or as an OCI archive; it may be compressed."
 _MAX_MEMBERS = 10_000
+_MAX_HEADERS_BYTES = 32 * 2**20
+# One for each architecture.
+_MAX_IMAGES = 32
 # For headers, and for the description of an image that is just at the limit.
 _SPARE_BYTES = 2**20
 # The names of an image's configuration and of its layers.
@@ -65,9 +68,9 @@ class _Files:
                 elif member.isreg() and not member.issparse():
                     space.require_room(store.settings, member.size)
                     self._paths[name] = folder / str(count)
+                    stream.content_bytes += member.size
                     with self._paths[name].open("wb") as target:
                         shutil.copyfileobj(cast(IO[bytes], archive.extractfile(member)), target, CHUNK_BYTES)
-                    stream.spared_bytes += member.size
         # An unpacked image may have been packed again with its folder.
         tops = (posixpath.dirname(name) for name in self._paths if name.endswith(("manifest.json", "oci-layout")))
         self._top = min((top for top in tops if "__MACOSX" not in top), key=len, default="")
@@ -94,7 +97,7 @@ class _Forward:
     """Lets tarfile go through a stream that cannot seek. It keeps every header, however large, so those are limited."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._position, self.spared_bytes = stream, 0, 0
+        self._stream, self._position, self.content_bytes = stream, 0, 0
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= CHUNK_BYTES:
@@ -104,7 +107,7 @@ class _Forward:
         return content
 
     def seek(self, position: int) -> None:
-        if position < self._position or self._position - self.spared_bytes > 4 * checks.MAX_JSON_BYTES:
+        if position < self._position or self._position - self.content_bytes > _MAX_HEADERS_BYTES:
             raise tarfile.ReadError("oversized headers")
         while self._position < position and self.read(min(position - self._position, CHUNK_BYTES)):
             pass
@@ -118,8 +121,8 @@ def _choose(files: _Files, platforms: Sequence[str]) -> _Names:
     is_oci = files.has("index.json")
     listed = files.json("manifest.json") or [] if files.has("manifest.json") or not is_oci else []
     images = {entry["Config"]: list(entry["Layers"] or ()) for entry in listed}
-    if len(images) > _MAX_MEMBERS // 100:
-        raise ValueError(listed)
+    if len(images) > _MAX_IMAGES:
+        raise _several(len(images))
     offered = {config: checks.platform_of(files.json(config)) for config in images}
     if is_oci and set(offered.values()).isdisjoint(platforms):
         try:
@@ -131,7 +134,7 @@ def _choose(files: _Files, platforms: Sequence[str]) -> _Names:
     wanted = checks.choose_platform(_NAME, offered.values(), platforms)
     images = {config: layers for config, layers in images.items() if offered[config] == wanted}
     if len(images) != 1:
-        raise Invalid(f"The archive holds {len(images)} images. Save just one, by its name and tag.")
+        raise _several(len(images))
     return images.popitem()
 
 
@@ -142,10 +145,14 @@ def _of_index(files: _Files, platforms: Sequence[str]) -> _Names:
     index = files.json("index.json")
     # Unlike a registry's index, this one lists whatever images were saved.
     if len(same := {one["digest"] for one in index["manifests"] if _fits(one, platforms)}) > 1:
-        raise Invalid(f"The archive holds {len(same)} images. Save just one, by its name and tag.")
+        raise _several(len(same))
     config, layers = oci.parts(_NAME, index, lambda digest: files.json(name_of(digest)), platforms)
     checks.choose_platform(_NAME, [checks.platform_of(files.json(name_of(config.digest)))], platforms)
     return name_of(config.digest), [name_of(layer.digest) for layer in layers]
+
+
+def _several(count: int) -> Invalid:
+    return Invalid(f"The archive holds {count} images. Save just one, by its name and tag.")
 
 
 def _fits(entry: Any, platforms: Sequence[str]) -> bool:

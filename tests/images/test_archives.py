@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from diva_platform.errors import Invalid, TooLarge
+from diva_platform.images import archives
 from tests.fixtures.engine import INDEX, MANIFEST, TinyImages, digest_of, link_to, tar_of
 
 LAYER = tar_of({"file": "content"})
@@ -100,6 +101,13 @@ def test_a_layer_that_occurs_twice_may_be_a_link(read):
     manifest = json.dumps([{"Config": "c", "Layers": ["a/layer.tar", "b/layer.tar"]}])
     files = {"a/layer.tar": LAYER, "b/layer.tar": link_to("../a/layer.tar"), "c": config_of([LAYER] * 2)}
     assert read(tar_of(files | {"manifest.json": manifest})).size_bytes == 2 * len(LAYER)
+
+
+def test_headers_have_a_limit_and_layers_do_not_count_towards_it(read, monkeypatch):
+    monkeypatch.setattr(archives, "_MAX_HEADERS_BYTES", 100_000)
+    assert read(saved([large := tar_of({"zeros": bytes(3_000_000)})])).size_bytes == len(large)
+    with pytest.raises(Invalid, match="not an image archive"):
+        read(tar_of({f"{number}{'x' * 20_000}": "" for number in range(10)}))
 
 
 def test_images_share_their_layers(read, store):

@@ -16,12 +16,13 @@ from diva_platform.backends import folders, watching
 from diva_platform.backends.base import Outcome, Program
 from diva_platform.backends.docker import container_logs
 from diva_platform.backends.docker.containers import Container, reclaim_folders
+from diva_platform.backends.docker.disks import uses_containerd_store
 from diva_platform.errors import Failure, PlatformFault, RunFailed
 
 _KILL_SECONDS = 60
 # A lack of memory may be reported just after the exit.
 _LATE_OOM_SECONDS = 0.3
-# Some engines count their own mount points and settings in a container's size.
+# Podman and the containerd image store count their own mount points and settings in a container's size.
 _ENGINES_OWN_BYTES = 2**18
 # What Docker's and Podman's init programs say when they cannot start the command.
 _EXEC_FAILED = re.compile(rb"(?:\[FATAL tini \(\d+\)\] exec .* failed|ERROR \(catatonit.*exec pid1): (.*)\n?")
@@ -75,7 +76,8 @@ class ContainerRun:
         self._engine.check_disks()
 
     def _check_written(self, details: dict[str, Any]) -> None:
-        in_container = max((details.get("SizeRw") or 0) - _ENGINES_OWN_BYTES, 0)
+        engines_own = _ENGINES_OWN_BYTES if self._engine.is_podman or uses_containerd_store(self._engine.info) else 0
+        in_container = max((details.get("SizeRw") or 0) - engines_own, 0)
         if in_container + folders.size_of(self._writable) - self._given_bytes > self._program.output_bytes:
             raise watching.wrote_too_much(self._program)
 

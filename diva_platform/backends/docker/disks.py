@@ -13,10 +13,14 @@ _CONTAINERD_ROOT = "/var/lib/containerd"
 _CONTAINERD_ADDRESS = "/run/containerd/containerd.sock"
 
 
+def uses_containerd_store(info: dict[str, Any]) -> bool:
+    return ["driver-type", "io.containerd.snapshotter.v1"] in (info.get("DriverStatus") or ())
+
+
 def engine_folders(info: dict[str, Any]) -> list[Path]:
     """Those that this process can see. It sees none of an engine in a virtual machine."""
     folders = [Path(info["DockerRootDir"])]
-    if ["driver-type", "io.containerd.snapshotter.v1"] in (info.get("DriverStatus") or ()):
+    if uses_containerd_store(info):
         # Docker does not say where containerd's store is, so containerd's own arguments and settings are read.
         address = (info.get("Containerd") or {}).get("Address") or _CONTAINERD_ADDRESS
         found = (root for own, root in _containerd_daemons() if os.path.realpath(own) == os.path.realpath(address))

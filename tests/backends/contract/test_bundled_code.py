@@ -79,8 +79,8 @@ def test_a_program_gets_its_own_environment_and_not_the_servers(python, monkeypa
         ("raise SystemExit(2)", {}, "exit-status"),
         ("import time; time.sleep(100)", {"timeout_seconds": 0.3}, "timeout"),
         (
-            "import os; open(os.environ['HOME'] + '/file', 'w').write('x' * 2000)",
-            {"output_bytes": 1000},
+            "import os; open(os.environ['HOME'] + '/file', 'w').write('x' * 600_000)",
+            {"output_bytes": 300_000},
             "output-too-large",
         ),
     ],
