@@ -100,15 +100,15 @@ class _Forward:
         self._stream, self._position, self.content_bytes = stream, 0, 0
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= CHUNK_BYTES:
+        if not 0 <= size <= CHUNK_BYTES or self._position - self.content_bytes > _MAX_HEADERS_BYTES:
             raise tarfile.ReadError("oversized header")
         content = self._stream.read(size)
         self._position += len(content)
         return content
 
     def seek(self, position: int) -> None:
-        if position < self._position or self._position - self.content_bytes > _MAX_HEADERS_BYTES:
-            raise tarfile.ReadError("oversized headers")
+        if position < self._position:
+            raise tarfile.ReadError("members overlap")
         while self._position < position and self.read(min(position - self._position, CHUNK_BYTES)):
             pass
 
