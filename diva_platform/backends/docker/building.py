@@ -1,9 +1,12 @@
 """Builds the images of the bundled evaluators and methods. Each is tagged with a digest of all that went into it."""
 
+import fcntl
+import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from docker import DockerClient
@@ -20,6 +23,8 @@ from diva_platform.scratch import locked
 
 REPOSITORY = "diva-bundled"
 _PARENTS = {"methods": "evaluators", "evaluators": "libraries"}
+# Not TMPDIR, which may differ from user to user.
+_LOCKS = Path("/tmp")
 _DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
 
 Say = Callable[[str], None]
@@ -33,8 +38,7 @@ def build(images: DockerImages, name: str, say: Say) -> Image:
     tag = f"{REPOSITORY}/{name}:{bundled.digest(parent.id + versions, files)[:32]}"
     if image := images.find(tag):
         return image
-    # Servers that start together take turns, so that the second finds the first one's image.
-    with faults(f"build the bundled {name}"), locked(bundled.folder(name)), tempfile.TemporaryDirectory() as folder:
+    with faults(f"build the bundled {name}"), _turn(images.engine, say), tempfile.TemporaryDirectory() as folder:
         if not images.find(tag):
             fetched = {}
             if name == "libraries":
@@ -43,6 +47,27 @@ def build(images: DockerImages, name: str, say: Say) -> Image:
             say(f"Building the bundled image '{name}'.")
             _build(images.engine, tag, parent, files | {f"packages/{key}": path for key, path in fetched.items()})
     return _existing(images, tag)
+
+
+@contextmanager
+def _turn(engine: Engine, say: Say) -> Iterator[None]:
+    """This machine's servers take turns on one engine, so that the second finds the first one's image."""
+    # An engine may have several addresses, and Podman's ID changes with each call.
+    identity = repr((engine.info["Name"], engine.info["DockerRootDir"]))
+    # It is a folder, since Linux may refuse to open another user's file in /tmp for creating.
+    lock = _LOCKS / f"diva-build-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.lock"
+    with ExitStack() as held:
+        # Without the lock, the worst that happens is that an image is built twice.
+        with suppress(OSError):
+            with suppress(FileExistsError):
+                lock.mkdir()
+                lock.chmod(0o755)
+            try:
+                held.enter_context(locked(lock, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            except BlockingIOError:
+                say(f"Waiting for another server that is building the bundled images on this engine. It holds {lock}.")
+                held.enter_context(locked(lock))
+        yield
 
 
 def _base(images: DockerImages, say: Say) -> Image:

@@ -1,7 +1,15 @@
+import os
+import queue
+import secrets
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from types import SimpleNamespace
 
+import pytest
 from docker.auth import AuthConfig
 
+from diva_platform.backends.docker import building
 from diva_platform.images import bundled
 
 
@@ -21,3 +29,67 @@ def test_only_changed_sources_are_built_again(backend, engine, bundled_image, tm
     engine.api.remove_image(changed.id)
     assert said == ["Building the bundled image 'methods'."]
     assert bundled.fingerprint("methods") != before
+
+
+class SlowEngine:
+    """It lacks only the image `methods`, and a build of that lasts until `may_finish` is set."""
+
+    def __init__(self, root):
+        self.root, self.builds, self.has_image = root, 0, False
+        self.has_begun, self.may_finish = Event(), Event()
+        self.engine, self.settings = self, SimpleNamespace(base_image="base")
+
+    @property
+    def info(self):
+        # As with Podman, the ID is never the same twice.
+        return {"ID": secrets.token_hex(), "Name": "machine", "DockerRootDir": self.root}
+
+    def find(self, name):
+        return SimpleNamespace(id=name) if self.has_image or "/methods:" not in name else None
+
+    def request(self, *_, **__):
+        self.builds += 1
+        self.has_begun.set()
+        assert self.may_finish.wait(60)
+        self.has_image = True
+        return b""
+
+
+@pytest.fixture
+def locks(tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "_LOCKS", tmp_path)
+    return tmp_path
+
+
+def test_a_server_waits_only_for_a_build_on_its_own_engine_and_says_so(locks):
+    busy, other, said = SlowEngine("/one"), SlowEngine("/other"), queue.Queue()
+    other.may_finish.set()
+    with ThreadPoolExecutor() as servers:
+        try:
+            first = servers.submit(building.build, busy, "methods", print)
+            assert busy.has_begun.wait(30)
+            servers.submit(building.build, other, "methods", said.put).result(30)
+            assert said.get_nowait() == "Building the bundled image 'methods'."
+            second = servers.submit(building.build, busy, "methods", said.put)
+            assert said.get(timeout=30).startswith("Waiting for another server")
+        finally:
+            busy.may_finish.set()
+    assert first.result() == second.result()
+    assert busy.builds == 1 and said.empty()
+
+
+def test_other_users_can_open_the_lock_whatever_the_umask(locks):
+    (engine := SlowEngine("/one")).may_finish.set()
+    before = os.umask(0o077)
+    try:
+        building.build(engine, "methods", print)
+    finally:
+        os.umask(before)
+    assert [lock.stat().st_mode & 0o777 for lock in locks.iterdir()] == [0o755]
+
+
+def test_a_lock_that_cannot_be_made_stops_no_build(locks):
+    locks.rmdir()
+    (engine := SlowEngine("/one")).may_finish.set()
+    building.build(engine, "methods", print)
+    assert engine.builds == 1
