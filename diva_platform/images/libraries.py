@@ -1,8 +1,10 @@
 """Fetches the bundled images' libraries on this machine, since a build may have no network."""
 
 import importlib.metadata
+import re
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,7 +40,10 @@ def versions() -> dict[str, str]:
 
 
 def fetch(target: Target, folder: Path, say: Callable[[str], None]) -> dict[str, Path]:
-    """Installs them into the empty `folder`. Returns their files, by their names below site-packages."""
+    """Returns their files, by their names below site-packages. If those here do not suit, pip fills `folder`."""
+    if files := _installed_files(target):
+        return files | _copied_files()
+    say("Fetching the libraries of the bundled images. This takes a minute, once.")
     packages, constraints = folder / "packages", folder / "constraints.txt"
     installed = {each.name: each.version for each in importlib.metadata.distributions()}
     constraints.write_text("".join(f"{name}=={version}\n" for name, version in installed.items()))
@@ -48,6 +53,33 @@ def fetch(target: Target, folder: Path, say: Callable[[str], None]) -> dict[str,
             raise PlatformFault(f"pip could not fetch the bundled images' libraries: {complaint}")
     fetched = {str(path.relative_to(packages)): path for path in packages.rglob("*") if path.is_file()}
     return fetched | _copied_files()
+
+
+def _installed_files(target: Target) -> dict[str, Path] | None:
+    """Those of the libraries and all that they need, if each was installed here from a wheel that suits the target."""
+    major, minor = target.python.split(".")[:2]
+    if not (sysconfig.get_config_var("SOABI") or "").startswith(f"cpython-{major}{minor}-"):
+        return None
+    installed = {_normalized(each.name): each for each in reversed(list(importlib.metadata.distributions()))}
+    if not installed.keys() >= set(NAMES):
+        return None
+    files: dict[str, Path] = {}
+    needed, suitable = list(NAMES), {"any", *target.platforms}
+    for name in needed:
+        library = installed[name]
+        platforms = re.findall(r"^Tag: .*-(\S+)", library.read_text("WHEEL") or "", re.MULTILINE)
+        if suitable.isdisjoint(platforms) or not (listed := library.files):
+            return None
+        kept = (file for file in listed if ".." not in file.parts and file.suffix != ".pyc")
+        files |= {str(file): Path(file.locate()) for file in kept}
+        required = (re.split(r"[^\w.-]", line)[0] for line in library.requires or () if "extra ==" not in line)
+        # One that is not installed is meant for another Python or system.
+        needed += (set(map(_normalized, required)) & installed.keys()) - set(needed)
+    return files if all(path.is_file() for path in files.values()) else None
+
+
+def _normalized(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _copied_files() -> dict[str, Path]:

@@ -42,7 +42,6 @@ def build(images: DockerImages, name: str, say: Say) -> Image:
         if not images.find(tag):
             fetched = {}
             if name == "libraries":
-                say("Fetching the libraries of the bundled images. This takes a minute, once.")
                 fetched = libraries.fetch(_describe(images.engine.client, parent), Path(folder), say)
             say(f"Building the bundled image '{name}'.")
             _build(images.engine, tag, parent, files | {f"packages/{key}": path for key, path in fetched.items()})

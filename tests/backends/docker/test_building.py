@@ -1,8 +1,10 @@
 import os
+import platform
 import queue
 import secrets
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 from types import SimpleNamespace
 
@@ -10,7 +12,7 @@ import pytest
 from docker.auth import AuthConfig
 
 from diva_platform.backends.docker import building
-from diva_platform.images import bundled
+from diva_platform.images import bundled, libraries
 
 
 def test_only_changed_sources_are_built_again(backend, engine, bundled_image, tmp_path, monkeypatch):
@@ -93,3 +95,22 @@ def test_a_lock_that_cannot_be_made_stops_no_build(locks):
     (engine := SlowEngine("/one")).may_finish.set()
     building.build(engine, "methods", print)
     assert engine.builds == 1
+
+
+HERE = libraries.Target(platform.python_version(), platform.machine(), platform.libc_ver()[1])
+
+
+def test_libraries_that_suit_the_base_image_are_not_fetched_again(tmp_path):
+    files = libraries.fetch(HERE, tmp_path, pytest.fail)
+    tops = {name.partition("/")[0] for name in files}
+    assert tops >= {"cv2", "numpy.libs", "pyvips", "cffi", "dateutil"}
+    assert tops.isdisjoint({"..", "flask", "pytest"})
+    assert not any(name.endswith(".pyc") for name in files)
+
+
+@pytest.mark.parametrize("change", [{"python": "3.99.0"}, {"machine": "s390x"}, {"glibc": "2.17"}])
+def test_libraries_are_fetched_for_any_other_base_image(change, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(libraries, "_install", lambda target, *_: asked.append(target))
+    libraries.fetch(target := replace(HERE, **change), tmp_path, print)
+    assert asked == [target]
