@@ -3,7 +3,10 @@ ARG BASE_IMAGE=python:3.12-slim
 
 FROM ${BASE_IMAGE} AS installed
 COPY . /source
-RUN python3 -m venv /opt/platform && /opt/platform/bin/pip install --quiet --no-cache-dir "/source[postgres,s3]"
+# As a constraint, the lock file sets the versions and brings in no development tools. Its pip is the quicker one.
+RUN python3 -m venv /opt/platform \
+ && /opt/platform/bin/pip install --quiet --no-cache-dir --constraint /source/requirements.lock pip \
+ && /opt/platform/bin/pip install --quiet --no-cache-dir --constraint /source/requirements.lock "/source[postgres,s3]"
 
 FROM ${BASE_IMAGE}
 COPY --from=installed /opt/platform /opt/platform
