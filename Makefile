@@ -8,7 +8,7 @@ NONE_CHOSEN = [ $$? = 5 ]
 .PHONY: demo test test-quick test-engines faults bench lock
 
 demo:
-	@scripts/prepare
+	@scripts/prepare --demo
 	@scripts/with-engine diva demo $(ARGS)
 
 test:

@@ -105,6 +105,7 @@ def test_a_participant_cannot_add_a_task_or_an_evaluator_or_take_a_closed_image(
         "register the image by name": "refused",
         "register the image by digest": "refused",
         "register the image by id": 422,
+        "register the image by tag": 422,
     }
 
 

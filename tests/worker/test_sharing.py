@@ -1,8 +1,11 @@
 """An account that takes the whole worker, on a real engine. `test_shares.py` has the other cases."""
 
-import socket
+import threading
+from types import SimpleNamespace
 
 import pytest
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 from diva_platform.store.models import Run, RunStatus
 from tests.fixtures.cluster import COMMAND, runs, words
@@ -12,14 +15,25 @@ from tests.fixtures.server import Server, eventually
 
 @pytest.fixture(scope="module")
 def silent_registry():
-    """It takes connections and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        yield listener
+    """It tells a digest, and never answers a download. `waiting` lists those."""
+    ended, waiting = threading.Event(), []
+
+    def answer(request):
+        if request.method == "GET":
+            waiting.append(request.path)
+            ended.wait()
+        return Response(headers={"Docker-Content-Digest": f"sha256:{'0' * 64}"})
+
+    server = make_server("127.0.0.1", 0, Request.application(answer), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield SimpleNamespace(host=f"127.0.0.1:{server.server_port}", waiting=waiting)
+    ended.set()
+    server.shutdown()
 
 
 @pytest.fixture(scope="module")
 def server(engine, registry, silent_registry, tmp_path_factory):
-    registries = f"{registry},127.0.0.1:{silent_registry.getsockname()[1]}"
+    registries = f"{registry},{silent_registry.host}"
     own = Server(tmp_path_factory.mktemp("sharing"), DIVA_WORKER_CPUS="2", DIVA_REGISTRIES=registries)
     yield own.start()
     own.stop()
@@ -65,14 +79,12 @@ def test_one_teams_sleeping_items_hold_up_no_other_team(server, tiny_images, sho
 
 
 def test_one_accounts_endless_pulls_hold_up_no_other(server, silent_registry, shouter):
-    hog, host = server.user(), f"127.0.0.1:{silent_registry.getsockname()[1]}"
+    hog, host = server.user(), silent_registry.host
     for number in range(6):
         hog.post("methods", {"manifest": manifest(f"{host}/hog/image:{number}", f"m{number}", command=COMMAND)})
-    silent_registry.settimeout(60)
-    with silent_registry.accept()[0], silent_registry.accept()[0]:
-        server.user().register(manifest(shouter, command=COMMAND))
+    eventually(lambda: len(silent_registry.waiting) == 2)
 
-        silent_registry.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            silent_registry.accept()
-        server.user(organizer=True).post(f"accounts/{hog.name}/suspend")
+    server.user().register(manifest(shouter, command=COMMAND))
+
+    assert len(silent_registry.waiting) == 2
+    server.user(organizer=True).post(f"accounts/{hog.name}/suspend")
