@@ -12,4 +12,4 @@ def binary(description: str) -> fields.Raw:
 
 class PullTokenSchema(Schema):
     pull_user = text(metadata={"description": "The user at a private image's registry; by default its owner."})
-    pull_token = text(10_000, metadata={"description": "Used for one pull, and not kept."})
+    pull_token = text(10_000, metadata={"description": "Used for this pull, and never stored."})

@@ -128,7 +128,7 @@ def size_of(folder: Path) -> int:
 
 def require_free_space(folder: Path, min_free_mb: float) -> None:
     if (free := shutil.disk_usage(folder).free) < min_free_mb * 2**20:
-        raise PlatformFault(f"The worker's disk is nearly full: {free // 2**20} MB are free.")
+        raise PlatformFault(f"A disk is nearly full: {free // 2**20} MB are free, and {min_free_mb:.0f} MB are needed.")
 
 
 def _printable(name: str) -> str:

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from concurrent.futures import wait
-from contextlib import suppress
 from functools import partial
 
 from diva_platform import accounts
@@ -43,11 +42,16 @@ def begin(
             if found := _pull_private(machine, name, credentials) if credentials else pinning.pin_local(machine, name):
                 return found
     sources = pinning.sources_of(machine.store.settings, name, seconds=pinning.BRIEF_SECONDS)
-    if pinning.backend_for_images(machine) is machine.backend:
-        # The job asks again, and gives the verdict.
-        with turns.ASKING.take(owner_id), suppress(Invalid, RegistryAway):
+    if pinning.backend_for_images(machine) is not machine.backend:
+        return Deferred()
+    try:
+        with turns.ASKING.take(owner_id):
             return Deferred(sources.find_digest(sources.reference.version))
-    return Deferred()
+    except RegistryAway:
+        return Deferred()
+    except Invalid as refusal:
+        # It is final, or a team could enter a name in time and push to it later.
+        return Deferred(refusal=refusal)
 
 
 def prepare(machine: Machine, registration_id: str, credentials: Credentials | None = None) -> None:

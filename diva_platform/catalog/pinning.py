@@ -63,6 +63,7 @@ def pin_local(machine: Machine, name: str) -> Pinned | None:
         with suppress(Invalid, RegistryAway):
             if sources_of(machine.store.settings, name, seconds=BRIEF_SECONDS).find_digest(digest):
                 return None
+    checks.check_whole(name, image)
     checks.choose_platform(name, [image.platform], [machine.backend.platform()])
     return keep(machine, image)
 

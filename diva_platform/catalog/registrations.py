@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from diva_platform import accounts
 from diva_platform.catalog import calls, delays, entry_limits, methods, pinning, tasks, turns
-from diva_platform.errors import NotFound, TooMany
+from diva_platform.errors import Invalid, NotFound, TooMany
 from diva_platform.images.registries import RegistryAway
 from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import to_json
@@ -42,6 +42,8 @@ class Deferred:
     # For a private image whose registry is away: the cause, and what to call with the registration's id once it exists.
     away: RegistryAway | None = None
     hold_token: Callable[[str], None] = lambda _: None
+    # The registry has already said that it will not give the image.
+    refusal: Invalid | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ def request(
         complete(session, registration, image)
         return registration
     registration.digest = image.digest
-    if image.away:
+    if image.refusal:
+        refuse(session, registration, image.refusal.as_json())
+    elif image.away:
         delays.leave_to_token_holder(session, registration, image.away)
         sa.event.listen(session, "after_commit", lambda _: image.hold_token(registration.id), once=True)
     else:

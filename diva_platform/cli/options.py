@@ -26,7 +26,10 @@ def connection() -> Connection:
 def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
     user = click.option("--pull-user", help="Your name at a private image's registry. By default, the image's owner.")
     token = click.option(
-        "--pull-token", envvar="DIVA_PULL_TOKEN", show_envvar=True, help="For a private image. Used once, and not kept."
+        "--pull-token",
+        envvar="DIVA_PULL_TOKEN",
+        show_envvar=True,
+        help="For a private image. It is never stored.",
     )
     return user(token(command))
 

@@ -32,8 +32,9 @@ def read(store: Store, file: io.BufferedReader, platforms: Sequence[str], max_by
     with store.scratch_folder() as folder:
         try:
             files = _Files(store, file, folder, max_bytes)
-        except (tarfile.TarError, RecursionError, ValueError, *compression.ERRORS):
-            raise Invalid(f"The file is not an image archive, or it is damaged or cut short. {_REMEDY}") from None
+        except (tarfile.TarError, RecursionError, ValueError, *compression.ERRORS) as error:
+            usual = f"The file is not an image archive, or it is damaged or cut short. {_REMEDY}"
+            raise Invalid(compression.explain(error, usual)) from None
         with oci.well_formed(f"The archive's description of its image is broken. {_REMEDY}"):
             config, layers = _choose(files, platforms)
             checks.check_layer_count(_NAME, len(layers))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from diva_platform.errors import Invalid, TooLarge
+from diva_platform.images.model import Image
 
 MAX_JSON_BYTES = 8 * 2**20
 # The engine's own limit is 125.
@@ -23,6 +24,15 @@ def choose_platform(name: str, platforms: Iterable[str], wanted: Sequence[str]) 
         f"{name} was built for {', '.join(offered)[:200] or 'no known architecture'}, but this server's architecture "
         f"is {wanted[0]}. Rebuild it with 'docker build --platform {wanted[0]}'."
     )
+
+
+def check_whole(name: str, image: Image) -> None:
+    """The containerd image store cannot describe or save an image whose layers it had in another compression."""
+    if image.platform.endswith("/unknown"):
+        raise Invalid(
+            f"The engine has only a part of {name}: it skipped layers that it already had in another compression. "
+            "Remove it with 'docker rmi' and give its name in the registry, or build it again."
+        )
 
 
 def check_size(name: str, size_bytes: int, max_bytes: int) -> None:

@@ -14,8 +14,8 @@ import zstandard
 # What reading damaged content raises.
 ERRORS = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError)
 _CHUNK_BYTES = 2**16
-# Twice what `xz -9` needs. A header may ask for 4 GB.
-_MAX_XZ_MEMORY_BYTES = 2**27
+# Twice what `xz -9` needs, and zstd's own limit. A header may ask for 4 GB.
+_MAX_MEMORY_BYTES = 2**27
 _STARTS = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh",
@@ -28,6 +28,13 @@ def kind_of(start: bytes) -> str | None:
     return next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start)), None)
 
 
+def explain(error: Exception, usual: str) -> str:
+    """`usual` is the complaint for content that is simply damaged."""
+    if isinstance(error, lzma.LZMAError | zstandard.ZstdError) and "memory" in str(error).lower():
+        return f"Unpacking it would take over {_MAX_MEMORY_BYTES // 2**20} MB. Compress it with a smaller window."
+    return usual
+
+
 def unpacked(file: io.BufferedReader) -> IO[bytes]:
     kind = kind_of(file.peek(8))
     return cast(IO[bytes], _READERS[kind](file) if kind else file)
@@ -37,16 +44,21 @@ class _XzReader(io.RawIOBase):
     """`lzma.open` takes no limit on memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._xz = file, lzma.LZMADecompressor(memlimit=_MAX_XZ_MEMORY_BYTES)
+        self._file, self._xz = file, lzma.LZMADecompressor(memlimit=_MAX_MEMORY_BYTES)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         content = b""
-        while not (content or self._xz.eof):
-            packed = self._file.read(_CHUNK_BYTES) if self._xz.needs_input else b""
-            if self._xz.needs_input and not packed:
+        while not content:
+            packed = b""
+            if self._xz.eof:
+                # Another stream may follow, after some padding.
+                if not (packed := (self._xz.unused_data + self._file.read(_CHUNK_BYTES)).lstrip(b"\0")):
+                    return 0
+                self._xz = lzma.LZMADecompressor(memlimit=_MAX_MEMORY_BYTES)
+            elif self._xz.needs_input and not (packed := self._file.read(_CHUNK_BYTES)):
                 raise EOFError
             content = self._xz.decompress(packed, len(buffer))
         buffer[: len(content)] = content

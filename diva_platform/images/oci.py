@@ -40,6 +40,10 @@ def well_formed(complaint: str) -> Iterator[None]:
         raise Invalid(complaint) from None
 
 
+def outdated(name: str) -> str:
+    return f"{name} is not an image in a current format. Build and push it again with a recent Docker."
+
+
 def parts(
     name: str, document: Any, read: Callable[[str], Any], platforms: Sequence[str]
 ) -> tuple[Descriptor, list[Descriptor]]:

@@ -49,11 +49,12 @@ class _Download:
 
     def image(self, version: str, platforms: Sequence[str]) -> tuple[str, stored.StoredImage]:
         name, max_bytes = self._name, self._store.settings.max_image_bytes
-        complaint = f"{name} is not an image in a current format. Build and push it again with a recent Docker."
-        with oci.well_formed(complaint):
+        with oci.well_formed(oci.outdated(name)):
             described, layers = oci.parts(name, self._manifest(version), self._manifest, platforms)
             checks.check_size(name, sum(layer.size for layer in set(layers)), max_bytes)
-            config = self._blob(described)
+            # A file that the store has may be larger than the manifest says.
+            if (config := self._blob(described))["size"] > checks.MAX_JSON_BYTES:
+                raise ValueError(described)
             checks.choose_platform(name, [checks.platform_of(self._blobs.read_json(config))], platforms)
         with ThreadPoolExecutor(_LAYERS_AT_ONCE) as pool:
             distinct = list(dict.fromkeys(layers))

@@ -75,6 +75,8 @@ class Repository(requests.Session):
     def manifest(self, version: str) -> bytes:
         with self._ask("GET", f"manifests/{version}") as response:
             content: bytes = response.raw.read(checks.MAX_JSON_BYTES + 1, decode_content=True)
+            if "distribution.manifest.v1" in response.headers.get("Content-Type", ""):
+                raise Invalid(oci.outdated(self._reference.text))
         if len(content) > checks.MAX_JSON_BYTES:
             raise Invalid(f"The manifest of {self._reference.text} is larger than {checks.MAX_JSON_BYTES // 2**20} MB.")
         if oci.DIGEST.fullmatch(version) and version != f"sha256:{hashlib.sha256(content).hexdigest()}":
@@ -90,11 +92,14 @@ class Repository(requests.Session):
         with suppress(Denied, RegistryAway), self._ask("HEAD", f"blobs/{blob.digest}"):
             return
         # A redirect's address may be signed for GET alone. The body is left unread.
-        with self._ask("GET", f"blobs/{blob.digest}", {"Range": "bytes=0-0"}):
+        with self._ask("GET", f"blobs/{blob.digest}", {"Range": "bytes=0-0"}, tolerated=(416,)):
             pass
 
     def download(self, blob: oci.Descriptor, file: IO[bytes]) -> None:
-        """Goes on from the end of `file`, and again after each break, for as long as that brings more."""
+        """Goes on from the end of `file`, and again after each break, for as long as that brings more.
+
+        The caller checks the digest, which also tells whether a download that ended early is whole.
+        """
         while True:
             before = file.tell()
             try:
@@ -105,17 +110,17 @@ class Repository(requests.Session):
 
     def _download_rest(self, blob: oci.Descriptor, file: IO[bytes]) -> None:
         rest = {"Range": f"bytes={file.tell()}-"} if 0 < file.tell() < blob.size else {}
-        with self._ask("GET", f"blobs/{blob.digest}", rest) as response:
+        with self._ask("GET", f"blobs/{blob.digest}", rest, tolerated=(416,)) as response:
             if response.status_code != 206:
                 file.truncate(file.seek(0))
+            if not response.ok or "html" in response.headers.get("Content-Type", ""):
+                raise RegistryAway(f"{self.title} sent something else in place of a layer.")
             # Some stores label a gzipped layer with a Content-Encoding, which must not be undone.
             for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
                 if file.tell() + len(chunk) > blob.size:
                     file.truncate(file.seek(0))
-                    raise RegistryAway(f"{self.title} sent more of a layer than its manifest says that there is.")
+                    raise Denied(f"A part of {self._reference.text} is larger than its manifest says. Push it again.")
                 file.write(chunk)
-        if file.tell() < blob.size:
-            raise RegistryAway(f"{self.title} sent only a part of a layer.")
 
     @contextmanager
     def _ask(

@@ -56,6 +56,10 @@ class StoredImage:
     def size_bytes(self) -> int:
         return sum(layer["unpacked_bytes"] for layer in self.contents.layers)
 
+    @property
+    def archive_bytes(self) -> int:
+        return sum(_sent_bytes(layer) for layer in self.contents.layers)
+
     def describe(self) -> Image:
         config, image_id = self.blobs.read_json(self.contents.config), f"sha256:{self.contents.config['sha256']}"
         running = config.get("config") or {}
@@ -70,10 +74,7 @@ class StoredImage:
     def _members(self, tag: str) -> Iterator[Member]:
         names = [f"{layer['file']['sha256']}.tar" for layer in self.contents.layers]
         for name, layer in dict(zip(names, self.contents.layers, strict=True)).items():
-            # Every engine reads gzip, but Docker before 23 does not read zstd.
-            unpack = layer["compression"] not in (None, "gzip")
-            size = layer["unpacked_bytes"] if unpack else layer["file"]["size"]
-            yield name, size, _pieces(self.blobs, layer["file"], unpack=unpack)
+            yield name, _sent_bytes(layer), _pieces(self.blobs, layer["file"], unpack=not _is_sent_as_it_is(layer))
         manifest = json.dumps([{"Config": "config.json", "RepoTags": [tag], "Layers": names}]).encode()
         yield "config.json", self.contents.config["size"], [self.blobs.read(self.contents.config)]
         yield "manifest.json", len(manifest), [manifest]
@@ -113,6 +114,15 @@ def tar_pieces(members: Iterable[Member]) -> Iterator[bytes]:
     yield bytes(2 * tarfile.BLOCKSIZE)
 
 
+def _is_sent_as_it_is(layer: Layer) -> bool:
+    # Every engine reads gzip, but Docker before 23 does not read zstd.
+    return layer["compression"] in (None, "gzip")
+
+
+def _sent_bytes(layer: Layer) -> int:
+    return layer["file"]["size"] if _is_sent_as_it_is(layer) else layer["unpacked_bytes"]
+
+
 def _diff_ids(name: str, config: Any) -> list[str]:
     # Engines match keys in any letter case, so they could read another value than the one that was checked.
     for section in (config, config["rootfs"], config.get("config") or {}):
@@ -141,8 +151,8 @@ def _examine(name: str, blobs: Blobs, file: StoredFile, bytes_before: int, max_b
                     raise Invalid(f"{name} has a layer that is compressed twice. Build it again.")
                 checks.check_size(name, bytes_before + (size := size + len(piece)), max_bytes)
                 digest.update(piece)
-        except compression.ERRORS:
-            raise Invalid(f"{name} has a damaged layer. Build it again.") from None
+        except compression.ERRORS as error:
+            raise Invalid(compression.explain(error, f"{name} has a damaged layer. Build it again.")) from None
         layer |= {"diff_id": f"sha256:{digest.hexdigest()}", "unpacked_bytes": size}
     if len(_known_layers) >= _MAX_KNOWN_LAYERS:
         _known_layers.clear()

@@ -1,6 +1,7 @@
 """One run on this machine, by the very path that a server takes, for a participant who tries an image."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,9 +9,8 @@ from diva_evaluators.pairing import files_below
 from diva_platform import accounts
 from diva_platform.catalog import calls, pinning, registrations, tasks
 from diva_platform.errors import Invalid
-from diva_platform.images import references
+from diva_platform.images import checks
 from diva_platform.images.model import Credentials, Image
-from diva_platform.images.sources import Sources
 from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -39,13 +39,20 @@ def run_once(
     credentials: Credentials | None,
     say: Callable[[str], None],
 ) -> LocalRun:
-    store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=False))
+    store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=True))
     machine = Machine(store)
     if not machine.backend.is_available():
         raise Invalid("No Docker engine answers, and an image needs one. Start Docker, or set DOCKER_HOST.")
-    pinned = _pin(machine, method.image, credentials, say)
-    if note := _architecture_note(pinned.image.platform, machine.backend.platform()):
-        say(note)
+    with _pinned(machine, method.image, credentials, say) as pinned:
+        if note := _architecture_note(pinned.image.platform, machine.backend.platform()):
+            say(note)
+        return _run(machine, pinned, method, task, inputs)
+
+
+def _run(
+    machine: Machine, pinned: pinning.Pinned, method: MethodManifest, task: TaskManifest, inputs: Mapping[str, Path]
+) -> LocalRun:
+    store = machine.store
     uploads = {port: [calls.Upload(path.name, path)] for port, path in inputs.items() if not path.is_dir()}
     folders = {
         port: store.blobs.put_folder(
@@ -68,21 +75,28 @@ def run_once(
     return LocalRun(run, pinned.image, log, outputs)
 
 
-def _pin(machine: Machine, name: str, credentials: Credentials | None, say: Callable[[str], None]) -> pinning.Pinned:
+@contextmanager
+def _pinned(
+    machine: Machine, name: str, credentials: Credentials | None, say: Callable[[str], None]
+) -> Iterator[pinning.Pinned]:
     """The image at hand comes first, and no registry is asked about it: it is the one that was just built."""
     if image := machine.backend.find(name):
+        checks.check_whole(name, image)
         # A reproducible build has no true date.
         made = image.created_at
         built = f", built {made.astimezone():%Y-%m-%d %H:%M}" if made and 1980 < made.year < 3000 else ""
         say(f"Using the image {name} on this machine ({image.id.removeprefix('sha256:')[:12]}{built}).")
-        return pinning.Pinned(image, None, machine.backend.name)
-    reference = references.parse_allowed(name, machine.store.settings.registries)
-    say(f"This machine has no image {name}, so it is fetched from {reference.registry}. 'docker pull' would keep it.")
-    sources = Sources(machine.store.settings, reference, credentials)
+        yield pinning.Pinned(image, None, machine.backend.name)
+        return
+    sources = pinning.sources_of(machine.store.settings, name, credentials)
+    say(f"This machine has no image {name}, so it is fetched from {sources.reference.registry} for this check.")
     platforms = [_USUAL_SERVER, machine.backend.platform()]
-    pinned = pinning.pull(machine, sources, sources.find_digest(reference.version), platforms)
-    say(f"Using the image {pinned.image.digest}.")
-    return pinned
+    pinned = pinning.pull(machine, sources, sources.find_digest(sources.reference.version), platforms)
+    say(f"Using the image {pinned.image.digest}. After 'docker pull', a check needs no download.")
+    try:
+        yield pinned
+    finally:
+        machine.backend.remove_images({pinned.image.id}, dry_run=False)
 
 
 def _architecture_note(image: str, machine: str) -> str:

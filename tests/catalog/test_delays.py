@@ -9,7 +9,7 @@ from diva_platform import clock
 from diva_platform.catalog import delays, fetching
 from tests.fixtures.contest import manifest
 from tests.fixtures.hub import TEAM
-from tests.fixtures.server import eventually
+from tests.fixtures.server import eventually, unique
 
 
 @pytest.fixture
@@ -55,6 +55,13 @@ def test_a_rate_limit_past_the_deadline_costs_nothing_and_a_later_push_changes_n
     scored = team.until(entered, "scored")
     assert (scored["score"]["score"], scored["digest"], scored["delay"]) == (1, delay["digest"], None)
     assert (scored["created_at"], hub.pulls) == (entered["created_at"], [None])
+
+
+def test_a_name_that_is_pushed_to_after_its_entry_is_rejected(platform, push, hub):
+    contest, team = platform.contest(), platform.user()
+    entered = enter(team, contest, image := f"{hub}/team/{unique('late')}:1")
+    push("shout", name=image)
+    assert "not found" in team.until(entered, "rejected")["error"]["message"]
 
 
 def test_an_outage_is_waited_out_with_growing_pauses_and_the_first_answer_pins(platform, push, hub):

@@ -1,5 +1,6 @@
 """`diva check` on a participant's machine. It runs on every engine."""
 
+import gzip
 import io
 import json
 import shlex
@@ -37,13 +38,24 @@ def make_jpeg():
 
 def test_the_image_just_built_is_run_and_not_the_pushed_one(check, hub, engine, tiny_images):
     name = hub.name_of(tiny_images.push(f"echo pushed; {BOX}"), private=True)
+    before = set(engine.api.images(quiet=True, filters=(ours := {"label": f"diva.tests={tiny_images.session}"})))
     done = check(name, "--pull-token", TEAM[1])
     assert "pushed" in done.stdout and f"so it is fetched from {hub}" in done.stderr
+    assert set(engine.api.images(quiet=True, filters=ours)) == before
     engine.images.load(tiny_images.archive(f"echo rebuilt; {BOX}", tags=[name]))
     hub.requests.clear()
     done = check(name)
     assert "rebuilt" in done.stdout and hub.requests == []
     assert f"Using the image {name} on this machine ({engine.images.get(name).id[7:19]}" in done.stderr
+
+
+def test_an_image_that_the_engine_has_in_part_is_not_blamed(check, hub, engine, tiny_images):
+    config, layers = tiny_images.parts(BOX)
+    tiny_images.make(BOX)
+    engine.images.pull(name := tiny_images.push_parts(config, [gzip.compress(layer, 2) for layer in layers]))
+    # Only the containerd image store has this fault.
+    is_whole = bool(engine.images.get(name).attrs["Architecture"])
+    assert ("The method works" if is_whole else "only a part of") in check(name, fails=not is_whole).output
 
 
 def test_an_image_of_another_architecture_runs_with_a_note(check, tiny_images, monkeypatch):

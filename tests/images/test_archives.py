@@ -97,6 +97,17 @@ def test_another_architecture_is_named(read):
             read(content)
 
 
+def test_an_archive_may_be_compressed_in_pieces(read):
+    for pack in (lzma.compress, gzip.compress, bz2.compress, zstandard.compress):
+        assert read(pack(saved()[:3000]) + pack(saved()[3000:])).size_bytes == len(LAYER)
+
+
+def test_a_window_that_needs_too_much_memory_is_named(read):
+    # The header of a frame with a window of 1 GB, as `zstd --long=30` writes for a pipe.
+    with pytest.raises(Invalid, match="smaller window"):
+        read(b"\x28\xb5\x2f\xfd\x00\xa0" + bytes(100))
+
+
 def test_a_layer_that_occurs_twice_may_be_a_link(read):
     manifest = json.dumps([{"Config": "c", "Layers": ["a/layer.tar", "b/layer.tar"]}])
     files = {"a/layer.tar": LAYER, "b/layer.tar": link_to("../a/layer.tar"), "c": config_of([LAYER] * 2)}

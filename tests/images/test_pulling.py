@@ -11,13 +11,14 @@ from email.utils import format_datetime
 
 import pytest
 import requests
+from werkzeug import Response
 
 from diva_platform.errors import Invalid, TooLarge
 from diva_platform.images import pulling, references
 from diva_platform.images.model import Credentials
 from diva_platform.images.registries import RegistryAway
 from diva_platform.images.sources import Sources
-from tests.fixtures.engine import HTPASSWD, LOGIN, Registry, digest_of
+from tests.fixtures.engine import HTPASSWD, LOGIN, MANIFEST, Registry, digest_of
 from tests.fixtures.hub import OPERATOR, TEAM
 
 MODEL = {"model": random.Random(1).randbytes(900_000)}
@@ -129,6 +130,28 @@ def test_a_stopped_registry_is_away(pull, tmp_path):
     stopped.stop()
     with pytest.raises(RegistryAway, match="cannot be reached"):
         pull(f"{stopped}/team/image:1")
+
+
+@pytest.mark.parametrize("change", [1, -1])
+def test_a_manifest_with_a_wrong_size_is_no_outage(pull, push, registry, change):
+    name = push(workdir="/mine")
+    url = f"http://{registry}/v2/{references.parse(name).repository}/manifests/1"
+    manifest = requests.get(url, headers={"Accept": MANIFEST}).json()
+    manifest["config"]["size"] += change
+    requests.put(url, json=manifest, headers={"Content-Type": MANIFEST}).raise_for_status()
+    if change > 0:
+        assert pull(name)[1].workdir == "/mine"
+    else:
+        with pytest.raises(Invalid, match="larger than its manifest says"):
+            pull(name)
+
+
+def test_the_first_format_of_manifests_is_no_outage(pull, push, hub, monkeypatch):
+    old = Response("{}", content_type="application/vnd.docker.distribution.manifest.v1+prettyjws")
+    old.headers["Docker-Content-Digest"] = digest_of(b"It leaves out the signatures.")
+    monkeypatch.setattr(hub, "_passed_on", lambda _: old)
+    with pytest.raises(Invalid, match="current format"):
+        pull(push())
 
 
 def test_an_unknown_image_is_refused(pull, hub):

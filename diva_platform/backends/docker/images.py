@@ -62,7 +62,8 @@ class DockerImages:
 
     def _load(self, image: StoredImage, tag: str) -> Image:
         with faults("load an image"):
-            self.engine.check_disks(image.size_bytes)
+            # An engine holds the archive's layers beside the unpacked ones, for a while or for good.
+            self.engine.check_disks(image.archive_bytes + image.size_bytes)
             try:
                 reply = self.engine.request("POST", "/images/load", {"quiet": 1}, body=image.archive(tag), timeout=None)
                 error = next(filter(None, map(_complaint, reply.splitlines())), None)

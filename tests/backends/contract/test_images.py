@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import shutil
+from types import SimpleNamespace
 
 import pytest
 import zstandard
 
-from diva_platform.errors import Invalid
+from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.images import archives
 from tests.backends.programs import program
 from tests.fixtures.engine import digest_of
@@ -50,6 +52,13 @@ def test_an_image_can_be_removed_and_loaded_again_and_again(backend, put, load, 
         assert len(backend.remove_images({image_id}, dry_run=True)) == 1 and backend.find(runnable)
         assert len(backend.remove_images({image_id}, dry_run=False)) == 1 and not backend.find(runnable)
     assert backend.find(other)
+
+
+def test_an_image_that_would_eat_into_the_reserve_is_not_loaded(make_backend, put, tiny_images, monkeypatch):
+    stored = put(tiny_images.archive(shell=False, files={"model": bytes(2**20)}))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=101.5 * 2**20))
+    with pytest.raises(PlatformFault, match="nearly full"):
+        make_backend(min_free_mb=100).prepare(stored.describe().id, lambda: stored)
 
 
 def test_the_only_copy_of_an_image_is_not_removed(backend, put, tiny_images):
