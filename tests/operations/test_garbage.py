@@ -209,5 +209,8 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
     assert (on_engine(), {blob.sha256 for blob in store.blobs.entries()}) == (staying, files)
 
     late = prepare(request(tiny_images.push(SHOUT)), after_pull=lambda: collect(store)).version_id
-    assert late not in (None, kept) and len(on_engine() - staying) == 1
+    # That collection took it for a rejected one, so its first run loads it again.
+    with store.read() as session:
+        machine.prepare(session.get(MethodVersion, late))
+    assert late != kept and len(on_engine() - staying) == 1
     machine.close()
