@@ -10,6 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from diva_platform.errors import PlatformFault
 
 NAMES = ("lxml", "matplotlib", "numpy", "opencv-python-headless", "pillow", "pyvips-binary", "shapely")
@@ -60,7 +63,8 @@ def _installed_files(target: Target) -> dict[str, Path] | None:
     major, minor = target.python.split(".")[:2]
     if not (sysconfig.get_config_var("SOABI") or "").startswith(f"cpython-{major}{minor}-"):
         return None
-    installed = {_normalized(each.name): each for each in reversed(list(importlib.metadata.distributions()))}
+    distributions = reversed(list(importlib.metadata.distributions()))
+    installed = {str(canonicalize_name(each.name)): each for each in distributions}
     if not installed.keys() >= set(NAMES):
         return None
     files: dict[str, Path] = {}
@@ -72,14 +76,10 @@ def _installed_files(target: Target) -> dict[str, Path] | None:
             return None
         kept = (file for file in listed if ".." not in file.parts and file.suffix != ".pyc")
         files |= {str(file): Path(file.locate()) for file in kept}
-        required = (re.split(r"[^\w.-]", line)[0] for line in library.requires or () if "extra ==" not in line)
-        # One that is not installed is meant for another Python or system.
-        needed += (set(map(_normalized, required)) & installed.keys()) - set(needed)
+        required = map(Requirement, library.requires or ())
+        names = {canonicalize_name(each.name) for each in required if not each.marker or each.marker.evaluate()}
+        needed += (installed.keys() & names) - set(needed)
     return files if all(path.is_file() for path in files.values()) else None
-
-
-def _normalized(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _copied_files() -> dict[str, Path]:
