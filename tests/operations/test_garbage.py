@@ -212,5 +212,5 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
     # That collection took it for a rejected one, so its first run loads it again.
     with store.read() as session:
         machine.prepare(session.get(MethodVersion, late))
-    assert late != kept and len(on_engine() - staying) == 1
+    assert late not in (None, kept) and len(on_engine() - staying) == 1
     machine.close()

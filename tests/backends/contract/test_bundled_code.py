@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from diva_platform.backends.choices import BACKENDS
+from diva_platform.backends.docker.disks import uses_containerd_store
 from diva_platform.backends.watching import MAX_LOG_BYTES
 from diva_platform.errors import PlatformFault, RunFailed
 from tests.backends.programs import FIXTURES, code_of, program, sandboxes
@@ -87,6 +88,12 @@ def test_a_program_gets_its_own_environment_and_not_the_servers(python, monkeypa
 )
 def test_a_failure_gets_its_code(python, script, options, code):
     assert code_of(python(script, **options)) == code
+
+
+def test_a_small_write_counts_unless_the_engine_counts_files_of_its_own(python, backend, backend_name):
+    outcome = python("import os; open(os.environ['HOME'] + '/file', 'w').write('x' * 2000)", output_bytes=1000)
+    is_free = backend_name == "docker" and (backend.engine.is_podman or uses_containerd_store(backend.engine.info))
+    assert code_of(outcome) == (None if is_free else "output-too-large")
 
 
 def test_a_long_log_keeps_its_end(python):
