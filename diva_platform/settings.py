@@ -34,7 +34,7 @@ class Settings:
     blob_url: str = _setting("", "An S3 URL for files, `s3://BUCKET/PREFIX`. Unset: a folder under the home.")
     blob_cache_gb: float = _setting(20.0, "The most that this machine keeps of the files on S3.")
 
-    backend: str = _setting("docker", "What carries out runs. The only choice so far is `docker`.")
+    backend: str = _setting("docker", "What carries out runs: `docker`, `apptainer`, `slurm` or `kubernetes`.")
     registries: tuple[str, ...] = _setting(
         ("docker.io", "ghcr.io", "quay.io"), "The registries that images may come from, with commas."
     )
@@ -47,6 +47,27 @@ class Settings:
     runtime: str = _setting("", "The engine's runtime for runs, such as `runsc`. Unset: its default.")
     vm_kvm: bool = _setting(False, "Run entrants' virtual machines with KVM, which gives their sandbox `/dev/kvm`.")
     vm_boot_seconds: float = _setting(600.0, "How long a virtual machine may take to boot and accept a log-in.")
+
+    shared_dir: str = _setting(
+        "", "Without Docker: the folder for images and runs, which nodes share. Unset: the home."
+    )
+    allow_unproved: bool = _setting(False, "Without Docker: run organizers' own code even where a limit does not hold.")
+    cluster_runs: int = _setting(32, "The runs that one worker keeps in flight on Slurm or Kubernetes.")
+    node_cpus: float = _setting(0.0, "The CPUs of the largest node. A run that asks for more gets this many.")
+    node_memory_gb: float = _setting(0.0, "The memory of the largest node. A run that asks for more gets this much.")
+    node_scratch: str = _setting(
+        "", "Apptainer and Slurm: a folder on each node's own disk. Unset: `TMPDIR`, or `/tmp`."
+    )
+    apptainer: str = _setting("apptainer", "Apptainer and Slurm: Apptainer's program, as the nodes find it.")
+    apptainer_cgroups: tuple[str, ...] = _setting(
+        (), "Apptainer: the folders of the cgroups that are delegated to this user, with commas."
+    )
+    slurm_partition: str = _setting("", "The partition for runs. Unset: the cluster's default.")
+    slurm_account: str = _setting("", "The account that jobs are charged to. Unset: the user's default.")
+    slurm_flags: str = _setting("", "More flags for `sbatch`, as a shell would split them.")
+
+    kubernetes_namespace: str = _setting("", "The namespace for runs. Unset: that of the context, or of this pod.")
+    kubernetes_claim: str = _setting("diva-runs", "The PersistentVolumeClaim that holds `DIVA_SHARED_DIR`.")
 
     worker_cpus: float = _setting(0.0, "The CPUs that a worker shares out to runs. Unset: all.")
     worker_memory_gb: float = _setting(0.0, "The memory that a worker shares out to runs. Unset: all.")
@@ -94,7 +115,7 @@ class Settings:
                 except marshmallow.ValidationError as error:
                     raise Invalid(f"{variable}={text!r}: {' '.join(map(str, error.messages))}") from None
         values["home"] = values.get("home", cls.home).expanduser().resolve()
-        for name in ("worker_timeout_seconds", "client_timeout_seconds", "web_threads"):
+        for name in ("worker_timeout_seconds", "client_timeout_seconds", "web_threads", "cluster_runs"):
             if values.get(name, 1) < 1:
                 raise Invalid(f"DIVA_{name.upper()} must be at least 1.")
         for name, (pattern, example) in _ENTRIES.items():
@@ -105,6 +126,10 @@ class Settings:
     @property
     def scratch(self) -> Path:
         return self.home / "scratch"
+
+    @property
+    def shared(self) -> Path:
+        return Path(self.shared_dir).expanduser().resolve() if self.shared_dir else self.home
 
     @property
     def max_image_bytes(self) -> int:

@@ -52,6 +52,8 @@ class Program:
     volumes: Sequence[str] = ()
     # It needs /dev/kvm. That is the platform's fault where the operator has not allowed it.
     kvm: bool = False
+    # Only for the platform's own builds and probes, on a backend that `needs_proof`: it gets the network.
+    is_trusted: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,12 @@ class Backend(Protocol):
     name: str
     # What the operator can do when a probe fails, by the name of its check (see probes.py).
     remedies: Mapping[str, str] = {}
+    # Its limits depend on how the site is set up, so a worker tries them before it runs a stranger's code.
+    needs_proof: bool = False
+    # A scheduler places the runs, so the size of a worker's own machine does not count.
+    is_scheduled: bool = False
+    # It gives a run whole CPUs, and holds it to them.
+    gives_whole_cpus: bool = False
 
     def is_available(self) -> bool:
         """False until the backend has answered once. It may be started after the platform, so this asks again."""
@@ -108,6 +116,14 @@ class Backend(Protocol):
 
     def check(self) -> None:
         """Raises PlatformFault if no run could start now. It is called before each run, so it must be cheap."""
+
+    def notice(self) -> str | None:
+        """Why runs under way are waiting, if they are. It asks nobody, and returns at once."""
+        return None
+
+    def known_address(self) -> tuple[str, int] | None:
+        """An IP address and port that answer any node, to try the network with. None if runs are on this machine."""
+        return None
 
     def diagnose(self) -> Iterator[Finding]:
         """The findings of `diva doctor` that need no run. If the backend is unusable, the first one has failed."""

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 
+from diva_platform.backends.apptainer.backend import ApptainerBackend
 from diva_platform.backends.base import Backend
 from diva_platform.backends.docker.backend import DockerBackend
 from diva_platform.errors import Invalid
 from diva_platform.settings import Settings
 
-BACKENDS: dict[str, Callable[[Settings], Backend]] = {"docker": DockerBackend}
+BACKENDS: dict[str, Callable[[Settings], Backend]] = {
+    "docker": DockerBackend,
+    "apptainer": ApptainerBackend,
+}
 
 
 def chosen_backend(settings: Settings) -> Backend:

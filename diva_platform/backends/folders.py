@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -98,12 +98,14 @@ def share_all(files: Mapping[str, Path], folder: Path, *, executable: bool) -> N
         share(source, target, executable=executable)
 
 
-def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+def walk(folder: Path, skipped: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
     """All that can be seen below a folder, even while it changes. A folder is opened after it is yielded."""
     pending = [str(folder)]
     while pending:
         with suppress(OSError), os.scandir(pending.pop()) as entries:
             for entry in entries:
+                if entry.path in skipped:
+                    continue
                 try:
                     status = entry.stat(follow_symlinks=False)
                 except OSError:

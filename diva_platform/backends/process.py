@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from diva_platform.backends import folders, watching
 from diva_platform.backends.base import Backend, Outcome, Program, Workspace
+from diva_platform.backends.node.exchange import MAX_RAW_LOG_BYTES
 from diva_platform.errors import Failure, Invalid, PlatformFault, RunFailed
 from diva_platform.images import bundled
 from diva_platform.images.model import Image
@@ -92,7 +93,7 @@ class _Workspace(folders.FolderWorkspace):
         failure = watched.failure or watching.failure_of(check) or watching.exited(status)
         failure = None if watched.cancelled else failure
         with (self._folder / "log").open("rb") as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - watching.MAX_RAW_LOG_BYTES))
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_RAW_LOG_BYTES))
             log = watching.end_of(file.read(), is_cut=start > 0)
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return replace(watched, failure=failure, exit_status=status, log=log, peak_memory_bytes=peak)

@@ -12,8 +12,8 @@ from diva_platform.backends.base import Outcome, Program
 from diva_platform.errors import Failure, RunFailed
 
 MAX_LOG_BYTES = 256 * 1024
-# What is read of a log's end, before its progress bars are taken out.
-MAX_RAW_LOG_BYTES = 3 * 2**20
+MAX_LOG_LINES = 10_000
+_SHARED_FILE_BYTES = 2**30
 _CUT = b"[The log is cut: this is its end.]\n"
 _CHECK_SECONDS = 0.25
 _CANCEL_SECONDS = 1.0
@@ -28,6 +28,12 @@ _THREAD_VARIABLES = (
     "VIPS_CONCURRENCY",
     "PYTHON_CPU_COUNT",
 )
+_REMEDIES = {
+    "No such file or directory": "It must lie in WORKDIR or on PATH. If it does, its #! line names an interpreter "
+    "that the image lacks, or ends in a Windows line break (CRLF).",
+    "Permission denied": "Make it executable for the image's USER, with 'chmod a+rx'.",
+    "Exec format error": "A script needs a first line such as #!/bin/sh, and a binary must suit this processor.",
+}
 
 T = TypeVar("T")
 
@@ -37,6 +43,11 @@ def environment(program: Program, available_cpus: int) -> dict[str, str]:
     threads = dict.fromkeys(_THREAD_VARIABLES, str(min(max(1, round(program.resources.cpus)), available_cpus)))
     # A program that is killed would lose what it had printed into a buffer.
     return {**threads, "PYTHONUNBUFFERED": "1", **program.env}
+
+
+def largest_file_bytes(program: Program) -> int:
+    """The limit on one file also binds shared memory, where PyTorch's loaders keep whole batches."""
+    return max(program.output_bytes, min(program.resources.memory_bytes, _SHARED_FILE_BYTES)) + 1
 
 
 def in_background(function: Callable[[], T]) -> Future[T]:
@@ -63,8 +74,7 @@ def watch(ended: Future[T], program: Program, check: Callable[[], object], cance
         # Measuring many files is slow, and must not take a CPU from the runs.
         pause = min(max(_CHECK_SECONDS, 4 * (time.monotonic() - now)), _CANCEL_SECONDS)
         if not failure and now >= deadline:
-            message = f"The program was stopped at its limit of {program.timeout_seconds:g} s."
-            failure = RunFailed(Failure.TIMEOUT, message)
+            failure = timed_out(program)
         if not failure and now - asked >= _CANCEL_SECONDS:
             asked, was_cancelled = now, cancelled()
     return Outcome(failure, was_cancelled, seconds=time.monotonic() - started)
@@ -87,8 +97,9 @@ def failure_of(check: Callable[[], object]) -> RunFailed | None:
 
 
 def end_of(log: bytes, *, is_cut: bool = False) -> bytes:
-    if b"\r" in log:
-        log = b"\n".join(map(_last_state, log.split(b"\n")))
+    if len(lines := log.rsplit(b"\n", MAX_LOG_LINES + 1)) > MAX_LOG_LINES + 1:
+        lines, is_cut = lines[1:], True
+    log = b"\n".join(map(_last_state, lines) if b"\r" in log else lines)
     return _CUT + log[len(_CUT) - MAX_LOG_BYTES :] if is_cut or len(log) > MAX_LOG_BYTES else log
 
 
@@ -96,6 +107,15 @@ def _last_state(line: bytes) -> bytes:
     """A progress bar redraws its line after a carriage return, and would push all else out of the log."""
     drawn = line.rstrip(b"\r")
     return line[drawn.rfind(b"\r") + 1 :]
+
+
+def timed_out(program: Program) -> RunFailed:
+    return RunFailed(Failure.TIMEOUT, f"The program was stopped at its limit of {program.timeout_seconds:g} s.")
+
+
+def cannot_execute(program: Program, cause: str) -> RunFailed:
+    message = f"{program.command[0]!r} could not be started: {cause}. {_REMEDIES.get(cause, '')}"
+    return RunFailed(Failure.CANNOT_START, message.strip())
 
 
 def wrote_too_much(program: Program) -> RunFailed:

@@ -19,6 +19,9 @@ NAMES = ("lxml", "matplotlib", "numpy", "opencv-python-headless", "pillow", "pyv
 # It publishes no wheel. Being pure Python, it is copied from this environment.
 COPIED = "pyvips"
 _OLDEST_GLIBC_MINOR = 17
+# For the base image's Python.
+DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
+BASE_NEEDS = "DIVA_BASE_IMAGE needs python3, 3.11 or later, and glibc"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Target:
     python: str
     machine: str
     glibc: str
+
+    @classmethod
+    def described_as(cls, said: str) -> "Target":
+        """From what DESCRIBE printed."""
+        if not (found := re.fullmatch(r"(3\.(\d+)\.\d+)\S* (\w+) glibc (\S+)\s*", said)) or int(found[2]) < 11:
+            raise PlatformFault(f"{BASE_NEEDS}. It said: {said.strip()}")
+        return cls(python=found[1], machine=found[3], glibc=found[4])
 
     @property
     def platforms(self) -> list[str]:

@@ -99,6 +99,14 @@ class Blobs:
     def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
         return [self.put_file(name, path) for name, path in named]
 
+    def adopt(self, sha256: str, path: Path) -> None:
+        """Take another store's file: by a link if both are on one disk."""
+        self._local(sha256).parent.mkdir(exist_ok=True)
+        try:
+            self._local(sha256).hardlink_to(path)
+        except OSError:
+            self.put_file(sha256, path)
+
     @contextmanager
     def partial(self, name: str) -> Iterator[IO[bytes]]:
         """A locked file to append a download to. Unless it is left empty, it stays for an hour."""

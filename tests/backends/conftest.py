@@ -1,19 +1,18 @@
-"""A test that uses `backend` runs once for each backend that DIVA_BACKEND can name."""
+"""A test that uses `backend` runs on the backend that TEST_BACKEND names."""
 
 import io
 
 import pytest
 
-from diva_platform.backends.choices import BACKENDS
 from diva_platform.images import archives
 from diva_platform.settings import Settings
 from diva_platform.store.database import Store
-from tests.backends.programs import FIXTURES, open_backend, program, sandboxes
+from tests.backends.programs import open_backend, program, sandboxes
+from tests.fixtures.backends import CHOSEN
 
 
-@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.live) for name in BACKENDS])
-def backend_name(request):
-    request.getfixturevalue(FIXTURES[request.param])
+@pytest.fixture(params=[pytest.param(CHOSEN, marks=pytest.mark.live)])
+def backend_name(request, chosen_backend):
     return request.param
 
 
@@ -27,8 +26,9 @@ def make_backend(backend_name, tmp_path):
         return made[-1][0]
 
     yield make
-    for backend, home in made:
+    for backend, _ in made:
         backend.close()
+    for _, home in made:
         assert not sandboxes(backend_name, home) and not list(home.glob("scratch/*/*"))
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from diva_platform.backends.base import Program, Resources
@@ -11,9 +12,7 @@ from diva_platform.backends.docker.containers import SCRATCH_LABEL
 from diva_platform.backends.docker.engine import connect
 from diva_platform.backends.process import ProcessBackend
 from diva_platform.settings import MEGABYTE, Settings
-
-# The fixture that starts what each backend needs.
-FIXTURES = {"docker": "engine"}
+from tests.fixtures.backends import variables_for
 
 
 def program(image, *command, cpus=1, memory_bytes=256 * MEGABYTE, **options):
@@ -25,19 +24,23 @@ def code_of(outcome):
     return outcome.failure and outcome.failure.code
 
 
-def settings_in(home, **settings):
+def settings_in(home, name="docker", **settings):
     (home / "scratch").mkdir(parents=True, exist_ok=True)
-    base_image = os.environ.get("DIVA_BASE_IMAGE") or Settings.base_image
-    return Settings(home=home, **{"min_free_mb": 0, "base_image": base_image} | settings)
+    given = Settings.from_environment(os.environ | variables_for(name, home))
+    return replace(given, **{"home": home, "min_free_mb": 0} | settings)
 
 
 def open_backend(name, home, **settings):
-    return (BACKENDS | {"process": ProcessBackend})[name](settings_in(home, **settings))
+    return (BACKENDS | {"process": ProcessBackend})[name](settings_in(home, name, **settings))
 
 
 def sandboxes(name, home):
     """The ids of a home's containers, pods or jobs. This asks past the backend, so each backend needs a line here."""
-    return {"process": lambda _: [], "docker": _containers}[name](home)
+    return {
+        "process": lambda _: [],
+        "docker": _containers,
+        "apptainer": lambda home: list(home.glob("node/*/*")),
+    }[name](home)
 
 
 def _containers(home):

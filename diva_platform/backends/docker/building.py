@@ -1,11 +1,10 @@
-"""Builds the images that come with the platform. Each is tagged with a digest of all that went into it."""
+"""Builds the images that come with the platform."""
 
 import fcntl
 import hashlib
 import json
-import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.request import getproxies_environment
@@ -19,36 +18,23 @@ from diva_platform.backends.docker.images import DockerImages
 from diva_platform.errors import PlatformFault
 from diva_platform.images import bundled, libraries
 from diva_platform.images.model import Image
-from diva_platform.images.stored import tar_pieces
 from diva_platform.scratch import locked
 
-REPOSITORY = "diva-bundled"
-_PARENTS = {"methods": "evaluators", "evaluators": "libraries"}
-# These install Debian's packages, so they are built with a network.
-LAUNCHERS = ("wine", "qemu")
 # Not TMPDIR, which may differ from user to user.
 _LOCKS = Path("/tmp")
-_DESCRIBE = "import platform as p; print(p.python_version(), p.machine(), *p.libc_ver())"
 
 Say = Callable[[str], None]
 
 
 def build(images: DockerImages, name: str, say: Say) -> Image:
-    """`methods` is built on `evaluators`, that on `libraries`, and all else on the base image."""
-    parent = build(images, _PARENTS[name], say) if name in _PARENTS else _base(images, say)
-    files = bundled.sources(name)
-    versions = repr((libraries.NAMES, libraries.versions())) if name == "libraries" else ""
-    tag = f"{REPOSITORY}/{name}:{bundled.digest(parent.id + versions, files)[:32]}"
-    if image := images.find(tag):
+    parent = build(images, bundled.PARENTS[name], say) if name in bundled.PARENTS else _base(images, say)
+    if image := images.find(tag := bundled.tag(name, parent.id)):
         return image
     with faults(f"build the bundled {name}"), _turn(images.engine, say), tempfile.TemporaryDirectory() as folder:
         if not images.find(tag):
-            fetched = {}
-            if name == "libraries":
-                fetched = libraries.fetch(_describe(images.engine.client, parent), Path(folder), say)
+            context = bundled.context(name, lambda: _describe(images.engine.client, parent), Path(folder), say)
             say(f"Building the bundled image '{name}'.")
-            context = files | {f"packages/{key}": path for key, path in fetched.items()}
-            _build(images.engine, tag, parent, context, with_network=name in LAUNCHERS)
+            _build(images.engine, tag, parent, context, with_network=name in bundled.LAUNCHERS)
     return _existing(images, tag)
 
 
@@ -91,7 +77,7 @@ def _describe(client: DockerClient, base: Image) -> libraries.Target:
     try:
         said = client.containers.run(
             base.id,
-            entrypoint=["python3", "-c", _DESCRIBE],
+            entrypoint=["python3", "-c", libraries.DESCRIBE],
             network_mode="none",
             remove=True,
             # The SDK returns nothing if the engine's usual log driver is another, such as `local`.
@@ -99,19 +85,15 @@ def _describe(client: DockerClient, base: Image) -> libraries.Target:
         ).decode()
     except (APIError, ContainerError) as error:
         said = explain(error)
-    if not (found := re.fullmatch(r"(3\.(\d+)\.\d+)\S* (\w+) glibc (\S+)\s*", said)) or int(found[2]) < 11:
-        raise PlatformFault(f"DIVA_BASE_IMAGE needs python3, 3.11 or later, and glibc. It said: {said.strip()}")
-    return libraries.Target(python=found[1], machine=found[3], glibc=found[4])
+    return libraries.Target.described_as(said)
 
 
-def _build(engine: Engine, tag: str, parent: Image, context: Mapping[str, bytes | Path], *, with_network: bool) -> None:
-    contents = ((name, one if isinstance(one, bytes) else one.read_bytes()) for name, one in sorted(context.items()))
-    body = tar_pieces((name, len(content), [content]) for name, content in contents)
+def _build(engine: Engine, tag: str, parent: Image, context: Iterator[bytes], *, with_network: bool) -> None:
     proxies = {f"{scheme}_proxy": address for scheme, address in getproxies_environment().items() if with_network}
     arguments = json.dumps({"BASE_IMAGE": parent.id} | proxies)
     # The SDK's own call would ask every credential helper for the server's logins, and fail with any of them.
     query = {"t": tag, "buildargs": arguments, "networkmode": "host" if with_network else "none", "forcerm": 1}
-    reply, said = engine.request("POST", "/build", query, body=body, timeout=None), ""
+    reply, said = engine.request("POST", "/build", query, body=context, timeout=None), ""
     for message in map(json.loads, reply.splitlines()):
         said += message.get("stream", "")
         if error := error_in(message):

@@ -11,8 +11,8 @@ import urllib3
 
 from diva_platform.backends import watching
 from diva_platform.backends.docker.containers import Container
+from diva_platform.backends.node.exchange import MAX_RAW_LOG_BYTES
 
-_MAX_LINES = 10_000
 _FRAME = struct.Struct(">4xI")
 _END_SECONDS = 60
 
@@ -28,7 +28,7 @@ def follow(container: Container) -> Callable[[], bytes]:
     streams = {"stdout": 1, "stderr": 1}
 
     def read_afterwards() -> bytes:
-        with engine.stream("GET", f"{address}/logs", streams | {"tail": _MAX_LINES}) as response:
+        with engine.stream("GET", f"{address}/logs", streams | {"tail": watching.MAX_LOG_LINES + 1}) as response:
             return _end_of(response)
 
     if not engine.is_podman:
@@ -52,8 +52,6 @@ def _end_of(response: urllib3.BaseHTTPResponse) -> bytes:
     while len(header := frames.read(_FRAME.size)) == _FRAME.size:
         pieces.append(frames.read(_FRAME.unpack(header)[0]))
         size += len(pieces[-1])
-        while size > watching.MAX_RAW_LOG_BYTES:
+        while size > MAX_RAW_LOG_BYTES:
             size, is_cut = size - len(pieces.popleft()), True
-    lines = b"".join(pieces).split(b"\n")
-    is_cut = is_cut or len(lines) > _MAX_LINES
-    return watching.end_of(b"\n".join(lines[-_MAX_LINES - 1 :]), is_cut=is_cut)
+    return watching.end_of(b"".join(pieces), is_cut=is_cut)

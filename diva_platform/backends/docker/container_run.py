@@ -26,12 +26,6 @@ _LATE_OOM_SECONDS = 0.3
 _ENGINES_OWN_BYTES = 2**18
 # What Docker's and Podman's init programs say when they cannot start the command.
 _EXEC_FAILED = re.compile(rb"(?:\[FATAL tini \(\d+\)\] exec .* failed|ERROR \(catatonit.*exec pid1): (.*)\n?")
-_REMEDIES = {
-    "No such file or directory": "It must lie in WORKDIR or on PATH. If it does, its #! line names an interpreter "
-    "that the image lacks, or ends in a Windows line break (CRLF).",
-    "Permission denied": "Make it executable for the image's USER, with 'chmod a+rx'.",
-    "Exec format error": "A script needs a first line such as #!/bin/sh, and a binary must suit this processor.",
-}
 
 
 class ContainerRun:
@@ -100,9 +94,7 @@ class ContainerRun:
             if "kill" in events or "die" not in events:
                 raise PlatformFault("The engine stopped the run's container.")
         if status and (refused := _EXEC_FAILED.fullmatch(log)):
-            cause = refused[1].decode(errors="replace")
-            message = f"{self._program.command[0]!r} could not be started: {cause}. {_REMEDIES.get(cause, '')}"
-            return RunFailed(Failure.CANNOT_START, message.strip())
+            return watching.cannot_execute(self._program, refused[1].decode(errors="replace"))
         return watching.exited(status)
 
     def _kill_events(self, finished_at: str) -> set[str]:

@@ -14,16 +14,13 @@ from diva_platform.backends.base import Program
 from diva_platform.backends.docker import container_logs
 from diva_platform.backends.docker.containers import Container, unstarted
 from diva_platform.backends.docker.engine import Engine
+from diva_platform.backends.mounts import HOME, HOSTNAME
 from diva_platform.errors import PlatformFault
 
-HOSTNAME = "sandbox"
-HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n".encode()
-HOME = "/diva/home"
 _MAX_PASSWD_BYTES = 2**20
 # The engine refuses less.
 _MIN_MEMORY_BYTES = 6 * 2**20
 _MIN_CPUS = 0.01
-_SHARED_FILE_BYTES = 2**30
 _KVM = {"PathOnHost": "/dev/kvm", "PathInContainer": "/dev/kvm", "CgroupPermissions": "rw"}
 
 
@@ -93,8 +90,7 @@ def configuration(engine: Engine, program: Program, image: Survey, mounts: list[
     # This holds even where NVIDIA's runtime is the engine's default.
     env["NVIDIA_VISIBLE_DEVICES"] = "void"
     memory = max(program.resources.memory_bytes, _MIN_MEMORY_BYTES)
-    # The limit on one file also binds shared memory, where PyTorch's loaders keep whole batches.
-    file_bytes = max(program.output_bytes, min(memory, _SHARED_FILE_BYTES)) + 1
+    file_bytes = watching.largest_file_bytes(program)
     return {
         "Image": program.image_id,
         "Entrypoint": [image.executable, *program.command[1:]],

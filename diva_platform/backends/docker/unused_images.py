@@ -9,8 +9,8 @@ from docker.errors import APIError
 from docker.models.images import Image
 
 from diva_platform.backends.docker import images
-from diva_platform.backends.docker.building import LAUNCHERS, REPOSITORY
 from diva_platform.backends.docker.engine import faults
+from diva_platform.images.bundled import LAUNCHERS, REPOSITORY
 
 # Podman puts a host before a name that has none.
 _OURS = re.compile(rf"{images.LOADED}:|(localhost/|docker\.io/)?{REPOSITORY}/")

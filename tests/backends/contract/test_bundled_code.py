@@ -9,17 +9,18 @@ from diva_platform.backends.choices import BACKENDS
 from diva_platform.backends.docker.disks import uses_containerd_store
 from diva_platform.backends.watching import MAX_LOG_BYTES
 from diva_platform.errors import PlatformFault, RunFailed
-from tests.backends.programs import FIXTURES, code_of, program, sandboxes
+from tests.backends.programs import code_of, program, sandboxes
+from tests.fixtures.backends import CHOSEN
 from tests.fixtures.server import eventually
 from tests.support import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=[*(pytest.param(name, marks=pytest.mark.live) for name in BACKENDS), "process"])
+@pytest.fixture(params=[pytest.param(CHOSEN, marks=pytest.mark.live), "process"])
 def backend_name(request):
     if request.param != "process":
-        request.getfixturevalue(FIXTURES[request.param])
+        request.getfixturevalue("chosen_backend")
     return request.param
 
 
@@ -101,8 +102,9 @@ def test_a_long_log_keeps_its_end(python):
     assert log.startswith(b"[The log is cut") and log.endswith(b"last\n") and len(log) <= MAX_LOG_BYTES
 
 
-def test_a_run_can_be_cancelled(python):
-    outcome = python("import time; time.sleep(100)", cancelled=lambda: True)
+def test_a_run_can_be_cancelled(python, workspace):
+    script = "import sys, time; open(sys.argv[1], 'w'); time.sleep(100)"
+    outcome = python(script, workspace.output_path("started"), cancelled=workspace.written_files)
     assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)
 
 

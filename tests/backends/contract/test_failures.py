@@ -93,8 +93,9 @@ def test_a_progress_bar_leaves_its_last_state(shell):
     assert log == b"first\n100000\nlast\r\n"
 
 
-def test_a_cancelled_run_stops_and_reports_its_memory(shell):
-    outcome = shell("head -c 20000000 /dev/zero > /dev/shm/held; sleep 100", cancelled=lambda: True)
+def test_a_cancelled_run_stops_and_reports_its_memory(shell, workspace):
+    script = "head -c 20000000 /dev/zero > /dev/shm/held; sleep 0.5; touch $0; sleep 100"
+    outcome = shell(script, cancelled=workspace.written_files)
     assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)
     assert 20e6 < outcome.peak_memory_bytes < 60e6
 

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from diva_platform.errors import Invalid, PlatformFault
-from diva_platform.images import archives
+from diva_platform.images import archives, bundled
 from tests.backends.programs import program
 from tests.fixtures.engine import digest_of
 
@@ -32,8 +32,8 @@ def test_a_stored_image_is_loaded_only_if_it_is_missing(backend, put, tiny_image
 
 
 def test_tags_in_an_archive_replace_nothing(load, backend, tiny_images):
-    name = tiny_images.make("echo ours")
-    ours = backend.find(name)
+    ours = backend.build_bundled("evaluators", print)
+    name = bundled.tag("evaluators", backend.build_bundled("libraries", print).id)
     assert load(tiny_images.archive("echo theirs", tags=[name])) != ours.id and backend.find(name) == ours
 
 

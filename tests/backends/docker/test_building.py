@@ -118,7 +118,7 @@ def test_libraries_are_fetched_for_any_other_base_image(change, tmp_path, monkey
 
 
 def test_the_newest_image_with_qemu_is_not_removed_as_unused(backend, engine, tiny_images):
-    tags = [f"{building.REPOSITORY}/qemu:{secrets.token_hex(16)}" for _ in range(2)]
+    tags = [f"{bundled.REPOSITORY}/qemu:{secrets.token_hex(16)}" for _ in range(2)]
     for year, tag in zip((2998, 2999), tags, strict=True):
         config, layers = tiny_images.parts(f"echo {tag}")
         dated = json.dumps(json.loads(config) | {"created": f"{year}-01-01T00:00:00Z"}).encode()

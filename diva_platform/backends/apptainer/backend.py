@@ -1,0 +1,75 @@
+"""Runs each program with Apptainer on this machine, with no daemon and no root."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from diva_platform.backends import folders
+from diva_platform.backends.base import Resources
+from diva_platform.backends.cluster import orders
+from diva_platform.backends.cluster.backend import ClusterBackend, faults
+from diva_platform.backends.cluster.workspace import Ending, Sandbox
+from diva_platform.backends.node import apptainer
+from diva_platform.errors import PlatformFault
+from diva_platform.findings import Finding, free_space
+from diva_platform.settings import Settings
+
+_CGROUP = "Have a cgroup with the {} controller delegated to this user, and name it in DIVA_APPTAINER_CGROUPS."
+_REMEDIES: Mapping[str, str] = {
+    "sandbox": orders.NEEDS,
+    "network": "Allow network namespaces: see user.max_net_namespaces, and 'allow net' in apptainer.conf.",
+    "memory-limit": _CGROUP.format("memory"),
+    "time-limit": orders.NEEDS,
+    "cpu-limit": _CGROUP.format("cpu"),
+    "process-limit": orders.NEEDS,
+    "write-limit": orders.NEEDS,
+    "exit-status": orders.NEEDS,
+    "fault": "Try 'apptainer exec --userns --fakeroot' with any image, as this user.",
+}
+
+
+class ApptainerBackend(ClusterBackend):
+    name = "apptainer"
+    remedies = _REMEDIES
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.has_own_cgroups = bool(settings.apptainer_cgroups)
+
+    def check(self) -> None:
+        orders.check_user()
+        if not shutil.which(self.settings.apptainer):
+            raise PlatformFault("Apptainer was not found. Put it on PATH, or name it in DIVA_APPTAINER.")
+        super().check()
+        with faults("use DIVA_NODE_SCRATCH"):
+            folders.require_free_space(self._local_folder(), self.settings.min_free_mb)
+
+    def diagnose(self) -> Iterator[Finding]:
+        try:
+            self.check()
+            version = subprocess.check_output([self.settings.apptainer, "--version"], text=True).strip()
+        except PlatformFault as fault:
+            yield Finding("engine", "failed", fault.message, orders.NEEDS)
+            return
+        yield Finding("engine", "ok", f"Runs use {version}.")
+        yield free_space("engine-disk", self._local_folder(), self.settings)
+
+    def largest_node(self) -> Resources:
+        return super().largest_node().capped(Resources(os.cpu_count() or 1, 2**62))
+
+    def carry_out(self, sandbox: Sandbox, cancelled: Callable[[], bool]) -> Ending:
+        order = orders.order_of(sandbox, self.toolkit(), self.settings, self.settings.apptainer_cgroups)
+        return orders.ending_of(apptainer.run(order, cancelled))
+
+    def cancel_abandoned(self) -> None:
+        """A sandbox ends with its worker, but leaves its folder and its cgroups."""
+        local = apptainer.local_scratch(self.settings.node_scratch)
+        local.sweep()
+        for group in (one for parent in self.settings.apptainer_cgroups for one in Path(parent).glob("run.*")):
+            if local.is_abandoned(group.name):
+                apptainer.remove_cgroup(group)
+
+    def _local_folder(self) -> Path:
+        return apptainer.local_scratch(self.settings.node_scratch).path

@@ -1,0 +1,1 @@
+"""What the backends without an engine share: Apptainer, Slurm and Kubernetes."""
