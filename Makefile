@@ -5,7 +5,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # ARGS may choose tests that only one of several pytest runs has. The others then end with this status.
 NONE_CHOSEN = [ $$? = 5 ]
 
-.PHONY: demo test test-quick test-engines faults bench lock
+.PHONY: demo test test-quick test-engines test-clusters faults bench lock
 
 demo:
 	@scripts/prepare --demo
@@ -28,6 +28,16 @@ test-engines:
 	scripts/with-engine pytest -m "engines or long" $(ARGS) || $(NONE_CHOSEN)
 	scripts/with-current-engine docker pytest -m "engines and not own_engine" $(ARGS) || $(NONE_CHOSEN)
 	scripts/with-current-engine podman pytest -m "engines and not own_engine" $(ARGS) || $(NONE_CHOSEN)
+
+BACKENDS = apptainer slurm kubernetes
+
+# Docker is there only to give the scores that the others must equal.
+test-clusters:
+	@scripts/prepare --tests
+	for backend in $(BACKENDS); do \
+		scripts/with-engine scripts/with-$$backend pytest tests/backends/contract tests/backends/cluster \
+			tests/backends/$$backend $(ARGS) || $(NONE_CHOSEN) || exit; \
+	done
 
 faults:
 	@scripts/prepare --tests

@@ -12,6 +12,8 @@ from diva_platform.backends.docker.containers import SCRATCH_LABEL
 from diva_platform.backends.docker.engine import connect
 from diva_platform.backends.process import ProcessBackend
 from diva_platform.settings import MEGABYTE, Settings
+from tests.backends.kubernetes import rig as kubernetes
+from tests.backends.slurm import rig as slurm
 from tests.fixtures.backends import variables_for
 
 
@@ -40,6 +42,8 @@ def sandboxes(name, home):
         "process": lambda _: [],
         "docker": _containers,
         "apptainer": lambda home: list(home.glob("node/*/*")),
+        "slurm": slurm.sandboxes,
+        "kubernetes": kubernetes.sandboxes,
     }[name](home)
 
 

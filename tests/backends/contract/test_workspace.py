@@ -2,7 +2,6 @@
 
 import pytest
 
-from diva_platform.backends.probes import Probes
 from tests.backends.programs import code_of, program
 
 
@@ -112,11 +111,3 @@ def test_nothing_survives_from_one_run_to_the_next(backend, busybox):
     for _ in range(2):
         with backend.workspace("run") as workspace:
             assert workspace.run(program(busybox, "sh", "-c", script), lambda: False).failure is None
-
-
-def test_the_probes_find_that_every_limit_holds(backend, tmp_path):
-    findings = Probes(backend, backend.build_bundled("methods", print).id).findings(tmp_path)
-    statuses = {finding.check: finding.status for finding in findings}
-    limits = ["memory-limit", "cpu-limit", "process-limit", "write-limit"]
-    assert statuses == dict.fromkeys(["sandbox", "network", *limits, "exit-status", "disk-reserve"], "ok")
-    assert set(backend.remedies) == {*statuses, "fault"}

@@ -1,0 +1,6 @@
+def sandboxes(home):
+    raise NotImplementedError
+
+
+def variables(home):
+    return {}
