@@ -43,7 +43,7 @@ def unpack(image: StoredImage, root: Path, *, is_wanted: Callable[[str], bool] =
             except (tarfile.TarError, ValueError, OverflowError, RecursionError, OSError) as error:
                 if isinstance(error, OSError) and error.errno not in _OF_THE_LAYER:
                     raise
-                cause = str(error).replace(str(root), "")[-300:]
+                cause = str(error).replace(str(root), "")[:300]
                 raise Invalid(f"The image is damaged: {cause}. Build it again.") from None
 
 

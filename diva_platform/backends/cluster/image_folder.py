@@ -101,7 +101,8 @@ class ImageFolder:
         copies = Blobs(folder / "files")
         for sha256 in {file["sha256"] for file in image.files}:
             copies.adopt(sha256, image.blobs.path(sha256))
-        found = survey.of(image.blobs.read_json(image.contents.config).get("config") or {}, folder / "root")
+        with oci.well_formed("The image's configuration is damaged. Build it again."):
+            found = survey.of(image.blobs.read_json(image.contents.config).get("config") or {}, folder / "root")
         contents = replace(image.contents, manifests=[])
         (folder / "image.json").write_text(json.dumps({"survey": asdict(found), "contents": asdict(contents)}))
 
