@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from diva_platform.errors import PlatformFault
 from diva_platform.settings import MEGABYTE, Settings
 
 _FREE_SPACE = "Run 'diva gc', or give the disk more room."
@@ -20,6 +21,11 @@ class Finding:
 
 def verdict(check: str, holds: bool, good: str, bad: str, remedy: str) -> Finding:
     return Finding(check, "ok", good) if holds else Finding(check, "failed", bad, remedy)
+
+
+def with_cause(fault: PlatformFault) -> str:
+    """For the operator alone: the cause may name folders, hosts and accounts."""
+    return f"{fault.message} ({fault.__cause__})" if fault.__cause__ else fault.message
 
 
 def free_space(check: str, folder: Path, settings: Settings) -> Finding:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from diva_evaluators.pairing import first_few
 from diva_platform import clock
 from diva_platform.backends.choices import chosen_backend
-from diva_platform.backends.probes import Probes
+from diva_platform.backends.probes import Probes, base_image_id
 from diva_platform.errors import Conflict
 from diva_platform.findings import Finding, free_space, verdict
 from diva_platform.operations import damage, logs, referenced_files, status
@@ -46,7 +46,9 @@ def examine(settings: Settings, *, quick: bool = False, backup: Path | None = No
         yield _workers(store)
     yield free_space("disk", settings.home, settings)
     with closing(Machine(store)) as machine:
-        yield from _tried("engine", "See the engine's log.", lambda: _backend(machine, is_readable=is_readable))
+        yield from _tried(
+            "engine", machine.backend.remedies["fault"], lambda: _backend(machine, is_readable=is_readable)
+        )
 
 
 def _tried(check: str, remedy: str, find: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
@@ -124,15 +126,15 @@ def _backend(machine: Machine, *, is_readable: bool) -> Iterator[Finding]:
     yield from (found := list(machine.backend.diagnose()))
     if found[0].status == "failed":
         return
-    image = machine.backend.find(settings.base_image)
-    image_id = image.id if image else _bundled_image(machine) if is_readable else None
+    image_id = base_image_id(machine.backend, settings) or (_bundled_image(machine) if is_readable else None)
     if image_id is None:
         remedy = f"Start 'diva serve' once, or run 'docker pull {settings.base_image}'."
         yield Finding("sandbox", "warning", "The limits were not tried: there is no image to try them with.", remedy)
         return
     # A full disk has its own finding, and must not fail the probes too.
     with machine.store.scratch_folder() as folder, closing(chosen_backend(replace(settings, min_free_mb=0))) as backend:
-        yield from Probes(backend, image_id).findings(folder)
+        for finding in Probes(backend, image_id).findings(folder):
+            yield replace(finding, message=logs.redact(finding.message))
 
 
 def _bundled_image(machine: Machine) -> str | None:

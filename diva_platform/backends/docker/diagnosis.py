@@ -15,6 +15,7 @@ REMEDIES: Mapping[str, str] = {
     "the host at that very path; with Docker Desktop, share the folder. gVisor's runsc needs its flag --network=none.",
     "network": "Use a runtime that obeys '--network none'.",
     "memory-limit": _CGROUPS.format("memory"),
+    "time-limit": "The engine must be able to kill a container; try 'docker kill' on one.",
     "cpu-limit": _CGROUPS.format("cpu"),
     "process-limit": _CGROUPS.format("pids"),
     "write-limit": "Use a storage driver that can measure a container, such as overlay2; see 'docker info'.",
