@@ -1,5 +1,21 @@
+"""The cluster that scripts/with-slurm starts, asked past the backend."""
+
+import subprocess
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True, cwd="/").stdout
+
+
+def jobs(home, states="PENDING,RUNNING,SUSPENDED,COMPLETING"):
+    """The ids of a home's jobs."""
+    site = "".join(file.read_text() for file in home.glob("scratch/slurm.lock"))
+    rows = [line.split() for line in slurm("squeue", "--noheader", f"--states={states}", "--format=%i %j").splitlines()]
+    return [job for job, name in rows if name.startswith(f"diva-{site}-")]
+
+
 def sandboxes(home):
-    raise NotImplementedError
+    return jobs(home) + list(home.glob("node/*/*"))
 
 
 def variables(home):
