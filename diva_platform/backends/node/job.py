@@ -8,8 +8,8 @@ The two talk through files in the worker's folder on the shared storage:
     reports/TOKEN.ready.json    the job has started
     reports/TOKEN.RUN.json      how the run ended
 
-NFS remembers that a name was missing, but opening a folder or a file asks the server again. So both sides list folders to
-find news, and no message's name is used twice.
+NFS remembers that a name was missing, but opening a folder or a file asks the server again. So both sides list
+folders to find news, and no message's name is used twice.
 """
 
 import json

@@ -35,6 +35,8 @@ class Dispatcher:
         self._pool, self._lock = Pool(owners.folder), threading.Lock()
         self._has_work, self._closing = threading.Event(), threading.Event()
         self._poll_at = 0.0
+        # Not asked for again before the next poll.
+        self._refused: set[Shape] = set()
         # What keeps each thread from its work, and what Slurm says of the pending jobs.
         self._troubles: dict[str, str | None] = {"files": None, "slurm": None, "queue": None}
         self._threads = [
@@ -102,8 +104,10 @@ class Dispatcher:
         with self._lock:
             wanted = self._pool.wanted()
         for shape in wanted:
-            if self._closing.is_set() or time.monotonic() >= self._poll_at or not self._submit(shape):
+            if self._closing.is_set() or time.monotonic() >= self._poll_at:
                 break
+            if shape not in self._refused:
+                self._submit(shape)
 
     def _poll(self) -> None:
         listed = list(filter(self._is_mine, self._slurm.jobs()))
@@ -115,9 +119,9 @@ class Dispatcher:
         with suppress(PlatformFault):
             self._slurm.cancel(unwanted)
         self._poll_at = time.monotonic() + POLL_SECONDS
+        self._refused.clear()
 
-    def _submit(self, shape: Shape) -> bool:
-        """Returns False if Slurm will not have it."""
+    def _submit(self, shape: Shape) -> None:
         job = None
         try:
             request = self._request(shape)
@@ -135,9 +139,7 @@ class Dispatcher:
                 if isinstance(fault, Busy):
                     raise
                 self._pool.refuse(shape, fault.message)
-            self._closing.wait(_CANCEL_SECONDS)
-            return False
-        return True
+            self._refused.add(shape)
 
     def _is_mine(self, job: ListedJob) -> bool:
         return (job.site, job.owner) == (self._site, self._owner)

@@ -214,7 +214,11 @@ class Pool:
             if job and subject == READY:
                 job.ready_at = job.needed_at = self._clock()
             elif job and job.run and job.run.name == subject:
-                self._finish(job, job.run, json.loads(path.read_text()))
+                try:
+                    self._finish(job, job.run, json.loads(path.read_text()))
+                except ValueError:
+                    self._lose_run(job, "left a damaged report")
+                    self._dismiss(job)
             path.unlink()
 
     def _finish(self, job: Job, run: Run, ended: Exit) -> None:
