@@ -158,8 +158,8 @@ class Pool:
         scratch.remove(job.folder)
 
     def refuse(self, shape: Shape, message: str, said: str = "") -> None:
-        """No new job can be had. The waiting runs fail, unless a job that works will come to them."""
-        if not any(job.ready_at is not None and job.has_worked for job in self._staying(shape)):
+        """No new job can be had. The waiting runs fail, unless a running job will come to them."""
+        if not any(job.ready_at is not None for job in self._staying(shape)):
             while self._waiting[shape]:
                 _fail(self._waiting[shape].popleft(), message, said)
 

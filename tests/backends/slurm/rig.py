@@ -20,3 +20,9 @@ def sandboxes(home):
 
 def variables(home):
     return {}
+
+
+def node_state():
+    """Empty while the controller is away."""
+    command = ["sinfo", "--noheader", "--partition=main", "--format=%t"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()

@@ -1,0 +1,83 @@
+"""A batch of trivial runs on Slurm, against a job for each through bare `sbatch`. It needs scripts/with-slurm."""
+
+import io
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import tarfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from benchmarks.measure import seconds, show
+from benchmarks.servers import Bench
+from tests.backends.slurm.rig import jobs, slurm
+from tests.fixtures.backends import ARCHITECTURE, CHOSEN, variables_for
+from tests.fixtures.contest import SHOUT
+from tests.fixtures.engine import Registry, TinyImages, digest_of
+from tests.fixtures.server import Server
+
+ONLY_WHEN_NAMED = True
+RUNS, ROUNDS = 40, 3
+
+
+class PushedImages(TinyImages):
+    make = TinyImages.push
+
+
+def run() -> None:
+    if CHOSEN != "slurm":
+        raise SystemExit("Run it as: scripts/with-slurm python -m benchmarks slurm_runs")
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(TemporaryDirectory()))
+        cleanup.callback((registry := Registry(folder)).stop)
+        images = PushedImages(None, registry.start())
+        os.environ["TEST_BASE_IMAGE"] = _push_base(images)
+        server = Server(folder, DIVA_REGISTRIES=registry, **variables_for("slurm", folder / "home"))
+        cleanup.callback(server.stop)
+        platform, image, root = Bench(server.start(), images), images.push(SHOUT), folder / "root"
+        for layer in images.parts(SHOUT)[1]:
+            with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
+                archive.extractall(root, filter="tar")
+        by_hand, batches, submitted = [], [], []
+        # By turns, since a machine's speed drifts. Each starts on an empty cluster, whose CPUs set the parallelism.
+        for _ in range(ROUNDS):
+            contest = platform.enter(image, RUNS)
+            _wait_for_an_empty_queue()
+            by_hand.append(seconds(lambda: _by_hand(root, Path(mkdtemp(dir=folder)))))
+            earlier = set(jobs(server.home, "all"))
+            batches.append(platform.batch_seconds(contest))
+            submitted.append(len(set(jobs(server.home, "all")) - earlier))
+
+    bare, batch = statistics.median(by_hand), statistics.median(batches)
+    show(f"{RUNS} times sbatch with apptainer exec, {os.cpu_count()} at once", bare, "s")
+    show(f"a batch of {RUNS}, with its scoring", batch, "s")
+    show("  against sbatch", batch / bare, "times", at_most=1.3)
+    show("  jobs that it submitted", statistics.median(submitted))
+
+
+def _push_base(images: TinyImages) -> str:
+    layer = Path(os.environ["TEST_BASE_ARCHIVE"]).read_bytes()
+    rootfs = {"type": "layers", "diff_ids": [digest_of(layer)]}
+    config = {"architecture": ARCHITECTURE, "os": "linux", "config": {}, "rootfs": rootfs}
+    return str(images.push_parts(json.dumps(config).encode(), [layer]))
+
+
+def _by_hand(root: Path, folder: Path) -> None:
+    """All are submitted at once, and the image is unpacked already, which is the quickest that Slurm can do."""
+    (folder / "in.txt").write_text("ink")
+    sandbox = [os.environ["DIVA_APPTAINER"], "exec", "--userns", "--containall", "--net", "--network", "none"]
+    for number in range(RUNS):
+        command = [*sandbox, "--bind", f"{folder}:/tmp", str(root), "/app/run.sh", "/tmp/in.txt", f"/tmp/{number}.out"]
+        flags = "--cpus-per-task=1", "--mem=112M", "--time=5", f"--output={folder}/%j.log"
+        subprocess.run(["sbatch", "--quiet", *flags, "--wrap", shlex.join(command)], check=True)
+    _wait_for_an_empty_queue()
+    assert [file.read_text() for file in folder.glob("*.out")] == ["INK"] * RUNS
+
+
+def _wait_for_an_empty_queue() -> None:
+    while slurm("squeue", "--noheader"):
+        time.sleep(0.2)
