@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from diva_platform.errors import PlatformFault
 from diva_platform.settings import MEGABYTE, Settings
 
 _FREE_SPACE = "Run 'diva gc', or give the disk more room."
@@ -23,9 +22,9 @@ def verdict(check: str, holds: bool, good: str, bad: str, remedy: str) -> Findin
     return Finding(check, "ok", good) if holds else Finding(check, "failed", bad, remedy)
 
 
-def with_cause(fault: PlatformFault) -> str:
+def with_cause(error: Exception) -> str:
     """For the operator alone: the cause may name folders, hosts and accounts."""
-    return f"{fault.message} ({fault.__cause__})" if fault.__cause__ else fault.message
+    return f"{error} ({error.__cause__})" if error.__cause__ else str(error)
 
 
 def free_space(check: str, folder: Path, settings: Settings) -> Finding:

@@ -26,6 +26,9 @@ class Resources:
     def __add__(self, other: "Resources") -> "Resources":
         return Resources(self.cpus + other.cpus, self.memory_bytes + other.memory_bytes)
 
+    def __sub__(self, other: "Resources") -> "Resources":
+        return Resources(self.cpus - other.cpus, self.memory_bytes - other.memory_bytes)
+
     def capped(self, other: "Resources") -> "Resources":
         return Resources(min(self.cpus, other.cpus), min(self.memory_bytes, other.memory_bytes))
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import call_quotas
+from diva_platform.catalog import call_quotas, unproved
 from diva_platform.errors import Conflict, Forbidden, Invalid
 from diva_platform.files import formats
 from diva_platform.manifests.model import Port, PortType, Value
@@ -84,6 +84,7 @@ def start(
         if (earlier.version.id, earlier.inputs, earlier.values) != (version.id, order.all_inputs, order.all_values):
             raise Conflict("This Idempotency-Key was used for a different call. Send a new key with each.")
         return earlier
+    unproved.check_version(session, version)
     size = sum(stored["size"] for stored in arguments.inputs.values())
     call_quotas.check(session, caller.id, incoming_bytes=size)
     run = queueing.start(session, order)

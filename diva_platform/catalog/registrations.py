@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 import sqlalchemy as sa
 
 from diva_platform import accounts
-from diva_platform.catalog import calls, delays, entry_limits, methods, pinning, tasks, turns
+from diva_platform.catalog import calls, delays, entry_limits, methods, pinning, tasks, turns, unproved
 from diva_platform.errors import Invalid, NotFound, TooMany
 from diva_platform.images.registries import RegistryAway
 from diva_platform.manifests import commands, compatibility
@@ -113,8 +113,10 @@ def request(
 
 
 def check_limits(session: Session, actor: accounts.Viewer, owner: Account, *, is_alone: bool) -> None:
-    """`is_alone` says that it is no part of a submission, which would have been checked against the trial limit."""
+    """`is_alone` says that it is no part of a submission, whose entry has passed the same checks."""
     entry_limits.check_images(session, owner)
+    if is_alone:
+        unproved.check_owner(session, owner)
     if is_alone and not actor.organizer:
         entry_limits.check(session, owner)
 

@@ -170,6 +170,7 @@ def _check_hash(entry: Entry) -> None:
 def _check_rules_and_limits(session: Session, entry: Entry) -> None:
     _check_rules(session, entry, entry.leaderboard, entry.team)
     # These need not be exact to the last entry, so the write does not ask them again.
+    entry.check_sandbox(session)
     if entry.needs_inputs:
         inputs.check_runnable(entry.leaderboard.task.manifest, entry.leaderboard.split)
     if not entry.actor.organizer:

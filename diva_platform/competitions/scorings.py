@@ -195,17 +195,33 @@ def _check_no_run_lost(session: Session, scoring: Scoring) -> None:
 
 
 def _finish(store: Store, scoring_id: int, figures: evaluation.Figures) -> None:
+    with store.read() as session:
+        backends = [_backends_of(session, runs) for runs in (_method_runs(scoring_id), _evaluator_runs(scoring_id))]
     with store.write() as session:
         scoring = session.get_one(Scoring, scoring_id)
         if scoring.status is not ScoringStatus.EVALUATING:
             return
         figures.keep(scoring)
+        scoring.method_backend, scoring.evaluator_backend = backends
         _end(session, [scoring], ScoringStatus.SCORED)
         if not scoring.verification:
             for other in scoring.submission.scorings:
                 other.current = other is scoring
             statuses.change(scoring.submission, Event.FINISH_SCORING)
             signals.send(session, signals.RANKINGS)
+
+
+def _method_runs(scoring_id: int) -> Sequence[sa.Select[str | None]]:
+    return [sa.select(ItemResult.run_id).where(ItemResult.scoring_id == scoring_id)]
+
+
+def _evaluator_runs(scoring_id: int) -> Sequence[sa.Select[str | None]]:
+    return [sa.select(table.evaluation_id).where(table.scoring_id == scoring_id) for table in (ItemResult, Score)]
+
+
+def _backends_of(session: Session, run_ids: Sequence[sa.Select[str | None]]) -> str | None:
+    names = session.scalars(sa.select(Run.backend).where(Run.id.in_(sa.union(*run_ids))).distinct())
+    return ", ".join(sorted(filter(None, names))) or None
 
 
 def _end(session: Session, scorings: Sequence[Scoring], status: ScoringStatus) -> None:
@@ -216,13 +232,7 @@ def _end(session: Session, scorings: Sequence[Scoring], status: ScoringStatus) -
 
 def _forget_damaged_outputs(store: Store, scoring_id: int) -> None:
     """Take them out of the cache, so that the next scoring makes them again."""
-    used = sa.union(
-        *(
-            sa.select(one).where(ItemResult.scoring_id == scoring_id)
-            for one in (ItemResult.run_id, ItemResult.evaluation_id)
-        ),
-        sa.select(Score.evaluation_id).where(Score.scoring_id == scoring_id),
-    )
+    used = sa.union(*_method_runs(scoring_id), *_evaluator_runs(scoring_id))
     with store.read() as session:
         written = session.execute(sa.select(Run.id, Run.outputs, Run.item_outputs).where(Run.id.in_(used))).all()
     for run_id, *outputs in written:

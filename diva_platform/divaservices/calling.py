@@ -7,7 +7,7 @@ from typing import Any
 from marshmallow import EXCLUDE, Schema, fields, validate
 
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import call_quotas, calls, methods
+from diva_platform.catalog import call_quotas, calls, methods, unproved
 from diva_platform.divaservices import collections, documents, highlighters, mime_types
 from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.errors import ProtocolError
@@ -46,6 +46,7 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
     values = _values(inputs, parameters)
     space.require_room(store.settings)
     with store.read() as session:
+        unproved.check_version(session, session.get_one(MethodVersion, service.version.id))
         jobs = _JobBuilder(session, who, service, inputs).jobs(request["data"])
         call_quotas.check(session, who.id, calls=len(jobs))
     unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]

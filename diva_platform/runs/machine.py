@@ -28,13 +28,9 @@ class Machine:
         # One lock for each image, so that one caller's large image holds up no other.
         self._preparing: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def check_fit(self, version: MethodVersion) -> None:
-        """Raises PlatformFault if this machine is in no state to run a version."""
-        self._backend_of(version).check()
-
     def prepare(self, version: MethodVersion) -> tuple[Backend, str]:
         """The backend for a version, and its image's id there."""
-        backend, image = self._backend_of(version), version.image
+        backend, image = self.backend_of(version), version.image
         assert image is not None
         if backend is self.fallback and not version.bundled:
             raise PlatformFault("Only bundled code may run outside the sandbox.")
@@ -55,13 +51,14 @@ class Machine:
     def close(self) -> None:
         self.backend.close()
 
-    def _backend_of(self, version: MethodVersion) -> Backend:
+    def backend_of(self, version: MethodVersion) -> Backend:
+        """An image runs on this machine's backend, whichever one it was registered with."""
         return self.backend if version.image and version.image.runner != self.fallback.name else self.fallback
 
     def _stored(self, image: PinnedImage) -> StoredImage:
         if image.archive is None:
             host = socket.gethostname()
-            raise PlatformFault(f"The engine on {host} lacks {image.id}, and the store has no copy of it.")
+            raise PlatformFault(f"The backend on {host} lacks {image.id}, and the store has no copy of it.")
         if image.archive.get("folder"):
             return StoredImage.open(self.store.blobs, image.archive)
         # An earlier release kept the whole archive. It was within the limit on size at the time.

@@ -254,7 +254,7 @@ def _limits(order: Order, cap: Limits) -> Limits:
 
 
 def _cache_key(run: Run) -> str:
-    """All that can change the result, and who may see it. A version fixes image, runner, command and ports."""
+    """All that can change the result, and who may see it. A version fixes image, command and ports."""
     source = run.split and (run.split.dataset.name, run.split.name)
     parts = [run.version.id, run.limits, run.inputs, run.values, run.item_list, run.account_id, source]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
@@ -274,5 +274,6 @@ def _copy_result(earlier: Run, run: Run) -> None:
     run.status, run.cached, run.finished_at = RunStatus.SUCCEEDED, True, clock.now()
     run.outputs, run.log, run.exit_status = earlier.outputs, earlier.log, earlier.exit_status
     run.seconds, run.peak_memory_bytes = earlier.seconds, earlier.peak_memory_bytes
+    run.backend = earlier.backend
     if run.item_list:
         run.item_outputs = earlier.item_outputs

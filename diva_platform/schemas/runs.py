@@ -36,7 +36,9 @@ class RunErrorSchema(ReplySchema):
 class RunProvenanceSchema(InsideSchema):
     method = string(source="version.method.full_name")
     version = integer("Null until the submission that brought it is accepted.", null=True, source="version.number")
-    runner = string("What carries out its runs. Null for a pipeline.", null=True, source="version.image.runner")
+    runner = string(
+        "The backend that ran it; until then, the one that took its image in. Null for a pipeline.", null=True
+    )
     accelerator = choice(Accelerator, "Null unless it is a virtual machine.", null=True, source="version.accelerator")
     limits = nested(LimitsSchema)
     parameters = map_of(scalar(), "By port.", source="values")

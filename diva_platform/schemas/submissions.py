@@ -51,7 +51,7 @@ class CostsSchema(ReplySchema):
 class UsedMethodSchema(InsideSchema):
     name = string(source="method.full_name")
     version = integer(source="number")
-    runner = string("What carries out its runs. Null for a pipeline.", null=True, source="image.runner")
+    runner = string("The backend that ran it, or several with commas. Null for a pipeline.", null=True)
     accelerator = choice(Accelerator, "Null unless it is a virtual machine.", null=True)
 
 

@@ -14,12 +14,18 @@ from diva_platform.schemas.base import (
     time,
     uri,
 )
-from diva_platform.store.models import Lane
+from diva_platform.store.models import Lane, ProofStatus
 
 
 class HealthSchema(ReplySchema):
     status = choice(["ok"])
     workers = integer("How many there are.")
+
+
+class FailedCheckSchema(ReplySchema):
+    check = string("As in `diva doctor`.")
+    message = string()
+    remedy = string()
 
 
 class WorkerSchema(ReplySchema):
@@ -31,6 +37,13 @@ class WorkerSchema(ReplySchema):
     seen_at = time("Its last heartbeat.", source="worker.seen_at")
     alive = boolean()
     running = integer("How many runs it is carrying out.")
+    backend = string(source="worker.backend")
+    cluster_runs = integer("The most that it keeps in flight on a cluster.", null=True, source="worker.cluster_runs")
+    notice = string("Why runs wait, if they do.", null=True, source="worker.notice")
+    proof = choice(
+        ProofStatus, "Of its sandbox. If `pending` or `failed`, participants' code waits.", source="worker.proof"
+    )
+    failed_checks = list_of(FailedCheckSchema, "Those of the proof.", source="worker.failed_checks")
 
 
 class QueueSchema(ReplySchema):

@@ -11,6 +11,7 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import (
     ItemResult,
     Json,
+    MethodVersion,
     ResumableUpload,
     Run,
     RunStatus,
@@ -110,11 +111,17 @@ def items(session: Session, viewer: Viewer, shown: Scoring, results: list[ItemRe
 
 def _provenance(session: Session, viewer: Viewer, shown: Scoring) -> Json:
     version, evaluator, task = shown.submission.version, shown.evaluator, shown.task.manifest
+
+    def used(one: MethodVersion, backend: str | None) -> Json:
+        return {"runner": backend or one.runner, **methods.inside(viewer, one)}
+
     return schemas.ScoreProvenanceSchema.of(
         shown,
-        method=schemas.UsedMethodSchema.of(version, **methods.inside(viewer, version)) if version else None,
+        method=schemas.UsedMethodSchema.of(version, **used(version, shown.method_backend)) if version else None,
         limits=task.limits if version else None,
-        evaluator=schemas.UsedEvaluatorSchema.of(evaluator, options=task.options, **methods.inside(viewer, evaluator)),
+        evaluator=schemas.UsedEvaluatorSchema.of(
+            evaluator, options=task.options, **used(evaluator, shown.evaluator_backend)
+        ),
         # Whoever can guess the outputs could confirm the guess with their hash.
         outputs_sha256=shown.outputs_sha256 if policy.sees_outputs(session, viewer, shown) else None,
     )

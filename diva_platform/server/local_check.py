@@ -1,7 +1,7 @@
 """One run on this machine, by the very path that a server takes, for a participant who tries an entry."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,17 +48,17 @@ def run_once(
 ) -> LocalRun:
     """If a machine does not boot, the run is that of its boot."""
     store = open_store(replace(Settings.from_environment(), home=home, database_url="", blob_url="", keep_images=True))
-    machine = Machine(store)
-    if not machine.backend.is_available():
-        raise Invalid("No Docker engine answers, and the sandbox needs one. Start Docker, or set DOCKER_HOST.")
-    program = own_files(store.blobs) if own_files else None
-    if program and (launcher := launchers.BY_IMAGE.get(method.image)):
-        pinned = pinning.Pinned(machine.backend.build_bundled(launcher.name, say), None, machine.backend.name)
-        return _try(machine, pinned, method, task, inputs, program, say)
-    with _pinned(machine, method.image, credentials, say) as pinned:
-        if note := _architecture_note(pinned.image.platform, machine.backend.platform()):
-            say(note)
-        return _try(machine, pinned, method, task, inputs, program, say)
+    with closing(Machine(store)) as machine:
+        if not machine.backend.is_available():
+            raise Invalid("No Docker engine answers, and the sandbox needs one. Start Docker, or set DOCKER_HOST.")
+        program = own_files(store.blobs) if own_files else None
+        if program and (launcher := launchers.BY_IMAGE.get(method.image)):
+            pinned = pinning.Pinned(machine.backend.build_bundled(launcher.name, say), None, machine.backend.name)
+            return _try(machine, pinned, method, task, inputs, program, say)
+        with _pinned(machine, method.image, credentials, say) as pinned:
+            if note := _architecture_note(pinned.image.platform, machine.backend.platform()):
+                say(note)
+            return _try(machine, pinned, method, task, inputs, program, say)
 
 
 def _try(

@@ -78,6 +78,7 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
             child.wait(_DRAIN_SECONDS)
         child.terminate()
         child.wait()
+    machine.close()
 
 
 def work(settings: Settings, parent: int | None) -> NoReturn:

@@ -1,7 +1,8 @@
 """One try at a run: claim it, carry it out, and record its result or queue it again."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from diva_platform.backends.base import Outcome, Program, Workspace
 from diva_platform.runs import booting, queueing, results, staging
 from diva_platform.runs.machine import Machine
 from diva_platform.store.blobs import DamagedFile
-from diva_platform.store.database import OUTAGES, Session
+from diva_platform.store.database import OUTAGES, Session, Store
 from diva_platform.store.models import Json, Run, RunStatus
 from diva_platform.worker import retries
 
@@ -26,13 +27,18 @@ _ID, _NUMBER, _WORKER = (sa.BindParameter[object](name) for name in ("run_id", "
 _CLAIM = sa.update(Run).where(Run.id == _ID, Run.status == RunStatus.QUEUED, Run.attempt + 1 == _NUMBER)
 _CLAIM = _CLAIM.values(status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)
 _MINE = sa.select(Run).filter_by(id=_ID, status=RunStatus.RUNNING, attempt=_NUMBER, worker=_WORKER)
+_HELD = sa.select(Run.id, Run.attempt).filter_by(status=RunStatus.RUNNING, worker=_WORKER)
+_FREELY = nullcontext()
 
 
 class Attempt:
     """Only a run's newest attempt can write its result, so a worker that was merely frozen does no harm."""
 
-    def __init__(self, machine: Machine, run: Run, worker_id: str) -> None:
-        """The run must come with its version and its list of items."""
+    def __init__(
+        self, machine: Machine, run: Run, worker_id: str, copying: AbstractContextManager[object] = _FREELY
+    ) -> None:
+        """The run must come with its version and its list of items. `copying` is held while its files are moved."""
+        self._copying, self.is_lost = copying, False
         self._machine, self._store, self.run = machine, machine.store, run
         self._identity = {"run_id": run.id, "number": run.attempt + 1, "worker_id": worker_id}
         self._name = f"The run {run.id}"
@@ -41,7 +47,10 @@ class Attempt:
         """Returns False if another worker was quicker, or the run was cancelled."""
         try:
             with self._store.write() as session:
-                values = self._identity | {"started_at": clock.now()}
+                values = self._identity | {
+                    "started_at": clock.now(),
+                    "backend": self._machine.backend_of(self.run.version).name,
+                }
                 if is_claimed := session.connection().execute(_CLAIM, values).rowcount == 1:
                     queueing.ask_for_more(session, self.run)
                 return is_claimed
@@ -57,16 +66,18 @@ class Attempt:
         adapt: Callable[[Program], Program] = lambda program: program,
     ) -> None:
         """`on_exit` is called once the result is safe, so that the next run need not wait for the clean-up."""
+
+        def must_stop() -> bool:
+            return self.is_lost or is_stopped()
+
         try:
             item_list = staging.item_list_of(self.run, self._store.blobs)
             backend, image_id = self._machine.prepare(self.run.version)
             with backend.workspace(self.run.id) as workspace:
-                if booting.is_boot(self.run):
-                    program = booting.stage(self.run, workspace, self._store.blobs, image_id)
-                else:
-                    program = staging.stage(self.run, item_list, workspace, self._store.blobs, image_id)
-                if not is_stopped():
-                    outcome = workspace.run(adapt(program), lambda: is_stopped() or self._is_lost())
+                with self._copying:
+                    program = None if must_stop() else self._stage(item_list, workspace, image_id)
+                if program and not must_stop():
+                    outcome = workspace.run(adapt(program), must_stop)
                     if not outcome.cancelled:
                         record = partial(self._record, item_list, outcome, workspace)
                         retries.retry(self._name, record, seconds=_RECORDING_SECONDS)
@@ -82,6 +93,10 @@ class Attempt:
     def put_back_evicted(self) -> None:
         self._change(_put_back_evicted)
 
+    def put_back_to_wait(self) -> None:
+        """For a cluster that is away. This uses up no try."""
+        self._change(_put_back_uncounted)
+
     def _change(self, change: Callable[[Session, Run], None]) -> None:
         def write() -> None:
             with self._store.write() as session:
@@ -90,21 +105,27 @@ class Attempt:
 
         retries.retry(self._name, write)
 
-    def _is_lost(self) -> bool:
-        """Returns True if the run was cancelled or taken over."""
-        try:
-            with self._store.read() as session:
-                return session.connection().scalar(_MINE, self._identity) is None
-        except OUTAGES:
-            return False
+    def _stage(self, item_list: Json | None, workspace: Workspace, image_id: str) -> Program:
+        if booting.is_boot(self.run):
+            return booting.stage(self.run, workspace, self._store.blobs, image_id)
+        return staging.stage(self.run, item_list, workspace, self._store.blobs, image_id)
 
     def _record(self, item_list: Json | None, outcome: Outcome, workspace: Workspace) -> None:
-        result = results.collect(self.run, item_list, outcome, workspace, self._store.blobs)
+        with self._copying:
+            result = results.collect(self.run, item_list, outcome, workspace, self._store.blobs)
         with self._store.write() as session:
             if run := session.scalar(_MINE, self._identity):
                 # A version never changes, so it need not be loaded again.
                 attributes.set_committed_value(run, "version", self.run.version)
                 result.record(session, run)
+
+
+def mark_lost(store: Store, worker_id: str, claimed: Collection[Attempt]) -> None:
+    """Stops those that were cancelled or taken over. It takes one query, however many there are."""
+    with store.read() as session:
+        held = {tuple(row) for row in session.connection().execute(_HELD, {"worker_id": worker_id})}
+    for attempt in claimed:
+        attempt.is_lost = (attempt.run.id, attempt.run.attempt + 1) not in held
 
 
 def run_here(machine: Machine, run_id: str) -> None:
@@ -125,5 +146,10 @@ def put_back(session: Session, run: Run, message: str, *, delay_seconds: float =
 
 def _put_back_evicted(session: Session, run: Run) -> None:
     _log.info("The run %s made room for more urgent work, and will start again.", run.id)
-    run.priority, run.evictions = queueing.next_turn(session, run), run.evictions + 1
-    queueing.enqueue(session, run, delay_seconds=_EVICTED_SECONDS)
+    run.priority = queueing.next_turn(session, run)
+    _put_back_uncounted(session, run, delay_seconds=_EVICTED_SECONDS)
+
+
+def _put_back_uncounted(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
+    run.evictions += 1
+    queueing.enqueue(session, run, delay_seconds=delay_seconds)

@@ -7,15 +7,15 @@ import logging
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from diva_platform import clock, scratch
-from diva_platform.backends.base import Resources
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Run, RunStatus, Worker
+from diva_platform.store.models import Json, Run, RunStatus, Worker
 from diva_platform.worker import attempts, queues
 
 _log = logging.getLogger(__name__)
@@ -27,8 +27,8 @@ _ORPHANS = sa.select(Run).where(
 
 
 class Heartbeat:
-    def __init__(self, store: Store, worker_id: str, capacity: Resources) -> None:
-        self._store, self._id, self._capacity = store, worker_id, capacity
+    def __init__(self, store: Store, worker_id: str, columns: Callable[[], Json]) -> None:
+        self._store, self._id, self._columns = store, worker_id, columns
         self.interval_seconds = store.settings.worker_timeout_seconds / _BEATS_PER_TIMEOUT
         self._last_beat = self._steady_since = time.monotonic()
         self._has_left, self._beating = False, threading.Lock()
@@ -39,9 +39,7 @@ class Heartbeat:
     def beat(self) -> None:
         with self._beating, self._store.write_out_of_turn() as session:
             if not self._has_left:
-                session.merge(
-                    Worker(id=self._id, host=socket.gethostname(), seen_at=_now(session), **vars(self._capacity))
-                )
+                session.merge(Worker(id=self._id, host=socket.gethostname(), seen_at=_now(session), **self._columns()))
         if time.monotonic() - self._last_beat > 2 * self.interval_seconds:
             self._steady_since = time.monotonic()
         self._last_beat = time.monotonic()

@@ -4,7 +4,8 @@ Runs are claimed from their own table, because DBOS hands out work by count and 
 are free.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
@@ -13,26 +14,37 @@ from sqlalchemy.orm import QueryableAttribute, aliased, joinedload, undefer
 
 from diva_platform import clock
 from diva_platform.backends.base import Resources
+from diva_platform.runs import trust
+from diva_platform.runs.machine import IS_SANDBOXED
+from diva_platform.runs.trust import Trust
 from diva_platform.store.database import Store
-from diva_platform.store.models import Lane, MethodVersion, PinnedImage, Run, RunStatus, Worker
+from diva_platform.store.models import Lane, MethodVersion, Run, RunStatus, Worker
 from diva_platform.worker.shares import PATIENCE_SECONDS
 
 _queued, _running = aliased(Run), aliased(Run)
 _RUN = sa.select(Run).filter_by(id=sa.bindparam("run_id")).options(joinedload(Run.version), undefer(Run.item_list))
 
 
-def find(
-    store: Store, capacity: Resources, unfit_backends: Collection[str], known: Iterable[Run] = ()
-) -> list[tuple[Run, bool]]:
+@dataclass(frozen=True)
+class Takes:
+    """The kinds of runs that a worker can start now."""
+
+    plain_processes: bool = True
+    images: bool = True
+    least_trust: Trust = Trust.STRANGER
+
+
+def find(store: Store, capacity: Resources | None, takes: Takes, known: Iterable[Run] = ()) -> list[tuple[Run, bool]]:
     """Returns each run with True if its account already has a run under way in that lane, on any worker.
 
-    A run that is still as in `known` is not loaded again.
+    With no `capacity`, no run is too large. A run that is still as in `known` is not loaded again.
     """
     now = clock.now()
     values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS)}
     loaded = {(run.id, run.attempt): run for run in known}
     with store.read() as session:
-        heads = session.connection().execute(_heads(frozenset(unfit_backends)), values | vars(capacity)).all()
+        query = _heads(takes, has_size=capacity is not None)
+        heads = session.connection().execute(query, values | vars(capacity or Resources())).all()
         return [
             (loaded.get((run_id, attempt)) or session.scalars(_RUN, {"run_id": run_id}).one(), has_a_place)
             for run_id, attempt, has_a_place in heads
@@ -59,15 +71,17 @@ def _suits_another_worker() -> sa.Exists:
     return sa.exists().where(has_more_memory | (has_as_much_memory & (cpus > own_cpus) & (Worker.cpus > own_cpus)))
 
 
-def _head(lane: Lane, unfit_backends: Collection[str]) -> sa.ColumnElement[str]:
+def _head(lane: Lane, takes: Takes, *, has_size: bool) -> sa.ColumnElement[str]:
     # A pipeline has no image, so the joins leave its own run out.
     first = sa.select(_queued.id).join(_queued.version).join(MethodVersion.image).limit(1)
     first = first.order_by(_queued.priority, _queued.created_at).where(
         _queued.status == RunStatus.QUEUED,
         _queued.lane == lane,
         _queued.not_before.is_(None) | (_queued.not_before <= sa.bindparam("now")),
-        *(PinnedImage.runner != backend for backend in unfit_backends),
-        ~_suits_another_worker(),
+        sa.true() if takes.plain_processes else IS_SANDBOXED,
+        sa.true() if takes.images else ~IS_SANDBOXED,
+        trust.is_at_least(takes.least_trust),
+        ~_suits_another_worker() if has_size else sa.true(),
     )
     # An account that has a long run under way lets the others go first.
     with_long_runs = _running_accounts(lane).where(_running.started_at < sa.bindparam("long_ago"))
@@ -76,7 +90,7 @@ def _head(lane: Lane, unfit_backends: Collection[str]) -> sa.ColumnElement[str]:
 
 
 @cache
-def _heads(unfit_backends: frozenset[str]) -> sa.Select[str, int, bool]:
+def _heads(takes: Takes, *, has_size: bool) -> sa.Select[str, int, bool]:
     """It is asked twice for each run, and building it would cost more than running it."""
-    is_head = Run.id.in_([_head(lane, unfit_backends) for lane in Lane])
+    is_head = Run.id.in_([_head(lane, takes, has_size=has_size) for lane in Lane])
     return sa.select(Run.id, Run.attempt, _account(Run).in_(_running_accounts(Run.lane))).where(is_head)

@@ -1,7 +1,6 @@
 """A worker's process: it takes jobs and runs until it is told to drain, and then leaves in good order."""
 
 import logging
-import os
 import secrets
 import socket
 import threading
@@ -10,20 +9,22 @@ from collections.abc import Callable
 from functools import partial
 
 from diva_platform import datasets
-from diva_platform.backends.base import Resources
 from diva_platform.catalog import call_quotas, entry_limits
 from diva_platform.competitions import incoming
 from diva_platform.operations import spent_uploads
 from diva_platform.runs.machine import Machine
-from diva_platform.settings import GIGABYTE, Settings
+from diva_platform.settings import GIGABYTE
 from diva_platform.store.database import Store
-from diva_platform.worker import handlers, queues, retries, wakeups
+from diva_platform.worker import handlers, pools, queues, retries, wakeups
 from diva_platform.worker.dispatcher import Dispatcher
 from diva_platform.worker.heartbeat import Heartbeat
+from diva_platform.worker.readiness import Readiness
 
 _log = logging.getLogger(__name__)
-# For killing its containers, and for saying that it has left. Neither may hang on a part that is down.
+# For killing its containers, closing the backend, and saying that it has left. None may hang on a part that is down.
 _LEAVING_SECONDS = 10
+# How often it asks whether any of its runs was cancelled or taken over.
+_LOST_SECONDS = 0.5
 # One worker does these for all, once a minute.
 _CHORES = (
     call_quotas.expire,
@@ -37,43 +38,62 @@ _CHORES = (
 def work(machine: Machine, draining: threading.Event, abandoning: threading.Event) -> None:
     """Returns once `draining` is set and the work under way is done, or soon after `abandoning` is set."""
     store, worker_id = machine.store, f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    capacity = _capacity(store.settings)
-    dispatcher, heartbeat = Dispatcher(machine, worker_id, capacity), Heartbeat(store, worker_id, capacity)
+    readiness, closing = Readiness(machine), threading.Event()
+    heartbeat = Heartbeat(store, worker_id, readiness.columns)
+    dispatchers = [Dispatcher(machine, worker_id, pool, readiness) for pool in pools.of(machine)]
+
+    def wake() -> None:
+        for dispatcher in dispatchers:
+            dispatcher.wake()
 
     def take_over() -> None:
         if heartbeat.remove_dead_workers():
             _in_background("The sweep", machine.sweep)
         heartbeat.take_over()
 
+    def tell_of_proof() -> None:
+        wake()
+        retries.reporting("The heartbeat")(heartbeat.beat)()
+
     retries.retry("The worker's start", heartbeat.beat)
     queues.start(store, worker_id, partial(handlers.handle, machine), partial(_do_chores, store))
-    wakeups.listen(store, queues.listeners() | {wakeups.Topic.RUN_QUEUED: dispatcher.wake})
-    runs = _in_background("The dispatcher", partial(dispatcher.run_until, draining))
+    wakeups.listen(store, queues.listeners() | {wakeups.Topic.RUN_QUEUED: wake})
+    runs = [_in_background("The proof", partial(readiness.proof.keep_trying, draining, tell_of_proof))]
+    for dispatcher in dispatchers:
+        runs.append(_in_background("The dispatcher", partial(dispatcher.run_until, draining)))
+        _repeat("The search for cancelled runs", dispatcher.stop_lost_runs, _LOST_SECONDS)
     # Each has its own thread, so that a backend which hangs cannot delay a beat or a take-over.
     _repeat("The heartbeat", heartbeat.beat, heartbeat.interval_seconds)
     _repeat("The take-over", take_over, heartbeat.interval_seconds)
-    _repeat("The sweep", machine.sweep, store.settings.worker_timeout_seconds)
+    _repeat("The backend's check", readiness.refresh, heartbeat.interval_seconds, until=closing)
+    _repeat("The sweep", machine.sweep, store.settings.worker_timeout_seconds, until=closing)
     _repeat("Tidying", store.tidy, 60)
-    _log.info("The worker %s has %g CPUs and %.1f GB.", worker_id, capacity.cpus, capacity.memory_bytes / GIGABYTE)
+    _log.info("The worker %s has %s.", worker_id, _room(machine))
 
     while not draining.wait(1):
         pass
-    if dispatcher.is_busy:
+    if any(dispatcher.is_busy for dispatcher in dispatchers):
         _log.info("Finishing the runs under way. A second signal hands them back at once.")
-    dispatcher.wake()
+    wake()
     jobs = _in_background("The end of the jobs", queues.stop)
-    while (runs.is_alive() or jobs.is_alive()) and not abandoning.wait(0.05):
+    while any(thread.is_alive() for thread in (*runs, jobs)) and not abandoning.wait(0.05):
         pass
-    dispatcher.kill_runs()
-    runs.join(_LEAVING_SECONDS)
+    for dispatcher in dispatchers:
+        dispatcher.kill_runs()
+    deadline = time.monotonic() + _LEAVING_SECONDS
+    for thread in runs:
+        thread.join(max(0, deadline - time.monotonic()))
+    closing.set()
     _in_background("The worker's end", heartbeat.leave).join(_LEAVING_SECONDS)
+    _in_background("Closing the backend", machine.close).join(_LEAVING_SECONDS)
 
 
-def _capacity(settings: Settings) -> Resources:
-    all_memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return Resources(
-        settings.worker_cpus or os.cpu_count() or 1, int(settings.worker_memory_gb * GIGABYTE) or all_memory
-    )
+def _room(machine: Machine) -> str:
+    settings = machine.store.settings
+    if machine.backend.is_scheduled:
+        return f"{settings.cluster_runs} places for runs on {machine.backend.name}"
+    own = pools.own_capacity(settings)
+    return f"{own.cpus:g} CPUs and {own.memory_bytes / GIGABYTE:.1f} GB"
 
 
 def _do_chores(store: Store) -> None:
@@ -82,9 +102,9 @@ def _do_chores(store: Store) -> None:
             chore(store)
 
 
-def _repeat(name: str, task: Callable[[], None], pause_seconds: float) -> None:
+def _repeat(name: str, task: Callable[[], None], pause_seconds: float, *, until: threading.Event | None = None) -> None:
     def loop() -> None:
-        while True:
+        while not (until and until.is_set()):
             retries.reporting(name)(task)()
             time.sleep(pause_seconds)
 

@@ -4,7 +4,7 @@ A lane that has a run waiting is owed half of what the lanes before it leave. Th
 a call need not wait for a whole batch. A share is that of the CPUs, or of the memory where that is the larger.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from diva_platform.backends.base import Resources
@@ -32,7 +32,6 @@ class Ticket:
     is_starved: bool = False
     granted: Resources = field(default_factory=Resources)
     is_evicted: bool = False
-    has_left: bool = False
 
 
 @dataclass
@@ -45,14 +44,21 @@ class _Debt:
 class Shares:
     def __init__(self, capacity: Resources, now: float) -> None:
         self.capacity, self._now = capacity, now
-        self.inside: list[Ticket] = []
+        # In order of admission. The totals are kept, so that a decision costs the same with any number of runs.
+        self._inside: dict[Lane, dict[Ticket, None]] = {lane: {} for lane in Lane}
+        self._held = dict.fromkeys(Lane, Resources())
         self._heads: dict[Lane, Ticket] = {}
         self._debts = {lane: _Debt() for lane in Lane}
 
-    def update(self, now: float, heads: Iterable[Ticket]) -> None:
+    @property
+    def inside(self) -> list[Ticket]:
+        return [ticket for tickets in self._inside.values() for ticket in tickets]
+
+    def update(self, now: float, heads: Iterable[Ticket], left: Iterable[Ticket] = ()) -> None:
         """Account for the time since the last call. `heads` has the next ticket of each lane that has a run waiting."""
         self._account(now)
-        self.inside = [one for one in self.inside if not one.has_left]
+        for ticket in left:
+            self._remove(ticket)
         self._heads = {head.lane: head for head in heads}
         self._account(now)
 
@@ -71,11 +77,18 @@ class Shares:
         ticket.granted = self._grant(ticket)
         for victim in victims:
             victim.is_evicted = True
-            self.inside.remove(victim)
-        self.inside.append(ticket)
+            self._remove(victim)
+        self._inside[ticket.lane][ticket] = None
+        self._held[ticket.lane] += ticket.granted
 
     def lacks_memory(self, ticket: Ticket) -> bool:
-        return not self._fits(replace(ticket.wanted, cpus=0).capped(self.capacity), self.inside)
+        return not self._fits(replace(ticket.wanted, cpus=0).capped(self.capacity))
+
+    def _remove(self, ticket: Ticket) -> None:
+        if ticket in (tickets := self._inside[ticket.lane]):
+            del tickets[ticket]
+            # An empty lane starts afresh, so that errors of rounding do not add up.
+            self._held[ticket.lane] = self._held[ticket.lane] - ticket.granted if tickets else Resources()
 
     def _account(self, now: float) -> None:
         seconds, self._now = now - self._now, now
@@ -88,20 +101,20 @@ class Shares:
 
     def _shortfall(self, lane: Lane) -> float:
         """Returns 1 if the lane holds nothing, 0 if it holds what it is owed, and -1 if it holds twice that."""
-        owed, held = self._owed(lane), self._share(one for one in self.inside if one.lane is lane)
+        owed, held = self._owed(lane), self._share([lane])
         return 0 if owed < _ROUNDING or abs(owed - held) < _ROUNDING else (owed - held) / owed
 
     def _owed(self, lane: Lane) -> float:
-        return (1 - self._share(one for one in self.inside if _is_before(one.lane, lane))) / 2
+        return (1 - self._share(_LANES[: _LANES.index(lane)])) / 2
 
-    def _share(self, tickets: Iterable[Ticket], more: Resources | None = None) -> float:
-        return sum((one.granted for one in tickets), more or Resources()).share_of(self.capacity)
+    def _share(self, lanes: Iterable[Lane], more: Resources | None = None) -> float:
+        return sum((self._held[lane] for lane in lanes), more or Resources()).share_of(self.capacity)
 
-    def _fits(self, resources: Resources, beside: Iterable[Ticket]) -> bool:
-        return self._share(beside, resources) <= 1 + _ROUNDING
+    def _fits(self, resources: Resources) -> bool:
+        return self._share(_LANES, resources) <= 1 + _ROUNDING
 
     def _has_room(self, ticket: Ticket) -> bool:
-        return self._fits(self._grant(ticket), self.inside)
+        return self._fits(self._grant(ticket))
 
     def _next_in_turn(self) -> Ticket | None:
         """Room is kept for this run, so that a large one is not passed by small ones for ever."""
@@ -112,7 +125,7 @@ class Shares:
 
     def _may_pass(self, ticket: Ticket, head: Ticket) -> bool:
         """Returns True if the ticket goes before the head of an earlier lane."""
-        later = [one for one in self.inside if _is_before(head.lane, one.lane)]
+        later = [lane for lane in _after(head.lane) if self._inside[lane]]
         if later and self._share(later, self._grant(ticket)) > self._owed(head.lane) + _ROUNDING:
             return False
         # A debt is no reason to leave room idle that the lane cannot use.
@@ -122,33 +135,35 @@ class Shares:
     def _grant(self, ticket: Ticket) -> Resources:
         """A run that wants more than there is runs alone. Beside other lanes, an elastic one gets half of the CPUs."""
         whole, has_rivals = ticket.wanted.capped(self.capacity), any(lane is not ticket.lane for lane in self._heads)
-        is_free = self._fits(replace(whole, memory_bytes=0), self.inside)
+        is_free = self._fits(replace(whole, memory_bytes=0))
         if not ticket.is_elastic or (is_free and not has_rivals and not ticket.was_evicted_before):
             return whole
         return replace(whole, cpus=min(whole.cpus, max(1, self.capacity.cpus // 2)))
 
-    def _of_later_lanes(self, ticket: Ticket) -> list[Ticket]:
-        """The runs that a lane may evict once it has been short for long. The last lane's newest comes last."""
+    def _of_later_lanes(self, ticket: Ticket) -> Iterator[Ticket]:
+        """The runs that a lane may evict once it has been short for long. The last lane's newest comes first."""
         since = self._debts[ticket.lane].short_since
-        is_overdue = since is not None and self._now >= since + PATIENCE_SECONDS
-        later = (one for one in self.inside if is_overdue and _is_before(ticket.lane, one.lane))
-        return sorted(later, key=lambda one: _LANES.index(one.lane))
+        if since is not None and self._now >= since + PATIENCE_SECONDS:
+            for lane in reversed(_after(ticket.lane)):
+                yield from reversed(self._inside[lane])
 
-    def _spare(self, ticket: Ticket) -> list[Ticket]:
+    def _spare(self, ticket: Ticket) -> Iterator[Ticket]:
         """What a starved run may evict. Each account keeps its oldest, or two would evict each other for ever."""
-        own_lane = [one for one in self.inside if ticket.is_starved and one.lane is ticket.lane]
-        oldest = {one.account_id: one for one in reversed(own_lane)}
-        return [one for one in own_lane if one is not oldest[one.account_id]]
+        if ticket.is_starved:
+            own_lane = self._inside[ticket.lane]
+            oldest = {one.account_id: one for one in reversed(own_lane)}
+            yield from (one for one in reversed(own_lane) if one is not oldest[one.account_id])
 
-    def _victims(self, ticket: Ticket, candidates: list[Ticket]) -> list[Ticket]:
-        """As many from the end of the list as the ticket needs, or none if all would not do."""
-        victims: list[Ticket] = []
-        while not self._fits(self._grant(ticket), (one for one in self.inside if one not in victims)):
-            if not candidates:
+    def _victims(self, ticket: Ticket, candidates: Iterator[Ticket]) -> list[Ticket]:
+        """As many of the first as the ticket needs, or none if all would not do."""
+        victims, needed = [], self._grant(ticket)
+        while not self._fits(needed):
+            if (victim := next(candidates, None)) is None:
                 return []
-            victims.append(candidates.pop())
+            victims.append(victim)
+            needed -= victim.granted
         return victims
 
 
-def _is_before(lane: Lane, other: Lane) -> bool:
-    return _LANES.index(lane) < _LANES.index(other)
+def _after(lane: Lane) -> list[Lane]:
+    return _LANES[_LANES.index(lane) + 1 :]

@@ -10,6 +10,7 @@ from diva_platform.manifests.model import Limits, Publish
 from diva_platform.runs import queueing
 from diva_platform.store.models import Lane, Method, MethodVersion, PinnedImage, Purpose, Run, RunStatus, Worker
 from diva_platform.worker import next_runs
+from diva_platform.worker.next_runs import Takes
 
 OWN = Resources(2, 1000)
 
@@ -36,8 +37,8 @@ def queue(empty_store):
     return add
 
 
-def offered(store, unfit=()):
-    return {run.id: has_a_place for run, has_a_place in next_runs.find(store, OWN, unfit)}
+def offered(store, **takes):
+    return {run.id: has_a_place for run, has_a_place in next_runs.find(store, OWN, Takes(**takes))}
 
 
 def test_each_lane_offers_its_first_run_that_can_start_here(empty_store, queue):
@@ -48,7 +49,7 @@ def test_each_lane_offers_its_first_run_that_can_start_here(empty_store, queue):
     queue("later item", lane=Lane.BATCHES, priority=2)
     queue("item", lane=Lane.BATCHES)
     assert offered(empty_store) == {"first": False, "item": False}
-    assert offered(empty_store, unfit=["docker"]) == {"bundled": False}
+    assert offered(empty_store, images=False) == {"bundled": False}
     with empty_store.write() as session:
         queueing.send_to_back(session, session.get(Run, "first"))
     assert "bundled" in offered(empty_store)
@@ -81,8 +82,8 @@ def test_a_run_is_left_to_a_worker_that_comes_closer_in_memory_or_else_in_cpus(e
 
 def test_a_known_run_is_loaded_again_only_after_another_attempt(empty_store, queue):
     queue("run")
-    [(known, _)] = next_runs.find(empty_store, OWN, ())
-    assert next_runs.find(empty_store, OWN, (), [known]) == [(known, False)]
+    [(known, _)] = next_runs.find(empty_store, OWN, Takes())
+    assert next_runs.find(empty_store, OWN, Takes(), [known]) == [(known, False)]
     with empty_store.write() as session:
         session.get(Run, "run").attempt = 1
-    assert [run.attempt for run, _ in next_runs.find(empty_store, OWN, (), [known])] == [1]
+    assert [run.attempt for run, _ in next_runs.find(empty_store, OWN, Takes(), [known])] == [1]

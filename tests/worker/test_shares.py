@@ -37,21 +37,21 @@ class Worker:
     def run(self, seconds):
         for _ in range(seconds):
             self.now += 1
-            for ticket in self.shares.inside:
-                ticket.has_left = self.now >= self.ends[ticket]
-                self.finished[ticket.lane] += ticket.has_left
-            while self._start_next():
+            left = [ticket for ticket in self.shares.inside if self.now >= self.ends[ticket]]
+            for ticket in left:
+                self.finished[ticket.lane] += 1
+            while self._start_next(left):
                 pass
             for ticket in self.shares.inside:
                 self.cpu_seconds[ticket.lane] += ticket.granted.cpus
             assert sum((one.granted for one in self.shares.inside), Resources()).share_of(self.shares.capacity) < 1.001
         return self
 
-    def _start_next(self):
+    def _start_next(self, left):
         jobs = {lane: own[len(self.starts[lane]) % len(own)] for lane, own in self.queues.items()}
         for lane, job in jobs.items():
             self.heads.setdefault(lane, Ticket(lane, Resources(job.cpus, job.memory), lane is not Lane.BATCHES))
-        self.shares.update(self.now, self.heads.values())
+        self.shares.update(self.now, self.heads.values(), left)
         if chosen := self.shares.choose():
             self.shares.admit(*chosen)
             ticket = self.heads.pop(chosen[0].lane)

@@ -110,6 +110,9 @@ class Entry:
         """An earlier submission that this request resumes, in place of making a new one."""
         return None
 
+    def check_sandbox(self, session: Session) -> None:
+        """Refuse the code that it brings, if no worker would start it. An entry that is recorded waits instead."""
+
     def check(self, session: Session) -> None:
         """Refuse what can be refused at once, and read what the later steps need. The session is for reading.
 

@@ -4,7 +4,7 @@ import re
 
 from marshmallow.fields import Enum
 
-from diva_platform.catalog import fetching, methods, registrations
+from diva_platform.catalog import fetching, methods, registrations, unproved
 from diva_platform.competitions import rules
 from diva_platform.competitions.ways.base import NAME, Entry, Fields
 from diva_platform.manifests.fields import text
@@ -31,6 +31,9 @@ class ImageEntry(Entry):
         """The fields of the request that go into the method's manifest."""
         keys = ("command", "mode", "publish", "source", "description")
         return {key: str(self.body[key]) for key in keys if self.body.get(key)}
+
+    def check_sandbox(self, session: Session) -> None:
+        unproved.check_owner(session, self.team)
 
     def check(self, session: Session) -> None:
         registrations.check_limits(session, self.actor, self.team, is_alone=False)

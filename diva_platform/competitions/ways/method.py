@@ -1,6 +1,6 @@
 """A method that is registered already: the team's own, or a bundled one."""
 
-from diva_platform.catalog import methods
+from diva_platform.catalog import methods, unproved
 from diva_platform.competitions.ways.base import Entry
 from diva_platform.competitions.ways.image import PUBLISHING
 from diva_platform.errors import Forbidden
@@ -36,6 +36,9 @@ class MethodEntry(Entry):
         launcher = launchers.of(version)
         self.way = launcher.way if launcher else Way.PROGRAM if version.fixed_inputs else Way.IMAGE
         return True
+
+    def check_sandbox(self, session: Session) -> None:
+        unproved.check_version(session, session.get_one(MethodVersion, self.version_id))
 
     def record(self, session: Session, submission: Submission) -> None:
         submission.version = version = session.get_one(MethodVersion, self.version_id)

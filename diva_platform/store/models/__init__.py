@@ -17,7 +17,7 @@ from diva_platform.store.models.catalog import (
 from diva_platform.store.models.competitions import Competition, Leaderboard, Phase, Team, TeamStatus
 from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, Item, Split, Visibility
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
-from diva_platform.store.models.runs import UNFINISHED, Lane, Purpose, Run, RunStatus, Signal, Worker
+from diva_platform.store.models.runs import UNFINISHED, Lane, ProofStatus, Purpose, Run, RunStatus, Signal, Worker
 from diva_platform.store.models.site import Drawing, LoginSession
 from diva_platform.store.models.submissions import (
     Batch,

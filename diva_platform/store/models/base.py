@@ -70,4 +70,5 @@ class Base(DeclarativeBase):
         Files: _JSON,
         StoredFile: _JSON,
         list[str]: _JSON,
+        list[Json]: _JSON,
     }

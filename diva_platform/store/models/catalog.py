@@ -43,6 +43,7 @@ class PinnedImage(Base):
 
     # As `Image.id`; for bundled code that runs with no engine, a hash of its source.
     id: Mapped[str] = mapped_column(primary_key=True)
+    # The backend that first took it in. Any but `process` stands for whichever backend a worker has.
     runner: Mapped[str]
     size_bytes: Mapped[int] = mapped_column(BigInteger)
     # The index of its files, from which any worker loads it. Up to format 3 it was what `docker save` wrote.
@@ -87,6 +88,10 @@ class MethodVersion(HasManifest[MethodManifest], Base):
     @property
     def is_pipeline(self) -> bool:
         return self.image_id is None
+
+    @property
+    def runner(self) -> str | None:
+        return self.image.runner if self.image else None
 
     @property
     def accelerator(self) -> Accelerator | None:

@@ -86,9 +86,11 @@ class Run(Base):
     status: Mapped[RunStatus] = mapped_column(default=RunStatus.QUEUED)
     # This rises whenever a worker takes the run, so that a worker that was presumed dead cannot write a result.
     attempt: Mapped[int] = mapped_column(default=0)
-    # The attempts that ended to make room for more urgent work, and so do not count as tries.
+    # The attempts that do not count as tries: they made room for more urgent work, or found the cluster away.
     evictions: Mapped[int] = mapped_column(default=0, server_default="0")
     worker: Mapped[str | None]
+    # What carried out its last attempt, or the run that it took its outputs from.
+    backend: Mapped[str | None]
     outputs: Mapped[Files] = mapped_column(default=dict)
     # For a method in `mode: set`: each item's `outputs` or its `error`.
     item_outputs: Mapped[Json | None] = mapped_column(deferred=True)
@@ -110,6 +112,17 @@ class Run(Base):
     def finished(self) -> bool:
         return self.status not in UNFINISHED
 
+    @property
+    def runner(self) -> str | None:
+        return self.backend or self.version.runner
+
+
+class ProofStatus(StrEnum):
+    NOT_NEEDED = "not-needed"
+    PENDING = "pending"
+    HOLDS = "holds"
+    FAILED = "failed"
+
 
 class Worker(Base):
     __tablename__ = "workers"
@@ -120,6 +133,16 @@ class Worker(Base):
     memory_bytes: Mapped[int] = mapped_column(BigInteger)
     started_at: Mapped[Created]
     seen_at: Mapped[Created]
+    backend: Mapped[str] = mapped_column(server_default="docker")
+    # The most that it keeps in flight, where a scheduler places the runs.
+    cluster_runs: Mapped[int | None]
+    # Why runs wait. It may name the operator's folders and hosts.
+    notice: Mapped[str | None]
+    proof: Mapped[ProofStatus] = mapped_column(server_default="not-needed")
+    # The proof's findings that failed, each with its remedy.
+    failed_checks: Mapped[list[Json]] = mapped_column(server_default="[]")
+    # Of the code that it starts. See `runs.trust`.
+    least_trust: Mapped[int] = mapped_column(server_default="0")
 
 
 class Signal(Base):

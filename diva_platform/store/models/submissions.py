@@ -191,6 +191,9 @@ class Scoring(Base):
     failures: Mapped[Json] = mapped_column(default=dict)
     # A hash of every item's name and `outcome`.
     outputs_sha256: Mapped[str | None]
+    # What carried out its runs, with commas if there were several. None in a scoring from before format 6.
+    method_backend: Mapped[str | None]
+    evaluator_backend: Mapped[str | None]
     seconds: Mapped[float | None]
     peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
     created_at: Mapped[Created]
