@@ -39,7 +39,7 @@ def run() -> None:
         server = Server(folder, DIVA_REGISTRIES=registry, **variables_for("slurm", folder / "home"))
         cleanup.callback(server.stop)
         platform, image, root = Bench(server.start(), images), images.push(SHOUT), folder / "root"
-        for layer in images.parts(SHOUT)[1]:
+        for layer in images.parts(SHOUT, files=dict.fromkeys(["dev/", "proc/", "sys/", "var/tmp/"], ""))[1]:
             with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
                 archive.extractall(root, filter="tar")
         by_hand, batches, submitted = [], [], []
@@ -69,13 +69,13 @@ def _push_base(images: TinyImages) -> str:
 def _by_hand(root: Path, folder: Path) -> None:
     """All are submitted at once, and the image is unpacked already, which is the quickest that Slurm can do."""
     (folder / "in.txt").write_text("ink")
-    sandbox = [os.environ["DIVA_APPTAINER"], "exec", "--userns", "--containall", "--net", "--network", "none"]
+    sandbox = os.environ["DIVA_APPTAINER"], "exec", "--userns", "--containall", "--no-home", "--net", "--network=none"
     for number in range(RUNS):
         command = [*sandbox, "--bind", f"{folder}:/tmp", str(root), "/app/run.sh", "/tmp/in.txt", f"/tmp/{number}.out"]
         flags = "--cpus-per-task=1", "--mem=112M", "--time=5", f"--output={folder}/%j.log"
         subprocess.run(["sbatch", "--quiet", *flags, "--wrap", shlex.join(command)], check=True)
     _wait_for_an_empty_queue()
-    assert [file.read_text() for file in folder.glob("*.out")] == ["INK"] * RUNS
+    assert [file.read_text() for file in folder.glob("*.out")] == ["INK"] * RUNS, next(folder.glob("*.log")).read_text()
 
 
 def _wait_for_an_empty_queue() -> None:

@@ -133,7 +133,8 @@ def fail_node(_):
         (preempt, "PREEMPTED"),
         (fail_node, "NODE_FAIL"),
         (lambda job: slurm("scancel", job), "CANCELLED"),
-        (lambda job: slurm("scontrol", "suspend", job), "SUSPENDED"),
+        # The job may end on Slurm's warning, before it is frozen.
+        (lambda job: slurm("scontrol", "suspend", job), "SUSPENDED|FAILED"),
     ],
     ids=["preempted", "node-down", "scancel", "suspended"],
 )
