@@ -18,6 +18,7 @@ GIGABYTE = 2**30
 _ENTRIES = {
     "registry_logins": (r"[\w.:\[\]-]+=[^:\s]+:\S+", "docker.io=USER:TOKEN"),
     "registry_mirrors": (r"[\w.:\[\]-]+=(https?://)?[\w.:\[\]-]+(/[\w./-]*)?", "docker.io=https://mirror.example.org"),
+    "kubernetes_nodes": (r"[\w./-]+=[\w.-]*", "kubernetes.io/arch=amd64"),
 }
 
 T = TypeVar("T")
@@ -44,7 +45,9 @@ class Settings:
     registry_mirrors: tuple[str, ...] = _setting((), "Where to fetch public images, as `HOST=ADDRESS` with commas.")
     base_image: str = _setting("python:3.12-slim", "The image on which the bundled images are built.")
     keep_images: bool = _setting(True, "Keep a copy of each image in the store, for other workers and backups.")
-    runtime: str = _setting("", "The engine's runtime for runs, such as `runsc`. Unset: its default.")
+    runtime: str = _setting(
+        "", "The engine's runtime for runs, such as `runsc`, or a RuntimeClass. Unset: the default."
+    )
     vm_kvm: bool = _setting(False, "Run entrants' virtual machines with KVM, which gives their sandbox `/dev/kvm`.")
     vm_boot_seconds: float = _setting(600.0, "How long a virtual machine may take to boot and accept a log-in.")
 
@@ -68,6 +71,12 @@ class Settings:
 
     kubernetes_namespace: str = _setting("", "The namespace for runs. Unset: that of the context, or of this pod.")
     kubernetes_claim: str = _setting("diva-runs", "The PersistentVolumeClaim that holds `DIVA_SHARED_DIR`.")
+    kubernetes_claim_dir: str = _setting("", "Where the worker has the claim's root. Unset: `DIVA_SHARED_DIR`.")
+    kubernetes_registry: str = _setting("", "The private repository from which nodes pull images, as `HOST/NAME`.")
+    kubernetes_registry_login: str = _setting("", "A login that may push to it, as `USER:TOKEN`.", secret=True)
+    kubernetes_pull_secret: str = _setting("", "The Secret with which nodes pull from it.")
+    kubernetes_nodes: tuple[str, ...] = _setting((), "The labels of the nodes for runs, as `KEY=VALUE` with commas.")
+    kubernetes_policy_only: bool = _setting(False, "Leave a run's network to a NetworkPolicy, and need no `NET_ADMIN`.")
 
     worker_cpus: float = _setting(0.0, "The CPUs that a worker shares out to runs. Unset: all.")
     worker_memory_gb: float = _setting(0.0, "The memory that a worker shares out to runs. Unset: all.")

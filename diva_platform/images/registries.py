@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -45,6 +45,9 @@ class LoginRefused(Denied):
 
 class Repository(requests.Session):
     """`mirror` is an address to ask in place of the image's own registry. Its path goes before the repository's."""
+
+    # What a token is asked for.
+    _actions = "pull"
 
     def __init__(
         self, reference: Reference, credentials: Credentials | None, *, mirror: str = "", seconds: float = 30
@@ -124,11 +127,23 @@ class Repository(requests.Session):
 
     @contextmanager
     def _ask(
-        self, method: str, path: str, headers: dict[str, str] | None = None, *, tolerated: tuple[int, ...] = ()
+        self,
+        method: str,
+        path: str,
+        headers: dict[str, str] | None = None,
+        *,
+        body: Iterable[bytes] | None = None,
+        tolerated: Container[int] = (),
     ) -> Iterator[requests.Response]:
+        """`path` is below the repository's, or is an address that the registry has given."""
+
         def send() -> requests.Response:
-            url = f"{self._scheme}://{self._host}/v2/{self._path}/{path}"
-            return self.request(method, url, headers=headers, stream=True, timeout=self._seconds)
+            url = (
+                path
+                if path.startswith(("http://", "https://"))
+                else f"{self._scheme}://{self._host}/v2/{self._path}/{path}"
+            )
+            return self.request(method, url, data=body, headers=headers, stream=True, timeout=self._seconds)
 
         try:
             response, logins = send(), []
@@ -155,7 +170,7 @@ class Repository(requests.Session):
             login = HTTPBasicAuth(username.encode(), self._credentials.token.encode())
         fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
         if challenge.lower().startswith("bearer") and fields.get("realm", "").startswith(("https:", self._scheme)):
-            query = {"service": fields.get("service"), "scope": f"repository:{self._path}:pull"}
+            query = {"service": fields.get("service"), "scope": f"repository:{self._path}:{self._actions}"}
             response = self.get(fields["realm"], params=query, auth=login, timeout=self._seconds)
             if away := self._trouble(response):
                 raise away

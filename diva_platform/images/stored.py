@@ -71,10 +71,14 @@ class StoredImage:
         """As `docker save` would write it, in pieces."""
         return tar_pieces(self._members(tag))
 
+    def sent_pieces(self, layer: Layer) -> Iterator[bytes]:
+        """The layer as a plain or a gzipped tar archive."""
+        return _pieces(self.blobs, layer["file"], unpack=not _is_sent_as_it_is(layer))
+
     def _members(self, tag: str) -> Iterator[Member]:
         names = [f"{layer['file']['sha256']}.tar" for layer in self.contents.layers]
         for name, layer in dict(zip(names, self.contents.layers, strict=True)).items():
-            yield name, _sent_bytes(layer), _pieces(self.blobs, layer["file"], unpack=not _is_sent_as_it_is(layer))
+            yield name, _sent_bytes(layer), self.sent_pieces(layer)
         manifest = json.dumps([{"Config": "config.json", "RepoTags": [tag], "Layers": names}]).encode()
         yield "config.json", self.contents.config["size"], [self.blobs.read(self.contents.config)]
         yield "manifest.json", len(manifest), [manifest]

@@ -6,7 +6,7 @@ COPY . /source
 # As a constraint, the lock file sets the versions and brings in no development tools. Its pip is the quicker one.
 RUN python3 -m venv /opt/platform \
  && /opt/platform/bin/pip install --quiet --no-cache-dir --constraint /source/requirements.lock pip \
- && /opt/platform/bin/pip install --quiet --no-cache-dir --constraint /source/requirements.lock "/source[postgres,s3]"
+ && /opt/platform/bin/pip install --quiet --no-cache-dir --constraint /source/requirements.lock "/source[postgres,s3,kubernetes]"
 
 FROM ${BASE_IMAGE}
 COPY --from=installed /opt/platform /opt/platform

@@ -20,6 +20,8 @@ _MODULES = ("errors.py", "root_folders.py", "scratch.py", "backends/folders.py",
 _PACKAGE = Path(diva_platform.__file__).parent
 _CALL = "import sys; sys.path[:0] = sys.argv[1:2]; __import__(sys.argv[2], fromlist=['main']).main(*sys.argv[3:])"
 _LOADERS = ("usr/lib/*/ld-linux*.so.?", "lib/*/ld-linux*.so.?", "usr/lib64/ld-linux*.so.?")
+# A copy of the loader that does not know the list of libraries to load into every program.
+_OWN_LOADER, _PRELOAD_LIST = "ld.so", b"/etc/ld.so.preload"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Toolkit:
     def _python(self, root: Path) -> list[str]:
         """Started through its own loader, it uses no library of the system around it."""
         path = f"{root / self.loader.parent}:{root / self.python.parent.with_name('lib')}"
-        loader = [str(root / self.loader), "--inhibit-cache", "--library-path", path]
+        loader = [str(root / self.sources / _OWN_LOADER), "--inhibit-cache", "--library-path", path]
         return [*loader, str(root / self.python), "-I", "-S", "-X", "utf8"]
 
     def _try(self, code: str, *arguments: str) -> str:
@@ -59,6 +61,10 @@ class Toolkit:
             folders.make_open((file := self.root / self.sources / name).parent)
             file.write_bytes(content)
             file.chmod(0o444)
+        # In a pod that file is the image's, and no option turns it off.
+        content = (self.root / self.loader).read_bytes().replace(_PRELOAD_LIST, bytes(len(_PRELOAD_LIST)))
+        (loader := self.root / self.sources / _OWN_LOADER).write_bytes(content)
+        loader.chmod(0o555)
         self.describe()
         # This stores their bytecode, which would otherwise be compiled in every run.
         modules = ", ".join(f"{_node()}.{Path(name).stem}" for name in sources if "/node/" in name and "__" not in name)

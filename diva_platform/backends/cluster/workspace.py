@@ -121,7 +121,8 @@ class ClusterWorkspace(mounts.MountedWorkspace):
             return {}, b""
 
     def _failure(self, program: Program, ending: Ending, report: exchange.Report) -> RunFailed | None:
-        code, message = report.get("failure", (None, ""))
+        # Unless the init had the last word, these could be the program's own.
+        code, message = report.get("failure", (None, "")) if ending is Ending.REPORTED else (None, "")
         status = report.get("exit_status")
         if code is Failure.OUTPUT_TOO_LARGE or ending is Ending.WROTE_TOO_MUCH or status == 128 + signal.SIGXFSZ:
             return RunFailed(code, message) if code and message else watching.wrote_too_much(program)

@@ -55,6 +55,11 @@ class Init:
             for volume in self._task["volumes"]:
                 with suppress(OSError):
                     Path(volume).mkdir(parents=True)
+            try:
+                Path(self._task["workdir"]).mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                cause = "not a directory" if isinstance(error, FileExistsError) else str(error.strerror).lower()
+                raise RunFailed(Failure.CANNOT_START, f"The image's WORKDIR cannot be used: {cause}.") from None
             self._writes = measuring.Writes(map(Path, writable.values()))
             self._root = measuring.WritesToRoot(self._task["volumes"])
             return
@@ -165,6 +170,8 @@ def main(path: str) -> None:
     linux.prctl(linux.SET_DUMPABLE, 0)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
     os.umask(0o022)
+    # In a pod, the program could put a folder of its own in the toolkit's place, so nothing more is imported.
+    sys.meta_path.clear()
     with Path(path).open("r+b") as file:
         Init(file, is_in_image=Path(path).parent != confinement.RUN).run()
     os._exit(0)

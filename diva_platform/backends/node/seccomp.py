@@ -24,8 +24,8 @@ def load(*, pretends_owners: bool) -> None:
     context = ctypes.c_void_p(library.seccomp_init(_ALLOW))
 
     def answer(name: str, number: int, *first_arguments: int) -> None:
-        """Given an argument, the rule holds only for calls that have it."""
-        tests = [_Comparison(0, _MASKED_EQUAL, 0xFFFFFFFF, value) for value in first_arguments]
+        """Given arguments, the rule holds only for calls that have them."""
+        tests = [_Comparison(index, _MASKED_EQUAL, 0xFFFFFFFF, value) for index, value in enumerate(first_arguments)]
         call, array = library.seccomp_syscall_resolve_name(name.encode()), (_Comparison * len(tests))(*tests)
         _check(library.seccomp_rule_add_array(context, _FAIL_WITH | number, call, len(tests), array))
 
@@ -38,6 +38,11 @@ def load(*, pretends_owners: bool) -> None:
     answer("socket", errno.EPERM, _VSOCK)
     # By lowering the init's limits, a program could make its own failure look like the platform's.
     answer("prlimit64", errno.EPERM, 1)
+    # By starving the init, it could outlast its time limit.
+    for name in ("sched_setscheduler", "sched_setattr", "sched_setaffinity"):
+        answer(name, errno.EPERM, 1)
+    for whom in ((os.PRIO_PROCESS, 1), (os.PRIO_PGRP, 1), (os.PRIO_USER,)):
+        answer("setpriority", errno.EPERM, *whom)
     _check(library.seccomp_load(context))
 
 

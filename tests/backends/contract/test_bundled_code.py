@@ -104,7 +104,7 @@ def test_a_long_log_keeps_its_end(python):
 
 def test_a_run_can_be_cancelled(python, workspace):
     script = "import sys, time; open(sys.argv[1], 'w'); time.sleep(100)"
-    outcome = python(script, workspace.output_path("started"), cancelled=workspace.written_files)
+    outcome = python(script, workspace.output_path("started"), cancelled=lambda: bool(workspace.written_files()))
     assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)
 
 

@@ -75,8 +75,12 @@ def test_a_program_that_cannot_start_is_told_why(workspace, make_image, image, w
     assert words in outcome.failure.message
 
 
-def test_forking_meets_the_process_limit(shell):
-    outcome = shell("for n in $(seq 200); do sleep 50 & echo started; done", processes=20)
+def test_forking_meets_the_process_limit(shell, backend_name):
+    outcome = shell("for n in $(seq 200); do sleep 50 & echo started; done; wait", processes=20)
+    if backend_name == "kubernetes":
+        # A pod can have no limit of its own that refuses a fork.
+        assert code_of(outcome) == "exit-status" and "limit of 20 processes" in outcome.failure.message
+        return
     assert b"can't fork" in outcome.log
     assert 15 < outcome.log.count(b"started") < 20
 
@@ -95,7 +99,7 @@ def test_a_progress_bar_leaves_its_last_state(shell):
 
 def test_a_cancelled_run_stops_and_reports_its_memory(shell, workspace):
     script = "head -c 20000000 /dev/zero > /dev/shm/held; sleep 0.5; touch $0; sleep 100"
-    outcome = shell(script, cancelled=workspace.written_files)
+    outcome = shell(script, cancelled=lambda: bool(workspace.written_files()))
     assert (outcome.cancelled, outcome.failure, outcome.exit_status) == (True, None, 137)
     assert 20e6 < outcome.peak_memory_bytes < 60e6
 
