@@ -63,7 +63,7 @@ class Settings:
     )
     apptainer: str = _setting("apptainer", "Apptainer and Slurm: Apptainer's program, as the nodes find it.")
     apptainer_cgroups: tuple[str, ...] = _setting(
-        (), "Apptainer: the folders of the cgroups that are delegated to this user, with commas."
+        (), "Apptainer: `own` for the cgroup that the platform starts in, or delegated cgroups' folders, with commas."
     )
     slurm_partition: str = _setting("", "The partition for runs. Unset: the cluster's default.")
     slurm_account: str = _setting("", "The account that jobs are charged to. Unset: the user's default.")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from diva_platform.backends import folders
+from diva_platform.backends.apptainer import delegation
 from diva_platform.backends.base import Resources
 from diva_platform.backends.cluster import orders
 from diva_platform.backends.cluster.backend import ClusterBackend, faults
@@ -16,7 +17,10 @@ from diva_platform.errors import PlatformFault
 from diva_platform.findings import Finding, free_space
 from diva_platform.settings import Settings
 
-_CGROUP = "Have a cgroup with the {} controller delegated to this user, and name it in DIVA_APPTAINER_CGROUPS."
+_CGROUP = (
+    f"Start the platform in a cgroup with the {{}} controller delegated, as {delegation.SCOPE} does, and set "
+    "DIVA_APPTAINER_CGROUPS=own. Under cgroup v1, name a delegated cgroup's folder there."
+)
 _REMEDIES: Mapping[str, str] = {
     "sandbox": orders.NEEDS,
     "network": "Allow network namespaces: see user.max_net_namespaces, and 'allow net' in apptainer.conf.",
@@ -43,6 +47,7 @@ class ApptainerBackend(ClusterBackend):
         if not shutil.which(self.settings.apptainer):
             raise PlatformFault("Apptainer was not found. Put it on PATH, or name it in DIVA_APPTAINER.")
         super().check()
+        self._cgroups()
         with faults("use DIVA_NODE_SCRATCH"):
             folders.require_free_space(self._local_folder(), self.settings.min_free_mb)
 
@@ -60,16 +65,20 @@ class ApptainerBackend(ClusterBackend):
         return super().largest_node().capped(Resources(os.cpu_count() or 1, 2**62))
 
     def carry_out(self, sandbox: Sandbox, cancelled: Callable[[], bool]) -> Ending:
-        order = orders.order_of(sandbox, self.toolkit(), self.settings, self.settings.apptainer_cgroups)
+        order = orders.order_of(sandbox, self.toolkit(), self.settings, self._cgroups())
         return orders.ending_of(apptainer.run(order, cancelled))
 
     def cancel_abandoned(self) -> None:
         """A sandbox ends with its worker, but leaves its folder and its cgroups."""
         local = apptainer.local_scratch(self.settings.node_scratch)
         local.sweep()
-        for group in (one for parent in self.settings.apptainer_cgroups for one in Path(parent).glob("run.*")):
+        for group in (one for parent in self._cgroups() for one in Path(parent).glob("run.*")):
             if local.is_abandoned(group.name):
                 apptainer.remove_cgroup(group)
+
+    def _cgroups(self) -> list[str]:
+        with faults("use DIVA_APPTAINER_CGROUPS"):
+            return delegation.parents(self.settings.apptainer_cgroups)
 
     def _local_folder(self) -> Path:
         return apptainer.local_scratch(self.settings.node_scratch).path

@@ -31,14 +31,16 @@ def furnish_root(task: Task) -> None:
     """An OSError here stems from the image."""
     for name in ("/dev", "/proc"):
         linux.mount(name, _folder(name), linux.BIND | linux.RECURSIVE)
-    # The node's own /sys shows its network cards, and cgroups whose limits this user may raise.
-    linux.mount("sysfs", _folder("/sys"), linux.READ_ONLY | linux.NO_SETUID | linux.NO_DEVICES | linux.NO_EXEC, "sysfs")
     for name in (*task["volumes"], "/tmp"):
         _folder(name)
     for source, target, is_read_only in task["mounts"]:
         _bind(RUN / source, target, is_read_only=is_read_only)
     if task["is_trusted"]:
         _bind(Path("/etc/resolv.conf"), "/etc/resolv.conf", is_read_only=False)
+    else:
+        # The node's own /sys has cgroups whose limits this user may raise. A new one needs a network of its own.
+        flags = linux.READ_ONLY | linux.NO_SETUID | linux.NO_DEVICES | linux.NO_EXEC
+        linux.mount("sysfs", _folder("/sys"), flags, "sysfs")
     _folder(task["workdir"])
 
 

@@ -5,7 +5,9 @@ import threading
 
 import pytest
 
+from diva_platform.backends.apptainer import delegation
 from diva_platform.backends.apptainer.backend import ApptainerBackend
+from diva_platform.backends.node import cgroups
 from diva_platform.errors import PlatformFault
 from tests.backends.programs import program, settings_in
 
@@ -65,3 +67,12 @@ def test_the_doctor_says_why_nothing_can_run(tmp_path, monkeypatch, uid, words):
         backend.check()
     [finding] = backend.diagnose()
     assert (finding.check, finding.status) == ("engine", "failed") and words in finding.message
+
+
+def test_a_cgroup_that_is_not_the_user_s_own_is_left_alone(tmp_path, monkeypatch):
+    (tmp_path / "cgroup.controllers").write_text("cpu memory")
+    monkeypatch.setattr(cgroups, "own_memory_group", lambda: tmp_path)
+    monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    with pytest.raises(PlatformFault, match="Delegate=yes"):
+        delegation.parents(["own"])
+    assert [path.name for path in tmp_path.iterdir()] == ["cgroup.controllers"]
