@@ -20,6 +20,8 @@ from diva_platform.errors import PlatformFault
 
 POLL_SECONDS = 3
 _EXCHANGE_SECONDS = 0.02
+# Each look at the shared folder is a request to its server.
+_QUIET_SECONDS = 0.25
 _SUBMIT_SECONDS = 0.1
 _CANCEL_SECONDS = 1
 _log = logging.getLogger(__name__)
@@ -90,7 +92,7 @@ class Dispatcher:
                 if trouble != self._troubles[name]:
                     _log.warning("%s %s", trouble, error.__cause__ or "", exc_info=not is_known)
             self._troubles[name] = trouble
-            self._closing.wait(POLL_SECONDS if trouble else pause_seconds)
+            self._closing.wait(POLL_SECONDS if trouble else _QUIET_SECONDS if self._pool.is_quiet() else pause_seconds)
 
     def _exchange(self) -> None:
         with self._lock:

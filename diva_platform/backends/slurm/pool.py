@@ -89,14 +89,19 @@ class Pool:
         self._jobs: dict[str, Job] = {}
         self._waiting: defaultdict[Shape, deque[Run]] = defaultdict(deque)
         self._false_starts: Counter[Shape] = Counter()
-        self._beat_at = float("-inf")
+        self._beat_at = self._news_at = float("-inf")
         for name in (JOBS, REPORTS):
             (folder / name).mkdir(exist_ok=True)
 
     def is_empty(self) -> bool:
         return not self._jobs and not any(self._waiting.values())
 
+    def is_quiet(self) -> bool:
+        """Returns True while only long runs and pending jobs are awaited."""
+        return self._clock() - self._news_at > LINGER_SECONDS
+
     def add(self, order: Order, shape: Shape) -> Run:
+        self._news_at = self._clock()
         self._waiting[shape].append(run := Run(order, shape, self._clock()))
         return run
 
@@ -210,7 +215,7 @@ class Pool:
     def _read_reports(self) -> None:
         for path in sorted((self._folder / REPORTS).glob("*.json")):
             token, _, subject = path.stem.partition(".")
-            job = self._jobs.get(token)
+            job, self._news_at = self._jobs.get(token), self._clock()
             if job and subject == READY:
                 job.ready_at = job.needed_at = self._clock()
             elif job and job.run and job.run.name == subject:
