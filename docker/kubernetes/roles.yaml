@@ -1,16 +1,15 @@
-# The server never talks to Kubernetes.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: diva-worker}
+---
+# At its start, the server builds the bundled images in pods.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: diva-server}
-automountServiceAccountToken: false
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: diva-worker}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: diva-worker}
+metadata: {name: diva-runs}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -18,7 +17,8 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: diva-worker}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: diva-worker}
+metadata: {name: diva-runs}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: diva-runs}
 subjects:
   - {kind: ServiceAccount, name: diva-worker}
+  - {kind: ServiceAccount, name: diva-server}

@@ -113,7 +113,8 @@ class ClusterWorkspace(mounts.MountedWorkspace):
 
     def _read_report(self) -> tuple[exchange.Report, bytes]:
         """In a pod, a program can write to the file too, so nothing in it is taken on trust."""
-        with (self._folder / EXCHANGE).open("rb") as file:
+        (path := self._folder / EXCHANGE).chmod(0o600)
+        with path.open("rb") as file:
             first, log = file.readline(_MAX_REPORT_BYTES), file.read(exchange.MAX_RAW_LOG_BYTES)
         try:
             return _Report().load(json.loads(first)), log

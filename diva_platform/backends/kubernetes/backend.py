@@ -12,12 +12,13 @@ from diva_platform.backends.base import Resources
 from diva_platform.backends.cluster.backend import ClusterBackend, faults
 from diva_platform.backends.cluster.workspace import Ending, Sandbox
 from diva_platform.backends.kubernetes import diagnosis, pods
-from diva_platform.backends.kubernetes.api import Api, NotNow, Pod
+from diva_platform.backends.kubernetes.api import Api, NotNow
 from diva_platform.backends.kubernetes.registry import Registry
 from diva_platform.backends.kubernetes.statuses import Unpullable
 from diva_platform.backends.kubernetes.watcher import Followed, Watcher
 from diva_platform.errors import PlatformFault
 from diva_platform.findings import Finding, free_space, with_cause
+from diva_platform.images.registries import RegistryAway
 from diva_platform.settings import Settings
 
 _ASK_SECONDS = 1.0
@@ -83,10 +84,14 @@ class KubernetesBackend(ClusterBackend):
 
     def carry_out(self, sandbox: Sandbox, cancelled: Callable[[], bool]) -> Ending:
         toolkit, name = self.toolkit(), f"diva-run-{secrets.token_hex(8)}"
-        images = self._registry.name_of(sandbox.image), self._registry.name_of(toolkit.image)
+
+        def create() -> None:
+            images = self._registry.name_of(sandbox.image), self._registry.name_of(toolkit.image)
+            labels = {pods.SITE: self.owners.site, pods.OWNER: self.owners.name}
+            self._api.create(pods.pod_of(sandbox, toolkit, self.settings, name=name, labels=labels, images=images))
+
         with self._started_watcher().following(name) as pod:
-            spec = pods.pod_of(sandbox, toolkit, self.settings, name=name, labels=self._labels(), images=images)
-            if not self._create(spec, cancelled):
+            if not self._keep_trying(name, create, cancelled):
                 return Ending.CANCELLED
             pod.is_created = True
             while not pod.ended.wait(_ASK_SECONDS):
@@ -128,24 +133,21 @@ class KubernetesBackend(ClusterBackend):
         self._api.close()
         super().close()
 
-    def _labels(self) -> dict[str, str]:
-        return {pods.SITE: self.owners.site, pods.OWNER: self.owners.name}
-
     def _started_watcher(self) -> Watcher:
         with self._starting:
             if self._watcher is None:
                 self._watcher = Watcher(self._api, f"{pods.OWNER}={self.owners.name}")
             return self._watcher
 
-    def _create(self, pod: Pod, cancelled: Callable[[], bool]) -> bool:
+    def _keep_trying(self, name: str, create: Callable[[], None], cancelled: Callable[[], bool]) -> bool:
         """Returns False if the run was cancelled first. However many are put off, one a second is refused again."""
         try:
-            if self._try_to_create(pod):
+            if self._try(name, create):
                 return True
             while not cancelled():
                 if self._retrying.acquire(timeout=_ASK_SECONDS):
                     try:
-                        if self._try_to_create(pod):
+                        if self._try(name, create):
                             return True
                         time.sleep(_ASK_SECONDS)
                     finally:
@@ -154,13 +156,13 @@ class KubernetesBackend(ClusterBackend):
                     time.sleep(_ASK_SECONDS / 10)
             return False
         finally:
-            self._put_off.pop(pod["metadata"]["name"], None)
+            self._put_off.pop(name, None)
 
-    def _try_to_create(self, pod: Pod) -> bool:
+    def _try(self, name: str, create: Callable[[], None]) -> bool:
         try:
-            self._api.create(pod)
-        except NotNow as reason:
-            self._put_off[pod["metadata"]["name"]] = reason.message
+            create()
+        except (NotNow, RegistryAway) as reason:
+            self._put_off[name] = reason.message
             return False
         return True
 

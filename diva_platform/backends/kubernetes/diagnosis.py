@@ -8,7 +8,7 @@ from diva_platform.errors import PlatformFault
 from diva_platform.findings import Finding, with_cause
 from diva_platform.settings import Settings
 
-SET_UP = "Apply docker/kubernetes, and give the worker the role diva-worker, as docs/kubernetes.md says."
+SET_UP = "Apply docker/kubernetes, and give the worker the role diva-runs, as docs/kubernetes.md says."
 _EVENTS = "'kubectl get events' in the namespace may say why."
 _NODE_SIZE = "Set DIVA_NODE_CPUS and DIVA_NODE_MEMORY_GB to what the largest node can give to one pod."
 _RUNTIME = "Use a runtime that enforces a container's {} limit, such as runc, and unset DIVA_RUNTIME."

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from diva_platform.backends.kubernetes.api import Api, Pod, Refused
@@ -76,7 +76,6 @@ class Watcher:
             try:
                 if self._version is None or self._has_strays or self.trouble:
                     self._list()
-                    self.trouble = None
                     self._has_tried.set()
                 self._watch()
                 continue
@@ -95,6 +94,7 @@ class Watcher:
         self._has_strays = False
         expected = {name: one for name, one in self._followed.copy().items() if one.is_created}
         pods, self._version = self._api.list(self._selector)
+        self.trouble = None
         for pod in pods:
             expected.pop(pod["metadata"]["name"], None)
             self._take(pod, is_new=True, is_gone=False)
@@ -119,7 +119,9 @@ class Watcher:
             self._delete(name)
 
     def _delete(self, name: str) -> None:
-        try:
-            self._api.delete(name, at_once=True)
-        except PlatformFault:
-            self._has_strays = True
+        # While the API is away, each try would hold up its run until it timed out.
+        if not self.trouble:
+            with suppress(PlatformFault):
+                self._api.delete(name, at_once=True)
+                return
+        self._has_strays = True

@@ -8,12 +8,14 @@ import stat
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from diva_platform.backends import folders
 
 # A file's times come from a clock that may lag by this much.
 _TICK_NANOSECONDS = 20_000_000
+_LISTABLE = stat.S_IRUSR | stat.S_IXUSR
 
 
 class Writes:
@@ -24,6 +26,8 @@ class Writes:
         self._given_bytes = sum(map(folders.size_of, self._folders))
 
     def size(self) -> int:
+        if os.geteuid():
+            self._unlock()
         return sum(map(folders.size_of, self._folders)) - self._given_bytes
 
     def free_bytes(self) -> int:
@@ -38,6 +42,14 @@ class Writes:
                 if stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
                     with suppress(OSError):
                         Path(path).chmod(0o777 if stat.S_ISDIR(status.st_mode) else 0o644)
+
+    def _unlock(self) -> None:
+        """An init that is not root could not look into a folder that the program has closed to itself."""
+        for folder in self._folders:
+            for path, status in chain([(str(folder), folder.stat())], folders.walk(folder)):
+                if stat.S_ISDIR(status.st_mode) and ~status.st_mode & _LISTABLE:
+                    with suppress(OSError):
+                        Path(path).chmod(status.st_mode | _LISTABLE)
 
 
 class WritesToRoot:
