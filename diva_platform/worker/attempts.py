@@ -35,10 +35,10 @@ class Attempt:
     """Only a run's newest attempt can write its result, so a worker that was merely frozen does no harm."""
 
     def __init__(
-        self, machine: Machine, run: Run, worker_id: str, copying: AbstractContextManager[object] = _FREELY
+        self, machine: Machine, run: Run, worker_id: str, throttle: AbstractContextManager[object] = _FREELY
     ) -> None:
-        """The run must come with its version and its list of items. `copying` is held while its files are moved."""
-        self._copying, self.is_lost = copying, False
+        """The run must come with its version and its list of items. `throttle` is held for its heavy steps."""
+        self._throttle, self.is_lost = throttle, False
         self._machine, self._store, self.run = machine, machine.store, run
         self._identity = {"run_id": run.id, "number": run.attempt + 1, "worker_id": worker_id}
         self._name = f"The run {run.id}"
@@ -74,7 +74,7 @@ class Attempt:
             item_list = staging.item_list_of(self.run, self._store.blobs)
             backend, image_id = self._machine.prepare(self.run.version)
             with backend.workspace(self.run.id) as workspace:
-                with self._copying:
+                with self._throttle:
                     program = None if must_stop() else self._stage(item_list, workspace, image_id)
                 if program and not must_stop():
                     outcome = workspace.run(adapt(program), must_stop)
@@ -99,7 +99,7 @@ class Attempt:
 
     def _change(self, change: Callable[[Session, Run], None]) -> None:
         def write() -> None:
-            with self._store.write() as session:
+            with self._throttle, self._store.write() as session:
                 if run := session.scalar(_MINE, self._identity):
                     change(session, run)
 
@@ -111,13 +111,13 @@ class Attempt:
         return staging.stage(self.run, item_list, workspace, self._store.blobs, image_id)
 
     def _record(self, item_list: Json | None, outcome: Outcome, workspace: Workspace) -> None:
-        with self._copying:
+        with self._throttle:
             result = results.collect(self.run, item_list, outcome, workspace, self._store.blobs)
-        with self._store.write() as session:
-            if run := session.scalar(_MINE, self._identity):
-                # A version never changes, so it need not be loaded again.
-                attributes.set_committed_value(run, "version", self.run.version)
-                result.record(session, run)
+            with self._store.write() as session:
+                if run := session.scalar(_MINE, self._identity):
+                    # A version never changes, so it need not be loaded again.
+                    attributes.set_committed_value(run, "version", self.run.version)
+                    result.record(session, run)
 
 
 def mark_lost(store: Store, worker_id: str, claimed: Collection[Attempt]) -> None:

@@ -81,7 +81,7 @@ class Dispatcher:
             return False
         ticket, victims = chosen
         run = next(one.run for one in self._waiting.values() if one.ticket is ticket)
-        attempt = Attempt(self._machine, run, self._worker_id, self._pool.copying)
+        attempt = Attempt(self._machine, run, self._worker_id, self._pool.throttle)
         # Every worker sees the same run, so only the one whose claim succeeds evicts anything for it.
         if self._fitness(run).is_fit() and attempt.claim():
             self._shares.admit(ticket, victims)

@@ -4,6 +4,7 @@ Runs are claimed from their own table, because DBOS hands out work by count and 
 are free.
 """
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,6 +23,8 @@ from diva_platform.store.models import Lane, MethodVersion, Run, RunStatus, Work
 from diva_platform.worker.shares import PATIENCE_SECONDS
 
 _queued, _running = aliased(Run), aliased(Run)
+# An alias makes its columns when they are first used, and two threads that do so at once spoil it for good.
+_building = threading.Lock()
 _RUN = sa.select(Run).filter_by(id=sa.bindparam("run_id")).options(joinedload(Run.version), undefer(Run.item_list))
 
 
@@ -42,8 +45,9 @@ def find(store: Store, capacity: Resources | None, takes: Takes, known: Iterable
     now = clock.now()
     values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS)}
     loaded = {(run.id, run.attempt): run for run in known}
-    with store.read() as session:
+    with _building:
         query = _heads(takes, has_size=capacity is not None)
+    with store.read() as session:
         heads = session.connection().execute(query, values | vars(capacity or Resources())).all()
         return [
             (loaded.get((run_id, attempt)) or session.scalars(_RUN, {"run_id": run_id}).one(), has_a_place)

@@ -13,7 +13,7 @@ from diva_platform.worker.shares import Ticket
 
 _ONE_PLACE = Resources(1, 1)
 # Copying files mostly waits for a disk, so even the smallest machine does this many at once.
-_MIN_COPYING = 4
+_MIN_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ class Pool:
     backends: tuple[Backend, ...]
     capacity: Resources
     is_scheduled: bool
-    # Held while a run's inputs are laid out, and while its outputs are stored.
-    copying: AbstractContextManager[object]
+    # Held while a run's inputs are laid out, and while its result is stored. If a thousand runs stood in the line of
+    # writers at once, the heartbeat would wait behind them.
+    throttle: AbstractContextManager[object]
 
     def ticket(self, run: Run) -> Ticket:
         wanted = _ONE_PLACE if self.is_scheduled else Resources(run.limits["cpus"], run.limits["memory_bytes"])
@@ -35,9 +36,9 @@ def of(machine: Machine) -> list[Pool]:
     own, places = own_capacity(settings), settings.cluster_runs
     if not machine.backend.is_scheduled:
         return [Pool((machine.backend, machine.fallback), own, False, nullcontext())]
-    copying = threading.Semaphore(max(_MIN_COPYING, int(own.cpus)))
+    throttle = threading.Semaphore(max(_MIN_AT_ONCE, int(own.cpus)))
     return [
-        Pool((machine.backend,), Resources(places, places), True, copying),
+        Pool((machine.backend,), Resources(places, places), True, throttle),
         Pool((machine.fallback,), own, False, nullcontext()),
     ]
 

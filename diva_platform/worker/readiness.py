@@ -1,7 +1,5 @@
 """What a worker can start now, and why not. Its heartbeat tells this to the status page."""
 
-from dataclasses import asdict
-
 from diva_platform.operations import logs
 from diva_platform.runs.machine import Machine
 from diva_platform.store.models import Json
@@ -35,6 +33,8 @@ class Readiness:
             "cluster_runs": settings.cluster_runs if backend.is_scheduled else None,
             "notice": notice and logs.redact(notice),
             "proof": proof.status,
-            "failed_checks": [asdict(one) for one in proof.failures],
+            "failed_checks": [
+                {"check": one.check, "message": one.message, "remedy": one.remedy} for one in proof.failures
+            ],
             "least_trust": int(proof.least_trust),
         }
