@@ -29,13 +29,15 @@ def load(*, pretends_owners: bool) -> None:
         call, array = library.seccomp_syscall_resolve_name(name.encode()), (_Comparison * len(tests))(*tests)
         _check(library.seccomp_rule_add_array(context, _FAIL_WITH | number, call, len(tests), array))
 
+    # A rule holds for the architectures added so far. 32-bit programs pass a socket's kind in memory, which no filter
+    # can read, so there this rule would refuse every socket, and Wine would not start.
+    answer("socket", errno.EPERM, _VSOCK)
     if os.uname().machine == "x86_64":
         _check(library.seccomp_arch_add(context, library.seccomp_arch_resolve_name(b"x86")))
     for name in _CLOSED:
         answer(name, errno.EPERM)
     for name in _PRETENDED if pretends_owners else ():
         answer(name, 0)
-    answer("socket", errno.EPERM, _VSOCK)
     # By lowering the init's limits, a program could make its own failure look like the platform's.
     answer("prlimit64", errno.EPERM, 1)
     # By starving the init, it could outlast its time limit.
