@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from diva_platform.store import migrations
-from diva_platform.store.models import Base
+from diva_platform.store.models import Base, Run
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
 
@@ -51,6 +51,12 @@ def test_the_home_of_every_release_opens_whole(new_server, archive):
     server = new_server()
     facts = stored_homes.unpack(archive, server.folder)
     stored_homes.check_whole(server.start(), facts)
+
+
+def test_runs_from_before_format_6_name_the_backend_that_ran_them(lived_in):
+    with lived_in.store.read() as session:
+        backends = {run.id: run.backend for run in session.scalars(sa.select(Run))}
+    assert (backends[lived_in.facts["call"]], backends[lived_in.facts["queued"]]) == ("process", None)
 
 
 @pytest.fixture
