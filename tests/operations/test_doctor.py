@@ -29,7 +29,9 @@ def test_a_sound_machine_passes(tmp_path, bundled_image):
     result = json.loads(run_diva("doctor", "--json", env=env).stdout)
     statuses = {finding["check"]: finding["status"] for finding in result["checks"]}
     assert result["ok"] and statuses["database"] == "warning"
-    assert {statuses[check] for check in {"store", "disk", "engine", "sandbox", "network", "time-limit", *LIMITS}} == {"ok"}
+    assert {statuses[check] for check in {"store", "disk", "engine", "sandbox", "network", "time-limit", *LIMITS}} == {
+        "ok"
+    }
 
 
 def test_limits_that_the_engine_ignores_are_found(engine, bundled_image, tmp_path, monkeypatch):

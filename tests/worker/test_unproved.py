@@ -17,6 +17,7 @@ from diva_platform.settings import Settings
 from diva_platform.store.models import MethodVersion, ProofStatus, Registration, Run, Submission, Worker
 from diva_platform.worker import next_runs, proof, retries
 from diva_platform.worker.proof import Proof
+from tests.divaservices.clients import OUTPUT_FOLDER, document, file
 from tests.fixtures.contest import TEXT, manifest, zip_of
 
 
@@ -114,6 +115,8 @@ def test_every_door_refuses_a_strangers_code_and_changes_nothing(platform):
     pipeline = organizer.post("pipelines", {"manifest": {"name": "wrapped", "steps": steps} | ports})
     entries, task = f"{contest.address}/submissions", {"task": "shout"}
     machine = task | {"vm_user": "ada", "vm_password": "word", "command": "run in.txt out.txt"}
+    # The DIVAServices protocol has doors of its own.
+    old, described = f"{platform.url}/api/v2", document("whisper", [file("page", "text/plain"), OUTPUT_FOLDER], [])
     add_worker(platform, ProofStatus.FAILED, Trust.ORGANIZER)
     before = counts(platform)
 
@@ -125,6 +128,8 @@ def test_every_door_refuses_a_strangers_code_and_changes_nothing(platform):
         (team, entries, {"data": machine, "files": {"vm": ("disk.vmdk", b"x")}}),
         (team, "methods", {"json": {"manifest": manifest("whisper")}}),
         (team, method["url"], {"files": TEXT}),
+        (team, f"{old}/algorithms", {"json": described}),
+        (team, f"{old}/{team.name}/own/1", {"json": {"data": [{"text": "texts/page.txt"}]}}),
         (organizer, entries, {"json": task | {"image": "whisper", "team": team.name}}),
         (organizer, method["url"], {"files": TEXT}),
         (organizer, pipeline["url"], {"files": TEXT}),

@@ -1,5 +1,6 @@
 """Without a cgroup, Apptainer cannot limit memory. This follows what each kind of user then sees."""
 
+import html
 import json
 
 import pytest
@@ -47,7 +48,7 @@ def test_strangers_code_is_refused_or_waits_until_the_limit_holds(
 
     assert failed["check"] == "memory-limit" and "DIVA_APPTAINER_CGROUPS" in failed["remedy"]
     page = requests.get(f"{server.url}/status", headers={"Authorization": f"Bearer {organizer.token}"})
-    assert failed["remedy"] in page.text and failed["remedy"] in server.workers[-1].log.read_text()
+    assert failed["remedy"] in html.unescape(page.text) and failed["remedy"] in server.workers[-1].log.read_text()
     told = team.diva("submit", contest.name, contest.task, image, "--phase", "practice", fails=True).stderr
     assert "cannot run participants' code" in told and "memory" not in told
     assert "DIVA_ALLOW_UNPROVED" in organizer.request("POST", methods[organizer]["url"], files=TEXT).text
