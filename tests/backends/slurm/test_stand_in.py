@@ -65,7 +65,8 @@ def cluster(tmp_path, monkeypatch):
             yield stand_in
 
 
-@pytest.mark.slow
+# It needs no cluster, but starts too many threads and processes to run beside other tests.
+@pytest.mark.rig("slurm")
 def test_a_thousand_runs_in_flight_are_asked_about_together(cluster, monkeypatch):
     monkeypatch.setattr(dispatcher, "POLL_SECONDS", 3)
     monkeypatch.setattr(pool, "OVERDUE_SECONDS", 0)
