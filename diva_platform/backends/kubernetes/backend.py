@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 
 from diva_platform.backends.base import Resources
 from diva_platform.backends.cluster.backend import ClusterBackend, faults
@@ -41,6 +42,7 @@ class KubernetesBackend(ClusterBackend):
         self._starting, self._retrying = threading.Lock(), threading.Lock()
         # Why each pod that could not be created yet was put off, by its name.
         self._put_off: dict[str, str] = {}
+        self._met_owners: set[str] = set()
 
     def check(self) -> None:
         self._registry.check()
@@ -112,8 +114,12 @@ class KubernetesBackend(ClusterBackend):
 
     def cancel_abandoned(self) -> None:
         is_dead, patience = cache(self.owners.is_dead), time.monotonic() + _GONE_SECONDS
+        # A worker sweeps often, and need not read the pods of the living again and again.
+        living = {self.owners.name, *filterfalse(is_dead, self._met_owners)}
+        selector = f"{pods.SITE}={self.owners.site},{pods.OWNER},{pods.OWNER} notin ({','.join(living)})"
         while True:
-            found = (pod["metadata"] for pod in self._api.list(f"{pods.SITE}={self.owners.site}")[0])
+            found = [pod["metadata"] for pod in self._api.list(selector)[0]]
+            self._met_owners = living | {pod["labels"][pods.OWNER] for pod in found}
             if not (left := [pod for pod in found if is_dead(pod["labels"][pods.OWNER])]):
                 return
             is_late = time.monotonic() > patience

@@ -1,6 +1,7 @@
 """A stand-in for the pods of the Kubernetes API. It runs nothing: its user says what becomes of each pod."""
 
 import json
+import re
 import threading
 import time
 from collections import Counter
@@ -119,7 +120,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"0\r\n\r\n")
 
     def _is_selected(self, pod):
-        return tuple(self.query["labelSelector"].split("=")) in pod["metadata"]["labels"].items()
+        labels, selector = pod["metadata"]["labels"], self.query["labelSelector"]
+        wanted, unwanted = re.findall(r"([^,]+)=(\w+)", selector), re.findall(r"([^,]+) notin \((.*?)\)", selector)
+        return labels.items() >= set(wanted) and not any(labels[key] in names.split(",") for key, names in unwanted)
 
     def _stream(self, event):
         line = json.dumps(event).encode() + b"\n"

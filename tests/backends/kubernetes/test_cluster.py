@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -21,6 +22,7 @@ from tests.backends.kubernetes.rig import kubectl, pods, sandboxes
 from tests.backends.programs import code_of, program
 from tests.fixtures.engine import LOGIN, link_to
 from tests.fixtures.server import eventually
+from tests.support import REPOSITORY
 
 pytestmark = pytest.mark.rig("kubernetes")
 
@@ -201,11 +203,18 @@ def test_a_run_that_fits_no_node_says_so_and_can_be_cancelled(make_backend, star
     assert run.future.result().cancelled and not pods(tmp_path)
 
 
-def test_a_sweep_spares_a_living_owner_s_pod(make_backend, start):
-    run = start().started()
-    make_backend().sweep()
-    run.release()
-    assert run.future.result().failure is None
+def test_a_sweep_spares_an_owner_s_pod_until_it_dies(backend, busybox, tmp_path):
+    arguments = "kubernetes", tmp_path, busybox, "sh", "-c", UNTIL_RELEASED
+    with subprocess.Popen([sys.executable, "-m", "tests.backends.programs", *arguments], cwd=REPOSITORY) as worker:
+        try:
+            eventually(lambda: list(tmp_path.rglob("started")))
+            for _ in range(2):
+                backend.sweep()
+            assert ["deletionTimestamp" in pod["metadata"] for pod in pods(tmp_path)] == [False]
+        finally:
+            worker.kill()
+    backend.sweep()
+    assert not pods(tmp_path)
 
 
 def test_the_proof_finds_a_policy_that_does_nothing(make_backend, start):
