@@ -11,7 +11,8 @@ from tests.fixtures.cluster import runs
 from tests.fixtures.contest import SHOUT, TEXT, Contest, add_toy_task, manifest
 from tests.fixtures.server import Server, eventually
 
-pytestmark = [pytest.mark.rig, pytest.mark.live]
+# A pod takes some seconds to start, and the job needs about thirty.
+pytestmark = [pytest.mark.rig, pytest.mark.live, pytest.mark.timeout(900)]
 
 _WORDS = {"practice": {"p1": "ink"}, "test": {"t1": "vellum", "t2": "gloss"}}
 # The first is slow on one item, so that its worker can be killed meanwhile. The second fails on the other item.

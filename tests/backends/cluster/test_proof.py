@@ -13,7 +13,7 @@ from tests.fixtures.server import Server, eventually, run_diva
 pytestmark = [pytest.mark.rig("apptainer"), pytest.mark.live]
 
 _NO_CGROUPS = {"DIVA_APPTAINER_CGROUPS": ""}
-_BOXES = {"truth": ("page.txt", "0,0,9,9,ink"), "prediction": ("page.txt", "0,0,9,9")}
+_BOXES = {"truth": ("page.txt", "0,0,9,9,ink"), "prediction": ("page.txt", "0,0,9,9,1")}
 
 
 def worker_with_proof(server, organizer, proof, **settings):
