@@ -167,3 +167,12 @@ def test_provenance_names_the_backend_that_ran_after_a_switch(platform):
     after = contest.submit(platform.user(), "shout")
     assert (runners(before), runners(after)) == (("stand-in", "stand-in"), ("cluster", "cluster"))
     assert (call("ink"), call("quill")) == ((True, "stand-in"), (False, "cluster"))
+
+
+def test_plain_processes_still_take_their_share_of_the_workers_machine(cluster):
+    _, own = pools.of(cluster.platform.machine)
+    cluster.call(1)
+    [run] = cluster.platform.runs()
+    assert (own.capacity.cpus, own.ticket(run).wanted.cpus) == (1, 8)
+    takes = [cluster.readiness.takes(pool) for pool in pools.of(cluster.platform.machine)]
+    assert [(one.images, one.plain_processes) for one in takes] == [(True, False), (False, True)]

@@ -6,6 +6,7 @@ import pytest
 
 from diva_platform.store.models import Purpose, Run, RunStatus, Score
 from tests.backends.programs import sandboxes
+from tests.backends.slurm.test_cluster import shut_down
 from tests.fixtures.backends import variables_for
 from tests.fixtures.cluster import runs
 from tests.fixtures.contest import SHOUT, TEXT, Contest, add_toy_task, manifest
@@ -127,3 +128,19 @@ def test_a_home_that_leaves_docker_runs_the_images_that_it_has(chosen_backend, o
             False: "docker",
             True: chosen_backend,
         }
+
+
+@pytest.mark.rig("slurm")
+def test_a_call_waits_for_the_controller_and_the_status_says_why(chosen_backend, registry, images, tmp_path):
+    with serving(tmp_path, chosen_backend, registry) as server:
+        organizer = server.user(organizer=True)
+        server.add_worker()
+        method = organizer.register(manifest(images["ada"]))
+        eventually(lambda: organizer.get("status")["workers"][0]["proof"] == "holds")
+        eventually(lambda: not sandboxes(chosen_backend, server.home))
+        with shut_down("slurmctld"):
+            call = organizer.request("POST", method["url"], files=TEXT).json()
+            assert "Slurm" in eventually(lambda: organizer.get("status")["workers"][0]["notice"])
+        assert organizer.until(call, "succeeded", "failed")["error"] is None
+        assert [run.attempt - run.evictions for run in runs(server)] == [1]
+        eventually(lambda: organizer.get("status")["workers"][0]["notice"] is None)
