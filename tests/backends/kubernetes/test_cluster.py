@@ -85,6 +85,7 @@ def test_an_image_has_no_hold_on_the_init(start, make_image, tmp_path):
         f"echo $LD_PRELOAD; cat /etc/ld.so.preload; renice -n 19 -p 1 2>&1 | grep -o 'not permitted'; {UNTIL_RELEASED}"
     )
     run = start(script, image=image).started()
+    eventually(lambda: pods(tmp_path)[0]["status"]["phase"] == "Running")
     # The init's loader would complain of each library that it was told to load.
     assert kubectl("logs", "--container=run", *sandboxes(tmp_path)) == ""
     run.release()
