@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from benchmarks.kubernetes_runs import on_kubernetes
+from benchmarks.clusters import server_on
 from benchmarks.measure import seconds, show
 from benchmarks.servers import Bench, cpu_seconds, peak_megabytes
 from diva_platform.backends.kubernetes.api import Pod
@@ -19,7 +19,7 @@ RUNS, HOLD_SECONDS = 1000, 60
 
 
 def run() -> None:
-    with on_kubernetes("--no-worker") as (server, images), StandInApi(server.folder) as api:
+    with server_on("kubernetes", "--no-worker") as (server, images), StandInApi(server.folder) as api:
         # The stand-in runs nothing, so the proof never ends, and only the organizer's code may start.
         settings = {"KUBECONFIG": str(api.kubeconfig), "DIVA_CLUSTER_RUNS": str(RUNS), "DIVA_ALLOW_UNPROVED": "true"}
         worker = server.add_worker(**settings)

@@ -1,52 +1,24 @@
 """A batch of trivial runs on Kubernetes, against a pod for each through bare `kubectl`. It needs its rig."""
 
-import json
 import os
 import statistics
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
+from benchmarks.clusters import server_on
 from benchmarks.measure import seconds, show
 from benchmarks.servers import Bench
 from diva_platform.backends.kubernetes import isolation
 from tests.backends.kubernetes.rig import kubectl
-from tests.fixtures.backends import ARCHITECTURE, CHOSEN, variables_for
 from tests.fixtures.contest import SHOUT
-from tests.fixtures.engine import LOGIN, Registry, TinyImages, digest_of
-from tests.fixtures.server import Server
+from tests.fixtures.engine import LOGIN
 
 ONLY_WHEN_NAMED = True
 RUNS, ROUNDS = 40, 3
 
 
-class PushedImages(TinyImages):
-    make = TinyImages.push
-
-    def push_base(self, **place: object) -> str:
-        layer = Path(os.environ["TEST_BASE_ARCHIVE"]).read_bytes()
-        rootfs = {"type": "layers", "diff_ids": [digest_of(layer)]}
-        config = {"architecture": ARCHITECTURE, "os": "linux", "config": {}, "rootfs": rootfs}
-        return str(self.push_parts(json.dumps(config).encode(), [layer], **place))
-
-
-@contextmanager
-def on_kubernetes(*flags: str) -> Iterator[tuple[Server, PushedImages]]:
-    if CHOSEN != "kubernetes":
-        raise SystemExit("Run it as: scripts/with-kubernetes python -m benchmarks NAME")
-    with ExitStack() as cleanup:
-        folder = Path(cleanup.enter_context(TemporaryDirectory()))
-        cleanup.callback((registry := Registry(folder)).stop)
-        images = PushedImages(None, registry.start())
-        os.environ["TEST_BASE_IMAGE"] = images.push_base()
-        server = Server(folder, DIVA_REGISTRIES=registry, **variables_for(CHOSEN, folder / "home"))
-        cleanup.callback(server.stop)
-        yield server.start(*flags), images
-
-
 def run() -> None:
-    with on_kubernetes() as (server, images):
+    with server_on("kubernetes") as (server, images):
         platform, folder = Bench(server, images), server.folder
         for_nodes = {"registry": os.environ["DIVA_KUBERNETES_REGISTRY"].split("/")[2], "auth": LOGIN}
         image, bare_image, base = images.push(SHOUT), images.push(SHOUT, **for_nodes), images.push_base(**for_nodes)

@@ -1,44 +1,29 @@
 """A batch of trivial runs on Slurm, against a job for each through bare `sbatch`. It needs scripts/with-slurm."""
 
 import io
-import json
 import os
 import shlex
 import statistics
 import subprocess
 import tarfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
+from benchmarks.clusters import server_on
 from benchmarks.measure import seconds, show
 from benchmarks.servers import Bench
 from tests.backends.slurm.rig import jobs, slurm
-from tests.fixtures.backends import ARCHITECTURE, CHOSEN, variables_for
 from tests.fixtures.contest import SHOUT
-from tests.fixtures.engine import Registry, TinyImages, digest_of
-from tests.fixtures.server import Server
 
 ONLY_WHEN_NAMED = True
 RUNS, ROUNDS = 40, 3
 
 
-class PushedImages(TinyImages):
-    make = TinyImages.push
-
-
 def run() -> None:
-    if CHOSEN != "slurm":
-        raise SystemExit("Run it as: scripts/with-slurm python -m benchmarks slurm_runs")
-    with ExitStack() as cleanup:
-        folder = Path(cleanup.enter_context(TemporaryDirectory()))
-        cleanup.callback((registry := Registry(folder)).stop)
-        images = PushedImages(None, registry.start())
-        os.environ["TEST_BASE_IMAGE"] = _push_base(images)
-        server = Server(folder, DIVA_REGISTRIES=registry, **variables_for("slurm", folder / "home"))
-        cleanup.callback(server.stop)
-        platform, image, root = Bench(server.start(), images), images.push(SHOUT), folder / "root"
+    with server_on("slurm") as (server, images):
+        folder = server.folder
+        platform, image, root = Bench(server, images), images.push(SHOUT), folder / "root"
         for layer in images.parts(SHOUT, files=dict.fromkeys(["dev/", "proc/", "sys/", "var/tmp/"], ""))[1]:
             with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
                 archive.extractall(root, filter="tar")
@@ -57,13 +42,6 @@ def run() -> None:
     show(f"a batch of {RUNS}, with its scoring", batch, "s")
     show("  against sbatch", batch / bare, "times", at_most=1.3)
     show("  jobs that it submitted", statistics.median(submitted))
-
-
-def _push_base(images: TinyImages) -> str:
-    layer = Path(os.environ["TEST_BASE_ARCHIVE"]).read_bytes()
-    rootfs = {"type": "layers", "diff_ids": [digest_of(layer)]}
-    config = {"architecture": ARCHITECTURE, "os": "linux", "config": {}, "rootfs": rootfs}
-    return str(images.push_parts(json.dumps(config).encode(), [layer]))
 
 
 def _by_hand(root: Path, folder: Path) -> None:
