@@ -63,7 +63,8 @@ def overlay(tmp_path, platform_image):
 
 
 @pytest.fixture
-def settings(postgresql, s3):
+def settings(postgresql, s3, tiny_images, chosen_backend):
+    host = urlsplit(os.environ["DIVA_KUBERNETES_REGISTRY"]).netloc
     with ExitStack() as relays:
 
         def for_pods(url, port):
@@ -73,17 +74,19 @@ def settings(postgresql, s3):
         yield {name: os.environ[name] for name in ("DIVA_KUBERNETES_REGISTRY", "DIVA_KUBERNETES_REGISTRY_LOGIN")} | {
             "DIVA_DATABASE_URL": for_pods(postgresql.new_database(), postgresql.port),
             "DIVA_BLOB_URL": for_pods(s3.new_url(), urlsplit(s3.endpoint).port),
-            "DIVA_BASE_IMAGE": os.environ["TEST_BASE_IMAGE"],
+            "DIVA_BASE_IMAGE": tiny_images.push_base(registry=host, auth=LOGIN),
+            # Only a mirror is asked without TLS.
+            "DIVA_REGISTRY_MIRRORS": f"{host}=http://{host}",
+            "DIVA_REGISTRY_LOGINS": f"{host}={':'.join(LOGIN)}",
             "DIVA_KEEP_IMAGES": "false",
             "DIVA_NODE_CPUS": "1",
         }
 
 
 @pytest.fixture
-def deployed(backend, overlay, settings, tmp_path):
-    """The server's address. Its volume starts with the images that are here, since pods cannot reach their sources."""
-    backend.build_bundled("methods", print)
-    shutil.copytree(backend.images.path, tmp_path / "volume" / "pod-images", symlinks=True, copy_function=os.link)
+def deployed(overlay, settings, tmp_path):
+    """The server's address. Its volume starts empty, so it pulls the base image and builds the bundled ones."""
+    (tmp_path / "volume").mkdir()
     volume = {"hostPath": {"path": str(tmp_path / "volume")}, "accessModes": ["ReadWriteMany"]}
     volume |= {"capacity": {"storage": "1Ti"}, "claimRef": {"namespace": NAMESPACE, "name": "diva-runs"}}
     pull_secret = json.loads(kubectl("get", "secret/diva-registry", "--output=json"))
@@ -99,14 +102,14 @@ def deployed(backend, overlay, settings, tmp_path):
         kubectl("apply", "--kustomize", overlay)
         cleanup.callback(in_namespace, "delete", "deployments", "--all", "--cascade=foreground")
         cleanup.callback(lambda: print(in_namespace("logs", "--selector=app.kubernetes.io/name", "--tail=30")))
-        in_namespace("wait", "--for=condition=Available", "--timeout=180s", "deployments", "--all")
+        in_namespace("wait", "--for=condition=Available", "--timeout=480s", "deployments", "--all")
         address = eventually(
             lambda: in_namespace("get", "endpoints/diva-server", "--output=jsonpath={.subsets[0].addresses[0].ip}")
         )
         yield f"http://{address}:8000"
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 def test_the_shipped_platform_carries_out_a_stranger_s_run(deployed, tiny_images, tmp_path):
     token = in_namespace("exec", "deployment/diva-server", "--", "diva", "user", "add", "team").strip()
     team = User(SimpleNamespace(url=deployed), "team", token)
