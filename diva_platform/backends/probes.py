@@ -1,14 +1,16 @@
 """Tries the sandbox's limits in real runs, since a backend may accept some limits that it cannot enforce."""
 
+import math
 import secrets
 import shutil
 import socket
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from diva_platform.backends.base import Backend, Outcome, Program, Resources
+from diva_platform.backends.base import Backend, Outcome, Program, Resources, Workspace
 from diva_platform.backends.cluster.backend import ClusterBackend
 from diva_platform.errors import Failure, PlatformFault
 from diva_platform.findings import Finding, verdict, with_cause
@@ -21,6 +23,7 @@ _RESOURCES = Resources(1, _MEMORY_MB * MEGABYTE)
 _SECONDS = 1
 # gVisor's own threads count too, and with much less it hangs at start.
 _PROCESSES = 128
+_TRY_LATER = "Mend what it waits for. If the cluster is only busy, try later, or see a worker's own proof on /status."
 
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 _ROUTES = "print(*{line.split()[0] for line in open('/proc/net/route').readlines()[1:]} - {'lo'})"
@@ -66,6 +69,10 @@ time.sleep(10)
 """
 
 
+class _NotStarted(PlatformFault):
+    pass
+
+
 def base_image_id(backend: Backend, settings: Settings) -> str | None:
     """A backend without an engine pulls the base image. On an engine, it is there or not."""
     if isinstance(backend, ClusterBackend):
@@ -79,13 +86,15 @@ class Probes:
     # Any image with python3.
     image_id: str
     cancelled: Callable[[], bool] = lambda: False
+    # For how long a probe may wait in a cluster's queue.
+    patience_seconds: float = math.inf
 
     def findings(self, scratch: Path) -> Iterator[Finding]:
         """Of every probe. A fault of the backend is a finding too."""
         try:
             self._pass_a_file(scratch)
         except PlatformFault as fault:
-            yield Finding("sandbox", "failed", with_cause(fault), self.backend.remedies["sandbox"])
+            yield Finding("sandbox", "failed", with_cause(fault), self._remedy(fault, "sandbox"))
             return
         yield Finding("sandbox", "ok", "A container read its input and wrote its output.")
         for check, probe in {
@@ -99,11 +108,14 @@ class Probes:
             try:
                 yield probe(check)
             except PlatformFault as fault:
-                yield Finding(check, "failed", with_cause(fault), self.backend.remedies["fault"])
+                yield Finding(check, "failed", with_cause(fault), self._remedy(fault, "fault"))
 
     def proof(self) -> list[Finding]:
         """Of the limits that must hold for a stranger's code. Raises PlatformFault if one could not be tried."""
         return [probe(check) for check, probe in self._of_the_proof().items()]
+
+    def _remedy(self, fault: PlatformFault, key: str) -> str:
+        return _TRY_LATER if isinstance(fault, _NotStarted) else self.backend.remedies[key]
 
     def _of_the_proof(self) -> dict[str, Callable[[str], Finding]]:
         return {"network": self._network, "memory-limit": self._memory, "time-limit": self._time}
@@ -112,7 +124,7 @@ class Probes:
         (given := scratch / "in.txt").write_text(word := secrets.token_hex())
         with self.backend.workspace("doctor") as workspace:
             paths = workspace.add_file("word", given.name, given), workspace.output_path("out.txt")
-            _printed(workspace.run(self._program(_COPY, *paths), lambda: False))
+            _printed(self._run_in(workspace, self._program(_COPY, *paths)))
             if workspace.collect_file("out.txt").read_text() != word:
                 raise PlatformFault("A container's output did not come back as it was written.")
 
@@ -214,9 +226,19 @@ class Probes:
 
     def _run(self, program: Program) -> Outcome:
         with self.backend.workspace("doctor") as workspace:
-            outcome = workspace.run(program, self.cancelled)
-        if outcome.cancelled:
-            raise PlatformFault("The probe was cancelled.")
+            return self._run_in(workspace, program)
+
+    def _run_in(self, workspace: Workspace, program: Program) -> Outcome:
+        waiting_since, notice = time.monotonic(), None
+
+        def is_cancelled() -> bool:
+            nonlocal waiting_since, notice
+            if not (notice := self.backend.notice()):
+                waiting_since = time.monotonic()
+            return self.cancelled() or time.monotonic() - waiting_since > self.patience_seconds
+
+        if (outcome := workspace.run(program, is_cancelled)).cancelled:
+            raise _NotStarted(f"The probe was given up. {notice or ''}".strip())
         return outcome
 
 

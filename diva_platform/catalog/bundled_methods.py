@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 
+import sqlalchemy as sa
+
 from diva_platform import accounts
 from diva_platform.catalog import pinning, pipelines, registrations, tasks
 from diva_platform.images.model import Image
 from diva_platform.manifests import bundled
 from diva_platform.manifests.model import MethodManifest, PipelineManifest, TaskManifest
-from diva_platform.runs.machine import Machine
+from diva_platform.runs.machine import IS_SANDBOXED, Machine
+from diva_platform.store.database import Store
+from diva_platform.store.models import MethodVersion, PinnedImage
 
 NO_ENGINE = (
     "No Docker engine answers. The bundled methods and evaluators will run as plain processes, "
@@ -46,6 +50,12 @@ def keep_copies(machine: Machine, images: list[Image], say: Callable[[str], None
             with machine.store.write() as session:
                 pinning.record(session, pinned)
         say("The bundled images are in the store.")
+
+
+def newest_in_an_image(store: Store) -> MethodVersion | None:
+    with store.read() as session:
+        versions = sa.select(MethodVersion).join(PinnedImage).where(MethodVersion.bundled, IS_SANDBOXED)
+        return session.scalar(versions.order_by(MethodVersion.id.desc()).limit(1))
 
 
 def _pin(machine: Machine, name: str, say: Callable[[str], None]) -> pinning.Pinned:

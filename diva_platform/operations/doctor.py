@@ -8,22 +8,23 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from diva_evaluators.pairing import first_few
 from diva_platform import clock
 from diva_platform.backends.choices import chosen_backend
 from diva_platform.backends.probes import Probes, base_image_id
-from diva_platform.errors import Conflict
-from diva_platform.findings import Finding, free_space, verdict
+from diva_platform.catalog import bundled_methods
+from diva_platform.errors import Conflict, PlatformFault
+from diva_platform.findings import Finding, free_space, verdict, with_cause
 from diva_platform.operations import damage, logs, referenced_files, status
-from diva_platform.runs.machine import IS_SANDBOXED, Machine
+from diva_platform.runs.machine import Machine
 from diva_platform.settings import Settings
 from diva_platform.store import migrations
 from diva_platform.store.database import Store
-from diva_platform.store.models import MethodVersion, PinnedImage
 
 _STORE = "Check that this user may write DIVA_HOME; for S3, check DIVA_BLOB_URL, the bucket and the AWS_* variables."
+# If one of these checks fails, no probe could start.
+_NEEDED_BY_RUNS = ("engine", "partition", "run-registry")
+_QUEUE_SECONDS = 60
 
 
 def examine(settings: Settings, *, quick: bool = False, backup: Path | None = None) -> Iterator[Finding]:
@@ -124,21 +125,23 @@ def _workers(store: Store) -> Finding:
 def _backend(machine: Machine, *, is_readable: bool) -> Iterator[Finding]:
     settings = machine.store.settings
     yield from (found := list(machine.backend.diagnose()))
-    if found[0].status == "failed":
+    if any(finding.status == "failed" and finding.check in _NEEDED_BY_RUNS for finding in found):
         return
-    image_id = base_image_id(machine.backend, settings) or (_bundled_image(machine) if is_readable else None)
+    try:
+        image_id = base_image_id(machine.backend, settings) or (_bundled_image(machine) if is_readable else None)
+    except PlatformFault as fault:
+        yield Finding("sandbox", "failed", logs.redact(with_cause(fault)), "The limits cannot be tried until then.")
+        return
     if image_id is None:
         remedy = f"Start 'diva serve' once, or run 'docker pull {settings.base_image}'."
         yield Finding("sandbox", "warning", "The limits were not tried: there is no image to try them with.", remedy)
         return
     # A full disk has its own finding, and must not fail the probes too.
     with machine.store.scratch_folder() as folder, closing(chosen_backend(replace(settings, min_free_mb=0))) as backend:
-        for finding in Probes(backend, image_id).findings(folder):
+        for finding in Probes(backend, image_id, patience_seconds=_QUEUE_SECONDS).findings(folder):
             yield replace(finding, message=logs.redact(finding.message))
 
 
 def _bundled_image(machine: Machine) -> str | None:
-    with machine.store.read() as session:
-        bundled = sa.select(MethodVersion).join(PinnedImage).where(MethodVersion.bundled, IS_SANDBOXED)
-        version = session.scalar(bundled.order_by(MethodVersion.id.desc()).limit(1))
+    version = bundled_methods.newest_in_an_image(machine.store)
     return machine.prepare(version)[1] if version else None

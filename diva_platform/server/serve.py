@@ -51,7 +51,9 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
     logs.configure(settings)
     listener = _bind(host, port)
     machine = Machine(store := open_store(settings))
-    images = bundled_methods.register(machine, say)
+    # A build on a cluster may wait for hours, and the versions that the home has will do meanwhile.
+    is_later = machine.backend.is_scheduled and bundled_methods.newest_in_an_image(store) is not None
+    images = None if is_later else bundled_methods.register(machine, say)
     item_reports.fill_in_older_scores(store)
     listener.listen(2048)
     commands = [_gunicorn(settings, listener)]
@@ -65,7 +67,7 @@ def serve(settings: Settings, host: str, port: int, say: Callable[[str], None], 
 
     children = [start(command) for command in commands]
     say(f"Serving at http://{host}:{listener.getsockname()[1]} from {settings.home}")
-    threading.Thread(target=_keep_copies, args=(machine, images, say), daemon=True).start()
+    threading.Thread(target=_keep_bundled_images, args=(machine, images, say), daemon=True).start()
     while not stopping.wait(_WATCH_SECONDS):
         for index, child in enumerate(children):
             if child.poll() is not None and not stopping.wait(1):
@@ -94,12 +96,15 @@ def work(settings: Settings, parent: int | None) -> NoReturn:
     os._exit(0)
 
 
-def _keep_copies(machine: Machine, images: list[Image], say: Callable[[str], None]) -> None:
+def _keep_bundled_images(machine: Machine, images: list[Image] | None, say: Callable[[str], None]) -> None:
+    """Without `images`, it builds and registers them first."""
     # On Linux this lowers the priority of this thread alone, so that the web server starts first.
     if sys.platform == "linux":
         os.nice(19)
     while True:
-        with retries.reporting("Copying the bundled images"):
+        with retries.reporting("Keeping the bundled images"):
+            if images is None:
+                images = bundled_methods.register(machine, say)
             return bundled_methods.keep_copies(machine, images, say)
         time.sleep(_COPY_RETRY_SECONDS)
 

@@ -14,7 +14,7 @@ from diva_platform.backends.cluster.backend import ClusterBackend, faults
 from diva_platform.backends.cluster.workspace import Ending, Sandbox
 from diva_platform.backends.node import apptainer
 from diva_platform.errors import PlatformFault
-from diva_platform.findings import Finding, free_space
+from diva_platform.findings import Finding, free_space, with_cause
 from diva_platform.settings import Settings
 
 _CGROUP = (
@@ -47,7 +47,8 @@ class ApptainerBackend(ClusterBackend):
         if not shutil.which(self.settings.apptainer):
             raise PlatformFault("Apptainer was not found. Put it on PATH, or name it in DIVA_APPTAINER.")
         super().check()
-        self._cgroups()
+        if not all(os.access(parent, os.W_OK) for parent in self._cgroups()):
+            raise PlatformFault("DIVA_APPTAINER_CGROUPS names a cgroup that is absent, or is not this user's.")
         with faults("use DIVA_NODE_SCRATCH"):
             folders.require_free_space(self._local_folder(), self.settings.min_free_mb)
 
@@ -56,7 +57,7 @@ class ApptainerBackend(ClusterBackend):
             self.check()
             version = subprocess.check_output([self.settings.apptainer, "--version"], text=True).strip()
         except PlatformFault as fault:
-            yield Finding("engine", "failed", fault.message, orders.NEEDS)
+            yield Finding("engine", "failed", with_cause(fault), orders.NEEDS)
             return
         yield Finding("engine", "ok", f"Runs use {version}.")
         yield free_space("engine-disk", self._local_folder(), self.settings)

@@ -62,6 +62,10 @@ class ClusterBackend(Backend):
         """A run that asks for more gets this much."""
         return Resources(self.settings.node_cpus or math.inf, int(self.settings.node_memory_gb * GIGABYTE) or 2**62)
 
+    def longest_run_seconds(self) -> float:
+        """Likewise. It is asked after `largest_node`."""
+        return math.inf
+
     def toolkit(self, say: Callable[[str], None] = lambda _: None) -> Toolkit:
         with self._making_toolkit, faults("prepare the base image"):
             if self._toolkit is None or not self._toolkit.root.exists():
@@ -134,7 +138,9 @@ class ClusterBackend(Backend):
             raise PlatformFault(f"The backend {self.name} has no KVM. Unset DIVA_VM_KVM, and send the machine again.")
         with faults("carry out the run"):
             folders.require_free_space(self.owners.folder, self.settings.min_free_mb)
-            program = replace(program, resources=program.resources.capped(self.largest_node()))
+            resources = program.resources.capped(self.largest_node())
+            seconds = min(program.timeout_seconds, self.longest_run_seconds())
+            program = replace(program, resources=resources, timeout_seconds=seconds)
             image, reserve = self._converted(program.image_id), int(self.settings.min_free_mb * MEGABYTE)
             sandbox = workspace.sandbox(program, image, reserve, has_own_cgroup=self.has_own_cgroups)
             return workspace.outcome(program, self.carry_out(sandbox, cancelled))

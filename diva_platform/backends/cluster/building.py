@@ -66,10 +66,23 @@ def built(
             proxies = {f"{scheme}_proxy": address for scheme, address in getproxies_environment().items()}
             program = replace(program, is_trusted=True, env=proxies | {"APT_CONFIG": apt_settings})
         say(f"Building the bundled image '{name}'.")
-        if (outcome := workspace.run(program, lambda: False)).failure:
+        if (outcome := workspace.run(program, _telling_why_it_waits(backend, say))).failure:
             said = outcome.log.decode(errors="replace").splitlines()[-15:]
             raise PlatformFault(f"The image '{name}' could not be built: {outcome.failure.message}", said)
         yield _with_layer(store, parent.stored, workspace.collect_file("layer.tar"), env)
+
+
+def _telling_why_it_waits(backend: Backend, say: Say) -> Callable[[], bool]:
+    """Never cancels."""
+    told: set[str] = set()
+
+    def is_cancelled() -> bool:
+        if (notice := backend.notice()) and notice not in told:
+            told.add(notice)
+            say(f"The build waits. {notice}")
+        return False
+
+    return is_cancelled
 
 
 def read_dockerfile(text: str) -> tuple[list[tuple[str, str, Any]], dict[str, str]]:

@@ -33,10 +33,15 @@ class Owners:
     def folder(self) -> Path:
         """This owner's own. Ask for it before putting anything on the cluster."""
         with self._opening:
-            if self._folder is None:
+            # A cluster's scratch space may be purged at any time.
+            if self._folder is None or not (self._folder / "lock").exists():
+                self._held.close()
+                site = self.site
                 self._path.mkdir(0o700, parents=True, exist_ok=True)
-                with locks.locked(self._turn):
-                    (folder := self._path / self.name).mkdir(0o700)
+                with locks.locked(self._turn) as file:
+                    if not file.read():
+                        file.write(site)
+                    (folder := self._path / self.name).mkdir(0o700, exist_ok=True)
                     self._held.enter_context(locks.locked(folder / "lock"))
                 self._folder = folder
             return self._folder

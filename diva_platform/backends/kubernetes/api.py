@@ -32,8 +32,10 @@ class NotNow(PlatformFault):
 
 class Refused(PlatformFault):
     def __init__(self, status: dict[str, Any]) -> None:
-        super().__init__(f"Kubernetes refused: {str(status.get('message'))[:500]}")
         self.reason = status.get("reason")
+        super().__init__(f"Kubernetes refused the request ({self.reason or status.get('code')}).")
+        # Its words name accounts and namespaces, so they are only for the operator.
+        self.__cause__ = OSError(str(status.get("message"))[:500])
 
 
 @dataclass(frozen=True)

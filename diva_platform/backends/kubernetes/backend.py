@@ -53,7 +53,7 @@ class KubernetesBackend(ClusterBackend):
         if not (watcher := self._watcher):
             return None
         if trouble := watcher.trouble:
-            return trouble.message
+            return with_cause(trouble)
         return next(iter(self._put_off.copy().values()), None) or diagnosis.why_pending(watcher.states())
 
     def known_address(self) -> tuple[str, int]:

@@ -30,7 +30,9 @@ def why_pending(states: Sequence[State]) -> str | None:
     if reasons := [state.unschedulable for state in states if state.unschedulable]:
         # The rest is about preempting other pods.
         reason = reasons[0].partition(" preemption:")[0]
-        return f"No node has room for {len(reasons)} of the runs: {reason} If none ever has: {_NODE_SIZE}"
+        if "Insufficient" in reason:
+            return f"No node has room for {len(reasons)} of the runs: {reason} If none ever has: {_NODE_SIZE}"
+        return f"No node takes {len(reasons)} of the runs: {reason}"
     long_ago = datetime.now(UTC) - _USUAL_START
     if any(state.starting_since and state.starting_since < long_ago for state in states):
         return f"A node is slow to pull an image or to mount the claim. {_EVENTS}"

@@ -5,7 +5,10 @@ import tarfile
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
 
+from diva_platform import root_folders
 from diva_platform.backends.cluster.image_folder import Converted
 from diva_platform.backends.kubernetes.pods import OWN_FOLDER
 from diva_platform.errors import DivaError, PlatformFault
@@ -16,6 +19,8 @@ from diva_platform.images.registries import Denied
 from diva_platform.settings import Settings
 
 _PLATFORM_KEYS = ("architecture", "os", "variant")
+# A link of the image's at one of these could lead a mount over the init's files, so they are made plain folders.
+_MOUNT_POINTS = (OWN_FOLDER.name, f"{OWN_FOLDER.name}/python", "diva", "diva/input", "diva/output")
 
 
 class Registry:
@@ -74,7 +79,7 @@ def _parts(image: Converted) -> tuple[Part, list[Part]]:
     The init gives the program its ENV, USER and WORKDIR. The runtime would apply LD_PRELOAD to the init too, and put
     each VOLUME where no limit counts it.
     """
-    stored, last = image.stored, Part.of("layer.v1.tar", _mount_points())
+    stored, last = image.stored, Part.of("layer.v1.tar", _folders(image))
     own = stored.blobs.read_json(stored.contents.config)
     diff_ids = [*(layer["diff_id"] for layer in stored.contents.layers), last.digest]
     config = {key: own[key] for key in _PLATFORM_KEYS if key in own}
@@ -82,11 +87,26 @@ def _parts(image: Converted) -> tuple[Part, list[Part]]:
     return Part.of("config.v1+json", json.dumps(config).encode()), [*pushing.layers_of(stored), last]
 
 
-def _mount_points() -> bytes:
-    """A layer of plain folders. A link of the image's at one of them could lead a mount over the init's files."""
+def _folders(image: Converted) -> bytes:
+    """A layer with the WORKDIR and VOLUMEs that the image lacks, which its USER might not be allowed to make."""
+    modes: dict[str, int] = {}
+    for name, mode in [(image.survey.workdir, 0o755), *((volume, 0o777) for volume in image.survey.volumes)]:
+        for number, missing in enumerate(_missing(image.root, name)):
+            modes[missing] = max(modes.get(missing, 0), 0o755 if number else mode)
     headers = []
-    for name in (OWN_FOLDER.name, f"{OWN_FOLDER.name}/python", "diva", "diva/input", "diva/output"):
+    for name, mode in sorted((modes | dict.fromkeys(_MOUNT_POINTS, 0o755)).items()):
         folder = tarfile.TarInfo(name)
-        folder.type, folder.mode = tarfile.DIRTYPE, 0o755
+        folder.type, folder.mode = tarfile.DIRTYPE, mode
         headers.append(folder.tobuf())
     return b"".join(headers) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _missing(root: Path, name: str) -> list[str]:
+    """The folder, and then those above it. A name that no layer could hold is left for the init to report."""
+    with suppress(OSError, ValueError):
+        path = root_folders.resolve(root, name)
+        if "/.wh." not in name and all(len(part.encode()) < 256 for part in path.parts):
+            missing = takewhile(lambda one: not one.exists(), (path, *path.parents))
+            if (found := list(missing)) and found[-1].parent.is_dir():
+                return [str(one.relative_to(root)) for one in found]
+    return []

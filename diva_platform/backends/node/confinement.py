@@ -4,6 +4,7 @@ Apptainer's container is the toolkit, and the image is only a folder in it. So n
 /.singularity.d, nor the init's loader, which obeys /etc/ld.so.preload, ever meets a stranger's file.
 """
 
+import errno
 import os
 import re
 import resource
@@ -17,6 +18,7 @@ from diva_platform.backends.node.exchange import Task
 RUN, IMAGE, LOCAL, ROOT = (Path("/diva", name) for name in ("run", "image", "local", "root"))
 WRITTEN = LOCAL / "writable" / "upper"
 _DAC_OVERRIDE = 1
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
 # Before this, the limit on processes counted all of the user's, in every sandbox.
 _COUNTS_BY_NAMESPACE = (5, 14)
 
@@ -28,7 +30,7 @@ def mount_root() -> None:
 
 
 def furnish_root(task: Task) -> None:
-    """An OSError here stems from the image."""
+    """A NotADirectoryError or FileExistsError stems from the image."""
     for name in ("/dev", "/proc"):
         linux.mount(name, _folder(name), linux.BIND | linux.RECURSIVE)
     for name in (*task["volumes"], "/tmp"):
@@ -60,9 +62,13 @@ def enter(task: Task) -> None:
 
 
 def _folder(name: str) -> Path:
-    if (folder := root_folders.resolve(ROOT, name)).exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{name} is not a directory")
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        (folder := root_folders.resolve(ROOT, name)).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno in _OF_THE_DISK:
+            raise
+        cause = "not a directory" if isinstance(error, FileExistsError) else str(error.strerror).lower()
+        raise NotADirectoryError(f"{name[:200]}: {cause}") from None
     return folder
 
 

@@ -108,6 +108,9 @@ def main(folder: str, executable: str, scratch: str, patience_seconds: str) -> N
     if not shutil.which(executable):
         sys.exit(f"This node has no {executable}. Name Apptainer's program in DIVA_APPTAINER.")
     # A job that was killed could not clean up, and no worker can reach a node's own disk.
-    apptainer.local_scratch(scratch).sweep()
+    try:
+        apptainer.local_scratch(scratch).sweep()
+    except OSError as error:
+        sys.exit(f"This node cannot use DIVA_NODE_SCRATCH: {error}")
     job.work()
     sys.exit(job.trouble)

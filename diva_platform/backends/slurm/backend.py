@@ -18,7 +18,7 @@ from diva_platform.backends.slurm.dispatcher import Dispatcher
 from diva_platform.backends.slurm.replies import NodeKind
 from diva_platform.backends.slurm.shapes import Shape
 from diva_platform.errors import PlatformFault
-from diva_platform.findings import Finding, free_space
+from diva_platform.findings import Finding, free_space, with_cause
 from diva_platform.settings import Settings
 
 # A job ends when its worker has been silent for this long.
@@ -59,11 +59,12 @@ class SlurmBackend(ClusterBackend):
     def diagnose(self) -> Iterator[Finding]:
         try:
             self.check()
-            config, kinds = self._slurm.configuration(), self._slurm.node_kinds()
+            config, kinds = self._slurm.configuration(), self._node_kinds()
         except PlatformFault as fault:
-            yield Finding("engine", "failed", fault.message, diagnosis.REACH)
+            yield Finding("engine", "failed", with_cause(fault), diagnosis.REACH)
             return
         yield from diagnosis.findings(config, kinds)
+        yield from diagnosis.of_job_time(self.longest_run_seconds(), self.settings.max_timeout_seconds)
         yield free_space("engine-disk", self.settings.shared, self.settings)
 
     def largest_node(self) -> Resources:
@@ -74,6 +75,9 @@ class SlurmBackend(ClusterBackend):
                 self._node_kinds()
         allowed = super().largest_node()
         return allowed.capped(shapes.largest(kinds)) if (kinds := self._kinds) else allowed
+
+    def longest_run_seconds(self) -> float:
+        return shapes.longest_run_seconds(self._kinds, flags.read(self.settings.slurm_flags).max_minutes)
 
     def carry_out(self, sandbox: Sandbox, cancelled: Callable[[], bool]) -> Ending:
         order = orders.order_of(sandbox, self.toolkit(), self.settings)

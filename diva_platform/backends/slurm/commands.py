@@ -121,4 +121,4 @@ def _call(*command: str, script: str = "") -> str:
             raise Busy(message) from OSError(said)
     if _AWAY.search(said):
         raise Away from OSError(said)
-    raise PlatformFault(f"Slurm's {command[0]} failed: {said.rstrip('.')}.")
+    raise PlatformFault(f"Slurm's {command[0]} failed.") from OSError(said)

@@ -6,11 +6,11 @@ from diva_platform.backends.cluster import orders
 from diva_platform.backends.slurm.replies import NodeKind
 from diva_platform.findings import Finding
 
-REACH = "Start the platform as a user who may submit jobs, where 'sinfo' and 'sbatch' work, and check DIVA_SLURM_FLAGS."
+REACH = "Start the platform where 'sinfo' and 'sbatch' work, as a user who may write to DIVA_SHARED_DIR."
 _CGROUP = "Ask the cluster's administrator for TaskPlugin=task/cgroup in slurm.conf, and {} in cgroup.conf."
 _NODES = f"Each node must see DIVA_SHARED_DIR at the same path. {orders.NEEDS}"
 REMEDIES: Mapping[str, str] = {
-    "sandbox": _NODES,
+    "sandbox": f"If sbatch failed, check DIVA_SLURM_PARTITION, _ACCOUNT and _FLAGS. If a job did: {_NODES}",
     "network": "Have the nodes allow network namespaces: see user.max_net_namespaces, and apptainer.conf.",
     "memory-limit": _CGROUP.format("ConstrainRAMSpace=yes and ConstrainSwapSpace=yes")
     + " SelectTypeParameters must count memory, as CR_Core_Memory does.",
@@ -41,3 +41,10 @@ def findings(config: Mapping[str, str], kinds: Sequence[NodeKind]) -> Iterator[F
     if "GANG" in config.get("PreemptMode", ""):
         message = "Slurm may suspend jobs by turns, and a suspended run starts again from its beginning."
         yield Finding("slurm-preemption", "warning", message, "Choose a partition whose jobs are not suspended.")
+
+
+def of_job_time(longest_seconds: float, allowed_seconds: float) -> Iterator[Finding]:
+    if longest_seconds < allowed_seconds:
+        message = f"Slurm's jobs leave a run at most {longest_seconds:,.0f} s, whatever its task allows."
+        remedy = f"Choose a partition with longer jobs, or set DIVA_MAX_TIMEOUT_SECONDS to {longest_seconds:.0f}."
+        yield Finding("slurm-time", "warning", message, remedy)

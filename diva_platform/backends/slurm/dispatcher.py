@@ -17,6 +17,7 @@ from diva_platform.backends.slurm.pool import Pool
 from diva_platform.backends.slurm.replies import ListedJob
 from diva_platform.backends.slurm.shapes import Shape
 from diva_platform.errors import PlatformFault
+from diva_platform.findings import with_cause
 
 POLL_SECONDS = 3
 _EXCHANGE_SECONDS = 0.02
@@ -88,9 +89,9 @@ class Dispatcher:
                 step()
             except Exception as error:
                 is_known = isinstance(error, PlatformFault)
-                trouble = str(error) if is_known else "The worker cannot reach its Slurm jobs. Its log says why."
+                trouble = with_cause(error) if is_known else "The worker cannot reach its Slurm jobs. Its log says why."
                 if trouble != self._troubles[name]:
-                    _log.warning("%s %s", trouble, error.__cause__ or "", exc_info=not is_known)
+                    _log.warning("%s", trouble, exc_info=not is_known)
             self._troubles[name] = trouble
             self._closing.wait(POLL_SECONDS if trouble else _QUIET_SECONDS if self._pool.is_quiet() else pause_seconds)
 
@@ -140,7 +141,7 @@ class Dispatcher:
                     self._pool.forget(job)
                 if isinstance(fault, Busy):
                     raise
-                self._pool.refuse(shape, fault.message)
+                self._pool.refuse(shape, fault.message, str(fault.__cause__ or ""))
             self._refused.add(shape)
 
     def _is_mine(self, job: ListedJob) -> bool:

@@ -90,8 +90,6 @@ class Pool:
         self._waiting: defaultdict[Shape, deque[Run]] = defaultdict(deque)
         self._false_starts: Counter[Shape] = Counter()
         self._beat_at = self._news_at = float("-inf")
-        for name in (JOBS, REPORTS):
-            (folder / name).mkdir(exist_ok=True)
 
     def is_empty(self) -> bool:
         return not self._jobs and not any(self._waiting.values())
@@ -154,6 +152,8 @@ class Pool:
 
     def add_job(self, shape: Shape, minutes: int) -> Job:
         """Call it before `sbatch`, whose answer may be lost."""
+        for name in (JOBS, REPORTS):
+            (self._folder / name).mkdir(exist_ok=True)
         (folder := self._folder / JOBS / secrets.token_hex(4)).mkdir()
         job = self._jobs[folder.name] = Job(folder, shape, 60 * (minutes - shape.minutes), self._clock())
         return job

@@ -34,8 +34,17 @@ class Shape:
         """For a job that some node can hold. Too little memory fails a run, while too few CPUs only slow it."""
         sizes = ((min(self.memory_mb, kind.memory_mb), min(self.cpus, kind.cpus)) for kind in kinds)
         memory_mb, cpus = max(sizes, default=(self.memory_mb, self.cpus))
-        limits = [self.minutes + _SHARING_MINUTES, max_minutes, *(kind.max_minutes for kind in kinds)]
-        return Shape(cpus, memory_mb, min(filter(None, limits)))
+        return Shape(cpus, memory_mb, min([self.minutes + _SHARING_MINUTES, *_time_limits(kinds, max_minutes)]))
+
+
+def longest_run_seconds(kinds: Sequence[NodeKind], max_minutes: int | None) -> float:
+    """A longer run would lose its job, and be tried again in vain."""
+    minutes = min(_time_limits(kinds, max_minutes), default=math.inf)
+    return 60 * max(minutes - _OWN_MINUTES, minutes / 2)
+
+
+def _time_limits(kinds: Sequence[NodeKind], max_minutes: int | None) -> list[int]:
+    return [minutes for minutes in (max_minutes, *(kind.max_minutes for kind in kinds)) if minutes]
 
 
 def largest(kinds: Sequence[NodeKind]) -> Resources:

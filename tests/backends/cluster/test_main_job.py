@@ -144,3 +144,20 @@ def test_a_call_waits_for_the_controller_and_the_status_says_why(chosen_backend,
         assert organizer.until(call, "succeeded", "failed")["error"] is None
         assert [run.attempt - run.evictions for run in runs(server)] == [1]
         eventually(lambda: organizer.get("status")["workers"][0]["notice"] is None)
+
+
+@pytest.mark.rig("slurm")
+def test_a_server_starts_while_its_bundled_images_wait_for_the_cluster(chosen_backend, registry, tmp_path):
+    with serving(tmp_path, chosen_backend, registry) as server:
+        tasks = server.user(organizer=True).get("tasks")["total"]
+    (tmp_path / "home" / "images").unlink()
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "home" / "images").symlink_to(tmp_path / "empty")
+    server = Server(tmp_path, **variables_for(chosen_backend, tmp_path / "home"))
+    with shut_down("slurmctld"):
+        try:
+            organizer = server.start().user(organizer=True)
+            assert organizer.get("tasks")["total"] == tasks > 0
+            eventually(lambda: "Slurm" in str(organizer.get("status")["workers"]), 120)
+        finally:
+            server.stop()

@@ -50,6 +50,7 @@ WORK = '#!/bin/sh\nset -e; touch $HOME/a /tmp/b "$1.c"; cp "$1" "$2"; echo $(id 
         ({"files": {"go": WORK}, "user": "app"}, "/go", "1000 / /diva/home"),
         ({"files": {"go": WORK}, "user": "4321:4321"}, "/go", "4321 / /diva/home"),
         ({"files": {"go": WORK, "tmp/": ("", 0o755)}, "user": "app"}, "/go", "1000 / /diva/home"),
+        ({"files": {"go": WORK}, "user": "app", "workdir": "/work/new"}, "/go", "1000 /work/new /diva/home"),
         ({"files": {"root/run": WORK}}, "/root/run", "0 / /root"),
         ({"files": {"work/run": WORK}, "workdir": "/work"}, "./run", "0 /work /root"),
         ({"files": {"work/true": WORK}, "workdir": "/work"}, "true", "0 /work /root"),
@@ -64,6 +65,11 @@ def test_ordinary_images_simply_work(workspace, make_image, blob, image, command
     outcome = workspace.run(program(make_image(**image), command, *words), lambda: False)
     assert (outcome.failure, outcome.log.decode().strip()) == (None, said)
     assert workspace.collect_file("out.txt").read_text() == "page"
+
+
+def test_a_volume_that_the_image_lacks_is_open_to_its_user(shell, make_image):
+    image = make_image(user="app", volumes=["/data", "/var/cache/models"])
+    assert shell("touch /data/a /var/cache/models/b", image=image).failure is None
 
 
 def test_an_image_needs_no_shell(workspace, make_image, tiny_images, blob):

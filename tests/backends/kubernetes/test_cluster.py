@@ -259,5 +259,6 @@ def test_the_role_allows_only_what_runs_need(start, tmp_path):
             ({"containers": [container | {"envFrom": [{"secretRef": {"name": "absent"}}]}]}, "Secret"),
             ({"containers": [container | {"securityContext": {}}]}, "no privilege"),
         ]:
-            with pytest.raises(PlatformFault, match=words):
+            with pytest.raises(PlatformFault) as refusal:
                 api.create({"metadata": {"name": "refused"}, "spec": spec | change | {"nodeName": "absent"}})
+            assert words in str(refusal.value.__cause__) and words not in refusal.value.message

@@ -110,6 +110,20 @@ def test_time_in_the_queue_is_not_the_methods(start, backend):
     eventually(lambda: backend.notice() is None)
 
 
+def test_the_doctor_s_probes_give_up_on_a_queue_that_stands_still(backend, tmp_path):
+    probes = Probes(backend, base_image_id(backend, backend.settings), patience_seconds=1)
+    with partition("DOWN"):
+        [finding] = probes.findings(tmp_path)
+    assert finding.status == "failed" and "PartitionDown" in finding.message and "try later" in finding.remedy
+
+
+def test_a_run_gets_no_more_time_than_a_job_can_hold(start, make_backend):
+    short = make_backend(slurm_flags="--time=1")
+    assert "at most 30 s" in {one.check: one.message for one in short.diagnose()}["slurm-time"]
+    outcome = start("sleep 400", on=short, timeout_seconds=150).result()
+    assert code_of(outcome) == "timeout" and "30" in outcome.failure.message
+
+
 def test_runs_wait_for_a_partition_that_takes_no_jobs(start, backend):
     with partition("DRAIN"):
         run = start()

@@ -103,13 +103,14 @@ def test_a_run_waits_out_a_passing_refusal(cluster, said, words):
     eventually(lambda: cluster.dispatcher.notice() is None)
 
 
-def test_a_lasting_refusal_is_a_fault_in_slurms_words(cluster):
+def test_a_lasting_refusal_is_a_fault_with_slurms_words_as_its_cause(cluster):
     said = (
         "QOSMaxWallDurationPerJobLimit\nJob violates accounting/QOS policy (job submit limit, user's size and/or time"
     )
     (cluster.folder / "refusal").write_text(said)
-    with pytest.raises(PlatformFault, match="QOSMaxWallDurationPerJobLimit"):
+    with pytest.raises(PlatformFault, match="sbatch failed") as raised:
         cluster.start().result()
+    assert "QOSMaxWallDurationPerJobLimit" in str(raised.value.__cause__)
 
 
 def test_closing_fails_the_runs_and_cancels_the_jobs(cluster):
