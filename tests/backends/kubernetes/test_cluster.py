@@ -222,8 +222,7 @@ def test_the_proof_finds_a_policy_that_does_nothing(make_backend, start):
     """The rig's network plugin enforces none."""
     kubectl("label", "--overwrite", "namespace/diva", "pod-security.kubernetes.io/enforce=baseline")
     try:
-        with pytest.raises(PlatformFault, match="NET_ADMIN"):
-            start().future.result()
+        assert "NET_ADMIN" in str(start().future.exception().__cause__)
         backend = make_backend(kubernetes_policy_only=True)
         findings = Probes(backend, backend.toolkit().image.id).proof()
     finally:
