@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from diva_platform.errors import PlatformFault
+from diva_platform.findings import with_cause
 from diva_platform.store.database import OUTAGES
 
 # The pauses between tries are 1, 2, 4 ... 30 seconds, so these outlast ten minutes' outage.
@@ -23,9 +24,8 @@ def pause_seconds(faults: int) -> float:
 
 def report(subject: object, error: Exception) -> str:
     """Log a fault, and return what users may be told of it."""
-    cause = f" ({error.__cause__})" if isinstance(error, PlatformFault) and error.__cause__ else ""
     # A database error's own text quotes the statement's values.
-    text = f"{getattr(error, 'orig', error)}{cause}"
+    text = with_cause(error) if isinstance(error, PlatformFault) else str(getattr(error, "orig", error))
     _log.warning("%s met a fault: %s", subject, text, exc_info=None if isinstance(error, OUTAGES) else error)
     return str(error) if isinstance(error, PlatformFault) else "The worker's log has the cause."
 

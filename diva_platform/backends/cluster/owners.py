@@ -2,7 +2,8 @@
 
 import secrets
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -23,11 +24,8 @@ class Owners:
     @cached_property
     def site(self) -> str:
         """The same for all owners in this folder, and different for every other platform on the cluster."""
-        self._path.mkdir(0o700, parents=True, exist_ok=True)
-        with locks.locked(self._turn) as file:
-            if not (site := file.read()):
-                file.write(site := secrets.token_hex(5))
-        return site
+        with self._turn_to_write(secrets.token_hex(5)) as site:
+            return site
 
     @property
     def folder(self) -> Path:
@@ -36,11 +34,7 @@ class Owners:
             # A cluster's scratch space may be purged at any time.
             if self._folder is None or not (self._folder / "lock").exists():
                 self._held.close()
-                site = self.site
-                self._path.mkdir(0o700, parents=True, exist_ok=True)
-                with locks.locked(self._turn) as file:
-                    if not file.read():
-                        file.write(site)
+                with self._turn_to_write(self.site):
                     (folder := self._path / self.name).mkdir(0o700, exist_ok=True)
                     self._held.enter_context(locks.locked(folder / "lock"))
                 self._folder = folder
@@ -60,6 +54,15 @@ class Owners:
             if self._folder:
                 remove(self._folder)
             self._folder = None
+
+    @contextmanager
+    def _turn_to_write(self, new_site: str) -> Iterator[str]:
+        """Yields the site's name, which is `new_site` if the folder had none."""
+        self._path.mkdir(0o700, parents=True, exist_ok=True)
+        with locks.locked(self._turn) as file:
+            if not (site := file.read()):
+                file.write(site := new_site)
+            yield site
 
 
 def remove(folder: Path) -> None:
