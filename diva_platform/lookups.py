@@ -5,12 +5,14 @@ import sqlalchemy as sa
 from diva_platform import accounts, datasets, policy
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import methods
-from diva_platform.competitions import item_results, submissions
+from diva_platform.competitions import item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     UNFINISHED,
+    Competition,
+    DatasetVersion,
     Item,
     ItemResult,
     Json,
@@ -70,12 +72,40 @@ def listed_runs(session: Session, who: Viewer, wanted: Json) -> sa.Select[Run]:
     return query
 
 
+def visible_dataset(session: Session, who: Viewer, name: str, version: int | None = None) -> DatasetVersion:
+    return datasets.get(session, name, version, among=policy.visible_datasets(who))
+
+
+def own_dataset(session: Session, who: Viewer, name: str, act: str) -> DatasetVersion:
+    policy.require_account(who)
+    if not policy.owns_dataset(session, who, dataset := visible_dataset(session, who, name)):
+        raise Forbidden(f"Only the owner of the dataset {name} may {act}.")
+    return dataset
+
+
 def visible_split(session: Session, who: Viewer, name: str, version: int | None, split: str) -> Split:
-    found = datasets.split_of(datasets.get(session, name, version), split)
-    if not policy.sees_item_names(who, found):
+    found = datasets.split_of(visible_dataset(session, who, name, version), split)
+    if not policy.sees_item_names(session, who, found):
         raise Forbidden(f"The split {split} is hidden.")
     policy.require_dataset_access(session, who, found.dataset)
     return found
+
+
+def visible_competition(session: Session, who: Viewer, name: str) -> Competition:
+    if not policy.sees_competition(who, competition := phases.get_competition(session, name)):
+        raise phases.not_found(name)
+    return competition
+
+
+def organized_competition(session: Session, who: Viewer, name: str, act: str) -> Competition:
+    policy.require_account(who)
+    policy.require_organizer_of(who, competition := visible_competition(session, who, name), act)
+    return competition
+
+
+def organized_submission(session: Session, who: Viewer, competition: str, submission_id: str, act: str) -> Submission:
+    organized_competition(session, who, competition, act)
+    return visible_submission(session, who, competition, submission_id)
 
 
 def visible_submission(session: Session, who: Viewer, competition: str, submission_id: str) -> Submission:

@@ -98,6 +98,7 @@ class Settings:
     max_image_gb: float = _setting(50.0, "The largest image, image archive and virtual machine.")
     max_images_gb_per_account: float = _setting(250.0, "The most that one account's images may take together.")
     max_entry_storage_gb: float = _setting(50.0, "The most for one account's result files, programs and trials.")
+    max_host_storage_gb: float = _setting(100.0, "The most that one host's datasets may take together.")
     max_trials_per_hour: int = _setting(
         100, "The most entries and trials that use no quota, for an account in an hour."
     )

@@ -10,11 +10,20 @@ import sqlalchemy as sa
 from diva_platform.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from diva_platform.store import audit
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, LoginSession, Token
+from diva_platform.store.models import Account, CompetitionOrganizer, LoginSession, Team, Teammate, Token
 
 # This account owns the bundled methods and every evaluator. It has no token.
 BUNDLED = "diva"
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+# Every request asks for these, so the query is built once. A competition that is organized comes with no team.
+_ROLES: sa.CompoundSelect[int, int | None] = sa.union_all(
+    sa.select(Team.competition_id, Team.account_id)
+    .join(Teammate)
+    .where(Teammate.account_id == sa.bindparam("id"), Teammate.joined),
+    sa.select(CompetitionOrganizer.competition_id, sa.null()).where(
+        CompetitionOrganizer.account_id == sa.bindparam("id")
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -23,11 +32,27 @@ class Viewer:
 
     id: int | None
     name: str
+    # It organizes every competition, and is trusted with the whole server.
     organizer: bool = False
+    host: bool = False
+    # The ids of the competitions that it owns, or that name it among their organizers.
+    competitions: frozenset[int] = frozenset()
+    # The teams of others that it has joined, each as the ids of the competition and of the team's account.
+    teams: frozenset[tuple[int, int]] = frozenset()
 
     @classmethod
-    def of(cls, account: Account) -> "Viewer":
-        return cls(account.id, account.name, account.organizer)
+    def of(cls, session: Session, account: Account) -> "Viewer":
+        roles = session.connection().execute(_ROLES, {"id": account.id}).all()
+        organized = frozenset(competition for competition, team in roles if team is None)
+        teams = frozenset((competition, team) for competition, team in roles if team is not None)
+        return cls(account.id, account.name, account.organizer, account.host, organized, teams)
+
+    def organizes(self, competition_id: int) -> bool:
+        return self.organizer or competition_id in self.competitions
+
+    def team_in(self, competition_id: int) -> int | None:
+        """Returns the id of the account that stands for its team, which is its own unless it has joined another's."""
+        return dict(self.teams).get(competition_id, self.id)
 
 
 ANONYMOUS = Viewer(None, "(anonymous)")
@@ -36,7 +61,13 @@ OPERATOR = Viewer(None, "(operator)", organizer=True)
 
 
 def add(
-    session: Session, actor: Viewer, name: str, *, organizer: bool = False, password_hash: str | None = None
+    session: Session,
+    actor: Viewer,
+    name: str,
+    *,
+    organizer: bool = False,
+    host: bool = False,
+    password_hash: str | None = None,
 ) -> Account:
     if not _NAME.fullmatch(name):
         raise Invalid(
@@ -45,11 +76,17 @@ def add(
         )
     if name == BUNDLED or find(session, name):
         raise Conflict(f"The name {name!r} is taken. Choose another.")
-    account = Account(name=name, organizer=organizer, password_hash=password_hash)
+    account = Account(name=name, organizer=organizer, host=host, password_hash=password_hash)
     session.add(account)
     session.flush()
-    audit.record(session, actor, "add-account", name, organizer=organizer)
+    audit.record(session, actor, "add-account", name, organizer=organizer, host=host)
     return account
+
+
+def set_host(session: Session, actor: Viewer, account: Account, *, host: bool) -> None:
+    """An account that is no longer a host adds nothing more, but goes on organizing its competitions."""
+    account.host = host
+    audit.record(session, actor, "set-host", account.name, host=host)
 
 
 def find(session: Session, name: str) -> Account | None:
@@ -102,7 +139,7 @@ def authenticate(session: Session, token: str) -> Viewer:
     if not (account := find_by_token(session, token)):
         raise Unauthorized("This token is unknown, or has been replaced. Check DIVA_TOKEN, or run 'diva login'.")
     require_active(account)
-    return Viewer.of(account)
+    return Viewer.of(session, account)
 
 
 def require_active(account: Account) -> None:

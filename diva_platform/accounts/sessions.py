@@ -35,7 +35,7 @@ def end(session: Session, key: str) -> None:
 def viewer_of(session: Session, key: str) -> Viewer:
     current = (LoginSession.sha256 == _digest(key, _STORED), LoginSession.created_at >= clock.now() - LIFETIME)
     account = session.scalar(sa.select(Account).join(LoginSession).where(*current, Account.suspended_at.is_(None)))
-    return Viewer.of(account) if account else accounts.ANONYMOUS
+    return Viewer.of(session, account) if account else accounts.ANONYMOUS
 
 
 def csrf_token(key: str) -> str:

@@ -8,6 +8,7 @@ from diva_platform.api.context import client_address, store, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import suspension
+from diva_platform.lookups import organized_competition
 from diva_platform.schemas.accounts import (
     AccountPageSchema,
     AccountSchema,
@@ -16,7 +17,7 @@ from diva_platform.schemas.accounts import (
     AuditPageSchema,
 )
 from diva_platform.store import audit
-from diva_platform.store.models import Account, Json
+from diva_platform.store.models import Account, AuditEntry, Json
 
 routes = Blueprint("accounts", __name__, url_prefix="/api", description="Accounts, their tokens, and who did what.")
 
@@ -28,7 +29,12 @@ class CredentialsSchema(Schema):
 
 class NewAccountSchema(Schema):
     name = text(required=True)
-    organizer = fields.Boolean(load_default=False)
+    organizer = fields.Boolean(load_default=False, metadata={"description": "Of every competition on the server."})
+    host = fields.Boolean(load_default=False, metadata={"description": "It may add and run its own competitions."})
+
+
+class HostSchema(Schema):
+    host = fields.Boolean(required=True)
 
 
 class PasswordSchema(Schema):
@@ -44,6 +50,7 @@ class AuditQuerySchema(PageSchema):
     actor = text(load_default=None)
     action = text(load_default=None)
     subject = text(load_default=None)
+    competition = text(load_default=None)
 
 
 @routes.post("/signup")
@@ -69,7 +76,7 @@ def add_account(body: Json) -> Json:
     """Make an account for someone else, and get its token."""
     policy.require_organizer(who := viewer(), "make an account for someone else")
     with store().write() as session:
-        account = accounts.add(session, who, body["name"], organizer=body["organizer"])
+        account = accounts.add(session, who, body["name"], organizer=body["organizer"], host=body["host"])
         return AccountWithTokenSchema.of(account, token=accounts.issue_token(session, account))
 
 
@@ -106,6 +113,17 @@ def set_password(body: Json, account: str) -> Json:
         return AccountSchema.of(accounts.get(session, account))
 
 
+@routes.put("/accounts/<account>/host")
+@routes.arguments(HostSchema)
+@routes.response(200, AccountSchema)
+def set_host(body: Json, account: str) -> Json:
+    """Let an account add its own datasets, tasks, evaluators and competitions, or stop that."""
+    policy.require_organizer(who := viewer(), "make a host")
+    with store().write() as session:
+        accounts.set_host(session, who, found := accounts.get(session, account), host=body["host"])
+        return AccountSchema.of(found)
+
+
 @routes.post("/accounts/<account>/suspend")
 @routes.arguments(SuspensionSchema, required=False)
 @routes.response(200, AccountSchema)
@@ -131,10 +149,14 @@ def reinstate_account(account: str) -> Json:
 @routes.arguments(AuditQuerySchema, location="query")
 @routes.response(200, AuditPageSchema)
 def list_audit_entries(wanted: Json) -> Json:
-    """Who did what, newest first."""
-    policy.require_organizer(viewer(), "read the audit log")
+    """Who did what, newest first. A host gets its own acts, and those in its competitions."""
+    policy.require_account(who := viewer())
     query = audit.search(actor=wanted["actor"], action=wanted["action"], subject=wanted["subject"])
+    query = query.where(policy.readable_audit_entries(who))
     with store().read() as session:
+        if wanted["competition"]:
+            competition = organized_competition(session, who, wanted["competition"], "read its audit log")
+            query = query.where(AuditEntry.competition_id == competition.id)
         return paged(session, "entries", query, wanted, AuditEntrySchema.of)
 
 

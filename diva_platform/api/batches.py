@@ -3,11 +3,11 @@ from collections.abc import Sequence
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
-from diva_platform import policy
 from diva_platform.api.context import store, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import batches, phases
+from diva_platform.lookups import organized_competition
 from diva_platform.schemas.batches import BatchPageSchema, BatchSchema, LaunchedBatchSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.store import space
@@ -41,10 +41,10 @@ def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json
 @routes.response(202, LaunchedBatchSchema)
 def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run and score whatever is still owed."""
-    policy.require_organizer(who := viewer(), "launch a batch")
+    who = viewer()
     space.require_room(store().settings)
     with store().write() as session:
-        competition = phases.get_competition(session, name)
+        competition = organized_competition(session, who, name, "launch a batch")
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
         made = batches.launch(session, who, competition, phase, retry_failed_items=body["retry_failed_items"])
     return launched(*made)
@@ -55,9 +55,9 @@ def launch_batch(body: Json, name: str) -> tuple[Json, int, Json]:
 @routes.response(200, BatchPageSchema)
 def list_batches(paging: Json, name: str) -> Json:
     """The competition's batches, newest first."""
-    policy.require_organizer(viewer(), "watch batches")
+    who = viewer()
     with store().read() as session:
-        query = batches.of_competition(phases.get_competition(session, name))
+        query = batches.of_competition(organized_competition(session, who, name, "watch batches"))
         return paged(session, "batches", query, paging, lambda batch: serializers.batch(session, batch, compare=False))
 
 
@@ -65,17 +65,21 @@ def list_batches(paging: Json, name: str) -> Json:
 @routes.response(200, BatchSchema)
 def get_batch(name: str, batch_id: str) -> Json:
     """A batch's progress, by submission."""
-    policy.require_organizer(viewer(), "watch batches")
+    who = viewer()
     with store().read() as session:
-        return serializers.batch(session, batches.get(session, phases.get_competition(session, name), batch_id))
+        return serializers.batch(
+            session, batches.get(session, organized_competition(session, who, name, "watch batches"), batch_id)
+        )
 
 
 @routes.post("/<batch_id>/cancel")
 @routes.response(200, BatchSchema)
 def cancel_batch(name: str, batch_id: str) -> Json:
     """Stop a batch. The next one takes up where it stopped."""
-    policy.require_organizer(who := viewer(), "cancel a batch")
+    who = viewer()
     with store().write() as session:
-        batches.cancel(session, who, batches.get(session, phases.get_competition(session, name), batch_id))
+        batches.cancel(
+            session, who, batches.get(session, organized_competition(session, who, name, "cancel a batch"), batch_id)
+        )
     with store().read() as session:
         return serializers.batch(session, session.get_one(Batch, batch_id))

@@ -5,17 +5,20 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from diva_platform import accounts, datasets, policy
+from diva_platform.accounts import ownership
 from diva_platform.api.context import store, upload, viewer
 from diva_platform.api.downloads import send_stored
 from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import manifest_of
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions
-from diva_platform.lookups import visible_split
+from diva_platform.datasets import hosted_files
+from diva_platform.lookups import own_dataset, visible_dataset, visible_split
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.schemas.datasets import (
     AccessPageSchema,
     AccessSchema,
+    AddedDatasetSchema,
     DatasetPageSchema,
     DatasetSchema,
     ItemPageSchema,
@@ -46,6 +49,9 @@ class NewItemSchema(Schema):
 class NewDatasetSchema(Schema):
     manifest = fields.Dict(required=True)
     items = fields.List(fields.Nested(NewItemSchema), required=True, validate=validate.Length(1, datasets.MAX_ITEMS))
+    draft = fields.Boolean(
+        load_default=False, metadata={"description": "Hide it from outsiders until a published competition uses it."}
+    )
 
 
 class HashesSchema(Schema):
@@ -66,9 +72,9 @@ class OpeningSchema(Schema):
 @routes.response(200, MissingFilesSchema)
 def find_missing_files(body: Json) -> Json:
     """Which of a dataset's files are yet to be uploaded, or damaged on the server."""
-    policy.require_organizer(viewer(), "upload a dataset")
-    blobs = store().blobs
-    return {"sha256": [sha256 for sha256 in body["sha256"] if not (blobs.has(sha256) and blobs.is_sound(sha256))]}
+    policy.require_host(who := viewer(), "upload a dataset")
+    blobs, present = store().blobs, hosted_files.present(store(), who, body["sha256"])
+    return {"sha256": [sha256 for sha256 in body["sha256"] if not (sha256 in present and blobs.is_sound(sha256))]}
 
 
 @routes.post("/files")
@@ -76,24 +82,26 @@ def find_missing_files(body: Json) -> Json:
 @routes.response(201, UploadedFilesSchema)
 def upload_files() -> Json:
     """Upload files of a dataset, each in a form field `file`."""
-    policy.require_organizer(viewer(), "upload a dataset")
+    policy.require_host(who := viewer(), "upload a dataset")
     uploads = map(upload, flask.request.files.getlist("file"))
-    return {"files": store().blobs.put_files((one.name, one.path) for one in uploads)}
+    return {"files": hosted_files.put(store(), who, [(one.name, one.path) for one in uploads])}
 
 
 @routes.post("/datasets")
 @routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": NewDatasetSchema}}})
-@routes.response(201, DatasetSchema)
+@routes.response(201, AddedDatasetSchema)
 def add_dataset() -> Json:
     """Add a dataset, or its next version, from files that have been uploaded."""
-    policy.require_organizer(who := viewer(), "add a dataset")
+    policy.require_host(who := viewer(), "add a dataset")
     flask.request.max_content_length = MAX_LISTING_BYTES
     body = routes.ARGUMENTS_PARSER.parse(NewDatasetSchema(), location="json")
     manifest = manifest_of(DatasetManifest, body["manifest"])
     items = [datasets.NewItem(**item) for item in body["items"]]
-    added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish)
+    added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish, draft=body["draft"])
     with store().read() as session:
-        return serializers.dataset(session, who, datasets.get(session, added.name, added.number))
+        warnings = ownership.warnings(who, "dataset", added.name, datasets.versions_of(session, added.name))
+        shown = datasets.get(session, added.name, added.number)
+        return serializers.dataset(session, who, shown) | {"warnings": warnings}
 
 
 @routes.get("/datasets")
@@ -103,7 +111,8 @@ def list_datasets(paging: Json) -> Json:
     """The newest version of each dataset."""
     who = viewer()
     with store().read() as session:
-        return paged(session, "datasets", datasets.newest_of_each(), paging, partial(serializers.dataset, session, who))
+        newest = datasets.newest_of_each(policy.visible_datasets(who))
+        return paged(session, "datasets", newest, paging, partial(serializers.dataset, session, who))
 
 
 @routes.get("/datasets/<name>")
@@ -113,7 +122,7 @@ def get_dataset(name: str, version: int | None = None) -> Json:
     """Its splits and terms."""
     who = viewer()
     with store().read() as session:
-        return serializers.dataset(session, who, datasets.get(session, name, version))
+        return serializers.dataset(session, who, visible_dataset(session, who, name, version))
 
 
 @routes.get("/datasets/<name>/splits/<split>/items")
@@ -147,9 +156,9 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
 @routes.response(200, DatasetSchema)
 def open_split(body: Json, name: str, split: str) -> Json:
     """Hand out a hidden split's inputs, or all of it. This cannot be undone."""
-    policy.require_organizer(who := viewer(), "open a split")
+    who = viewer()
     with store().write() as session:
-        dataset = datasets.get(session, name)
+        dataset = own_dataset(session, who, name, "open a split")
         phase_actions.open_split(session, who, dataset, split, Visibility(body["visibility"]), force=body["force"])
         return serializers.dataset(session, who, dataset)
 
@@ -160,7 +169,7 @@ def accept_terms(name: str) -> Json:
     """Accept a dataset's terms, and ask for approval where it needs that."""
     policy.require_account(who := viewer())
     with store().write() as session:
-        dataset = datasets.get(session, name)
+        dataset = visible_dataset(session, who, name)
         datasets.accept_terms(session, who, dataset)
         return serializers.dataset(session, who, dataset)
 
@@ -170,8 +179,9 @@ def accept_terms(name: str) -> Json:
 @routes.response(200, AccessPageSchema)
 def list_access(paging: Json, name: str) -> Json:
     """Who has accepted the terms."""
-    policy.require_organizer(viewer(), "see who has accepted a dataset's terms")
+    who = viewer()
     with store().read() as session:
+        own_dataset(session, who, name, "see who has accepted its terms")
         return paged(session, "accounts", datasets.accesses(name), paging, AccessSchema.of)
 
 
@@ -179,7 +189,7 @@ def list_access(paging: Json, name: str) -> Json:
 @routes.response(200, AccessSchema)
 def approve_access(name: str, account: str) -> Json:
     """Approve an account that has accepted the terms."""
-    policy.require_organizer(who := viewer(), "approve access to a dataset")
+    who = viewer()
     with store().write() as session:
-        dataset = datasets.get(session, name)
+        dataset = own_dataset(session, who, name, "approve access to it")
         return AccessSchema.of(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))

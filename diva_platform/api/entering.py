@@ -10,9 +10,10 @@ from marshmallow import fields, validate
 from diva_platform import policy
 from diva_platform.api.context import allow_image_archive, began, request_time, services, store, uploads_of, viewer
 from diva_platform.api.fields import PullTokenSchema, binary, text
-from diva_platform.competitions import entering, incoming, phases, submissions, ways
+from diva_platform.competitions import entering, incoming, submissions, ways
 from diva_platform.competitions.ways.base import Request
 from diva_platform.errors import DivaError
+from diva_platform.lookups import visible_competition
 from diva_platform.schemas.submissions import SubmissionSchema
 from diva_platform.serializers import submissions as serializers
 from diva_platform.store.models import Json
@@ -25,6 +26,7 @@ class EntryFieldsSchema(PullTokenSchema):
     phase = text(description="By default, the first that is open.")
     description = text(5000, load_default="")
     team = text(description="For an organizer: the team on whose behalf this is entered.")
+    baseline = fields.Boolean(metadata={"description": "For an organizer: it takes no rank, and uses no quota."})
     sha256 = fields.String(
         validate=validate.Regexp(r"([0-9a-fA-F]{64})?\Z", error="A SHA-256 is 64 hexadecimal digits."),
         metadata={"description": "For a file or a link: a file with another hash is refused."},
@@ -69,17 +71,15 @@ def arriving(name: str) -> Iterator[incoming.Arrival]:
     policy.require_account(who := viewer(key_in_url=True))
     with store().read() as session:
         incoming.check_refusals(session, who)
-        competition = phases.get_competition(session, name)
-        may_be_in_time = who.organizer or any(phase.is_open_at(began()) for phase in competition.phases)
+        competition = visible_competition(session, who, name)
+        is_open = any(phase.is_open_at(began(), who.team_in(competition.id)) for phase in competition.phases)
+        may_be_in_time = is_open or who.organizes(competition.id)
     with services().arrivals.announced(who, competition.id if may_be_in_time else None, began()) as arrival:
         yield arrival
 
 
 def request_of(body: Json) -> Request:
-    who = viewer()
-    if body.get("team", who.name) != who.name:
-        policy.require_organizer(who, "submit for another team")
-    return Request(who, body, {key: uploads_of(key) for key in flask.request.files}, request_time(), policy)
+    return Request(viewer(), body, {key: uploads_of(key) for key in flask.request.files}, request_time(), policy)
 
 
 @routes.after_request

@@ -61,7 +61,7 @@ def answer_item(name: str, submission_id: str) -> Json:
         submission = _own(session, who, name, submission_id)
         phase = submission.leaderboard.phase
         # Only the last answer makes an entry that a batch or a release would miss.
-        is_last = not phase.is_closed_at(began()) and online.is_at_last_item(session, submission)
+        is_last = not phase.is_closed_at(began(), submission.account_id) and online.is_at_last_item(session, submission)
     with services().arrivals.announced(who, phase.competition_id if is_last else None, began()) as arrival:
         body = routes.ARGUMENTS_PARSER.parse(AnswerSchema(), location="form", unknown=EXCLUDE)
         time, sent = request_time(), {port: upload(file) for port, file in flask.request.files.items()}

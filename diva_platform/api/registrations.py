@@ -42,7 +42,7 @@ def register_method() -> tuple[Json, int, Json]:
 @routes.response(202, RegistrationSchema)
 def register_evaluator() -> tuple[Json, int, Json]:
     """Register an evaluator, or its next version, in the same way as a method."""
-    policy.require_organizer(viewer(), "add an evaluator")
+    policy.require_host(viewer(), "add an evaluator")
     return _register(EvaluatorManifest)
 
 

@@ -7,7 +7,7 @@ from diva_platform.api.context import store, viewer
 from diva_platform.api.fields import text
 from diva_platform.competitions import phases, rescoring
 from diva_platform.competitions.pins import Pins
-from diva_platform.lookups import visible_submission
+from diva_platform.lookups import organized_competition, visible_submission
 from diva_platform.schemas.batches import LaunchedBatchSchema
 from diva_platform.store import space
 from diva_platform.store.models import Json
@@ -29,13 +29,13 @@ class VerifySchema(Schema):
 @routes.response(202, LaunchedBatchSchema)
 def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
     """Score again with the newest dataset, task and evaluator. The finished batch shows what moved."""
-    policy.require_organizer(who := viewer(), "re-score")
+    who = viewer()
     space.require_room(store().settings)
     with store().read() as session:
-        manifest = phases.get_competition(session, name).manifest
-    pins = Pins(store(), manifest)
+        manifest = organized_competition(session, who, name, "re-score").manifest
+    pins = Pins(store(), policy, who, manifest)
     with store().write() as session:
-        competition = phases.get_competition(session, name)
+        competition = organized_competition(session, who, name, "re-score")
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
         made = rescoring.rescore(session, who, competition, phase, body["task"], pins)
     return launched(*made)
@@ -46,10 +46,10 @@ def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
 @routes.response(202, LaunchedBatchSchema)
 def verify_submissions(body: Json, name: str) -> tuple[Json, int, Json]:
     """Run submissions afresh. The finished batch shows whether their outputs and scores repeat."""
-    policy.require_organizer(who := viewer(), "verify a submission")
+    who = viewer()
     space.require_room(store().settings)
     with store().write() as session:
-        competition = phases.get_competition(session, name)
+        competition = organized_competition(session, who, name, "verify a submission")
         members = [visible_submission(session, who, name, one) for one in dict.fromkeys(body["submissions"])]
         batch = rescoring.verify(session, who, competition, members)
     return launched(batch)

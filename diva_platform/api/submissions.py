@@ -13,9 +13,14 @@ from diva_platform.api.context import request_time, store, viewer
 from diva_platform.api.downloads import send_stored
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, page_of_list, page_of_query, paged
-from diva_platform.competitions import amendments, item_results, phases, submissions
+from diva_platform.competitions import amendments, item_results, submissions
 from diva_platform.errors import Forbidden
-from diva_platform.lookups import scoring_with_items, visible_submission
+from diva_platform.lookups import (
+    organized_submission,
+    scoring_with_items,
+    visible_competition,
+    visible_submission,
+)
 from diva_platform.schemas.files import FILE_OR_FOLDER
 from diva_platform.schemas.reports import ScoreReportsSchema
 from diva_platform.schemas.submissions import (
@@ -55,6 +60,7 @@ class SubmissionQuerySchema(PageSchema):
 class AmendmentSchema(Schema):
     description = text(5000)
     final = fields.Boolean(metadata={"description": "Once a team has chosen any, only its chosen entries are ranked."})
+    baseline = fields.Boolean(metadata={"description": "For an organizer: it is shown, but takes no rank."})
 
 
 class ReasonSchema(Schema):
@@ -68,8 +74,8 @@ def list_submissions(wanted: Json, name: str) -> Json:
     """The caller's own submissions; for an organizer, all."""
     policy.require_account(who := viewer())
     with store().read() as session:
-        query = submissions.of_competition(phases.get_competition(session, name))
-        query = query.join(Leaderboard.task).join(Submission.account).where(policy.own_submissions(who))
+        query = submissions.of_competition(competition := visible_competition(session, who, name))
+        query = query.join(Leaderboard.task).join(Submission.account).where(policy.own_submissions(who, competition))
         columns = {"phase": Phase.name, "task": TaskVersion.name, "team": Account.name, "status": Submission.status}
         query = query.where(*(column == wanted[key] for key, column in columns.items() if key in wanted))
         return paged(session, "submissions", query, wanted, partial(serializers.submission, session, who))
@@ -88,14 +94,17 @@ def get_submission(name: str, submission_id: str) -> Json:
 @routes.arguments(AmendmentSchema)
 @routes.response(200, SubmissionSchema)
 def amend_submission(body: Json, name: str, submission_id: str) -> Json:
-    """Describe it, or choose it as final."""
+    """Describe it, choose it as final, or mark it as a baseline."""
     time = request_time()
     policy.require_account(who := viewer())
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
-        policy.require_acting_for(who, submission.account_id, "change a submission")
+        policy.require_acting_for(who, submission, "change a submission")
         if "description" in body:
             amendments.describe(session, who, submission, body["description"])
+        if "baseline" in body:
+            policy.require_organizer_of(who, submission.leaderboard.phase.competition, "mark a baseline")
+            amendments.mark_baseline(session, who, submission, baseline=body["baseline"])
         if "final" in body:
             amendments.choose(session, who, submission, time, final=body["final"])
     return _amended(who, submission_id)
@@ -109,7 +118,7 @@ def withdraw_submission(name: str, submission_id: str) -> Json:
     policy.require_account(who := viewer())
     with store().write() as session:
         submission = visible_submission(session, who, name, submission_id)
-        policy.require_acting_for(who, submission.account_id, "withdraw a submission")
+        policy.require_acting_for(who, submission, "withdraw a submission")
         amendments.withdraw(session, who, submission, time)
     return _amended(who, submission_id)
 
@@ -119,9 +128,9 @@ def withdraw_submission(name: str, submission_id: str) -> Json:
 @routes.response(200, SubmissionSchema)
 def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
     """Take it off the leaderboard, with a reason."""
-    policy.require_organizer(who := viewer(), "disqualify a submission")
+    who = viewer()
     with store().write() as session:
-        submission = visible_submission(session, who, name, submission_id)
+        submission = organized_submission(session, who, name, submission_id, "disqualify a submission")
         amendments.disqualify(session, who, submission, body["reason"])
     return _amended(who, submission_id)
 
@@ -130,9 +139,10 @@ def disqualify_submission(body: Json, name: str, submission_id: str) -> Json:
 @routes.response(200, SubmissionSchema)
 def reinstate_submission(name: str, submission_id: str) -> Json:
     """Undo a disqualification."""
-    policy.require_organizer(who := viewer(), "reinstate a submission")
+    who = viewer()
     with store().write() as session:
-        amendments.reinstate(session, who, visible_submission(session, who, name, submission_id))
+        submission = organized_submission(session, who, name, submission_id, "reinstate a submission")
+        amendments.reinstate(session, who, submission)
     return _amended(who, submission_id)
 
 

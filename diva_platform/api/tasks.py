@@ -1,14 +1,14 @@
 from flask_smorest import Blueprint
 
 from diva_platform import policy
+from diva_platform.accounts import ownership
 from diva_platform.api.context import store, viewer
 from diva_platform.api.manifests import read_manifest, takes_manifest
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.catalog import tasks
 from diva_platform.manifests.model import TaskManifest
-from diva_platform.schemas.methods import TaskPageSchema, TaskSchema
+from diva_platform.schemas.methods import AddedTaskSchema, TaskPageSchema, TaskSchema
 from diva_platform.serializers import methods as serializers
-from diva_platform.store import audit
 from diva_platform.store.models import Json
 
 routes = Blueprint("tasks", __name__, url_prefix="/api/tasks", description="What methods are asked to do.")
@@ -25,15 +25,15 @@ def list_tasks(paging: Json) -> Json:
 
 @routes.post("")
 @takes_manifest(routes)
-@routes.response(201, TaskSchema)
+@routes.response(201, AddedTaskSchema)
 def add_task() -> Json:
     """Add a task, or its next version."""
-    policy.require_organizer(who := viewer(), "add a task")
+    policy.require_host(who := viewer(), "add a task")
     manifest, _ = read_manifest(TaskManifest)
     with store().write() as session:
-        version = tasks.add(session, manifest)
-        audit.record(session, who, "add-task", version.name, version=version.number)
-        return serializers.task(version)
+        version = tasks.add(session, manifest, who)
+        warnings = ownership.warnings(who, "task", version.name, tasks.versions_of(session, version.name))
+        return serializers.task(version) | {"warnings": warnings}
 
 
 @routes.get("/<name>")

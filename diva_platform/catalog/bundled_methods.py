@@ -33,7 +33,7 @@ def register(machine: Machine, say: Callable[[str], None]) -> list[Image]:
         owner = accounts.bundled(session)
         for manifest in manifests:
             if isinstance(manifest, TaskManifest):
-                tasks.add(session, manifest, bundled=True)
+                tasks.add(session, manifest)
             elif isinstance(manifest, PipelineManifest):
                 pipelines.add(session, owner, manifest, lambda method: method.owner is owner, bundled=True)
             elif isinstance(manifest, MethodManifest):

@@ -52,12 +52,12 @@ def check(session: Session, account: Account) -> None:
 def check_storage(session: Session, account: Account, incoming_bytes: int, *, with_uploads: bool = True) -> None:
     settings, now = session.store.settings, clock.now()
     is_kept = ~_IS_FREED | (Submission.created_at > now - _GARBAGE_LINGERS)
-    entered = sa.select(sa.func.sum(Submission.stored_bytes)).where(Submission.account_id == account.id, is_kept)
+    entered = sa.select(sa.func.sum(Submission.stored_bytes)).where(Submission.owner_id == account.id, is_kept)
     tried = sa.select(sa.func.sum(Run.stored_bytes)).where(
         Run.account_id == account.id, Run.purpose == Purpose.TRIAL, Run.stored_bytes > 0
     )
     coming = sa.select(sa.func.sum(ResumableUpload.size)).where(
-        ResumableUpload.account_id == account.id, ResumableUpload.unfinished()
+        ResumableUpload.sender_id == account.id, ResumableUpload.unfinished()
     )
     used = sum(session.scalar(query) or 0 for query in (entered, tried, *[coming] * with_uploads))
     if used + incoming_bytes > settings.max_entry_storage_gb * GIGABYTE:
@@ -73,7 +73,8 @@ def check_images(session: Session, owner: Account) -> None:
     settings = session.store.settings
 
     def gigabytes(*conditions: sa.ColumnElement[bool]) -> float:
-        own = sa.select(MethodVersion.image_id).join(Method).where(Method.owner_id == owner.id, *conditions)
+        is_own = (Method.owner_id == owner.id) | (MethodVersion.added_by_id == owner.id)
+        own = sa.select(MethodVersion.image_id).join(Method).where(is_own, *conditions)
         own = own.where(MethodVersion.document["image"].as_string().not_in(launchers.BY_IMAGE))
         size = session.scalar(sa.select(sa.func.sum(PinnedImage.size_bytes)).where(PinnedImage.id.in_(own)))
         return float(size or 0) / GIGABYTE
@@ -105,7 +106,7 @@ def expire_trials(store: Store) -> None:
 def _free_tries(session: Session, account: Account, *, since: datetime) -> int:
     is_free = ~Submission.uses_quota | (Submission.status == SubmissionStatus.PREPARING)
     entries = sa.select(sa.func.count()).where(
-        Submission.account_id == account.id, Submission.created_at > since, is_free
+        Submission.owner_id == account.id, Submission.created_at > since, is_free
     )
     registrations = sa.select(sa.func.count()).where(
         Registration.owner_id == account.id, Registration.created_at > since, Registration.waiter.is_(None)

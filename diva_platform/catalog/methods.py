@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 
 from diva_platform import accounts, clock
+from diva_platform.accounts import ownership
 from diva_platform.errors import Gone, Invalid, NotFound
+from diva_platform.manifests import changes
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import MethodManifest, Publish
 from diva_platform.runs import launchers, queueing
@@ -64,6 +66,9 @@ def add_version(
     A `candidate` changes nothing that anyone can see or call, until `accept_candidate`.
     """
     is_evaluator = manifest.kind == "evaluator"
+    adder = owner if is_evaluator and not bundled else None
+    if adder:
+        require_own_evaluator(session, adder, manifest.name)
     if is_evaluator:
         owner = accounts.bundled(session)
     method = _named(session, owner.name, manifest.name, evaluator=is_evaluator)
@@ -80,10 +85,19 @@ def add_version(
             return same
         version = same
     else:
-        version.method = method
+        if adder:
+            changed = changes.between(method.versions[-1].document if method.versions else None, version.document)
+            number = len(method.versions) + 1
+            audit.record(session, adder, "add-evaluator", method.name, version=number, changes=changed)
+        version.method, version.added_by = method, adder
         session.add(version)
         session.flush()
     return version if candidate else accept_candidate(session, version, manifest)
+
+
+def require_own_evaluator(session: Session, actor: Account, name: str) -> None:
+    if evaluator := find_evaluator(session, name):
+        ownership.require_own(actor, "evaluator", name, evaluator.versions)
 
 
 def accept_candidate(session: Session, version: MethodVersion, manifest: MethodManifest) -> MethodVersion:

@@ -78,6 +78,8 @@ def request(
     Ask `check_limits` first, before the transaction.
     """
     accounts.require_active(owner)
+    if manifest.kind == "evaluator":
+        methods.require_own_evaluator(session, owner, manifest.name)
     preparing = (Registration.owner_id == owner.id, Registration.status == RegistrationStatus.PREPARING)
     if session.execute(sa.select(sa.func.count()).where(*preparing)).scalar_one() >= MAX_PREPARING:
         raise TooMany(f"You have {MAX_PREPARING} images waiting to be pulled, which is the limit. Try again later.")

@@ -2,32 +2,43 @@
 
 import sqlalchemy as sa
 
+from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import methods
 from diva_platform.errors import Invalid, NotFound
-from diva_platform.manifests import compatibility
+from diva_platform.manifests import changes, compatibility
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import TaskManifest
+from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import MethodVersion, TaskVersion
 
 
-def add(session: Session, manifest: TaskManifest, *, bundled: bool = False) -> TaskVersion:
-    """The next version, or the newest one if nothing has changed."""
-    versions = session.scalars(_newest_first(manifest.name)).all()
-    document = to_json(manifest)
-    newest = next((version for version in versions if version.bundled or not bundled), None)
+def add(session: Session, manifest: TaskManifest, actor: Viewer | None = None) -> TaskVersion:
+    """The next version, or the newest one if nothing has changed. With no `actor`, it is a bundled one."""
+    versions, document, bundled = versions_of(session, manifest.name), to_json(manifest), actor is None
+    if actor:
+        ownership.require_own(actor, "task", manifest.name, versions)
+    newest = next((version for version in reversed(versions) if version.bundled or not bundled), None)
     if newest and newest.document == document:
         return newest
     # The operator's cap is for manifests that others write. A bundled task must not keep the server from starting.
-    if not bundled:
+    if actor:
+        ownership.check_rate(session, actor, "task")
         compatibility.check_task(manifest)
         compatibility.check_limits(manifest.limits, session.store.settings.limit_cap)
         compatibility.check_wiring(manifest, evaluator_of(session, manifest).manifest)
-    session.add(
-        version := TaskVersion(name=manifest.name, number=len(versions) + 1, document=document, bundled=bundled)
-    )
+        changed = changes.between(newest.document if newest else None, document)
+        audit.record(session, actor, "add-task", manifest.name, version=len(versions) + 1, changes=changed)
+    version = TaskVersion(name=manifest.name, number=len(versions) + 1, document=document, bundled=bundled)
+    version.added_by_id = actor.id if actor else None
+    session.add(version)
     session.flush()
     return version
+
+
+def versions_of(session: Session, name: str) -> list[TaskVersion]:
+    """Oldest first."""
+    return list(session.scalars(_newest_first(name)))[::-1]
 
 
 def get(session: Session, name: str) -> TaskVersion:

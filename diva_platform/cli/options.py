@@ -50,6 +50,12 @@ def pull_token(command: Callable[..., Any]) -> Callable[..., Any]:
     return user(token(command))
 
 
+def account_roles(command: Callable[..., Any]) -> Callable[..., Any]:
+    organizer = click.option("--organizer", is_flag=True, help="Let it organize every competition, and see everything.")
+    host = click.option("--host", is_flag=True, help="Let it add its own data and competitions, and organize those.")
+    return organizer(host(command))
+
+
 vm_user = click.option("--vm-user", help="For --vm: who logs in. The password is DIVA_VM_PASSWORD, or is asked for.")
 
 

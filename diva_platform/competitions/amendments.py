@@ -23,12 +23,20 @@ def choose(session: Session, actor: Viewer, submission: Submission, time: rules.
     """Once a team has chosen any, only its chosen entries are ranked in the groups that they compete in."""
     _check_in_time(session, actor, submission, time, "choose its final entries")
     statuses.require(submission, statuses.IN_THE_RUNNING)
+    if final and submission.baseline:
+        raise Conflict("This entry is a baseline, which takes no rank, so it cannot be a final entry.")
     if final and not finals.may_be_chosen(session, submission):
         limit = submission.leaderboard.phase.rules.finals_per_team
         where = "each group of this task" if submission.leaderboard.task.manifest.rank.is_per_group else "this task"
         raise Conflict(f"A team may choose {limit} final entries for {where}. Take back another choice first.")
     submission.final = final
     _record(session, actor, "choose-final", submission, final=final)
+
+
+def mark_baseline(session: Session, actor: Viewer, submission: Submission, *, baseline: bool) -> None:
+    statuses.require(submission, statuses.IN_THE_RUNNING)
+    submission.baseline, submission.final = baseline, submission.final and not baseline
+    _record(session, actor, "mark-baseline", submission, baseline=baseline)
 
 
 def withdraw(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
@@ -74,12 +82,20 @@ def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
 
 
 def _check_in_time(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, act: str) -> None:
-    phase = submission.leaderboard.phase
-    is_late = phase.is_closed_at(max(time.began, time.received - timedelta(seconds=_GRACE_SECONDS)))
-    if (is_late or rules.is_overtaken(session, phase, time)) and not actor.organizer:
+    phase, team_id = submission.leaderboard.phase, submission.account_id
+    is_late = phase.is_closed_at(max(time.began, time.received - timedelta(seconds=_GRACE_SECONDS)), team_id)
+    if (is_late or rules.is_overtaken(session, phase, team_id, time)) and not actor.organizes(phase.competition_id):
         raise Forbidden(f"The phase {phase.name} has closed, so a team can no longer {act}. Ask an organizer.")
 
 
 def _record(session: Session, actor: Viewer, action: str, submission: Submission, **details: object) -> None:
     signals.send(session, signals.RANKINGS)
-    audit.record(session, actor, action, submission.id, team=submission.account.name, **details)
+    audit.record(
+        session,
+        actor,
+        action,
+        submission.id,
+        competition_id=submission.competition_id,
+        team=submission.account.name,
+        **details,
+    )

@@ -71,7 +71,7 @@ def launch(
     idle = [submission for submission in members if submission.status not in _BUSY]
     scorings.start_batch(session, batch, idle, retry_failed_items=retry_failed_items)
     details = {"competition": competition.name, "submissions": len(members), "retry_failed_items": retry_failed_items}
-    audit.record(session, actor, "launch-batch", batch.id, **details)
+    audit.record(session, actor, "launch-batch", batch.id, competition_id=competition.id, **details)
     return batch, passed_over
 
 
@@ -149,7 +149,9 @@ def cancel(session: Session, actor: Viewer, batch: Batch) -> None:
             submission.launched = False
     if busy or entries_on_their_way(session, batch):
         batch.cancelled_at = clock.now()
-    audit.record(session, actor, "cancel-batch", batch.id, submissions=len(stopped))
+    audit.record(
+        session, actor, "cancel-batch", batch.id, competition_id=batch.competition_id, submissions=len(stopped)
+    )
 
 
 def progress(session: Session, batch: Batch, members: Sequence[Submission]) -> dict[str, Progress]:

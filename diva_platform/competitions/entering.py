@@ -8,14 +8,14 @@ from pathlib import Path
 from diva_platform import accounts
 from diva_platform.catalog import entry_limits, turns
 from diva_platform.catalog.calls import Upload
-from diva_platform.competitions import awaited, incoming, inputs, phases, rules, submissions, ways
-from diva_platform.competitions.ways.base import Entry, Request
+from diva_platform.competitions import awaited, incoming, inputs, phases, rules, submissions, teams, ways
+from diva_platform.competitions.ways.base import Entry, Place, Request
 from diva_platform.downloads import web
-from diva_platform.errors import Invalid
+from diva_platform.errors import Forbidden, Invalid
 from diva_platform.runs.machine import Machine
 from diva_platform.store import audit, space
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Leaderboard, Submission, Team, TeamStatus
+from diva_platform.store.models import Account, Competition, Leaderboard, Submission, Team, TeamStatus
 
 
 def enter(machine: Machine, competition: str, request: Request, arrival: incoming.Arrival) -> Submission:
@@ -24,7 +24,7 @@ def enter(machine: Machine, competition: str, request: Request, arrival: incomin
     if key in ways.FILES and request.body.get(key):
         return _enter_link(machine, competition, request, arrival)
     with turns.ENTERING.take(actor.id), store.read() as session:
-        entry = choose_way(machine, session, request, *_place(session, competition, request))
+        entry = choose_way(machine, session, request, _place(session, competition, request))
         if not entry.unfinished(session):
             _check_rules_and_limits(session, entry)
         arrival.phase = entry.leaderboard.phase.name
@@ -62,8 +62,8 @@ def key_of(request: Request) -> str:
     return given[0]
 
 
-def choose_way(machine: Machine, session: Session, request: Request, team: Account, leaderboard: Leaderboard) -> Entry:
-    candidates = (kind(machine, request, team, leaderboard) for kind in ways.ALL)
+def choose_way(machine: Machine, session: Session, request: Request, place: Place) -> Entry:
+    candidates = (kind(machine, request, place) for kind in ways.ALL)
     if not (entry := next((one for one in candidates if one.matches(session)), None)):
         raise _no_way()
     _check_fields(entry)
@@ -78,7 +78,7 @@ def check_ahead(
     request = replace(request, body=body, files={key: [Upload(file_name, Path(os.devnull))]})
     key_of(request)
     place = _place(session, competition, request)
-    candidates = [kind(machine, request, *place) for kind in reversed(ways.ALL) if kind.key == key]
+    candidates = [kind(machine, request, place) for kind in reversed(ways.ALL) if kind.key == key]
     refusals = []
     for entry in [one for one in candidates if _is_taken(one, one.leaderboard)] or candidates:
         try:
@@ -104,11 +104,13 @@ def add_submission(session: Session, entry: Entry) -> Submission:
     leaderboard, team = session.get_one(Leaderboard, entry.leaderboard.id), session.get_one(Account, entry.team.id)
     phase, began = leaderboard.phase, entry.request.time.began
     _check_rules(session, entry, leaderboard, team)
-    if rules.team_of(session, phase.competition_id, team.id) is None:
+    if teams.find(session, phase.competition_id, team.id) is None:
         session.add(Team(competition_id=phase.competition_id, account=team, status=TeamStatus.APPROVED))
     submission = Submission(
         leaderboard=leaderboard,
         account=team,
+        owner=session.get_one(Account, entry.owner.id),
+        baseline=entry.body.get("baseline", False),
         way=entry.way,
         name=entry.name,
         description=entry.body["description"],
@@ -121,7 +123,9 @@ def add_submission(session: Session, entry: Entry) -> Submission:
     session.flush()
     details = {"team": team.name, "phase": phase.name, "name": entry.name}
     began_at = began.isoformat(timespec="milliseconds")
-    audit.record(session, entry.actor, "submit", submission.id, **details, began_at=began_at)
+    audit.record(
+        session, entry.actor, "submit", submission.id, competition_id=phase.competition_id, **details, began_at=began_at
+    )
     # An online submission joins the batches with its last answer.
     if not entry.item_by_item:
         incoming.join_batches(session, submission, began)
@@ -136,10 +140,31 @@ def fill(session: Session, entry: Entry, submission: Submission) -> None:
         submissions.advance(session, submission, {})
 
 
-def _place(session: Session, competition: str, request: Request) -> tuple[Account, Leaderboard]:
-    body, began = request.body, request.time.began
-    phase = phases.phase_for_submitting(phases.get_competition(session, competition), body.get("phase"), began)
-    return accounts.get(session, body.get("team", request.actor.name)), phases.get_leaderboard(phase, body["task"])
+def place_of(session: Session, actor: accounts.Viewer, team: Account, leaderboard: Leaderboard) -> Place:
+    """Only an organizer of the whole server may add to another account's methods, or use its storage."""
+    acts_as_team = actor.organizer and actor.team_in(leaderboard.phase.competition_id) != team.id
+    return Place(team, team if acts_as_team else session.get_one(Account, actor.id), leaderboard)
+
+
+def _place(session: Session, name: str, request: Request) -> Place:
+    body, competition = request.body, phases.get_competition(session, name)
+    if body.get("baseline"):
+        request.policy.require_organizer_of(request.actor, competition, "enter a baseline")
+    team = _team(session, competition, request)
+    phase = phases.phase_for_submitting(competition, body.get("phase"), request.time.began, team.id)
+    return place_of(session, request.actor, team, phases.get_leaderboard(phase, body["task"]))
+
+
+def _team(session: Session, competition: Competition, request: Request) -> Account:
+    actor = request.actor
+    own = session.get_one(Account, actor.team_in(competition.id))
+    if (name := request.body.get("team", actor.name)) in (actor.name, own.name):
+        return own
+    request.policy.require_organizer_of(actor, competition, "submit for another team")
+    account = accounts.get(session, name)
+    if actor.organizer and not teams.find(session, competition.id, account.id):
+        return account
+    return teams.get(session, competition, account).account
 
 
 def _no_way() -> Invalid:
@@ -174,19 +199,23 @@ def _check_rules_and_limits(session: Session, entry: Entry) -> None:
     if entry.needs_inputs:
         inputs.check_runnable(entry.leaderboard.task.manifest, entry.leaderboard.split)
     if not entry.actor.organizer:
-        entry_limits.check(session, entry.team)
+        entry_limits.check(session, entry.owner)
 
 
 def _check_rules(session: Session, entry: Entry, leaderboard: Leaderboard, team: Account) -> None:
     """An organizer may enter for a team outside the dates."""
     time = entry.request.time
     accounts.require_active(team)
-    if not entry.actor.organizer:
-        rules.check_dates(session, leaderboard.phase, time)
-        rules.check_team(session, leaderboard, team)
+    if not entry.is_by_organizer:
+        rules.check_dates(session, leaderboard.phase, team.id, time)
+        teams.check_may_enter(session, leaderboard, entry.owner, team.id)
+    elif entry.is_on_behalf and not (entry.actor.organizer or entry.open_to_organizers):
+        raise Forbidden("For another team you may enter only result files. A method is entered by the team itself.")
     check_way(entry, leaderboard)
-    rules.check_quota(session, leaderboard, team, time.began)
+    if not entry.body.get("baseline"):
+        rules.check_quota(session, leaderboard, team, time.began)
 
 
 def _is_taken(entry: Entry, leaderboard: Leaderboard) -> bool:
-    return entry.way in leaderboard.phase.rules.ways or (entry.actor.organizer and entry.open_to_organizers)
+    is_exempt = entry.open_to_organizers or (entry.key == "method" and entry.body.get("baseline", False))
+    return entry.way in leaderboard.phase.rules.ways or (entry.is_by_organizer and is_exempt)

@@ -14,13 +14,13 @@ from diva_platform.catalog.calls import Upload
 from diva_platform.competitions import awaited, entering, links, submissions, uploads, ways
 from diva_platform.competitions.awaited import AwaitedEntry
 from diva_platform.competitions.rules import RequestTime
-from diva_platform.competitions.ways.base import Policy, Request
+from diva_platform.competitions.ways.base import Place, Policy, Request
 from diva_platform.downloads import resuming
 from diva_platform.errors import DivaError, PlatformFault
 from diva_platform.runs.machine import Machine
 from diva_platform.store import audit
 from diva_platform.store.blobs import DamagedFile
-from diva_platform.store.database import Store
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import EntryFile, Json
 
 
@@ -44,7 +44,9 @@ def fetch(policy: Policy, machine: Machine, submission_id: str) -> None:
                 name, body = entry.file_name, body | {"name": body.get("name") or body["task"]}
             files = {entry.kind.key: [Upload(name, Path(target.name))]}
             time = RequestTime(file.submission.created_at, clock.now())
-            _enter(machine, submission_id, Request(Viewer.of(file.sender), body, files, time, policy))
+            with store.read() as session:
+                sender = Viewer.of(session, file.sender)
+            _enter(machine, submission_id, Request(sender, body, files, time, policy))
         except DamagedFile as damage:
             give_up(store, submission_id, damage.message)
         except PlatformFault:
@@ -91,7 +93,8 @@ def _enter(machine: Machine, submission_id: str, request: Request) -> None:
     """The dates and the quota were checked when the submission was recorded."""
     with machine.store.read() as session:
         submission = submissions.get(session, submission_id)
-        entry = entering.choose_way(machine, session, request, submission.account, submission.leaderboard)
+        place = Place(submission.account, submission.owner, submission.leaderboard)
+        entry = entering.choose_way(machine, session, request, place)
         entering.check_way(entry, entry.leaderboard)
         entry.check(session)
     entry.store_files()
@@ -99,18 +102,28 @@ def _enter(machine: Machine, submission_id: str, request: Request) -> None:
         if (file := session.get_one(EntryFile, submission_id)).request:
             file.stop_fetching()
             entering.fill(session, entry, file.submission)
-            audit.record(session, entry.actor, "receive-file", submission_id, name=entry.name, sha256=file.sha256)
+            audit.record(
+                session,
+                entry.actor,
+                "receive-file",
+                submission_id,
+                competition_id=file.submission.competition_id,
+                name=entry.name,
+                sha256=file.sha256,
+            )
 
 
 def _reject(store: Store, submission_id: str, error: DivaError) -> None:
     with store.write() as session:
         if (file := session.get_one(EntryFile, submission_id)).request:
-            submissions.reject(session, file.submission, _cause(file, error))
+            submissions.reject(session, file.submission, _cause(session, file, error))
 
 
-def _cause(file: EntryFile, error: DivaError) -> Json:
+def _cause(session: Session, file: EntryFile, error: DivaError) -> Json:
     """What is wrong with an organizer's result files may name hidden items, which only `details` may do."""
-    if file.sender_id == file.submission.account_id or ways.BY_NAME[file.submission.way].runs_method:
+    submission = file.submission
+    is_own = Viewer.of(session, file.sender).team_in(submission.competition_id) == submission.account_id
+    if is_own or ways.BY_NAME[submission.way].runs_method:
         return error.as_json()
     message = "The results that an organizer entered were refused, and no quota was used."
     return {"code": error.code, "message": message, "details": [error.message, *error.details]}

@@ -26,6 +26,8 @@ from diva_platform.store.models import (
     Phase,
     ResumableUpload,
     Submission,
+    Team,
+    Teammate,
 )
 from diva_platform.store.models.base import new_id
 
@@ -131,11 +133,11 @@ class Arrivals:
 
 
 def count(
-    session: Session, competition_id: int, phase: str | None, *, before: datetime, account_id: int | None = None
+    session: Session, competition_id: int, phase: str | None, *, before: datetime, team_id: int | None = None
 ) -> int:
     """Counts those that began before that time. One whose body is still arriving counts only until the grace ends.
 
-    With an `account_id`, it leaves out uploads in pieces, which are never an online entry's answers.
+    With a `team_id`, it leaves out uploads in pieces, which are never an online entry's answers.
     """
     grace = timedelta(seconds=session.store.settings.deadline_grace_seconds)
     is_in_grace = clock.now() < before + grace
@@ -146,8 +148,10 @@ def count(
         has_arrived | IncomingEntry.phase.is_(None) if is_in_grace else has_arrived,
         IncomingEntry.seen_at > clock.now() - _SILENCE,
     )
-    if account_id:
-        return session.execute(query.where(IncomingEntry.account_id == account_id)).scalar_one()
+    if team_id:
+        teammates = sa.select(Teammate.account_id).join(Team).where(Team.competition_id == competition_id)
+        is_teammates = IncomingEntry.account_id.in_(teammates.where(Team.account_id == team_id, Teammate.joined))
+        return session.execute(query.where((IncomingEntry.account_id == team_id) | is_teammates)).scalar_one()
     # An upload that had been idle for longer than the grace by then was most likely given up.
     in_pieces = sa.select(sa.func.count(ResumableUpload.id)).join(Leaderboard).join(Phase)
     in_pieces = in_pieces.where(
@@ -197,7 +201,9 @@ def record_refusal(store: Store, who: Viewer, competition: str, began: datetime,
 def remove_dead(store: Store) -> None:
     """Record the entries of a server that stopped as refused, so that their teams can show they were in time."""
     dead = (
-        sa.select(IncomingEntry, Account, Competition.name).select_from(IncomingEntry).join(Account).join(Competition)
+        sa.select(IncomingEntry, Account, Competition.name)
+        .join_from(IncomingEntry, Account)
+        .join_from(IncomingEntry, Competition)
     )
     error = PlatformFault("The server stopped while this entry was on its way.").as_json()
     with store.write() as session:
@@ -210,4 +216,13 @@ def remove_dead(store: Store) -> None:
 
 def _write_refusal(session: Session, who: audit.Actor, competition: str, began: datetime, error: Json) -> None:
     cause = {"began_at": began.isoformat(timespec="milliseconds"), "code": error["code"]}
-    audit.record(session, who, _REFUSAL, competition[:200], **cause, message=error["message"][:500])
+    competition_id = session.scalar(sa.select(Competition.id).where(Competition.name == competition))
+    audit.record(
+        session,
+        who,
+        _REFUSAL,
+        competition[:200],
+        competition_id=competition_id,
+        **cause,
+        message=error["message"][:500],
+    )

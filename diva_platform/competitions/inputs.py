@@ -9,7 +9,17 @@ from diva_platform import datasets
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import DatasetVersion, Files, Item, Leaderboard, Split, TaskVersion, Visibility
+from diva_platform.store.models import (
+    Competition,
+    DatasetVersion,
+    Files,
+    Item,
+    Leaderboard,
+    Phase,
+    Split,
+    TaskVersion,
+    Visibility,
+)
 
 
 def input_names(task: TaskManifest) -> list[str]:
@@ -69,7 +79,8 @@ def public_sample(session: Session, task: TaskManifest, dataset: DatasetVersion)
 
 
 def sample_of_task(session: Session, name: str) -> tuple[Split, Files] | None:
-    """A public item from any competition that sets the task."""
-    query = sa.select(Leaderboard).join(TaskVersion).where(TaskVersion.name == name).order_by(Leaderboard.id.desc())
+    """A public item from any published competition that sets the task."""
+    query = sa.select(Leaderboard).join(TaskVersion).join(Phase).join(Competition).order_by(Leaderboard.id.desc())
+    query = query.where(TaskVersion.name == name, ~Competition.draft)
     samples = (public_sample(session, one.task.manifest, one.split.dataset) for one in session.scalars(query).all())
     return next(filter(None, samples), None)

@@ -7,6 +7,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from diva_platform import clock
+from diva_platform.accounts import Viewer
 from diva_platform.competitions import rules
 from diva_platform.competitions.ways.base import Entry
 from diva_platform.downloads import resuming
@@ -93,7 +94,7 @@ class _Progress:
             _count_time(session, file)
             if size != file.submission.stored_bytes and not file.sender.organizer:
                 file.submission.stored_bytes = 0
-                self._kind.check_storage_ahead(session, file.submission.account, size)
+                self._kind.check_storage_ahead(session, file.submission.owner, size)
             file.submission.stored_bytes, file.size, file.fetched_bytes = size, total, done
             file.delay_reason = file.next_try_at = None
         self._next_report = time.monotonic() + _REPORT_SECONDS
@@ -109,11 +110,12 @@ def _seconds_left(session: Session, file: EntryFile) -> float:
 
     if (seconds := left(submission.created_at, settings.max_link_seconds)) <= 0:
         raise DownloadFailed(f"The link's file did not arrive within {settings.max_link_seconds:g} seconds.{last}")
-    if file.sha256 or file.sender.organizer or not phase.closes:
+    closes = phase.closes_for(submission.account_id)
+    if file.sha256 or not closes or Viewer.of(session, file.sender).organizes(phase.competition_id):
         return seconds
-    if (grace := left(phase.closes, settings.deadline_grace_seconds)) <= 0:
+    if (grace := left(closes, settings.deadline_grace_seconds)) <= 0:
         raise _late(phase, f"{settings.deadline_grace_seconds:g} seconds after that.{last}")
-    if rules.is_overtaken(session, phase, rules.RequestTime(submission.created_at, clock.now())):
+    if rules.is_overtaken(session, phase, submission.account_id, rules.RequestTime(submission.created_at, clock.now())):
         raise _late(phase, "when an organizer handed out the results or the truth.")
     return min(seconds, grace)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from diva_platform import accounts, datasets
+from diva_platform import accounts, clock, datasets
 from diva_platform.catalog import entry_limits, turns
 from diva_platform.catalog.calls import Upload
 from diva_platform.competitions import incoming, rules, statuses, submissions, trials
@@ -52,13 +52,13 @@ def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, 
             item = require_current(session, submission, answer.item, answer.time.began)
             task, is_last = submission.leaderboard.task.manifest, is_at_last_item(session, submission)
             size = sum(upload.path.stat().st_size for upload in answer.files.values())
-            entry_limits.check_storage(session, submission.account, size)
+            entry_limits.check_storage(session, submission.owner, size)
         if outputs := {} if answer.failed else _store_outputs(store, task, answer.files):
             _check(store, room, submission_id, item, outputs)
         with turns.ENTERING.wait(), store.write() as session:
             arrival.end(session)
             submission = _get_receiving(session, submission_id)
-            rules.check_dates(session, submission.leaderboard.phase, answer.time)
+            rules.check_dates(session, submission.leaderboard.phase, submission.account_id, answer.time)
             if session.get(UploadedResult, (submission.id, item.name)):
                 raise Conflict(f"{item.name} has been answered. An accepted result is final.")
             session.add(UploadedResult(submission_id=submission.id, item=item.name, outputs=outputs))
@@ -77,7 +77,7 @@ def current_item(session: Session, submission: Submission, at: datetime) -> Item
     if submission.status is not SubmissionStatus.RECEIVING:
         return None
     phase = submission.leaderboard.phase
-    if phase.is_closed_at(at):
+    if phase.is_closed_at(at, submission.account_id):
         raise Forbidden(f"The phase {phase.name} has closed, so this submission cannot be finished.")
     return session.scalar(_unanswered(submission).limit(1))
 
@@ -100,9 +100,9 @@ def end_overdue(session: Session, competition: Competition) -> None:
     receiving = submissions.of_competition(competition).where(Submission.status == SubmissionStatus.RECEIVING)
     for submission in session.scalars(receiving).all():
         phase, team_id = submission.leaderboard.phase, submission.account_id
-        if not (phase.closes and phase.is_closed):
+        if not (closes := phase.closes_for(team_id)) or closes > clock.now():
             continue
-        if not incoming.count(session, competition.id, phase.name, before=phase.closes, account_id=team_id):
+        if not incoming.count(session, competition.id, phase.name, before=closes, team_id=team_id):
             error = Invalid("The phase closed before the last item was answered.")
             statuses.change(submission, statuses.Event.REJECT, error.as_json())
 
@@ -144,7 +144,8 @@ def _check(store: Store, room: WaitingRoom, submission_id: str, item: Item, outp
         room.wait(check.id, _CHECK_SECONDS)
     with store.read() as session:
         check = queueing.get(session, check.id)
-        may_try_again = not _get_receiving(session, submission_id).leaderboard.phase.is_closed
+        submission = _get_receiving(session, submission_id)
+        may_try_again = not submission.leaderboard.phase.is_closed_at(clock.now(), submission.account_id)
     is_judged = check.status in (RunStatus.SUCCEEDED, RunStatus.FAILED) and check.error_code is not Failure.PLATFORM
     # After the deadline no retry would be in time, so an answer that the platform could not check is taken as it is.
     if may_try_again and not is_judged:

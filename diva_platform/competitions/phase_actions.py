@@ -1,6 +1,6 @@
 """What an organizer does as a competition goes on: move a deadline, release results, open a split."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -11,6 +11,7 @@ from diva_platform.errors import Conflict, Invalid
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
+    Account,
     DatasetVersion,
     Leaderboard,
     Phase,
@@ -23,14 +24,30 @@ from diva_platform.store.models import (
 _UNSCORED = (SubmissionStatus.PREPARING, SubmissionStatus.WAITING, SubmissionStatus.RUNNING, SubmissionStatus.FAILED)
 
 
-def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime) -> None:
-    """Move the deadline later, even after it has passed, or give one to a phase that has none."""
+def extend(session: Session, actor: Viewer, phase: Phase, closes: datetime, *, confirm: bool = False) -> None:
+    """Set the deadline to any future time, even after it has passed. To bring it forward needs `confirm`."""
     _refuse_if_over(session, phase)
-    earliest = max(time for time in (clock.now(), phase.closes, phase.rules.opens) if time)
-    if closes <= earliest:
-        raise Invalid(f"The new deadline must be after {earliest:%Y-%m-%d %H:%M %z}. To end a phase now, close it.")
+    _require_after(closes, (clock.now(), phase.rules.opens), "To end a phase now, close it.")
+    if not confirm:
+        _require_after(closes, (phase.closes,), "To bring it forward, confirm that, as 'diva phase move' does.")
+    action = "move-deadline" if phase.closes and closes < phase.closes else "extend-phase"
+    _record(session, actor, action, phase, closes=closes.isoformat(), before=phase.closes and phase.closes.isoformat())
     phase.closes = closes
-    _record(session, actor, "extend-phase", phase, closes=closes.isoformat())
+
+
+def extend_for(session: Session, actor: Viewer, phase: Phase, team: Account, closes: datetime | None) -> None:
+    """Give one team a later deadline. With None, it has everyone's again."""
+    extensions = {team_id: time for team_id, time in phase.extensions.items() if team_id != str(team.id)}
+    if closes:
+        if phase.closes is None:
+            raise Conflict(f"The phase {phase.name} has no deadline, so no team needs an extension.")
+        _refuse_if_over(session, phase)
+        _require_after(
+            closes, (clock.now(), phase.closes), "An extension ends later than the phase, and in the future."
+        )
+        extensions[str(team.id)] = closes.astimezone(UTC).isoformat()
+    phase.extensions = extensions
+    _record(session, actor, "extend-for-team", phase, team=team.name, closes=closes and closes.isoformat())
 
 
 def move_deadline(session: Session, actor: Viewer, phase: Phase, closes: datetime | None) -> None:
@@ -43,8 +60,12 @@ def move_deadline(session: Session, actor: Viewer, phase: Phase, closes: datetim
 
 
 def close(session: Session, actor: Viewer, phase: Phase) -> None:
-    if not phase.is_closed:
-        phase.closes = clock.now()
+    """It ends for the teams with an extension too."""
+    if not phase.is_closed_for_all:
+        now = clock.now()
+        phase.closes = min(phase.closes or now, now)
+        ends = {team_id: min(datetime.fromisoformat(time), now) for team_id, time in phase.extensions.items()}
+        phase.extensions = {team_id: time.isoformat() for team_id, time in ends.items()}
         _record(session, actor, "close-phase", phase)
 
 
@@ -56,10 +77,17 @@ def release(session: Session, actor: Viewer, phase: Phase, *, force: bool = Fals
         _record(session, actor, "release-results", phase)
 
 
-def count_unscored(session: Session, phase: Phase) -> int:
+def release_warnings(session: Session, phase: Phase) -> list[str]:
+    """What an organizer should know before a release."""
     boards = [leaderboard.id for leaderboard in phase.leaderboards]
     query = sa.select(sa.func.count()).where(Submission.leaderboard_id.in_(boards), Submission.status.in_(_UNSCORED))
-    return session.execute(query).scalar_one()
+    warnings = []
+    if not phase.is_closed_for_all:
+        whom = "a team that has an extension" if phase.is_closed else "every team"
+        warnings.append(f"The phase {phase.name} is still open to {whom}, so entries can be tuned to the results.")
+    if unscored := session.execute(query).scalar_one():
+        warnings.append(f"Entries that have no score yet, and will join the leaderboard when they get one: {unscored}.")
+    return warnings
 
 
 def open_split(
@@ -70,7 +98,9 @@ def open_split(
         raise Conflict(f"The split {name} has been handed out already, and that cannot be taken back.")
     if visibility is Visibility.PUBLIC and not force:
         check_may_publish(session, dataset.name, name)
-    for split in session.scalars(datasets.versions_of_split(dataset.name, name)):
+    # A version that an organizer of the whole server has added is not a host's to hand out.
+    own = sa.true() if actor.organizer else DatasetVersion.added_by_id == actor.id
+    for split in session.scalars(datasets.versions_of_split(dataset.name, name).where(own)):
         if visibility.shows_more_than(split.visibility):
             split.visibility = visibility
     signals.send(session, signals.RANKINGS)
@@ -85,13 +115,21 @@ def check_may_publish(session: Session, dataset: str, split: str) -> None:
         .with_only_columns(Split.id)
     )
     for phase in session.scalars(sa.select(Phase).where(Phase.leaderboards.any(Leaderboard.split_id.in_(withheld)))):
-        if not (phase.is_released and phase.is_closed):
+        if not (phase.is_released and phase.is_closed_for_all):
             raise Conflict(
                 f"This would hand out the truth of the phase {phase.name} of {phase.competition.name}, which is not "
                 f"over. Close that phase and release its results first, or run 'diva dataset open {dataset} {split} "
                 "public --force'."
             )
         _refuse_if_entries_are_coming(session, phase)
+
+
+def _require_after(closes: datetime, limits: tuple[datetime | None, ...], advice: str) -> None:
+    """The refusal is in the zone in which the time was given."""
+    if (earliest := max(filter(None, limits), default=None)) and closes <= earliest:
+        raise Invalid(
+            f"The new deadline must be after {earliest.astimezone(closes.tzinfo):%Y-%m-%d %H:%M %z}. {advice}"
+        )
 
 
 def _refuse_if_over(session: Session, phase: Phase) -> None:
@@ -103,9 +141,9 @@ def _refuse_if_over(session: Session, phase: Phase) -> None:
 
 def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:
     """A team whose upload is still under way could use the results or the truth."""
-    if not (phase.closes and phase.is_closed):
+    if not (passed := [deadline for deadline in phase.deadlines if deadline <= clock.now()]):
         return
-    count = incoming.count(session, phase.competition_id, phase.name, before=phase.closes)
+    count = incoming.count(session, phase.competition_id, phase.name, before=passed[-1])
     if count := count + incoming.count_changeable_links(session, phase):
         raise incoming.EntriesOnTheirWay(
             f"Entries that began before the phase {phase.name} closed are still on their way: {count}. An upload has "
@@ -116,4 +154,6 @@ def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:
 
 def _record(session: Session, actor: Viewer, action: str, phase: Phase, **details: object) -> None:
     signals.send(session, signals.RANKINGS)
-    audit.record(session, actor, action, phase.competition.name, phase=phase.name, **details)
+    audit.record(
+        session, actor, action, phase.competition.name, competition_id=phase.competition_id, phase=phase.name, **details
+    )

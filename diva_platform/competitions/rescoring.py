@@ -8,7 +8,17 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, finals, inputs, item_results, phases, ranking, scorings, statuses
+from diva_platform.competitions import (
+    adding,
+    batches,
+    finals,
+    inputs,
+    item_results,
+    phases,
+    ranking,
+    scorings,
+    statuses,
+)
 from diva_platform.competitions.pins import Pins
 from diva_platform.errors import Conflict
 from diva_platform.store import audit, signals
@@ -63,6 +73,7 @@ def rescore(
         query = sa.select(Submission).where(Submission.leaderboard_id == leaderboard.id, Submission.scorings.any())
         query = query.order_by(Submission.created_at).options(selectinload(Submission.scorings))
         outdated += [one for one in session.scalars(query) if _is_outdated(one)]
+    adding.reveal_datasets(competition)
     scorings.stop(session, [scoring for submission in outdated for scoring in submission.scorings])
     for submission in outdated:
         if submission.account.suspended_at and submission.status is SubmissionStatus.SCORED:
@@ -72,7 +83,15 @@ def rescore(
     batch = batches.create(session, competition, members, BatchKind.RESCORE)
     scorings.start_batch(session, batch, members)
     signals.send(session, signals.RANKINGS)
-    audit.record(session, actor, "rescore", batch.id, competition=competition.name, submissions=len(members))
+    audit.record(
+        session,
+        actor,
+        "rescore",
+        batch.id,
+        competition_id=competition.id,
+        competition=competition.name,
+        submissions=len(members),
+    )
     return batch, passed_over
 
 
@@ -83,7 +102,15 @@ def verify(session: Session, actor: Viewer, competition: Competition, members: S
             raise Conflict(f"The submission {submission.id} is {submission.status}. Only a score can be verified.")
     batch = batches.create(session, competition, members, BatchKind.VERIFICATION)
     scorings.start_batch(session, batch, members, verification=True)
-    audit.record(session, actor, "verify", batch.id, competition=competition.name, submissions=len(members))
+    audit.record(
+        session,
+        actor,
+        "verify",
+        batch.id,
+        competition_id=competition.id,
+        competition=competition.name,
+        submissions=len(members),
+    )
     return batch
 
 
@@ -121,7 +148,14 @@ def _pin_newest(session: Session, actor: Viewer, leaderboard: Leaderboard, pins:
     session.flush()
     versions = {"task": task.number, "dataset": split.dataset.number, "evaluator": evaluator.number}
     audit.record(
-        session, actor, "pin-versions", competition.name, phase=leaderboard.phase.name, task=task.name, to=versions
+        session,
+        actor,
+        "pin-versions",
+        competition.name,
+        competition_id=competition.id,
+        phase=leaderboard.phase.name,
+        task=task.name,
+        to=versions,
     )
 
 

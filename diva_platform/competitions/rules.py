@@ -9,9 +9,10 @@ from diva_platform import clock, datasets
 from diva_platform.errors import Forbidden, Invalid, TooMany
 from diva_platform.manifests.model import Mode
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Leaderboard, Phase, Submission, Team, TeamStatus
+from diva_platform.store.models import Account, Leaderboard, Phase, Submission
 
 _DAY = timedelta(days=1)
+_TAKES_A_PLACE = Submission.uses_quota & ~Submission.baseline
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def quota_left(session: Session, leaderboard: Leaderboard, account_id: int, at: 
     used = sa.select(sa.func.count()).where(
         Submission.leaderboard_id == leaderboard.id,
         Submission.account_id == account_id,
-        Submission.uses_quota,
+        _TAKES_A_PLACE,
     )
     # A sliding day is the same in every time zone.
     recent = used.where(Submission.created_at > (at or clock.now()) - _DAY)
@@ -61,12 +62,13 @@ def check_quota(session: Session, leaderboard: Leaderboard, account: Account, at
 def retake_place(session: Session, submission: Submission) -> bool:
     """An entry that the platform failed gave its place in the quota back. Returns False if the team has used it."""
     rules, own = submission.leaderboard.phase.rules, submission.created_at
-    if submission.uses_quota:
+    if submission.uses_quota or submission.baseline:
+        submission.uses_quota = True
         return True
     others = sa.select(Submission.created_at).where(
         Submission.leaderboard_id == submission.leaderboard_id,
         Submission.account_id == submission.account_id,
-        Submission.uses_quota,
+        _TAKES_A_PLACE,
     )
     times = sorted([own, *session.scalars(others)])
     days = ([time for time in times if first <= time < first + _DAY] for first in times if first <= own < first + _DAY)
@@ -80,47 +82,30 @@ def check_mode(phase: Phase, mode: Mode) -> None:
         raise Invalid(f"The phase {phase.name} does not take methods with 'mode: {mode}'.")
 
 
-def team_of(session: Session, competition_id: int, account_id: int | None) -> Team | None:
-    return session.scalar(sa.select(Team).where(Team.competition_id == competition_id, Team.account_id == account_id))
-
-
-def check_dates(session: Session, phase: Phase, time: RequestTime) -> None:
-    grace_seconds = session.store.settings.deadline_grace_seconds
-    if phase.is_closed_at(time.began):
-        raise Forbidden(f"The phase {phase.name} closed at {phase.closes:%Y-%m-%d %H:%M %Z}.")
-    if not phase.is_open_at(time.began):
+def check_dates(session: Session, phase: Phase, team_id: int, time: RequestTime) -> None:
+    grace_seconds, closes = session.store.settings.deadline_grace_seconds, phase.closes_for(team_id)
+    if phase.is_closed_at(time.began, team_id):
+        raise Forbidden(f"The phase {phase.name} closed at {closes:%Y-%m-%d %H:%M %Z}.")
+    if not phase.is_open_at(time.began, team_id):
         raise Forbidden(f"The phase {phase.name} opens at {phase.rules.opens:%Y-%m-%d %H:%M %z}.")
-    if phase.closes and (late := (time.received - phase.closes).total_seconds()) > grace_seconds:
+    if closes and (late := (time.received - closes).total_seconds()) > grace_seconds:
         raise Forbidden(
             f"This began before the phase {phase.name} closed, but its upload ended {late:.0f} seconds after that, "
             f"and the grace is {grace_seconds:g} seconds."
         )
-    if is_overtaken(session, phase, time):
+    if is_overtaken(session, phase, team_id, time):
         raise Forbidden(
             f"This began before the phase {phase.name} closed, but its upload ended only after an organizer had "
             "handed out the results or the truth."
         )
 
 
-def is_overtaken(session: Session, phase: Phase, time: RequestTime) -> bool:
+def is_overtaken(session: Session, phase: Phase, team_id: int, time: RequestTime) -> bool:
     """Returns True if the request ended after the deadline, and could have used the phase's results or truth."""
     was_released = phase.released_at is not None and phase.released_at < time.received
-    return phase.is_closed_at(time.received) and (was_released or is_truth_out(session, phase))
+    return phase.is_closed_at(time.received, team_id) and (was_released or is_truth_out(session, phase))
 
 
 def is_truth_out(session: Session, phase: Phase) -> bool:
     """Returns True if a split that was hidden from its teams has since become public."""
     return any(datasets.became_public(session, leaderboard.split) for leaderboard in phase.leaderboards)
-
-
-def check_team(session: Session, leaderboard: Leaderboard, account: Account) -> None:
-    competition = leaderboard.phase.competition
-    team = team_of(session, competition.id, account.id)
-    if team is None and competition.manifest.signup == "open":
-        return
-    if team is None or team.status is TeamStatus.INVITED:
-        raise Forbidden(f"{account.name} has not joined {competition.name}. Run 'diva join {competition.name}'.")
-    if team.status is not TeamStatus.APPROVED:
-        raise Forbidden(f"The request of {account.name} to join {competition.name} is {team.status}.")
-    if team.tasks and leaderboard.task.name not in team.tasks:
-        raise Forbidden(f"{account.name} joined only for {', '.join(team.tasks)}. Run 'diva join' to change that.")

@@ -6,7 +6,7 @@ from diva_platform.errors import Invalid
 from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.store.database import Session
-from diva_platform.store.models import Competition, Leaderboard, Phase, Split, Visibility
+from diva_platform.store.models import Competition, DatasetVersion, Leaderboard, Phase, Split, Visibility
 
 _MAX_LISTED = 20
 
@@ -70,7 +70,8 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
         except Invalid:
             needed = ", ".join(inputs.input_names(task))
             remarks.append(f"can run no method for {task.name}: not every item of {split.name} has {needed}.")
-    if datasets.get(session, split.dataset.name) is not split.dataset:
+    is_offered = ~DatasetVersion.draft | (DatasetVersion.added_by_id == split.dataset.added_by_id)
+    if datasets.get(session, split.dataset.name, among=is_offered) is not split.dataset:
         remarks.append(f"keeps version {split.dataset.number} of {split.dataset.name}; 'diva rescore' moves it.")
     return remarks
 
@@ -81,4 +82,6 @@ def _gives_away(leaderboard: Leaderboard, other: Phase) -> bool:
     if other.rules.split != phase.rules.split or leaderboard.split.visibility is Visibility.PUBLIC:
         return False
     opens_after = phase.rules.opens and other.closes and phase.rules.opens >= other.closes
-    return phase.is_released and not (other.is_released or other.is_closed or phase.is_closed or opens_after)
+    return phase.is_released and not (
+        other.is_released or other.is_closed_for_all or phase.is_closed_for_all or opens_after
+    )

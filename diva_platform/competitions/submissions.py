@@ -150,11 +150,11 @@ def _reject_now(store: Store, submission_id: str, error: DivaError) -> None:
 
 
 def _count_machine(session: Session, submission: Submission, version: MethodVersion) -> Json | None:
-    """Unpacked, it may be too large for its team's storage. Raising that would roll the count back."""
+    """Unpacked, it may be too large for its owner's storage. Raising that would roll the count back."""
     submission.stored_bytes = version.fixed_inputs[PROGRAM_FOLDER]["size"]
     try:
-        if not submission.account.organizer:
-            entry_limits.check_storage(session, submission.account, 0)
+        if not submission.owner.organizer:
+            entry_limits.check_storage(session, submission.owner, 0)
     except TooLarge as error:
         return error.as_json()
     return None

@@ -1,21 +1,44 @@
 """Joining a competition, and the organizer's answer."""
 
+import hashlib
+
 import sqlalchemy as sa
 
+from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import rules
-from diva_platform.errors import Forbidden, Invalid, NotFound
+from diva_platform.errors import Conflict, Forbidden, Invalid, NotFound
 from diva_platform.store import audit
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Competition, Team, TeamStatus
+from diva_platform.store.models import Account, Competition, Leaderboard, Phase, Submission, Team, Teammate, TeamStatus
+
+
+class RulesNotAccepted(Invalid):
+    code = "rules-not-accepted"
 
 
 def of_competition(competition: Competition) -> sa.Select[Team]:
     return sa.select(Team).where(Team.competition_id == competition.id).order_by(Team.id)
 
 
+def find(session: Session, competition_id: int, account_id: int | None) -> Team | None:
+    """The team that the account has founded or joined."""
+    joined = sa.select(Teammate.team_id).where(Teammate.account_id == account_id, Teammate.joined)
+    has_it = (Team.account_id == account_id) | Team.id.in_(joined)
+    return session.scalar(sa.select(Team).where(Team.competition_id == competition_id, has_it))
+
+
+def inviting(competition: Competition, account_id: int | None) -> sa.Select[Team]:
+    """The teams whose invitation the account has not answered."""
+    return of_competition(competition).join(Teammate).where(Teammate.account_id == account_id, ~Teammate.joined)
+
+
+def entries_of(team: Team) -> sa.Select[Submission]:
+    own = sa.select(Submission).join(Leaderboard).join(Phase).where(Submission.account_id == team.account_id)
+    return own.where(Phase.competition_id == team.competition_id)
+
+
 def get(session: Session, competition: Competition, account: Account) -> Team:
-    if team := rules.team_of(session, competition.id, account.id):
+    if team := find(session, competition.id, account.id):
         return team
     raise NotFound(f"{account.name} has not joined {competition.name}.")
 
@@ -30,16 +53,27 @@ def join(
     affiliations: list[str] | None = None,
     contact: str | None = None,
     tasks: list[str] | None = None,
+    accept_rules: bool = False,
+    alone: bool = False,
 ) -> Team:
-    """Join, or change the team's details. Those that are not given stay, and a refused team stays refused."""
+    """Join, or change the team's details. Those that are not given stay, and a refused team stays refused.
+
+    An account that a team has invited founds one of its own only with `alone`.
+    """
     manifest = competition.manifest
     known = [task.name for task in manifest.tasks]
     if unknown := [task for task in tasks or () if task not in known]:
         raise Invalid(f"{competition.name} has no task {unknown[0]!r}. Its tasks are: {', '.join(known)}.")
-    if not (team := rules.team_of(session, competition.id, account.id)):
-        if manifest.signup == "by-invitation" and not actor.organizer:
+    team, is_organizer = find(session, competition.id, account.id), actor.organizes(competition.id)
+    if team is None and not is_organizer:
+        if not alone:
+            _refuse_if_invited(session, competition, account)
+        if manifest.signup == "by-invitation":
             raise Forbidden(f"{competition.name} is by invitation. Ask an organizer to invite {account.name}.")
-        checked = manifest.signup == "open" or actor.organizer
+    if (team is None or team.status is TeamStatus.INVITED) and not is_organizer:
+        require_rules_accepted(competition, accept_rules=accept_rules)
+    if team is None:
+        checked = manifest.signup == "open" or is_organizer
         team = _add(session, competition, account, TeamStatus.APPROVED if checked else TeamStatus.PENDING)
     if team.status is TeamStatus.INVITED:
         team.status = TeamStatus.APPROVED
@@ -47,24 +81,28 @@ def join(
     team.affiliations = team.affiliations if affiliations is None else affiliations
     team.contact = team.contact if contact is None else contact
     team.tasks = team.tasks if tasks is None else [task for task in known if task in tasks]
-    audit.record(session, actor, "join", competition.name, team=account.name, tasks=team.tasks)
+    record(session, actor, "join", team, tasks=team.tasks)
+    if accept_rules and manifest.rules:
+        team.rules_accepted_at = clock.now()
+        # The log has every wording that the rules have had, and the hash tells which was accepted.
+        record(session, actor, "accept-rules", team, sha256=hashlib.sha256(manifest.rules.encode()).hexdigest())
     return team
 
 
 def invite(session: Session, actor: Viewer, competition: Competition, account: Account) -> Team:
     """The team is approved when it joins, or at once if it has joined already."""
-    if not (team := rules.team_of(session, competition.id, account.id)):
+    if not (team := find(session, competition.id, account.id)):
         team = _add(session, competition, account, TeamStatus.INVITED)
     elif team.status is not TeamStatus.INVITED:
         team.status = TeamStatus.APPROVED
-    audit.record(session, actor, "invite-team", competition.name, team=account.name)
+    record(session, actor, "invite-team", team)
     return team
 
 
 def approve(session: Session, actor: Viewer, competition: Competition, account: Account) -> Team:
     team = get(session, competition, account)
     team.status = TeamStatus.APPROVED
-    audit.record(session, actor, "approve-team", competition.name, team=account.name)
+    record(session, actor, "approve-team", team)
     return team
 
 
@@ -72,8 +110,51 @@ def refuse(session: Session, actor: Viewer, competition: Competition, account: A
     """It can submit no more. What it has submitted stays until that is disqualified."""
     team = get(session, competition, account)
     team.status = TeamStatus.REFUSED
-    audit.record(session, actor, "refuse-team", competition.name, team=account.name)
+    record(session, actor, "refuse-team", team)
     return team
+
+
+def require_rules_accepted(competition: Competition, *, accept_rules: bool) -> None:
+    if competition.manifest.rules and not accept_rules:
+        raise RulesNotAccepted(
+            f"To join {competition.name}, accept its rules. Read them on its page, and tick the box there, "
+            f"or add --accept-rules to 'diva join {competition.name}'."
+        )
+
+
+def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account, team_id: int) -> None:
+    """For an entry that `account` sends for its team, which was that of `team_id` when the request began."""
+    competition = leaderboard.phase.competition
+    team, manifest = find(session, competition.id, account.id), competition.manifest
+    if (team.account_id if team else account.id) != team_id:
+        raise Conflict(f"{account.name} has joined or left a team since this entry began. Send it again.")
+    if team is None:
+        _refuse_if_invited(session, competition, account)
+        if manifest.signup == "open" and not manifest.rules:
+            return
+    if team is None or team.status is TeamStatus.INVITED:
+        rules = " --accept-rules" if manifest.rules else ""
+        raise Forbidden(f"{account.name} has not joined {competition.name}. Run 'diva join {competition.name}{rules}'.")
+    if team.status is not TeamStatus.APPROVED:
+        raise Forbidden(f"The request of {team.account.name} to join {competition.name} is {team.status}.")
+    if team.tasks and leaderboard.task.name not in team.tasks:
+        raise Forbidden(f"{team.account.name} joined only for {', '.join(team.tasks)}. Run 'diva join' to change that.")
+
+
+def record(session: Session, actor: Viewer, action: str, team: Team, **details: object) -> None:
+    name = team.competition.name
+    audit.record(session, actor, action, name, competition_id=team.competition_id, team=team.account.name, **details)
+
+
+def _refuse_if_invited(session: Session, competition: Competition, account: Account) -> None:
+    """Founding a second team by mistake cannot be undone once it has an entry. Nor may an invitation accept itself."""
+    if team := session.scalar(inviting(competition, account.id).limit(1)):
+        command = f"diva join {competition.name} --team"
+        raise Conflict(
+            f"The team {team.account.name} has invited {account.name}. "
+            f"To join it, run '{command} {team.account.name}'. "
+            f"For a team of your own, run '{command} {account.name}'. The page Take part offers both."
+        )
 
 
 def _add(session: Session, competition: Competition, account: Account, status: TeamStatus) -> Team:

@@ -119,7 +119,8 @@ def add_piece(machine: Machine, policy: Policy, sender: Viewer, upload_id: str, 
             upload.received_bytes, upload.seen_at = end, clock.now()
             if kept:
                 request = Request(sender, kept.body, {}, RequestTime(upload.began_at, received), policy)
-                entry = kept.kind(machine, request, session.get_one(Account, upload.account_id), upload.leaderboard)
+                team = session.get_one(Account, upload.account_id)
+                entry = kept.kind(machine, request, entering.place_of(session, sender, team, upload.leaderboard))
                 entry.name, entry.stored_bytes = kept.name, upload.size
                 upload.request, upload.submission = None, entering.add_submission(session, entry)
                 whole = awaited.order_file(session, upload.submission, request, stored_request)
@@ -162,8 +163,8 @@ def _check_piece(
             f"This piece has {end - start} bytes, and {upload.size - start} are missing. "
             f"Each piece but the last must have {MIN_PIECE_BYTES} at least."
         )
-    if not sender.organizer:
-        rules.check_dates(session, upload.leaderboard.phase, RequestTime(upload.began_at, received))
+    if not sender.organizes((phase := upload.leaderboard.phase).competition_id):
+        rules.check_dates(session, phase, upload.account_id, RequestTime(upload.began_at, received))
     return upload.request
 
 
@@ -181,8 +182,12 @@ def _unfinished(session: Session, sender: Viewer) -> list[ResumableUpload]:
 def _resumable(session: Session, sender: Viewer, fingerprint: str | None) -> ResumableUpload | None:
     """One that can no longer be in time must not keep the file out of the next phase."""
     graced = clock.now() - timedelta(seconds=session.store.settings.deadline_grace_seconds)
-    same = (one for one in _unfinished(session, sender) if fingerprint and one.fingerprint == fingerprint)
-    return next((one for one in same if sender.organizer or not one.leaderboard.phase.is_closed_at(graced)), None)
+    for upload in _unfinished(session, sender) if fingerprint else ():
+        phase = upload.leaderboard.phase
+        is_late = phase.is_closed_at(graced, upload.account_id) and not sender.organizes(phase.competition_id)
+        if upload.fingerprint == fingerprint and not is_late:
+            return upload
+    return None
 
 
 def _make_room(session: Session, entry: Entry, size: int) -> None:
@@ -191,7 +196,7 @@ def _make_room(session: Session, entry: Entry, size: int) -> None:
         try:
             if len(unfinished) >= MAX_UNFINISHED:
                 raise TooMany(f"The limit is {MAX_UNFINISHED} uploads at once. Wait for one of yours to end.")
-            return entry.check_storage_ahead(session, entry.team, size)
+            return entry.check_storage_ahead(session, entry.owner, size)
         except (TooMany, TooLarge):
             if not unfinished or unfinished[0].seen_at > clock.now() - _IDLE:
                 raise

@@ -269,7 +269,11 @@ class CompetitionManifest:
     phases: tuple[Phase, ...]
     signup: Literal["open", "approved", "by-invitation"] = "open"
     title: str = ""
+    # Both are Markdown. A team accepts the rules when it joins.
     description: str = ""
+    rules: str = ""
+    # The accounts that run it beside its owner.
+    organizers: tuple[str, ...] = ()
     # The images on which a Linux program may run, by the name that entrants choose; the first is the default.
     base_images: Mapping[str, str] = field(default_factory=dict)
 

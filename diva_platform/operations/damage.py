@@ -40,7 +40,7 @@ _RECORDS: dict[str, list[sa.Executable]] = {
     "Methods": [
         sa.select(Account.name + "/" + Method.name + _VERSION_NUMBER, MethodVersion.fixed_inputs, PinnedImage.archive)
         .join_from(MethodVersion, Method)
-        .join(Account)
+        .join(Method.owner)
         .join(PinnedImage)
         .where(~MethodVersion.is_discarded())
     ],

@@ -19,15 +19,18 @@ def of_owner(account: Account) -> Trust:
 
 
 def of_version(version: MethodVersion) -> Trust:
-    """Only organizers add evaluators. A program on one of the platform's images is not `bundled`."""
+    """A host's evaluator is a stranger's code. A program on one of the platform's images is not `bundled`."""
     if version.bundled:
         return Trust.BUNDLED
+    if version.added_by:
+        return of_owner(version.added_by)
     return Trust.ORGANIZER if version.method.is_evaluator else of_owner(version.method.owner)
 
 
 def is_at_least(trust: Trust) -> sa.ColumnElement[bool]:
     """`of_version`, for a query."""
     is_organizers = MethodVersion.method.has(Method.is_evaluator | Method.owner.has(Account.organizer.is_(True)))
+    is_organizers &= ~MethodVersion.added_by.has(Account.organizer.is_(False))
     return {
         Trust.STRANGER: sa.true(),
         Trust.ORGANIZER: MethodVersion.bundled | is_organizers,

@@ -10,7 +10,8 @@ _DETAIL: list[Json] = [
 
 class CallerSchema(ReplySchema):
     name = string()
-    organizer = boolean()
+    organizer = boolean("Whether it organizes every competition on the server.")
+    host = boolean("Whether it may add and run competitions of its own.")
 
 
 class AccountSchema(CallerSchema):

@@ -1,4 +1,4 @@
-"""Competitions, their phases and their teams."""
+"""Competitions and their phases."""
 
 from diva_platform.manifests.model import Mode, Way
 from diva_platform.schemas.base import (
@@ -13,7 +13,7 @@ from diva_platform.schemas.base import (
     time,
     uri,
 )
-from diva_platform.store.models import TeamStatus, Visibility
+from diva_platform.store.models import Visibility
 
 
 class PinnedVersionsSchema(ReplySchema):
@@ -39,12 +39,19 @@ class PhaseTaskSchema(PinnedVersionsSchema):
     quota_left = nested(QuotaSchema, "The submissions that the caller has left. Null with no token.", null=True)
 
 
+class ExtensionSchema(ReplySchema):
+    team = string(source="name")
+    closes = time()
+
+
 class PhaseSchema(ReplySchema):
     name = string()
     split = string(source="rules.split")
     opens = time(null=True, source="rules.opens")
     closes = time(null=True)
-    open = boolean("Whether it takes submissions now.", source="is_open")
+    extended_to = time("The later deadline that the caller's team has been given.", null=True)
+    extensions = list_of(ExtensionSchema, "For organizers: the teams that have a later deadline.", optional=True)
+    open = boolean("Whether it takes the caller's submissions now.")
     released = boolean("Whether everyone sees its results.", source="is_released")
     run = choice(["on-submit", "by-organizer"], "When submissions are run.", source="rules.run")
     results = choice(["at-once", "on-release"], "When results are shown.", source="rules.results")
@@ -66,11 +73,20 @@ class CompetitionSchema(ReplySchema):
     name = string()
     url = uri()
     title = string()
-    description = string(source="manifest.description")
+    description = string("In Markdown.", source="manifest.description")
+    rules = string("In Markdown. A team accepts them when it joins.", source="manifest.rules")
+    draft = boolean("Whether only its organizers see it.")
+    organizers = list_of(string(), "The accounts that run it beside its owner.", source="manifest.organizers")
+    owner = string("Shown to its organizers.", null=True, optional=True)
+    organizing = boolean("Whether the caller is one of its organizers.")
     signup = choice(["open", "approved", "by-invitation"], "How a team joins.", source="manifest.signup")
     tasks = list_of(string())
     base_images = list_of(string(), "Those on which a program may run.", source="manifest.base_images")
     phases = list_of(PhaseSchema)
+
+
+class WarningsSchema(ReplySchema):
+    warnings = list_of(string())
 
 
 class AddedCompetitionSchema(CompetitionSchema):
@@ -79,17 +95,3 @@ class AddedCompetitionSchema(CompetitionSchema):
 
 class CompetitionPageSchema(PagedSchema):
     competitions = list_of(CompetitionSchema)
-
-
-class TeamSchema(ReplySchema):
-    name = string(source="account.name")
-    status = choice(TeamStatus)
-    members = list_of(string())
-    affiliations = list_of(string())
-    contact = string()
-    tasks = list_of(string(), "Those that it takes part in. Empty for all.")
-    created_at = time()
-
-
-class TeamPageSchema(PagedSchema):
-    teams = list_of(TeamSchema)

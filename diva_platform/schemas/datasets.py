@@ -33,8 +33,13 @@ class DatasetSchema(ReplySchema):
     terms = string("What an account must accept before it downloads.", source="manifest.terms")
     approval = boolean("Whether an organizer must also approve the account.", source="manifest.approval")
     access = boolean("Whether the caller may download.")
+    draft = boolean("Whether outsiders will find it only once a published competition uses it.")
     splits = list_of(SplitSchema)
     created_at = time()
+
+
+class AddedDatasetSchema(DatasetSchema):
+    warnings = list_of(string())
 
 
 class DatasetPageSchema(PagedSchema):

@@ -146,5 +146,9 @@ class TaskSchema(ReplySchema):
     url = uri()
 
 
+class AddedTaskSchema(TaskSchema):
+    warnings = list_of(string())
+
+
 class TaskPageSchema(PagedSchema):
     tasks = list_of(TaskSchema)

@@ -87,3 +87,4 @@ class RegistrationSchema(ReplySchema):
     delay = nested(DelaySchema, "Set while its image waits for the registry.", null=True)
     method = nested(MethodSchema, null=True)
     trial = nested(RunSchema, "Its run on a sample.", null=True)
+    warnings = list_of(string())

@@ -106,6 +106,13 @@ class EntryFileSchema(ReplySchema):
     next_try_at = time(null=True)
 
 
+class NoteSchema(ReplySchema):
+    author = string()
+    text = string()
+    log_url = uri("The log of one run, if it was shared.", null=True)
+    created_at = time()
+
+
 class SubmissionSchema(InsideSchema):
     id = string()
     url = uri()
@@ -119,6 +126,7 @@ class SubmissionSchema(InsideSchema):
     description = string()
     status = choice(SubmissionStatus)
     final = boolean("Whether its team has chosen it to be ranked.")
+    baseline = boolean("Whether an organizer has marked it as one, so that it takes no rank.")
     created_at = time("When its request began.")
     score = nested(ScoringSchema, "Null until it is scored and the results are released.", null=True)
     error = nested(CauseSchema, "Only for its team and organizers.", null=True, optional=True)
@@ -128,6 +136,7 @@ class SubmissionSchema(InsideSchema):
     file = nested(
         EntryFileSchema, "If it came by link or in pieces. Only for its sender and organizers.", optional=True
     )
+    notes = list_of(NoteSchema, "What organizers have shared with its team.", optional=True)
     queue_position = integer("Among submissions, until its first run starts.", null=True, optional=True)
 
 

@@ -1,11 +1,12 @@
+from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import batches, rescoring, rules
 from diva_platform.schemas.batches import BatchSchema, BatchSubmissionSchema
-from diva_platform.schemas.competitions import CompetitionSchema, PhaseSchema, PhaseTaskSchema
+from diva_platform.schemas.competitions import CompetitionSchema, ExtensionSchema, PhaseSchema, PhaseTaskSchema
 from diva_platform.serializers import submissions
 from diva_platform.serializers.links import link
 from diva_platform.store.database import Session
-from diva_platform.store.models import Batch, Competition, Json, Phase, Submission
+from diva_platform.store.models import Account, Batch, Competition, Json, Phase, Submission
 
 
 def competition(session: Session, viewer: Viewer, shown: Competition) -> Json:
@@ -15,15 +16,29 @@ def competition(session: Session, viewer: Viewer, shown: Competition) -> Json:
         title=shown.manifest.title or shown.name,
         tasks=[task.name for task in shown.manifest.tasks],
         phases=[phase(session, viewer, one) for one in shown.phases],
+        organizing=viewer.organizes(shown.id),
+        **{"owner": shown.owner and shown.owner.name} if viewer.organizes(shown.id) else {},
     )
 
 
 def phase(session: Session, viewer: Viewer, shown: Phase) -> Json:
+    team_id = viewer.team_in(shown.competition_id)
     tasks = [
-        PhaseTaskSchema.of(one, quota_left=rules.quota_left(session, one, viewer.id) if viewer.id else None)
+        PhaseTaskSchema.of(one, quota_left=rules.quota_left(session, one, team_id) if team_id else None)
         for one in shown.leaderboards
     ]
-    return PhaseSchema.of(shown, tasks=tasks)
+    own = shown.closes_for(team_id)
+    result = PhaseSchema.of(
+        shown,
+        tasks=tasks,
+        open=shown.is_open_at(clock.now(), team_id),
+        extended_to=own if own != shown.closes else None,
+    )
+    if viewer.organizes(shown.competition_id):
+        teams = [session.get_one(Account, int(one)) for one in shown.extensions]
+        extended = [team for team in teams if shown.closes_for(team.id) != shown.closes]
+        result["extensions"] = [ExtensionSchema.of(team, closes=shown.closes_for(team.id)) for team in extended]
+    return result
 
 
 def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:

@@ -10,6 +10,7 @@ from flask import request
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import leaderboards, phases, ranking
+from diva_platform.lookups import visible_competition
 from diva_platform.schemas.leaderboards import (
     LeaderboardEntrySchema,
     LeaderboardSchema,
@@ -38,22 +39,25 @@ def read(store: Store, viewer: Viewer, competition: str, task: str, phase: str |
     """With no `phase`, it takes the last in which the viewer sees an entry. Call it outside any transaction."""
     changes, now = signals.counts(store).get(signals.RANKINGS, 0), clock.now()
     # A deadline's passing changes what is shown, and sends no signal.
-    passed = sum(deadline <= now for deadline in _deadlines(store, competition, changes))
-    wanted = (policy.audience(viewer), competition, task, phase)
+    competition_id, deadlines = _timeline(store, competition, changes)
+    passed = sum(deadline <= now for deadline in deadlines)
+    wanted = (policy.audience(viewer, competition_id), competition, task, phase)
     with _TURNS[hash(wanted) % _KEPT]:
         return _board(store, *wanted, (changes, passed, request.url_root))
 
 
 @lru_cache(maxsize=_KEPT)
-def _deadlines(store: Store, competition: str, _changes: int) -> list[datetime]:
+def _timeline(store: Store, name: str, _changes: int) -> tuple[int, list[datetime]]:
+    """Returns the competition's id and its deadlines."""
     with store.read() as session:
-        return [phase.closes for phase in phases.get_competition(session, competition).phases if phase.closes]
+        competition = phases.get_competition(session, name)
+        return competition.id, [deadline for phase in competition.phases for deadline in phase.deadlines]
 
 
 @lru_cache(maxsize=_KEPT)
 def _board(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None, _state: object) -> Board:
     with store.read() as session:
-        chosen = choose(session, viewer, phases.get_competition(session, competition), task, phase)
+        chosen = choose(session, viewer, visible_competition(session, viewer, competition), task, phase)
         return Board(leaderboard(session, viewer, chosen))
 
 
@@ -108,7 +112,7 @@ def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
         **submissions.figures(placed.score, breakdown=breakdown),
         **submissions.costs(scoring, breakdown=breakdown),
         description=submission.description if policy.sees_description(viewer, submission) else "",
-        digest=version.digest if version and policy.sees_inside(viewer, version.method) else None,
+        digest=version.digest if version and policy.sees_entered_method(viewer, submission) else None,
         endpoint=method_link(version.method, version.number) if version and is_callable else None,
     )
 

@@ -10,7 +10,7 @@ from diva_platform.store.models import Json, MethodVersion, TaskVersion
 
 def method(viewer: Viewer, version: MethodVersion) -> Json:
     named, manifest = version.method, version.manifest
-    shows_source = named.publish is Publish.OPEN_SOURCE or policy.acts_for(viewer, named.owner_id)
+    shows_source = named.publish is Publish.OPEN_SOURCE or policy.owns_method(viewer, named)
     return MethodSchema.of(
         version,
         url=method_link(named),
@@ -24,8 +24,10 @@ def method(viewer: Viewer, version: MethodVersion) -> Json:
 
 def inside(viewer: Viewer, version: MethodVersion) -> Json:
     """Returns the image and command, or the steps. Others than its owner see them only if it is open source."""
-    if not policy.sees_inside(viewer, version.method):
-        return {}
+    return described_inside(version) if policy.sees_inside(viewer, version.method) else {}
+
+
+def described_inside(version: MethodVersion) -> Json:
     manifest = version.manifest
     if isinstance(manifest, PipelineManifest):
         return {"steps": version.document["steps"]}

@@ -1,5 +1,5 @@
 from diva_platform import policy
-from diva_platform.accounts import Viewer
+from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import call_quotas, pipelines
 from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
@@ -29,17 +29,19 @@ def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = Tru
     """For a viewer who may see the run. An evaluator's report may be large."""
     version, blobs = shown.version, session.store.blobs
     inputs = {port: stored for port, stored in shown.inputs.items() if port not in version.fixed_inputs}
+    sees_inside = policy.sees_inside_run(session, viewer, shown)
+    inside = methods.described_inside(version) if sees_inside else {}
     result = RunSchema.of(
         shown,
         url=link("runs", shown.id),
         queue_position=queueing.queue_position(session, shown),
         outputs=stored_files(blobs, shown.outputs, "runs", shown.id, "outputs"),
-        error=_error(viewer, shown),
-        log_url=link("runs", shown.id, "log") if policy.sees_log(session, viewer, shown) else None,
+        error=_error(viewer, shown, sees_inside=sees_inside),
+        log_url=link("runs", shown.id, "log") if sees_inside else None,
         expires_at=call_quotas.expiry(shown, session.store.settings),
-        provenance=RunProvenanceSchema.of(shown, inputs=inputs, **methods.inside(viewer, version)),
+        provenance=RunProvenanceSchema.of(shown, inputs=inputs, **inside),
     )
-    if version.is_pipeline and policy.sees_inside(viewer, version.method):
+    if version.is_pipeline and sees_inside:
         steps = pipelines.step_runs(session, shown).items()
         result["steps"] = {
             name: run(session, viewer, own) for name, own in steps if policy.sees_run(session, viewer, own)
@@ -52,10 +54,12 @@ def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = Tru
 
 def registration(session: Session, viewer: Viewer, pending: Registration) -> Json:
     trial = session.get(Run, pending.trial_run_id) if pending.trial_run_id else None
+    method = pending.version and pending.version.method
     return RegistrationSchema.of(
         pending,
         url=link("registrations", pending.id),
         delay=delay(pending),
+        warnings=ownership.warnings(viewer, "evaluator", method.name, method.versions) if method else [],
         method=methods.method(viewer, pending.version) if pending.version else None,
         trial=run(session, viewer, trial) if trial and policy.sees_run(session, viewer, trial) else None,
     )
@@ -87,12 +91,12 @@ def stored_file(blobs: Blobs, stored: StoredFile, *address: object) -> Json:
     return DownloadSchema.of(stored, url=link(*address), media_type=media_type(stored["name"]))
 
 
-def _error(viewer: Viewer, shown: Run) -> Json | None:
+def _error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:
     code, method = shown.error_code, shown.version.method
     if code is None:
         return None
     if code is Failure.PLATFORM:
         is_told = viewer.organizer
     else:
-        is_told = policy.sees_inside(viewer, method) or (method.is_evaluator and code is Failure.EXIT_STATUS)
+        is_told = sees_inside or (method.is_evaluator and code is Failure.EXIT_STATUS)
     return {"code": code, "message": shown.error_message if is_told else _CAUSES[code]}

@@ -11,7 +11,6 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import (
     ItemResult,
     Json,
-    MethodVersion,
     ResumableUpload,
     Run,
     RunStatus,
@@ -25,16 +24,16 @@ from diva_platform.store.models import (
 
 def submission(session: Session, viewer: Viewer, shown: Submission, *, with_report: bool = True) -> Json:
     """For a viewer who may see the submission. The report is that of the check of its result files."""
-    leaderboard, version, current = shown.leaderboard, shown.version, shown.current_scoring
+    leaderboard, current = shown.leaderboard, shown.current_scoring
     result = schemas.SubmissionSchema.of(
         shown,
         url=link("competitions", leaderboard.phase.competition.name, "submissions", shown.id),
         description=shown.description if policy.sees_description(viewer, shown) else "",
         final=shown.final and shown.status in statuses.IN_THE_RUNNING,
         score=scoring(session, viewer, current) if current and policy.sees_scores(viewer, leaderboard) else None,
-        **(methods.inside(viewer, version) if version else {}),
+        **_inside(viewer, shown),
     )
-    if policy.acts_for(viewer, shown.account_id):
+    if policy.acts_for_entrant(viewer, shown):
         trial = shown.trial_run
         result["error"] = _error(session, viewer, shown)
         is_seen = trial and policy.sees_run(session, viewer, trial)
@@ -45,6 +44,10 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         ):
             result["groups"] = sorted(filter(None, entered))
         result["queue_position"] = _queue_position(session, shown)
+        result["notes"] = [
+            schemas.NoteSchema.of(note, log_url=f"{result['url']}/notes/{number}/log" if note.log else None)
+            for number, note in enumerate(shown.notes, 1)
+        ]
         if shown.file and policy.sees_entry_file(viewer, shown.file):
             result["file"] = schemas.EntryFileSchema.of(shown.file)
     return result
@@ -109,18 +112,24 @@ def items(session: Session, viewer: Viewer, shown: Scoring, results: list[ItemRe
     return [item(result) for result in results]
 
 
+def _inside(viewer: Viewer, shown: Submission) -> Json:
+    version = shown.version
+    return methods.described_inside(version) if version and policy.sees_entered_method(viewer, shown) else {}
+
+
 def _provenance(session: Session, viewer: Viewer, shown: Scoring) -> Json:
     version, evaluator, task = shown.submission.version, shown.evaluator, shown.task.manifest
 
-    def used(one: MethodVersion, backend: str | None) -> Json:
-        return {"runner": backend or one.runner, **methods.inside(viewer, one)}
-
+    used = {"runner": shown.method_backend or version.runner, **_inside(viewer, shown.submission)} if version else {}
     return schemas.ScoreProvenanceSchema.of(
         shown,
-        method=schemas.UsedMethodSchema.of(version, **used(version, shown.method_backend)) if version else None,
+        method=schemas.UsedMethodSchema.of(version, **used) if version else None,
         limits=task.limits if version else None,
         evaluator=schemas.UsedEvaluatorSchema.of(
-            evaluator, options=task.options, **used(evaluator, shown.evaluator_backend)
+            evaluator,
+            options=task.options,
+            runner=shown.evaluator_backend or evaluator.runner,
+            **methods.inside(viewer, evaluator),
         ),
         # Whoever can guess the outputs could confirm the guess with their hash.
         outputs_sha256=shown.outputs_sha256 if policy.sees_outputs(session, viewer, shown) else None,

@@ -79,7 +79,7 @@ def _try(
     }
     arguments = calls.store_arguments(store, task.inputs, uploads, {}, folders)
     with store.write() as session:
-        tasks.add(session, task, bundled=True)
+        tasks.add(session, task)
         version = registrations.add_version(session, accounts.bundled(session), method, pinned, program=program)
     if booting.is_needed(version):
         say("Booting the machine, which may take some minutes.")

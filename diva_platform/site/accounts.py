@@ -49,7 +49,7 @@ def sign_up() -> Response:
         return _form("signup.html", error)
     with store().write() as session:
         token = accounts.issue_token(session, account)
-    flask.g.viewer = Viewer.of(account)
+    flask.g.viewer = Viewer(account.id, account.name)
     flask.g.new_key = _begin_session(flask.g.viewer)
     return _with_cookie(render("welcome.html", token=token, next_path=_next_path()), flask.g.new_key)
 
@@ -85,7 +85,8 @@ def _credentials() -> Json:
 def _authenticate() -> Viewer:
     """The form has one field for a token or a password."""
     try:
-        return Viewer.of(passwords.log_in(store(), **_credentials(), address=client_address(), or_token=True))
+        account = passwords.log_in(store(), **_credentials(), address=client_address(), or_token=True)
+        return Viewer(account.id, account.name)
     except Unauthorized:
         raise Invalid("The name, password or token is wrong. An organizer can give you a new one.") from None
 

@@ -9,12 +9,13 @@ import flask
 from diva_platform import datasets, policy
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
-from diva_platform.competitions import phases, rules, submissions
-from diva_platform.schemas.competitions import TeamSchema
+from diva_platform.competitions import phases, submissions, teams
+from diva_platform.lookups import visible_competition, visible_dataset
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.serializers import submissions as submission_serializers
-from diva_platform.site.rendering import render, rows
+from diva_platform.serializers import teams as team_serializers
+from diva_platform.site.rendering import PER_PAGE, render, rows
 from diva_platform.store.models import DatasetAccess, Json, Leaderboard, Submission, Visibility
 
 pages = flask.Blueprint("competitions", __name__)
@@ -24,16 +25,15 @@ pages = flask.Blueprint("competitions", __name__)
 def home() -> flask.Response:
     who = viewer()
     with store().read() as session:
-        return render(
-            "home.html", found=rows(session, phases.newest_first(), partial(serializers.competition, session, who))
-        )
+        query = phases.newest_first().where(policy.visible_competitions(who))
+        return render("home.html", found=rows(session, query, partial(serializers.competition, session, who)))
 
 
 @pages.get("/competitions/<name>")
 def overview(name: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
-        competition = phases.get_competition(session, name)
+        competition = visible_competition(session, who, name)
         pinned = phases.phase_for_submitting(competition, None).leaderboards
         used = {one.split.dataset.name: one.split.dataset for one in pinned}
         return render(
@@ -46,8 +46,9 @@ def overview(name: str) -> flask.Response:
 
 @pages.get("/competitions/<name>/starters/<task>.zip")
 def starter_kit(name: str, task: str) -> flask.Response:
+    who = viewer()
     with store().read() as session:
-        phase = phases.phase_for_submitting(phases.get_competition(session, name), None)
+        phase = phases.phase_for_submitting(visible_competition(session, who, name), None)
         files = starters.kit(phases.get_leaderboard(phase, task).task.manifest, store().settings.base_image)
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
@@ -61,14 +62,18 @@ def starter_kit(name: str, task: str) -> flask.Response:
 def take_part(name: str) -> flask.Response:
     policy.require_account(who := viewer())
     with store().read() as session:
-        competition = phases.get_competition(session, name)
-        team = rules.team_of(session, competition.id, who.id)
-        own = submissions.of_competition(competition).where(policy.own_submissions(who))
+        competition = visible_competition(session, who, name)
+        team = teams.find(session, competition.id, who.id)
+        own = submissions.of_competition(competition).where(policy.own_submissions(who, competition))
+        if chosen := flask.request.args.get("team"):
+            own = own.where(Submission.account.has(name=chosen))
         newest_first = own.order_by(None).order_by(Submission.created_at.desc())
         return render(
             "take_part.html",
             competition=serializers.competition(session, who, competition),
-            team=team and TeamSchema.of(team),
+            team=team and team_serializers.team(session, team),
+            inviting=[one.account.name for one in session.scalars(teams.inviting(competition, who.id).limit(PER_PAGE))],
+            chosen=chosen,
             found=rows(
                 session, newest_first, partial(submission_serializers.submission, session, who, with_report=False)
             ),
@@ -79,11 +84,11 @@ def take_part(name: str) -> flask.Response:
 def dataset(name: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
-        version = datasets.get(session, name)
+        version = visible_dataset(session, who, name)
         result, found = dataset_serializers.dataset(session, who, version), None
         handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
         split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
-        if split and result["access"] and policy.sees_item_names(who, split):
+        if split and result["access"] and policy.sees_item_names(session, who, split):
             found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
         pending = datasets.accesses(name).where(~DatasetAccess.approved)
         return render(
@@ -92,7 +97,9 @@ def dataset(name: str) -> flask.Response:
             split=split and split.name,
             found=found,
             accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
-            waiting=[one.account.name for one in session.scalars(pending)] if who.organizer else [],
+            waiting=[one.account.name for one in session.scalars(pending)]
+            if policy.owns_dataset(session, who, version)
+            else [],
         )
 
 

@@ -8,8 +8,8 @@ import flask
 
 from diva_platform.api.context import store, viewer
 from diva_platform.api.paging import page_of_list
-from diva_platform.competitions import phases
 from diva_platform.competitions.item_reports import metric_among
+from diva_platform.lookups import visible_competition
 from diva_platform.serializers import competitions
 from diva_platform.serializers import leaderboards as serializers
 from diva_platform.site.rendering import paging, render
@@ -51,7 +51,7 @@ def leaderboard(name: str, task: str) -> flask.Response:
         offered = {"summary": [], **offered}
     part = query["columns"] if query.get("columns") in offered else next(iter(offered), "")
     with store().read() as session:
-        competition = competitions.competition(session, who, phases.get_competition(session, name))
+        competition = competitions.competition(session, who, visible_competition(session, who, name))
     return render(
         "leaderboard.html",
         competition=competition,

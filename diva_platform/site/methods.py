@@ -6,8 +6,9 @@ from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import methods, usage
+from diva_platform.competitions import notes, submission_runs
 from diva_platform.lookups import visible_method, visible_run
-from diva_platform.serializers import catalog, runs
+from diva_platform.serializers import catalog, runs, submissions
 from diva_platform.serializers import methods as serializers
 from diva_platform.site import snippets
 from diva_platform.site.rendering import render, rows
@@ -55,13 +56,24 @@ def run(run_id: str) -> flask.Response:
         found = visible_run(session, who, run_id)
         result, log = runs.run(session, who, found), log_tail(session, who, found)
         described = serializers.method(who, found.version) if policy.sees_method(who, found.version.method) else None
+        submission = submission_runs.submission_of(session, found) if notes.is_shareable(found) else None
+        is_organizers = submission and who.organizes(submission.competition_id)
+        entry = (
+            submissions.submission(session, who, submission, with_report=False)
+            if submission and is_organizers
+            else None
+        )
     is_call = described is not None and found.purpose is Purpose.CALL
     files = {port: stored["name"] for port, stored in result["provenance"]["inputs"].items()}
     lines = snippets.of_call(described, files, result["provenance"]["parameters"]) if described and is_call else None
-    return render("run.html", run=result, log=log, method=described, is_call=is_call, snippets=lines)
+    return render("run.html", run=result, log=log, method=described, is_call=is_call, snippets=lines, submission=entry)
 
 
 def log_tail(session: Session, who: Viewer, shown: Run) -> str | None:
     if not policy.sees_log(session, who, shown):
         return None
-    return runs.log(session, who, shown)[-LOG_TAIL_BYTES:].decode(errors="replace")
+    return tail(runs.log(session, who, shown))
+
+
+def tail(log: bytes) -> str:
+    return log[-LOG_TAIL_BYTES:].decode(errors="replace")

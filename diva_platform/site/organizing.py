@@ -9,17 +9,18 @@ from diva_platform import policy
 from diva_platform.accounts import BUNDLED
 from diva_platform.api.context import store, viewer
 from diva_platform.api.runs import RunQuerySchema
-from diva_platform.competitions import batches, phases, teams
+from diva_platform.competitions import batches, phase_actions, teams
 from diva_platform.errors import Invalid
-from diva_platform.lookups import listed_runs
+from diva_platform.lookups import listed_runs, organized_competition
 from diva_platform.operations.status import of_server
-from diva_platform.schemas.accounts import AccountSchema
-from diva_platform.schemas.competitions import TeamSchema
+from diva_platform.schemas.accounts import AccountSchema, AuditEntrySchema
 from diva_platform.schemas.system import ServerStatusSchema
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import runs as run_serializers
+from diva_platform.serializers import teams as team_serializers
 from diva_platform.site.rendering import render, rows
-from diva_platform.store.models import Account, Purpose, RunStatus, Team, TeamStatus
+from diva_platform.store import audit
+from diva_platform.store.models import Account, AuditEntry, Purpose, RunStatus, Team, TeamStatus
 
 pages = flask.Blueprint("organizing", __name__)
 RECENT_BATCHES = 5
@@ -27,9 +28,9 @@ RECENT_BATCHES = 5
 
 @pages.get("/competitions/<name>/organize")
 def organize(name: str) -> flask.Response:
-    policy.require_organizer(who := viewer(), "run a competition")
+    who = viewer()
     with store().read() as session:
-        competition = phases.get_competition(session, name)
+        competition = organized_competition(session, who, name, "run a competition")
         pending_first = (
             teams.of_competition(competition).order_by(None).order_by(Team.status != TeamStatus.PENDING, Team.id)
         )
@@ -37,18 +38,29 @@ def organize(name: str) -> flask.Response:
         return render(
             "organize.html",
             competition=serializers.competition(session, who, competition),
-            found=rows(session, pending_first, TeamSchema.of),
+            found=rows(session, pending_first, partial(team_serializers.team, session)),
+            release_warnings={one.name: phase_actions.release_warnings(session, one) for one in competition.phases},
             batches=[serializers.batch(session, one, compare=False) for one in session.scalars(recent).all()],
         )
 
 
 @pages.get("/competitions/<name>/batches/<batch_id>")
 def batch(name: str, batch_id: str) -> flask.Response:
-    policy.require_organizer(who := viewer(), "watch batches")
+    who = viewer()
     with store().read() as session:
-        competition = phases.get_competition(session, name)
+        competition = organized_competition(session, who, name, "watch batches")
         result = serializers.batch(session, batches.get(session, competition, batch_id))
         return render("batch.html", competition=serializers.competition(session, who, competition), batch=result)
+
+
+@pages.get("/competitions/<name>/audit")
+def audit_log(name: str) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        competition = organized_competition(session, who, name, "read its audit log")
+        query = audit.search(action=flask.request.args.get("action") or None)
+        found = rows(session, query.where(AuditEntry.competition_id == competition.id), AuditEntrySchema.of)
+        return render("audit.html", competition=serializers.competition(session, who, competition), found=found)
 
 
 @pages.get("/runs")

@@ -10,7 +10,7 @@ from diva_platform.lookups import visible_result, visible_submission
 from diva_platform.serializers import competitions, leaderboards
 from diva_platform.serializers import methods as method_serializers
 from diva_platform.serializers import submissions as serializers
-from diva_platform.site.methods import log_tail
+from diva_platform.site.methods import log_tail, tail
 from diva_platform.site.rendering import render, rows
 from diva_platform.store.models import Item, ItemResult, Json
 
@@ -24,7 +24,7 @@ def submission(name: str, submission_id: str) -> flask.Response:
     with store().read() as session:
         found = visible_submission(session, who, name, submission_id)
         scoring, version = found.shown_scoring, found.version
-        is_own = policy.acts_for(who, found.account_id)
+        is_own = policy.acts_for_entrant(who, found)
         shown: Json = {}
         if scoring and policy.sees_items(who, scoring):
             shown["reports"] = serializers.summaries(session, scoring)
@@ -33,8 +33,10 @@ def submission(name: str, submission_id: str) -> flask.Response:
                 undefer(ItemResult.reported), contains_eager(ItemResult.run)
             )
             shown["found"] = rows(session, query, lambda one: _row(one, with_run=with_runs))
-        if who.organizer and found.scorings:
+        if who.organizes(found.competition_id) and found.scorings:
             shown["fault"] = found.scorings[-1].error
+        if is_own:
+            shown["shared_logs"] = [tail(store().blobs.read(note.log)) if note.log else None for note in found.notes]
         if is_own and found.trial_run:
             shown["log"] = log_tail(session, who, found.trial_run)
         if version and version.number and policy.sees_method(who, version.method):

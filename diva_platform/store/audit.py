@@ -15,8 +15,13 @@ class Actor(Protocol):
     def name(self) -> str: ...
 
 
-def record(session: Session, actor: Actor, action: str, subject: str, **details: object) -> None:
-    session.add(AuditEntry(actor=actor.name, action=action, subject=subject, details=details))
+def record(
+    session: Session, actor: Actor, action: str, subject: str, *, competition_id: int | None = None, **details: object
+) -> None:
+    """With a `competition_id`, that competition's organizers may read the entry."""
+    session.add(
+        AuditEntry(actor=actor.name, action=action, subject=subject, details=details, competition_id=competition_id)
+    )
 
 
 def search(*, actor: str | None = None, action: str | None = None, subject: str | None = None) -> sa.Select[AuditEntry]:

@@ -30,7 +30,7 @@ _CHORES = (
     call_quotas.expire,
     entry_limits.expire_trials,
     incoming.remove_dead,
-    datasets.remove_abandoned_drafts,
+    datasets.remove_abandoned,
     spent_uploads.remove_unless_busy,
 )
 

@@ -64,7 +64,7 @@ def _json(scenario):
         "accounts.add_account": {"name": "newcomer", "organizer": True},
         "accounts.set_password": {"password": PASSWORD},
         "competitions.add_competition": {"manifest": scenario.competitions[CONTEST]},
-        "competitions.extend_phase": {"closes": "2100-01-01T00:00:00Z"},
+        "phases.extend_phase": {"closes": "2100-01-01T00:00:00Z"},
         "datasets.add_dataset": scenario.datasets[CONTEST],
         "datasets.find_missing_files": {"sha256": []},
         "datasets.open_split": {"visibility": "public", "force": True},

@@ -30,11 +30,21 @@ def token(name: str, password: str) -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--organizer", is_flag=True, help="Let it add datasets and competitions, and see everything.")
+@options.account_roles
 @output.json_option
-def add(name: str, organizer: bool) -> None:
+def add(name: str, **roles: bool) -> None:
     """As an organizer, make an account and print its token."""
-    output.report(options.connection().post("accounts", {"name": name, "organizer": organizer}), _show_token)
+    output.report(options.connection().post("accounts", {"name": name, **roles}), _show_token)
+
+
+@command.command()
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="It adds nothing more, but goes on organizing its competitions.")
+@output.json_option
+def host(name: str, undo: bool) -> None:
+    """As an organizer, let an account add and run competitions of its own."""
+    account = options.connection().send("PUT", path("accounts", name, "host"), json={"host": not undo})
+    output.report(account, lambda _: output.line(f"{name} is {'no longer ' * undo}a host."))
 
 
 @command.command("list")
@@ -42,7 +52,7 @@ def add(name: str, organizer: bool) -> None:
 def list_accounts() -> None:
     """As an organizer, list all accounts."""
     output.report_rows(
-        options.connection().each("accounts", "accounts"), ["name", "organizer", "suspended", "created_at"]
+        options.connection().each("accounts", "accounts"), ["name", "organizer", "host", "suspended", "created_at"]
     )
 
 

@@ -87,7 +87,7 @@ def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json,
         if trial["error"]:
             output.say(f"warning: {trial['error']['code']}: {trial['error']['message']}")
     method: Json = registration["method"]
-    return method | {"trial": trial}
+    return method | {"trial": trial, "warnings": registration["warnings"]}
 
 
 def _is_finished(registration: Json) -> bool:
@@ -133,4 +133,4 @@ def _show_added(added: Json) -> None:
     for split in added.get("splits", ()):
         output.line(f"  {split['name']}: {split['items']} items, {split['visibility']}")
     for warning in added.get("warnings", ()):
-        output.line(f"  {warning}")
+        output.line(f"  warning: {warning}")

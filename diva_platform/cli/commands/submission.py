@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, options, output
+from diva_platform.cli import delays, logs, options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -76,6 +76,29 @@ def reinstate(competition: str, submission: str) -> None:
     output.report(options.connection().post(_address(competition, submission, "reinstate")), _show)
 
 
+@_submission_command
+@click.option("--undo", is_flag=True, help="Let it be ranked again.")
+def baseline(competition: str, submission: str, undo: bool) -> None:
+    """As an organizer, mark an entry as a baseline. It is shown, but takes no rank from a team."""
+    _amend(competition, submission, {"baseline": not undo})
+
+
+@_submission_command
+def failures(competition: str, submission: str) -> None:
+    """List the items that failed, each with its run. On a hidden split, this is for organizers."""
+    items = options.connection().each(_address(competition, submission, "items"), "items")
+    failed = [item | {"run": (item.get("run_url") or "").rpartition("/")[2]} for item in items if item["error"]]
+    output.report_rows(failed, ["id", "error", "run"])
+
+
+@_submission_command
+@click.option("--log", "run", metavar="RUN", help="A run's id. Read its log first: a method may print what it saw.")
+@click.option("--note", help="A few words for the team.")
+def share(competition: str, submission: str, **body: str | None) -> None:
+    """As an organizer, share a note, or the log of one run, with a submission's team."""
+    output.report(options.connection().post(_address(competition, submission, "notes"), body), _show)
+
+
 def _address(competition: str, *parts: str) -> str:
     return path("competitions", competition, "submissions", *parts)
 
@@ -98,6 +121,11 @@ def _show(submission: Json) -> None:
         output.line(delays.describe(delay))
     for line in delays.describe_file(submission):
         output.line(line)
+    for note in submission.get("notes", ()):
+        output.line(f"From {note['author']}, {note['created_at']}: {note['text'] or 'the log of one run'}")
+        if url := note["log_url"]:
+            log = options.connection().request("GET", url).content.decode(errors="replace")
+            output.line(logs.shortened(log, f"all of it is at {url}"))
 
 
 def _show_scores(scores: list[Json]) -> None:

@@ -38,6 +38,7 @@ _WAYS = [way.value for way in Way if way not in (Way.IMAGE, Way.WINDOWS)]
 @click.option("--publish", type=click.Choice([how.value for how in Publish]), help="By default, private.")
 @click.option("--source", help="Where the source is, for --publish open-source.")
 @click.option("--team", help="For an organizer: the team on whose behalf this is entered.")
+@click.option("--baseline", is_flag=True, help="For an organizer: it takes no rank, and uses no quota.")
 @options.pull_token
 @click.option("--wait", is_flag=True, help="Wait for the score too.")
 @output.json_option
@@ -58,7 +59,8 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
     if own_command := entry["online"]:
         task, method = online.resolve(connection, entry["task"], own_command)
         allow_missing = entry.pop("allow_missing")
-        submission = connection.post(path("competitions", competition, "submissions"), entry | {"online": True})
+        body = {key: value for key, value in entry.items() if value} | {"online": True}
+        submission = connection.post(path("competitions", competition, "submissions"), body)
         online.answer_all(connection, submission, task, method, allow_missing=allow_missing)
         submission = connection.get(submission["url"])
     else:

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from diva_platform.cli import output
+from diva_platform.cli import options, output
 from diva_platform.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,15 +16,16 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--organizer", is_flag=True, help="Let it add datasets and competitions, and see everything.")
+@options.account_roles
 @output.json_option
-def add(name: str, organizer: bool) -> None:
+def add(name: str, organizer: bool, host: bool) -> None:
     """Make an account, and print its token."""
     from diva_platform import accounts
 
     with _open_store().write() as session:
-        token = accounts.issue_token(session, accounts.add(session, accounts.OPERATOR, name, organizer=organizer))
-    output.report({"name": name, "organizer": organizer, "token": token}, lambda _: output.line(token))
+        account = accounts.add(session, accounts.OPERATOR, name, organizer=organizer, host=host)
+        token = accounts.issue_token(session, account)
+    output.report({"name": name, "organizer": organizer, "host": host, "token": token}, lambda _: output.line(token))
 
 
 @command.command("replace-token")

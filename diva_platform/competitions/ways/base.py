@@ -18,6 +18,7 @@ from diva_platform.settings import MEGABYTE, Settings
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Account,
+    Competition,
     DatasetVersion,
     Json,
     Leaderboard,
@@ -35,7 +36,8 @@ class Policy(Protocol):
     """The questions that ways ask of `diva_platform.policy`, which lies above this package and is handed in."""
 
     def sees_method(self, viewer: Viewer, method: Method) -> bool: ...
-    def may_enter(self, session: Session, team_id: int, version: MethodVersion) -> bool: ...
+    def require_organizer_of(self, viewer: Viewer, competition: Competition, act: str) -> None: ...
+    def may_enter(self, session: Session, owner_id: int, version: MethodVersion) -> bool: ...
     def require_dataset_access(self, session: Session, viewer: Viewer, dataset: DatasetVersion) -> None: ...
     def downloadable_files(self, session: Session, viewer: Viewer, split: Split) -> set[str] | None: ...
 
@@ -47,6 +49,16 @@ class Request:
     files: Mapping[str, Sequence[Upload]]
     time: RequestTime
     policy: Policy
+
+
+@dataclass(frozen=True)
+class Place:
+    """For whom an entry is made, and where."""
+
+    team: Account
+    # As `Submission.owner`.
+    owner: Account
+    leaderboard: Leaderboard
 
 
 class Entry:
@@ -74,13 +86,16 @@ class Entry:
     # An organizer may use it in a phase that does not list it.
     open_to_organizers: ClassVar = False
 
-    # The submission's name, and what it adds to its team's storage. Set them before `record`.
+    # The submission's name, and what it adds to its owner's storage. Set them before `record`.
     name: str
     stored_bytes = 0
 
-    def __init__(self, machine: Machine, request: Request, team: Account, leaderboard: Leaderboard) -> None:
-        self.machine, self.request, self.team, self.leaderboard = machine, request, team, leaderboard
+    def __init__(self, machine: Machine, request: Request, place: Place) -> None:
+        self.machine, self.request = machine, request
+        self.team, self.owner, self.leaderboard = place.team, place.owner, place.leaderboard
         self.store, self.actor, self.body = machine.store, request.actor, request.body
+        self.is_by_organizer = self.actor.organizes(competition_id := self.leaderboard.phase.competition_id)
+        self.is_on_behalf = self.is_by_organizer and self.actor.team_in(competition_id) != self.team.id
 
     @property
     def upload(self) -> Upload:
@@ -99,9 +114,9 @@ class Entry:
             raise TooLarge(f"The file is larger than the limit of {limit / MEGABYTE:g} MB for `{cls.key}`.")
 
     @classmethod
-    def check_storage_ahead(cls, session: Session, team: Account, size: int) -> None:
+    def check_storage_ahead(cls, session: Session, owner: Account, size: int) -> None:
         """Before such a file arrives. An image has limits of its own, so it needs no room here."""
-        entry_limits.check_storage(session, team, 0 if cls.uploads_image else size)
+        entry_limits.check_storage(session, owner, 0 if cls.uploads_image else size)
 
     def matches(self, session: Session) -> bool:
         return bool((self.request.files if self.file_description else self.body).get(self.key))
@@ -129,4 +144,4 @@ class Entry:
         """Call it in `store_files`, before storing that much."""
         if not self.actor.organizer:
             with self.store.read() as session:
-                entry_limits.check_storage(session, self.team, incoming_bytes)
+                entry_limits.check_storage(session, self.owner, incoming_bytes)

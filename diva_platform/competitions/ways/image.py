@@ -33,31 +33,31 @@ class ImageEntry(Entry):
         return {key: str(self.body[key]) for key in keys if self.body.get(key)}
 
     def check_sandbox(self, session: Session) -> None:
-        unproved.check_owner(session, self.team)
+        unproved.check_owner(session, self.owner)
 
     def check(self, session: Session) -> None:
-        registrations.check_limits(session, self.actor, self.team, is_alone=False)
+        registrations.check_limits(session, self.actor, self.owner, is_alone=False)
         self.manifest = self._manifest(session, *self.image_and_name())
-        self.name = f"{self.team.name}/{self.manifest.name}"
+        self.name = f"{self.owner.name}/{self.manifest.name}"
         rules.check_mode(self.leaderboard.phase, self.manifest.mode)
 
     def store_files(self) -> None:
-        image = fetching.begin_for(self.machine, self.actor, self.team.id, self.manifest.image, self.body)
+        image = fetching.begin_for(self.machine, self.actor, self.owner.id, self.manifest.image, self.body)
         self.parts = registrations.Parts(image=image)
 
     def record(self, session: Session, submission: Submission) -> None:
         submission.registration = registrations.request(
-            session, self.actor, submission.account, self.manifest, self.parts, waiter=PrepareSubmission(submission.id)
+            session, self.actor, submission.owner, self.manifest, self.parts, waiter=PrepareSubmission(submission.id)
         )
 
     def _manifest(self, session: Session, image: str, default_name: str) -> MethodManifest:
         body, task = self.body, self.leaderboard.task.name
         name = body.get("name") or "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", default_name.lower()))[:60] or task
-        existing = methods.find(session, self.team.name, name)
+        existing = methods.find(session, self.owner.name, name)
         if existing and "name" not in body and existing.versions[-1].manifest.task != task:
             # One image often serves several tasks, and each is a method of its own.
             name = f"{name}-{task}"
-            existing = methods.find(session, self.team.name, name)
+            existing = methods.find(session, self.owner.name, name)
         earlier = existing.versions[-1].document if existing else {}
         # A new image keeps what the catalogue says of the method.
         kept: Json = {key: earlier[key] for key in ("description", "authors", "licence", "citation") if key in earlier}

@@ -38,7 +38,7 @@ class ProgramEntry(ImageEntry):
         return unpacked.files, unpacked.command
 
     def store_files(self) -> None:
-        with turns.UNPACKING.take(self.team.id), self.store.scratch_folder() as scratch:
+        with turns.UNPACKING.take(self.owner.id), self.store.scratch_folder() as scratch:
             files, command = self.unpack(scratch)
             self.check_storage(sum(path.stat().st_size for path in files.values()))
             program = self.store.blobs.put_tree("program", files)
@@ -46,6 +46,6 @@ class ProgramEntry(ImageEntry):
         self.parts, self.stored_bytes = self.parts_with(program), program["size"]
 
     def parts_with(self, program: StoredFile) -> registrations.Parts:
-        # It is the organizer who named the base image.
-        image = fetching.begin(self.machine, self.team.id, self.manifest.image, trusted=True)
+        name, competition = self.manifest.image, self.leaderboard.phase.competition
+        image = fetching.begin(self.machine, self.owner.id, name, trusted=name not in competition.hosted_images)
         return registrations.Parts(image=image, program=program)

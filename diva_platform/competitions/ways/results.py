@@ -39,13 +39,13 @@ class ResultsEntry(Entry):
         visible = self.request.policy.downloadable_files(session, self.actor, self.leaderboard.split)
         self.checked_inputs = trials.checked_inputs(self.leaderboard, visible)
         # An organizer's file may be named after a hidden item.
-        is_own = len(self.request.files["results"]) == 1 and self.actor.id == self.team.id
+        is_own = len(self.request.files["results"]) == 1 and not self.is_on_behalf
         file_name = formats.safe_name(self.upload.name, "results") if is_own else "results"
         self.name = self.body.get("name") or PurePosixPath(file_name).stem
 
     def store_files(self) -> None:
         blobs, shown = self.store.blobs, self.checked_inputs
-        with turns.UNPACKING.take(self.team.id):
+        with turns.UNPACKING.take(self.owner.id):
             with self.store.read() as session:
                 query = datasets.items_of(self.leaderboard.split).with_only_columns(Item.name, Item.group)
                 items: results.Items = dict(session.execute(query).all())

@@ -9,7 +9,7 @@ import jinja2
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import phases
+from diva_platform.lookups import visible_competition
 from diva_platform.serializers import leaderboards
 from diva_platform.serializers.exports import tables
 from diva_platform.store.database import Store
@@ -52,7 +52,7 @@ class Axis:
 def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None, task: str | None) -> str:
     """By default of every task, and every phase that has something to show, the last first."""
     with store.read() as session:
-        competition = phases.get_competition(session, name)
+        competition = visible_competition(session, viewer, name)
         phase_names = [phase] if phase else [one.name for one in reversed(competition.phases)]
     manifest = competition.manifest
     tasks = [task] if task else [one.name for one in manifest.tasks]

@@ -1,5 +1,6 @@
 // Sends each form that has `data-method` to the API. `data-then` says what follows.
 import { call, pathOf } from "./api.js";
+import { localTime, withLocalTimes } from "./times.js";
 import { largeFieldOf, sendInPieces } from "./uploads.js";
 
 const THEN = {
@@ -41,13 +42,22 @@ function send(form, method, showProgress) {
   return field ? sendInPieces(uploads, body, field, showProgress) : call(method, addressOf(form), body, showProgress);
 }
 
-function notice(refusal) {
+export function notice(refusal) {
   const box = Object.assign(document.createElement("div"), { className: "notice problem", role: "alert" });
-  const message = refusal.status === 401 ? "Your log-in has ended, or the password is wrong. Reload the page." : refusal.message;
+  const message = refusal.status === 401 ? "Your log-in has ended, or the password is wrong. Reload the page." : withLocalTimes(refusal.message);
   for (const textContent of [message, ...refusal.details]) {
     box.append(Object.assign(document.createElement("p"), { textContent }));
   }
   return box;
+}
+
+// `{closes}` in the question stands for the time in that field. `data-check` is where to ask for warnings.
+async function isConfirmed(form) {
+  const [question, check] = [form.getAttribute("data-confirm"), form.getAttribute("data-check")];
+  if (!question) return true;
+  const warnings = check ? (await call("GET", check)).warnings : [];
+  const closes = form.querySelector("[name=closes]");
+  return confirm([...warnings, closes ? question.replace("{closes}", localTime(closes.value)) : question].join("\n\n"));
 }
 
 document.addEventListener("submit", async (event) => {
@@ -55,8 +65,6 @@ document.addEventListener("submit", async (event) => {
   const method = form.getAttribute("data-method");
   if (!method) return;
   event.preventDefault();
-  const question = form.getAttribute("data-confirm");
-  if (question && !confirm(question)) return;
   const button = event.submitter ?? form.querySelector("button");
   const words = button.textContent;
   const showProgress = (share, state = "Sending") => {
@@ -65,7 +73,7 @@ document.addEventListener("submit", async (event) => {
   form.querySelector("[role=alert]")?.remove();
   button.disabled = true;
   try {
-    THEN[form.getAttribute("data-then")](await send(form, method, showProgress), form);
+    if (await isConfirmed(form)) THEN[form.getAttribute("data-then")](await send(form, method, showProgress), form);
   } catch (refusal) {
     form.append(notice(refusal));
   } finally {

@@ -1,13 +1,10 @@
 // What every page may use: local times, copy buttons, sortable tables and a part that keeps itself current.
 import { fetchPage, pause } from "./api.js";
 import "./forms.js";
-
-const TIME = new Intl.DateTimeFormat(undefined, {
-  year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short",
-});
+import { localTime } from "./times.js";
 
 function localizeTimes() {
-  for (const time of document.querySelectorAll("time")) time.textContent = TIME.format(new Date(time.dateTime));
+  for (const time of document.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
 }
 
 async function copy(button) {

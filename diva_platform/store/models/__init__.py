@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
-from diva_platform.store.models.accounts import Account, AuditEntry, Token
+from diva_platform.store.models.accounts import Account, AddedVersion, AuditEntry, Token
 from diva_platform.store.models.base import Base, Files, Json
 from diva_platform.store.models.catalog import (
     Accelerator,
@@ -14,8 +14,8 @@ from diva_platform.store.models.catalog import (
     RegistrationStatus,
     TaskVersion,
 )
-from diva_platform.store.models.competitions import Competition, Leaderboard, Phase, Team, TeamStatus
-from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, Item, Split, Visibility
+from diva_platform.store.models.competitions import Competition, CompetitionOrganizer, Leaderboard, Phase
+from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, HostedFile, Item, Split, Visibility
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
 from diva_platform.store.models.runs import UNFINISHED, Lane, ProofStatus, Purpose, Run, RunStatus, Signal, Worker
 from diva_platform.store.models.site import Drawing, LoginSession
@@ -25,6 +25,7 @@ from diva_platform.store.models.submissions import (
     EntryFile,
     IncomingEntry,
     ItemResult,
+    Note,
     ResultsIndex,
     Score,
     Scoring,
@@ -33,4 +34,5 @@ from diva_platform.store.models.submissions import (
     SubmissionStatus,
     UploadedResult,
 )
+from diva_platform.store.models.teams import Team, Teammate, TeamStatus
 from diva_platform.store.models.uploads import ResumableUpload, UploadPiece

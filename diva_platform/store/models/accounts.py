@@ -1,7 +1,7 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, Index, false
+from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
 from diva_platform.store.models.base import Base, Created, Json, Serial
 
@@ -12,6 +12,7 @@ class Account(Base):
     id: Mapped[Serial]
     name: Mapped[str] = mapped_column(unique=True)
     organizer: Mapped[bool] = mapped_column(default=False)
+    host: Mapped[bool] = mapped_column(default=False, server_default=false())
     password_hash: Mapped[str | None]
     suspended_at: Mapped[datetime | None]
     created_at: Mapped[Created]
@@ -41,3 +42,16 @@ class AuditEntry(Base):
     action: Mapped[str]
     subject: Mapped[str]
     details: Mapped[Json]
+    # That competition's organizers may read the entry.
+    competition_id: Mapped[int | None] = mapped_column(ForeignKey("competitions.id", ondelete="SET NULL"), index=True)
+
+
+class AddedVersion:
+    """A version of a dataset, a task or an evaluator."""
+
+    # None for a bundled one, and for a method, which has an owner.
+    added_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"), index=True)
+
+    @declared_attr
+    def added_by(self) -> Mapped[Account | None]:
+        return relationship()

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import MethodManifest, Publish, TaskManifest
 from diva_platform.store.blobs import StoredFile
-from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.accounts import Account, AddedVersion
 from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
 from diva_platform.store.models.manifests import HasManifest
 from diva_platform.worker.jobs import AnyJob
@@ -59,7 +59,7 @@ class Accelerator(StrEnum):
     KVM = "kvm"
 
 
-class MethodVersion(HasManifest[MethodManifest], Base):
+class MethodVersion(HasManifest[MethodManifest], AddedVersion, Base):
     """Its manifest holds the final command, ports and limits."""
 
     __tablename__ = "method_versions"
@@ -142,7 +142,7 @@ class Registration(HasManifest[MethodManifest], Base):
     version: Mapped[MethodVersion | None] = relationship()
 
 
-class TaskVersion(HasManifest[TaskManifest], Base):
+class TaskVersion(HasManifest[TaskManifest], AddedVersion, Base):
     __tablename__ = "task_versions"
     __table_args__ = (UniqueConstraint("name", "number"),)
 

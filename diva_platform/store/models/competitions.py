@@ -1,10 +1,9 @@
 import json
 from datetime import datetime
-from enum import StrEnum
 from functools import cached_property
 from typing import cast
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform import clock
@@ -22,8 +21,16 @@ class Competition(Base):
     id: Mapped[Serial]
     name: Mapped[str] = mapped_column(unique=True)
     document: Mapped[Json]
+    owner_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"), index=True)
+    # Only its organizers see a draft.
+    draft: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # The base images that no organizer of the whole server has named. They must come from a registry.
+    hosted_images: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     created_at: Mapped[Created]
 
+    owner: Mapped[Account | None] = relationship()
+    # Its owner, and those that its manifest names.
+    organizers: Mapped[list["CompetitionOrganizer"]] = relationship(cascade="all, delete-orphan")
     phases: Mapped[list["Phase"]] = relationship(
         back_populates="competition", order_by="Phase.position", cascade="all, delete-orphan"
     )
@@ -31,6 +38,13 @@ class Competition(Base):
     @property
     def manifest(self) -> manifests.CompetitionManifest:
         return cast(manifests.CompetitionManifest, load_manifest(json.dumps(self.document)))
+
+
+class CompetitionOrganizer(Base):
+    __tablename__ = "competition_organizers"
+
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id", ondelete="CASCADE"), primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), primary_key=True, index=True)
 
 
 class Phase(Base):
@@ -43,6 +57,8 @@ class Phase(Base):
     position: Mapped[int]
     # The deadline. It comes from the manifest, and an organizer may move it.
     closes: Mapped[datetime | None]
+    # The later deadlines of single teams, as ISO times, by the id of the team's account.
+    extensions: Mapped[Json] = mapped_column(default=dict, server_default="{}")
     released_at: Mapped[datetime | None]
 
     competition: Mapped[Competition] = relationship(back_populates="phases", lazy="joined")
@@ -59,6 +75,15 @@ class Phase(Base):
         return self.is_closed_at(clock.now())
 
     @property
+    def deadlines(self) -> list[datetime]:
+        """The deadline and the extensions beyond it, earliest first."""
+        return sorted(filter(None, {self.closes, *(self.closes_for(int(team_id)) for team_id in self.extensions)}))
+
+    @property
+    def is_closed_for_all(self) -> bool:
+        return self.is_closed and self.deadlines[-1] <= clock.now()
+
+    @property
     def is_open(self) -> bool:
         return self.is_open_at(clock.now())
 
@@ -66,11 +91,15 @@ class Phase(Base):
     def is_released(self) -> bool:
         return self.rules.results == "at-once" or self.released_at is not None
 
-    def is_closed_at(self, time: datetime) -> bool:
-        return self.closes is not None and self.closes <= time
+    def closes_for(self, team_id: int | None) -> datetime | None:
+        extension = self.extensions.get(str(team_id))
+        return max(self.closes, datetime.fromisoformat(extension)) if self.closes and extension else self.closes
 
-    def is_open_at(self, time: datetime) -> bool:
-        return not self.is_closed_at(time) and (self.rules.opens is None or self.rules.opens <= time)
+    def is_closed_at(self, time: datetime, team_id: int | None = None) -> bool:
+        return (closes := self.closes_for(team_id)) is not None and closes <= time
+
+    def is_open_at(self, time: datetime, team_id: int | None = None) -> bool:
+        return not self.is_closed_at(time, team_id) and (self.rules.opens is None or self.rules.opens <= time)
 
 
 class Leaderboard(Base):
@@ -93,30 +122,3 @@ class Leaderboard(Base):
     def versions(self) -> tuple[int, int, int]:
         """Scores can be compared only where these are equal."""
         return self.task_id, self.split_id, self.evaluator_id
-
-
-class TeamStatus(StrEnum):
-    INVITED = "invited"
-    PENDING = "pending"
-    APPROVED = "approved"
-    REFUSED = "refused"
-
-
-class Team(Base):
-    """An account's membership of one competition."""
-
-    __tablename__ = "teams"
-    __table_args__ = (UniqueConstraint("competition_id", "account_id"),)
-
-    id: Mapped[Serial]
-    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
-    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
-    status: Mapped[TeamStatus]
-    members: Mapped[list[str]] = mapped_column(default=list)
-    affiliations: Mapped[list[str]] = mapped_column(default=list)
-    contact: Mapped[str] = mapped_column(default="")
-    # The tasks that the team enters. An empty list means all of them.
-    tasks: Mapped[list[str]] = mapped_column(default=list)
-    created_at: Mapped[Created]
-
-    account: Mapped[Account] = relationship(lazy="joined")

@@ -1,11 +1,12 @@
+from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store.blobs import StoredFile
-from diva_platform.store.models.accounts import Account
+from diva_platform.store.models.accounts import Account, AddedVersion
 from diva_platform.store.models.base import Base, Created, Files, Serial
 from diva_platform.store.models.manifests import HasManifest
 
@@ -20,7 +21,7 @@ class Visibility(StrEnum):
         return order.index(self) > order.index(other)
 
 
-class DatasetVersion(HasManifest[DatasetManifest], Base):
+class DatasetVersion(HasManifest[DatasetManifest], AddedVersion, Base):
     __tablename__ = "dataset_versions"
     __table_args__ = (UniqueConstraint("name", "number"),)
 
@@ -30,6 +31,8 @@ class DatasetVersion(HasManifest[DatasetManifest], Base):
     number: Mapped[int]
     # A hash of the manifest and all items, so that adding the same dataset again makes no new version.
     fingerprint: Mapped[str]
+    # Outsiders find a draft only once a published competition uses it.
+    draft: Mapped[bool] = mapped_column(default=False, server_default=false())
     created_at: Mapped[Created]
 
     splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")
@@ -76,3 +79,15 @@ class DatasetAccess(Base):
     created_at: Mapped[Created]
 
     account: Mapped[Account] = relationship()
+
+
+class HostedFile(Base):
+    """A file that a host has uploaded. Its datasets may name no other, since knowing a hash grants nothing."""
+
+    __tablename__ = "hosted_files"
+
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), primary_key=True)
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+    # None while a dataset has it.
+    unused_since: Mapped[datetime | None]

@@ -46,11 +46,18 @@ class ResultsIndex(StoredFile):
 
 class Submission(Base):
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "leaderboard_id", "account_id"), Index(None, "account_id", "created_at"))
+    __table_args__ = (
+        Index(None, "leaderboard_id", "account_id"),
+        Index(None, "account_id", "created_at"),
+        Index(None, "owner_id", "created_at"),
+    )
 
     id: Mapped[RandomId]
     leaderboard_id: Mapped[int] = mapped_column(ForeignKey("leaderboards.id"))
+    # The team, by its founder's account.
     account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    # Whose method it makes and whose storage it uses: its sender's, unless a server's organizer sent it for the team.
+    owner_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
     way: Mapped[Way]
     name: Mapped[str]
     description: Mapped[str] = mapped_column(default="")
@@ -73,19 +80,27 @@ class Submission(Base):
     # True if it is to be scored as soon as it is accepted.
     launched: Mapped[bool] = mapped_column(default=False)
     final: Mapped[bool] = mapped_column(default=False)
+    # A baseline is shown for comparison. It takes no rank, and no place in a quota.
+    baseline: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The `status` and `error` to restore if the disqualification is undone.
     before_disqualification: Mapped[Json | None]
     # When its request began.
     created_at: Mapped[Created]
 
     leaderboard: Mapped[Leaderboard] = relationship()
-    account: Mapped[Account] = relationship(lazy="joined")
+    account: Mapped[Account] = relationship(lazy="joined", foreign_keys=[account_id])
+    owner: Mapped[Account] = relationship(foreign_keys=[owner_id])
     registration: Mapped[Registration | None] = relationship()
     version: Mapped[MethodVersion | None] = relationship()
     trial_run: Mapped[Run | None] = relationship(foreign_keys=[trial_run_id])
     trial_evaluation: Mapped[Run | None] = relationship(foreign_keys=[trial_evaluation_id])
     scorings: Mapped[list["Scoring"]] = relationship(back_populates="submission", order_by="Scoring.id")
     file: Mapped["EntryFile | None"] = relationship(back_populates="submission")
+    notes: Mapped[list["Note"]] = relationship(order_by="Note.id")
+
+    @property
+    def competition_id(self) -> int:
+        return self.leaderboard.phase.competition_id
 
     @property
     def current_scoring(self) -> "Scoring | None":
@@ -95,6 +110,19 @@ class Submission(Base):
     def shown_scoring(self) -> "Scoring | None":
         """The current scoring, or else the newest, which may still be under way."""
         return self.current_scoring or next(reversed(self.scorings), None)
+
+
+class Note(Base):
+    """What an organizer has told a submission's team: a text, the log of one run, or both."""
+
+    __tablename__ = "notes"
+
+    id: Mapped[Serial]
+    submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id", ondelete="CASCADE"), index=True)
+    author: Mapped[str]
+    text: Mapped[str]
+    log: Mapped[StoredFile | None]
+    created_at: Mapped[Created]
 
 
 class EntryFile(Base):

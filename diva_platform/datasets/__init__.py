@@ -11,18 +11,21 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.accounts import Viewer
+from diva_platform.accounts import Viewer, ownership
+from diva_platform.datasets import hosted_files
 from diva_platform.errors import Invalid, NotFound
+from diva_platform.manifests import changes
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store import audit
-from diva_platform.store.blobs import Blobs
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import DatasetAccess, DatasetVersion, Files, Item, Split, Visibility
 
 MAX_ITEMS = 200_000
 _ITEMS_AT_ONCE = 500
 _ABANDONED_AFTER = timedelta(days=1)
+Condition = sa.ColumnElement[bool]
+_ALL = sa.true()
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ def accesses(name: str) -> sa.Select[DatasetAccess]:
     return sa.select(DatasetAccess).where(DatasetAccess.dataset == name).order_by(DatasetAccess.created_at)
 
 
-def _check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) -> None:
+def _check(store: Store, actor: Viewer, manifest: DatasetManifest, items: Sequence[NewItem]) -> None:
+    with store.read() as session:
+        ownership.require_own(actor, "dataset", manifest.name, versions_of(session, manifest.name))
+        ownership.check_rate(session, actor, "dataset")
+    present = hosted_files.present(store, actor, {file["sha256"] for item in items for file in item.files.values()})
     problems = [
         f"The item {name} appears {count} times in the split {split}."
         for (split, name), count in Counter((item.split, item.name) for item in items).items()
@@ -48,7 +55,7 @@ def _check(blobs: Blobs, manifest: DatasetManifest, items: Sequence[NewItem]) ->
         f"The file {file['name']} of the item {item.name} has not been uploaded."
         for item in items
         for file in item.files.values()
-        if not blobs.has(file["sha256"])
+        if file["sha256"] not in present
     ]
     if problems:
         raise Invalid(f"The dataset {manifest.name} cannot be added.", problems)
@@ -60,58 +67,76 @@ def add(
     manifest: DatasetManifest,
     items: Sequence[NewItem],
     check_public: Callable[[Session, str, str], None],
+    *,
+    draft: bool = False,
 ) -> DatasetVersion:
     """The next version, or the newest one if nothing has changed.
 
-    Its items are written a few at a time, into a draft that nothing finds. `check_public` is given the names of the
-    dataset and of each split that the manifest makes public, and may refuse.
+    Its items are written a few at a time, into a version that nothing finds yet. `check_public` is given the names
+    of the dataset and of each split that the manifest makes public, and may refuse. Outsiders find a `draft` only once
+    a published competition uses it.
     """
-    _check(store.blobs, manifest, items)
+    _check(store, actor, manifest, items)
     document = to_json(manifest)
     content = json.dumps([document, [vars(item) for item in items]], sort_keys=True)
-    draft = DatasetVersion(name=manifest.name, number=-1 - secrets.randbits(30), document=document)
-    draft.fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    new = DatasetVersion(name=manifest.name, number=-1 - secrets.randbits(30), document=document)
+    new.fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    new.added_by_id, new.draft = actor.id, draft
     by_split: dict[str, list[NewItem]] = defaultdict(list)
     for item in items:
         by_split[item.split].append(item)
     with store.read() as session:
         newest = find(session, manifest.name)
-        if newest and newest.fingerprint == draft.fingerprint:
+        if newest and _is_same(newest, new):
             return newest
-        corrected = {name for name, own in by_split.items() if newest and _has_all(session, newest, name, own)}
-    draft.splits = [_new_split(manifest, name, members) for name, members in by_split.items()]
+        hosted_files.require_room(session, actor, hosted_files.ITEM_BYTES * len(items))
+        changed = changes.between(newest.document, document) + _item_changes(session, newest, items) if newest else []
+        # What a host has opened says nothing of the files that another adds under the same name.
+        is_correction = newest and not (newest.added_by and newest.added_by.host and newest.added_by_id != actor.id)
+        corrected = {
+            name for name, own in by_split.items() if newest and is_correction and _has_all(session, newest, name, own)
+        }
+    new.splits = [_new_split(manifest, name, members) for name, members in by_split.items()]
     with store.write() as session:
-        session.add(draft)
+        session.add(new)
     try:
-        for split in draft.splits:
+        for split in new.splits:
             _insert_items(store, split, by_split[split.name])
         with store.write() as session:
             for name in manifest.public:
                 check_public(session, manifest.name, name)
-            return _publish(session, actor, session.get_one(DatasetVersion, draft.id), newest, corrected)
+            return _publish(session, actor, session.get_one(DatasetVersion, new.id), newest, corrected, changed)
     finally:
-        _remove_drafts(store, DatasetVersion.id == draft.id)
+        _remove_unfinished(store, DatasetVersion.id == new.id)
+        if actor.id:
+            hosted_files.recount(store, actor.id)
 
 
-def remove_abandoned_drafts(store: Store) -> None:
-    _remove_drafts(store, DatasetVersion.created_at < clock.now() - _ABANDONED_AFTER)
+def remove_abandoned(store: Store) -> None:
+    _remove_unfinished(store, DatasetVersion.created_at < clock.now() - _ABANDONED_AFTER)
 
 
-def find(session: Session, name: str, number: int | None = None) -> DatasetVersion | None:
+def versions_of(session: Session, name: str) -> list[DatasetVersion]:
+    """Oldest first."""
     query = sa.select(DatasetVersion).where(DatasetVersion.name == name, DatasetVersion.number > 0)
+    return list(session.scalars(query.order_by(DatasetVersion.number)))
+
+
+def find(session: Session, name: str, number: int | None = None, *, among: Condition = _ALL) -> DatasetVersion | None:
+    query = sa.select(DatasetVersion).where(DatasetVersion.name == name, DatasetVersion.number > 0, among)
     query = query if number is None else query.where(DatasetVersion.number == number)
     return session.scalar(query.order_by(DatasetVersion.number.desc()).limit(1))
 
 
-def get(session: Session, name: str, number: int | None = None) -> DatasetVersion:
-    if dataset := find(session, name, number):
+def get(session: Session, name: str, number: int | None = None, *, among: Condition = _ALL) -> DatasetVersion:
+    if dataset := find(session, name, number, among=among):
         return dataset
     raise NotFound(f"There is no dataset {name!r}" + ("." if number is None else f" with version {number}."))
 
 
-def newest_of_each() -> sa.Select[DatasetVersion]:
+def newest_of_each(among: Condition = _ALL) -> sa.Select[DatasetVersion]:
     name, number = DatasetVersion.name, DatasetVersion.number
-    newest = sa.select(name, sa.func.max(number)).where(number > 0).group_by(name)
+    newest = sa.select(name, sa.func.max(number)).where(number > 0, among).group_by(name)
     return sa.select(DatasetVersion).where(sa.tuple_(name, number).in_(newest)).order_by(name)
 
 
@@ -186,35 +211,58 @@ def _has_all(session: Session, earlier: DatasetVersion, name: str, items: Sequen
     return set(session.scalars(known)) >= {item.name for item in items}
 
 
+def _item_changes(session: Session, earlier: DatasetVersion, items: Sequence[NewItem]) -> list[str]:
+    """Only counts, since the names may be hidden."""
+    rows = sa.select(Split.name, Item.name, Item.group, Item.files).join(Split).where(Split.dataset_id == earlier.id)
+    before = {(split, name): (group, files) for split, name, group, files in session.execute(rows)}
+    after = {(item.split, item.name): (item.group, item.files) for item in items}
+    counts = Counter(
+        (key[0], "added" if key not in before else "removed" if key not in after else "changed")
+        for key in before | after
+        if before.get(key) != after.get(key)
+    )
+    return [f"items {how} in {split}: {count}" for (split, how), count in sorted(counts.items())]
+
+
+def _is_same(newest: DatasetVersion, new: DatasetVersion) -> bool:
+    return newest.fingerprint == new.fingerprint and (new.draft or not newest.draft)
+
+
 def _publish(
-    session: Session, actor: Viewer, draft: DatasetVersion, basis: DatasetVersion | None, corrected: set[str]
+    session: Session,
+    actor: Viewer,
+    new: DatasetVersion,
+    basis: DatasetVersion | None,
+    corrected: set[str],
+    changed: list[str],
 ) -> DatasetVersion:
     """The splits `corrected` bring no item that `basis` lacks, so they stay as open as an organizer has made them."""
-    newest = find(session, draft.name)
-    if newest and newest.fingerprint == draft.fingerprint:
+    ownership.require_own(actor, "dataset", new.name, versions_of(session, new.name))
+    newest = find(session, new.name)
+    if newest and _is_same(newest, new):
         return newest
     earlier = session.get_one(DatasetVersion, basis.id).splits if basis else []
     opened = {split.name: split.visibility for split in earlier if split.name in corrected and was_opened(split)}
-    for split in draft.splits:
+    for split in new.splits:
         if split.name in opened and opened[split.name].shows_more_than(split.visibility):
             split.visibility = opened[split.name]
-    draft.number = newest.number + 1 if newest else 1
-    audit.record(session, actor, "add-dataset", draft.name, version=draft.number)
-    return draft
+    new.number = newest.number + 1 if newest else 1
+    audit.record(session, actor, "add-dataset", new.name, version=new.number, changes=changed)
+    return new
 
 
-def _remove_drafts(store: Store, condition: sa.ColumnElement[bool]) -> None:
+def _remove_unfinished(store: Store, condition: sa.ColumnElement[bool]) -> None:
     with store.read() as session:
-        drafts = session.scalars(sa.select(DatasetVersion).where(DatasetVersion.number < 0, condition)).all()
-        splits = {draft.id: list(draft.splits) for draft in drafts}
-    for draft_id, own in splits.items():
+        unfinished = session.scalars(sa.select(DatasetVersion).where(DatasetVersion.number < 0, condition)).all()
+        splits = {new.id: list(new.splits) for new in unfinished}
+    for version_id, own in splits.items():
         for split in own:
             for end in range(_ITEMS_AT_ONCE, split.item_count + _ITEMS_AT_ONCE, _ITEMS_AT_ONCE):
                 with store.write() as session:
                     session.execute(sa.delete(Item).where(Item.split_id == split.id, Item.position < end))
         with store.write() as session:
-            session.execute(sa.delete(Split).where(Split.dataset_id == draft_id))
-            session.execute(sa.delete(DatasetVersion).where(DatasetVersion.id == draft_id))
+            session.execute(sa.delete(Split).where(Split.dataset_id == version_id))
+            session.execute(sa.delete(DatasetVersion).where(DatasetVersion.id == version_id))
 
 
 def _visibility(manifest: DatasetManifest, split: str) -> Visibility:

@@ -1,0 +1,139 @@
+"""Adding a competition, and changing it."""
+
+import sqlalchemy as sa
+
+from diva_platform.accounts import Viewer, ownership
+from diva_platform.catalog import launcher_images
+from diva_platform.competitions import organizers, phase_actions, phases
+from diva_platform.competitions.pins import Pins, Policy
+from diva_platform.errors import Conflict, Invalid, NotFound, TooMany
+from diva_platform.manifests import changes
+from diva_platform.manifests import model as manifests
+from diva_platform.manifests.loading import to_json
+from diva_platform.store import audit, signals
+from diva_platform.store.database import Session, Store
+from diva_platform.store.models import Competition, Leaderboard, Phase, Submission, SubmissionStatus
+
+MAX_PER_HOST = 100
+
+
+def add(
+    store: Store, policy: Policy, actor: Viewer, manifest: manifests.CompetitionManifest, *, draft: bool = False
+) -> list[str]:
+    """Add or update a competition, and return warnings about what that replaced. Only a new one becomes a `draft`."""
+    with store.read() as session:
+        policy.require_may_add(actor, manifest, phases.find_competition(session, manifest.name))
+        ownership.check_rate(session, actor, "competition")
+    pins = Pins(store, policy, actor, manifest)
+    with store.write() as session:
+        policy.require_may_add(actor, manifest, existing := phases.find_competition(session, manifest.name))
+        before = existing.manifest if existing else None
+        competition = existing or _create(session, actor, manifest, draft=draft)
+        splits_before = {board.split for phase in competition.phases for board in phase.leaderboards}
+        changed = changes.between(to_json(before) if before else None, to_json(manifest))
+        warnings = organizers.replacement_warnings(actor, competition) if changed else []
+        _update(session, actor, competition, before, manifest, pins)
+        warnings += organizers.update(session, actor, competition, before, splits_before)
+        reveal_datasets(competition)
+        launcher_images.order(session, manifest)
+        signals.send(session, signals.RANKINGS)
+        audit.record(session, actor, "add-competition", manifest.name, competition_id=competition.id, changes=changed)
+        return warnings
+
+
+def reveal_datasets(competition: Competition) -> None:
+    """The teams of a published competition must find the datasets that it pins."""
+    for phase in () if competition.draft else competition.phases:
+        for leaderboard in phase.leaderboards:
+            leaderboard.split.dataset.draft = False
+
+
+def _create(session: Session, actor: Viewer, manifest: manifests.CompetitionManifest, *, draft: bool) -> Competition:
+    own = session.execute(sa.select(sa.func.count()).where(Competition.owner_id == actor.id)).scalar_one()
+    if own >= MAX_PER_HOST and not actor.organizer:
+        raise TooMany(f"A host may own {MAX_PER_HOST} competitions. Delete one that you do not need.")
+    competition = Competition(name=manifest.name, document=to_json(manifest), owner_id=actor.id, draft=draft)
+    session.add(competition)
+    session.flush()
+    return competition
+
+
+def _update(
+    session: Session,
+    actor: Viewer,
+    competition: Competition,
+    before: manifests.CompetitionManifest | None,
+    manifest: manifests.CompetitionManifest,
+    pins: Pins,
+) -> None:
+    """A leaderboard that has submissions keeps its versions: only a re-score moves them."""
+    earlier = {phase.name: phase for phase in before.phases} if before else {}
+    for rules in manifest.phases:
+        if rules.name in earlier:
+            _change_timeline(session, actor, phases.get_phase(competition, rules.name), earlier[rules.name], rules)
+    competition.document = to_json(manifest)
+    existing = {phase.name: phase for phase in competition.phases}
+    for position, rules in enumerate(manifest.phases):
+        if not (phase := existing.pop(rules.name, None)):
+            competition.phases.append(phase := Phase(name=rules.name, closes=rules.closes))
+        phase.position = position
+        _set_leaderboards(session, phase, rules, manifest, pins)
+    for phase in existing.values():
+        for leaderboard in phase.leaderboards:
+            _refuse_if_used(session, leaderboard, "removed")
+        competition.phases.remove(phase)
+    competition.phases.sort(key=lambda phase: phase.position)
+    session.flush()
+
+
+def _change_timeline(
+    session: Session, actor: Viewer, phase: Phase, earlier: manifests.Phase, rules: manifests.Phase
+) -> None:
+    """What a manifest changes of a deadline or a release is held to the rules of the acts that do the same."""
+    # A deadline that an organizer has moved stays, unless the manifest's own has changed.
+    if earlier.closes != rules.closes:
+        phase_actions.move_deadline(session, actor, phase, rules.closes)
+    shows_results = earlier.results == "on-release" and rules.results == "at-once"
+    if shows_results and any(_is_used(session, leaderboard) for leaderboard in phase.leaderboards):
+        phase_actions.release(session, actor, phase)
+
+
+def _set_leaderboards(
+    session: Session, phase: Phase, rules: manifests.Phase, manifest: manifests.CompetitionManifest, pins: Pins
+) -> None:
+    existing = {leaderboard.task.name: leaderboard for leaderboard in phase.leaderboards}
+    for task in manifest.tasks:
+        leaderboard = existing.pop(task.name, None)
+        if leaderboard and _is_used(session, leaderboard):
+            if (leaderboard.split.dataset.name, leaderboard.split.name) != (task.dataset, rules.split):
+                _refuse_if_used(session, leaderboard, "moved to another split")
+            continue
+        try:
+            if rules.compare_with:
+                other = phases.get_leaderboard(phases.get_phase(phase.competition, rules.compare_with), task.name)
+                versions = other.task, other.split, other.evaluator
+            else:
+                versions = pins.get(session, task, rules.split)
+        except NotFound as error:
+            raise Invalid(f"The phase {phase.name} cannot be set up. {error}") from None
+        if leaderboard is None:
+            phase.leaderboards.append(leaderboard := Leaderboard())
+        leaderboard.task, leaderboard.split, leaderboard.evaluator = versions
+    for leaderboard in existing.values():
+        _refuse_if_used(session, leaderboard, "removed")
+        phase.leaderboards.remove(leaderboard)
+
+
+def _is_used(session: Session, leaderboard: Leaderboard, *, even_rejected: bool = False) -> bool:
+    query = sa.select(Submission.id).where(Submission.leaderboard_id == leaderboard.id)
+    if not even_rejected:
+        query = query.where(Submission.status != SubmissionStatus.REJECTED)
+    return session.scalar(query.limit(1)) is not None
+
+
+def _refuse_if_used(session: Session, leaderboard: Leaderboard, change: str) -> None:
+    if _is_used(session, leaderboard, even_rejected=True):
+        raise Conflict(
+            f"The task {leaderboard.task.name} has submissions in the phase {leaderboard.phase.name}, "
+            f"so it cannot be {change}. Add a new phase instead."
+        )
