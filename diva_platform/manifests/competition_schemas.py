@@ -203,6 +203,7 @@ class CompetitionSchema(Record):
     tasks = Many(Short(CompetitionTaskSchema, "name"), required=True, validate=_NOT_EMPTY)
     phases = fields.List(fields.Nested(PhaseSchema), required=True, validate=_NOT_EMPTY)
     base_images = mapping(slug(), Text(500))
+    overall = one_of("mean-rank", "mean-score")
 
     def build(self, data: dict[str, Any]) -> object:
         default = data.pop("dataset", "")

@@ -276,6 +276,8 @@ class CompetitionManifest:
     organizers: tuple[str, ...] = ()
     # The images on which a Linux program may run, by the name that entrants choose; the first is the default.
     base_images: Mapping[str, str] = field(default_factory=dict)
+    # How the teams of each phase are ranked across the tasks, if they are.
+    overall: Literal["mean-rank", "mean-score"] | None = None
 
 
 Manifest = MethodManifest | DatasetManifest | TaskManifest | CompetitionManifest
