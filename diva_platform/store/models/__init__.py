@@ -14,6 +14,7 @@ from diva_platform.store.models.catalog import (
     RegistrationStatus,
     TaskVersion,
 )
+from diva_platform.store.models.competition_pages import NewsItem, PageImage, SeenNewsItem
 from diva_platform.store.models.competitions import Competition, CompetitionOrganizer, Leaderboard, Phase
 from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, HostedFile, Item, Split, Visibility
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
