@@ -7,7 +7,7 @@ from diva_platform.files.formats import media_type
 from diva_platform.store.blobs import Blobs, StoredFile
 
 # A browser runs no script in these. Anything else that a stranger wrote is only ever downloaded.
-_INLINE_TYPES = ("image/png", "image/jpeg", "text/plain", "application/json")
+_INLINE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain", "application/json")
 
 
 def send_stored(blobs: Blobs, stored: StoredFile | None, path: str | None = None) -> flask.Response:

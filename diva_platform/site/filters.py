@@ -4,11 +4,12 @@ import re
 import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 from urllib.parse import urlencode
 
-from flask import request
+from flask import g, request
 from markupsafe import Markup, escape
+
+from diva_platform.serializers.markdown import summary, to_html
 
 
 def figure(value: object) -> str:
@@ -57,6 +58,13 @@ def linked_runs(message: str) -> Markup:
     return Markup(re.sub(r"\brun (([0-9a-f]{8})[0-9a-f]{24})\b", link, escape(message)))
 
 
-BY_NAME: dict[str, Callable[[Any], str]] = {
+def markdown(text: str, competition: str, top_heading: int = 2) -> Markup:
+    html = to_html(text, competition=competition, root=request.script_root, top_heading=top_heading)
+    if re.search('<img src="(?!/)', html):
+        g.remote_images = True
+    return Markup('<div class="markdown">{}</div>').format(html)
+
+
+BY_NAME: dict[str, Callable[..., str]] = {
     one.__name__: one for one in (figure, label, duration, moment, api_path, page_path, with_query, linked_runs)
-} | {"shell_line": shlex.join}
+} | {"shell_line": shlex.join, "markdown": markdown, "summary": summary}

@@ -14,14 +14,18 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Json
 
 CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+# For a page that shows or previews an organizer's image on another host. Its template sets `g.remote_images`.
+_POLICY_WITH_REMOTE_IMAGES = CONTENT_POLICY.replace("data:", "data: https:")
 PER_PAGE = 100
 
 
 def render(template: str, /, status: int = 200, **values: Any) -> flask.Response:
     key = flask.g.get("new_key") or flask.request.cookies.get(context.COOKIE)
     frame = {"me": flask.g.get("viewer", ANONYMOUS), "csrf_token": sessions.csrf_token(key) if key else ""}
-    headers = {"Content-Security-Policy": CONTENT_POLICY, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
-    return flask.Response(flask.render_template(template, **frame, **values), status, headers)
+    page = flask.render_template(template, **frame, **values)
+    policy = _POLICY_WITH_REMOTE_IMAGES if flask.g.get("remote_images") else CONTENT_POLICY
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
+    return flask.Response(page, status, headers)
 
 
 def paging() -> Json:
