@@ -9,9 +9,11 @@ from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, page_of_list
+from diva_platform.schemas import overall as overall_schemas
 from diva_platform.schemas.files import HTML
 from diva_platform.schemas.leaderboards import EXPORT, LeaderboardPageSchema
 from diva_platform.serializers import leaderboards as serializers
+from diva_platform.serializers import overall
 from diva_platform.serializers.exports import report, tables
 from diva_platform.store.models import Json
 
@@ -48,10 +50,26 @@ def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
 def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Response:
     """The whole leaderboard as CSV, JSON or a LaTeX table."""
     board = serializers.read(store(), _reader(query), name, task, query["phase"]).json
-    media_type, write = tables.FORMATS[kind]
-    response = flask.Response(write(board), mimetype=media_type)
-    response.headers.set("Content-Disposition", "attachment", filename=f"{board['task']}-{board['phase']}.{kind}")
-    return response
+    return _attachment(tables.FORMATS[kind], board, f"{board['task']}-{board['phase']}.{kind}")
+
+
+@routes.get("/overall")
+@routes.arguments(LeaderboardQuerySchema, location="query")
+@routes.response(200, overall_schemas.OverallPageSchema)
+def get_overall_ranking(query: Json, name: str) -> Json:
+    """The ranking of one phase's teams across the tasks, if the competition has `overall`."""
+    board = overall.read(store(), viewer(), name, query["phase"])
+    entries, links = page_of_list(board["entries"], query)
+    return board | {"entries": entries} | links
+
+
+@routes.get("/overall/export.<any(csv, json, tex):kind>")
+@routes.arguments(ExportQuerySchema, location="query")
+@routes.doc(responses=overall_schemas.EXPORT)
+def export_overall_ranking(query: Json, name: str, kind: str) -> flask.Response:
+    """The whole overall ranking as CSV, JSON or a LaTeX table."""
+    board = overall.read(store(), _reader(query), name, query["phase"])
+    return _attachment(overall.FORMATS[kind], board, f"{name}-overall-{board['phase']}.{kind}")
 
 
 @routes.get("/report.html")
@@ -68,6 +86,13 @@ def _rendered_page(board: serializers.Board, page: int, per_page: int, _url: str
     """Writing the JSON costs more than all the rest of a read. The URL is in the key because `next` is made from it."""
     entries, links = page_of_list(board.json["entries"], {"page": page, "per_page": per_page})
     return flask.jsonify(board.json | {"entries": entries} | links).get_data()
+
+
+def _attachment(file_format: tuple[str, tables.Writer], board: Json, name: str) -> flask.Response:
+    media_type, write = file_format
+    response = flask.Response(write(board), mimetype=media_type)
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
 
 
 def _reader(query: Json) -> Viewer:

@@ -1,11 +1,17 @@
-"""Prints a leaderboard as a table."""
+"""Prints a leaderboard or an overall ranking as a table."""
 
 from diva_platform.cli import output
-from diva_platform.client.connection import Json
+from diva_platform.client.connection import Connection, Json, path
 
+OVERALL = "overall"
 _MAX_GROUP_COLUMNS = 6
 # These labels fit in a column. The API's full `words` for them are printed below the table.
 _LEADS = {"holds": "clear", "too-close": "too close", "tied": "tied", "too-few-items": "?", "unknown": "unknown"}
+
+
+def means_overall(connection: Connection, competition: str, task: str | None) -> bool:
+    """In place of a task, the word stands for the overall ranking, unless a task has that name."""
+    return task == OVERALL and task not in connection.get(path("competitions", competition))["tasks"]
 
 
 def show(board: Json, *, details: bool = False) -> None:
@@ -13,22 +19,65 @@ def show(board: Json, *, details: bool = False) -> None:
         f"{board['competition']}, {board['task']}, phase {board['phase']}: {board['items']} items, "
         f"{board['better']} is better"
     )
-    if entries := board["entries"]:
-        _table([_row(board, entry) for entry in entries])
-        verdicts = {entry["lead"]["verdict"]: entry["lead"]["words"] for entry in entries if entry["lead"]}
+    _show_ranking(board, [_row(board, entry) for entry in board["entries"]])
+    if board["published"]:
+        output.line("\nPublished figures, not run here:")
+        _table(
+            [{key: one[key] for key in ("group", "team", "method", "score", "citation")} for one in board["published"]]
+        )
+    for entry in board["entries"] if details else ():
+        _show_details(entry)
+
+
+def show_overall(board: Json, *, details: bool = False) -> None:
+    direction = f", {board['better']} is better" if board["better"] else ""
+    output.line(f"{board['competition']}, overall ranking, phase {board['phase']}: {board['overall']}{direction}")
+    _show_ranking(board, [_overall_row(board, entry) for entry in board["entries"]])
+    if details and board["entries"]:
+        output.line("\nThe entries that count:")
+        _table(
+            [
+                {"team": entry["team"], "task": task} | one | {"score": output.figure(one["score"])}
+                for entry in board["entries"]
+                for task, result in entry["tasks"].items()
+                for one in result["entries"]
+            ]
+        )
+
+
+def _show_ranking(board: Json, rows: list[Json]) -> None:
+    if rows:
+        _table(rows)
+        verdicts = {entry["lead"]["verdict"]: entry["lead"]["words"] for entry in board["entries"] if entry["lead"]}
         for verdict, words in verdicts.items():
             output.line(f"lead '{_LEADS[verdict]}': {words}.")
     else:
         output.line("No entries yet." if board["released"] else "The results have not been released.")
     for warning in board["warnings"]:
         output.line(warning)
-    if board["published"]:
-        output.line("\nPublished figures, not run here:")
-        _table(
-            [{key: one[key] for key in ("group", "team", "method", "score", "citation")} for one in board["published"]]
-        )
-    for entry in entries if details else ():
-        _show_details(entry)
+
+
+def _overall_row(board: Json, entry: Json) -> Json:
+    def cell(result: Json) -> str:
+        score = output.figure(result["score"]) if result["entries"] else "no entry"
+        return f"{round(result['rank'], 2):g} ({score})" if board["overall"] == "mean-rank" else score
+
+    return {
+        "rank": entry["rank"] or "-",
+        "team": entry["team"],
+        **_score_cells(board["overall"], entry),
+        **{f"{task} ": cell(result) for task, result in entry["tasks"].items()},
+        "not ranked": entry["unranked"],
+    }
+
+
+def _score_cells(name: str, entry: Json) -> Json:
+    return {
+        name: output.figure(entry["score"]),
+        "95 % interval": " to ".join(map(output.figure, entry["interval"] or ())),
+        "ranks": "-".join(dict.fromkeys(map(str, entry["rank_range"] or ()))),
+        "lead": entry["lead"] and _LEADS[entry["lead"]["verdict"]],
+    }
 
 
 def _row(board: Json, entry: Json) -> Json:
@@ -39,10 +88,7 @@ def _row(board: Json, entry: Json) -> Json:
         "rank": entry["rank"] or "-",
         **{key: entry[key] for key in ("team", "method", "way")},
         "phase": entry["phase"] if board["compared_with"] else None,
-        metric: output.figure(entry["score"]),
-        "95 % interval": " to ".join(map(output.figure, entry["interval"] or ())),
-        "ranks": "-".join(dict.fromkeys(map(str, entry["rank_range"] or ()))),
-        "lead": entry["lead"] and _LEADS[entry["lead"]["verdict"]],
+        **_score_cells(metric, entry),
         # The space keeps a group that is named like a column from replacing it.
         **{f"{group} ": output.figure(groups[group].get(metric)) for group in sorted(groups)},
         "failed items": ", ".join(f"{count} {code}" for code, count in entry["failures"].items()),

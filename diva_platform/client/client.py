@@ -47,7 +47,13 @@ class Client:
 
     def leaderboard(self, competition: str, task: str, *, phase: str | None = None) -> Json:
         """The API's leaderboard, with the entries of all its pages."""
-        address = path("competitions", competition, "leaderboards", task)
+        return self._whole_ranking(path("competitions", competition, "leaderboards", task), phase)
+
+    def overall_ranking(self, competition: str, *, phase: str | None = None) -> Json:
+        """The ranking of teams across the competition's tasks, with the entries of all its pages."""
+        return self._whole_ranking(path("competitions", competition, "overall"), phase)
+
+    def _whole_ranking(self, address: str, phase: str | None) -> Json:
         page = leaderboard = self.connection.get(address, phase=phase, per_page=1000)
         while page["next"]:
             page = self.connection.get(page["next"])

@@ -13,7 +13,7 @@ _IN_THE_RUNNING = Submission.status.in_(statuses.IN_THE_RUNNING)
 
 
 def among(session: Session, leaderboard: Leaderboard, scores: Sequence[Score]) -> set[Score]:
-    """The scores that count: in each group those that a team has chosen, else its latest."""
+    """The scores that count: in each group those that a team has chosen, else its latest. No baseline does."""
     by_group: dict[str | None, dict[str, Score]] = defaultdict(dict)
     for score in scores:
         by_group[score.group][score.scoring.submission_id] = score
@@ -21,6 +21,7 @@ def among(session: Session, leaderboard: Leaderboard, scores: Sequence[Score]) -
     query = sa.select(Submission.id, Submission.account_id, Submission.final, Submission.results).where(
         Submission.leaderboard_id == leaderboard.id,
         _IN_THE_RUNNING,
+        ~Submission.baseline,
         Submission.final | Submission.scorings.any(Scoring.current),
     )
     entries = session.execute(query.order_by(Submission.created_at.desc())).all()

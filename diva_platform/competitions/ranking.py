@@ -6,6 +6,7 @@ Every entry is scored on the same bootstrap resamples of the items, so two entri
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +29,11 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+# The blank is for "entry" or "team".
 WORDS = {
-    Verdict.HOLDS: "Clearly ahead of the next entry",
-    Verdict.TOO_CLOSE: "Too close to call: on other items, the next entry could win",
-    Verdict.TIED: "Tied with the next entry",
+    Verdict.HOLDS: "Clearly ahead of the next {}",
+    Verdict.TOO_CLOSE: "Too close to call: on other items, the next {} could win",
+    Verdict.TIED: "Tied with the next {}",
     Verdict.TOO_FEW_ITEMS: "Too few items to tell whether the lead is luck",
     Verdict.UNKNOWN: "Not known: the evaluator gave no figures for testing the lead",
 }
@@ -69,11 +71,8 @@ def places(contenders: Sequence[Contender], better: str, item_count: int) -> lis
     sign = 1 if better == "higher" else -1
     scores = sign * np.array([one.score for one in contenders], dtype=float)
     ranks = _ranks(_comparable(scores))
-    # One item gives the same resample every time, which says nothing.
     resampled = {
-        index: one.resamples
-        for index, one in enumerate(contenders)
-        if item_count > 1 and one.resamples is not None and _is_usable(one.resamples)
+        index: one.resamples for index, one in enumerate(contenders) if _has_interval(one.resamples, item_count)
     }
     merits = {index: _comparable(sign * values) for index, values in resampled.items()}
     # A rank is only known if every rival can be placed too.
@@ -98,16 +97,31 @@ def places(contenders: Sequence[Contender], better: str, item_count: int) -> lis
     ]
 
 
+def own_interval(contender: Contender, item_count: int) -> Interval | None:
+    """The interval that `places` would give it."""
+    return interval(contender.resamples) if _has_interval(contender.resamples, item_count) else None
+
+
+def ranks_of(scores: Figures, better: str) -> NDArray[np.intp]:
+    """The ranks that `places` would give, within each row."""
+    return _ranks(_comparable(scores if better == "higher" else -scores))
+
+
 def interval(resamples: Figures) -> Interval | None:
     """The middle 95 % of those on which the figure is defined."""
-    if not _is_usable(resamples):
+    if not is_usable(resamples):
         return None
     low, high = np.percentile(resamples[np.isfinite(resamples)], _BOUNDS)
     return float(low), float(high)
 
 
-def _is_usable(resamples: Figures) -> bool:
-    return bool(2 * np.isfinite(resamples).sum() > len(resamples))
+def is_usable(resamples: Figures | None) -> TypeGuard[Figures]:
+    return resamples is not None and bool(2 * np.isfinite(resamples).sum() > len(resamples))
+
+
+def _has_interval(resamples: Figures | None, item_count: int) -> TypeGuard[Figures]:
+    # One item gives the same resample every time, which says nothing.
+    return item_count > 1 and is_usable(resamples)
 
 
 def _verdict(spread: Interval | None, item_count: int) -> Verdict:
@@ -125,13 +139,15 @@ def _comparable(figures: Figures) -> Figures:
 
 
 def _ranks(merits: Figures) -> NDArray[np.intp]:
-    """One more than the number that are better. An undefined figure comes last."""
+    """One more than the number that are better, within each row. An undefined figure comes last."""
+    if merits.ndim > 1:
+        return np.array([_ranks(row) for row in merits])
     return np.searchsorted(np.sort(-merits), -merits, side="left") + 1
 
 
 def _rank_ranges(merits: Sequence[Figures], own_ranks: NDArray[np.intp]) -> list[tuple[int, int]]:
     by_resample = np.array(merits).T
-    ranks = np.array([_ranks(figures) for figures in by_resample if not np.isnan(figures).all()])
+    ranks = _ranks(by_resample[~np.isnan(by_resample).all(axis=1)])
     best = np.minimum(np.percentile(ranks, _BOUNDS[0], axis=0, method="lower"), own_ranks)
     worst = np.maximum(np.percentile(ranks, _BOUNDS[1], axis=0, method="higher"), own_ranks)
     return list(zip(best.tolist(), worst.tolist(), strict=True))

@@ -2,6 +2,7 @@
 
 from diva_platform import datasets
 from diva_platform.competitions import inputs, ways
+from diva_platform.competitions.overall_ranking import MEAN_SCORE
 from diva_platform.errors import Invalid
 from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import TaskManifest
@@ -51,7 +52,22 @@ def warnings(session: Session, competition: Competition) -> list[str]:
         for leaderboard in phase.leaderboards
         for remark in _remarks(session, leaderboard)
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *_overall_warnings(competition)]))
+
+
+def _overall_warnings(competition: Competition) -> list[str]:
+    """No manifest says what range a metric has, so only an organizer can tell whether two share a scale."""
+    measures = {
+        f"{one.task.manifest.rank.metric} of {one.task.manifest.evaluator}"
+        for phase in competition.phases
+        for one in phase.leaderboards
+    }
+    if competition.manifest.overall != MEAN_SCORE or len(measures) == 1:
+        return []
+    return [
+        f"The overall ranking takes the mean of {', '.join(sorted(measures))}. If these are not on one scale, "
+        "such as 0 to 1, set `overall` to mean-rank."
+    ]
 
 
 def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from diva_platform.competitions.ranking import Verdict
 from diva_platform.manifests.model import Way
 from diva_platform.schemas import files
@@ -21,23 +23,27 @@ from diva_platform.schemas.submissions import CostsSchema, FiguresSchema
 
 
 class LeadSchema(ReplySchema):
-    over = string("The id of the next entry's submission.")
+    over = string("The id of the next entry's submission. In an overall ranking, the next team's name.")
     difference = number("Positive is an advantage, whichever way the metric points.")
     interval = pair_of(number(), "The 95 % interval of the difference.", null=True)
     verdict = choice(Verdict)
     words = string("The verdict as a sentence.")
 
 
-class LeaderboardEntrySchema(CostsSchema, FiguresSchema):
+class PlaceSchema(ReplySchema):
     rank = integer("Null if it is `unranked`.", null=True)
+    interval = pair_of(number(), "The 95 % interval of the score.", null=True)
+    rank_range = pair_of(integer(), "The 95 % interval of the rank.", null=True)
+    unranked = string("Why it has no rank.", null=True)
+
+
+class LeaderboardEntrySchema(PlaceSchema, CostsSchema, FiguresSchema):
     team = string(source="account.name")
     method = string(source="name")
     version = integer("The method's.", null=True, source="version.number")
     way = choice(Way)
-    interval = pair_of(number(), "The 95 % interval of the score.", null=True)
-    rank_range = pair_of(integer(), "The 95 % interval of the rank.", null=True)
-    lead = nested(LeadSchema, "Over the next entry.", null=True)
-    unranked = string("Why it has no rank.", null=True)
+    lead = nested(LeadSchema, "Over the next entry that has a rank.", null=True)
+    baseline = boolean("A baseline stands where its score puts it, and takes no rank.")
     submission = string("The submission's id.", source="id")
     phase = string(source="leaderboard.phase.name")
     final = boolean("Whether its team has chosen it to be ranked.")
@@ -72,13 +78,18 @@ class LeaderboardSchema(ReplySchema):
     versions = nested(PinnedVersionsSchema)
     warnings = list_of(string())
     published = list_of(PublishedFigureSchema, "Results from papers, which were not run here.")
-    entries = list_of(LeaderboardEntrySchema, "Best first within each group, and then the unranked.")
+    entries = list_of(LeaderboardEntrySchema, "Within each group: best first, baselines too, and then the unranked.")
 
 
 class LeaderboardPageSchema(PagedSchema, LeaderboardSchema):
     pass
 
 
-# The `responses` of the export.
-EXPORT = files.text("text/csv", "text/x-tex")
-EXPORT[200]["content"]["application/json"] = {"schema": LeaderboardSchema}
+def export_of(schema: type[ReplySchema]) -> dict[int, Any]:
+    """The `responses` of a ranking's export."""
+    responses = files.text("text/csv", "text/x-tex")
+    responses[200]["content"]["application/json"] = {"schema": schema}
+    return responses
+
+
+EXPORT = export_of(LeaderboardSchema)

@@ -1,6 +1,7 @@
 """A leaderboard, kept until something that it shows has changed."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -37,11 +38,16 @@ class Board:
 
 def read(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None = None) -> Board:
     """With no `phase`, it takes the last in which the viewer sees an entry. Call it outside any transaction."""
+    return cached(_chosen_leaderboard, store, viewer, competition, task, phase)
+
+
+def cached(make: Callable[..., Json], store: Store, viewer: Viewer, competition: str, *choices: str | None) -> Board:
+    """What `make` returns for a session, the viewer's audience, the competition and the `choices`."""
     changes, now = signals.counts(store).get(signals.RANKINGS, 0), clock.now()
     # A deadline's passing changes what is shown, and sends no signal.
     competition_id, deadlines = _timeline(store, competition, changes)
     passed = sum(deadline <= now for deadline in deadlines)
-    wanted = (policy.audience(viewer, competition_id), competition, task, phase)
+    wanted = (make, policy.audience(viewer, competition_id), competition, choices)
     with _TURNS[hash(wanted) % _KEPT]:
         return _board(store, *wanted, (changes, passed, request.url_root))
 
@@ -55,10 +61,22 @@ def _timeline(store: Store, name: str, _changes: int) -> tuple[int, list[datetim
 
 
 @lru_cache(maxsize=_KEPT)
-def _board(store: Store, viewer: Viewer, competition: str, task: str, phase: str | None, _state: object) -> Board:
+def _board(
+    store: Store,
+    make: Callable[..., Json],
+    viewer: Viewer,
+    competition: str,
+    choices: tuple[str | None, ...],
+    _state: object,
+) -> Board:
     with store.read() as session:
-        chosen = choose(session, viewer, visible_competition(session, viewer, competition), task, phase)
-        return Board(leaderboard(session, viewer, chosen))
+        return Board(make(session, viewer, visible_competition(session, viewer, competition), *choices))
+
+
+def _chosen_leaderboard(
+    session: Session, viewer: Viewer, competition: Competition, task: str, phase: str | None
+) -> Json:
+    return leaderboard(session, viewer, choose(session, viewer, competition, task, phase))
 
 
 def choose(session: Session, viewer: Viewer, competition: Competition, task: str, phase: str | None) -> Leaderboard:
@@ -71,8 +89,7 @@ def choose(session: Session, viewer: Viewer, competition: Competition, task: str
 
 def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
     competition, other = shown.phase.competition, leaderboards.compared_with(shown)
-    beside = [other] if other and policy.sees_scores(viewer, other) else []
-    placings = leaderboards.placings(session, shown, *beside) if policy.sees_scores(viewer, shown) else []
+    placings = seen_placings(session, viewer, shown)
     published = [figure for one in (shown, other) if one for figure in one.phase.rules.published]
     return LeaderboardSchema.of(
         shown,
@@ -84,30 +101,44 @@ def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
     )
 
 
+def seen_placings(session: Session, viewer: Viewer, shown: Leaderboard) -> list[leaderboards.Placed]:
+    other = leaderboards.compared_with(shown)
+    beside = [other] if other and policy.sees_scores(viewer, other) else []
+    return leaderboards.placings(session, shown, *beside) if policy.sees_scores(viewer, shown) else []
+
+
+def rescore_warnings(placings: list[leaderboards.Placed]) -> list[str]:
+    is_unfinished = any(placed.unranked == leaderboards.OUTDATED for placed in placings)
+    return ["A re-score has not finished, so the ranks are provisional."] if is_unfinished else []
+
+
+def place_fields(place: ranking.Place | None, over: str | None, *, rival: str) -> Json:
+    lead = place.lead if place else None
+    return {
+        "rank": place and place.rank,
+        "rank_range": place and place.rank_range,
+        "lead": lead and LeadSchema.of(lead, over=over, words=ranking.WORDS[lead.verdict].format(rival)),
+    }
+
+
 def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
-    sizes = {placed.score.group: placed.score.item_count for placed in placings if placed.place}
-    warnings = [
-        f"{f'The group {group}' if group else 'This ranking'} has too few items ({size}, where {ranking.MIN_ITEMS} are "
-        "needed) to tell a lead from luck. Its intervals and ranges of ranks are too narrow."
+    sizes = {placed.score.group: placed.score.item_count for placed in placings if placed.place or placed.interval}
+    return [
+        leaderboards.too_few_items(f"The group {group}" if group else "This ranking", size)
         for group, size in sizes.items()
         if size < ranking.MIN_ITEMS
-    ]
-    if any(placed.unranked == leaderboards.OUTDATED for placed in placings):
-        warnings.append("A re-score has not finished, so the ranks are provisional.")
-    return warnings
+    ] + rescore_warnings(placings)
 
 
 def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
-    place, scoring = placed.place, placed.score.scoring
+    scoring = placed.score.scoring
     submission, version = scoring.submission, scoring.submission.version
     breakdown = policy.sees_breakdown(viewer, submission.leaderboard, scoring)
     is_callable = version and not version.withdrawn and policy.sees_method(viewer, version.method)
     return LeaderboardEntrySchema.of(
         submission,
-        rank=place and place.rank,
-        interval=place and place.interval,
-        rank_range=place and place.rank_range,
-        lead=place and place.lead and _lead(place.lead, placed.next_submission_id),
+        **place_fields(placed.place, placed.next_submission_id, rival="entry"),
+        interval=placed.interval,
         unranked=placed.unranked,
         **submissions.figures(placed.score, breakdown=breakdown),
         **submissions.costs(scoring, breakdown=breakdown),
@@ -115,7 +146,3 @@ def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
         digest=version.digest if version and policy.sees_entered_method(viewer, submission) else None,
         endpoint=method_link(version.method, version.number) if version and is_callable else None,
     )
-
-
-def _lead(lead: ranking.Lead, over: str | None) -> Json:
-    return LeadSchema.of(lead, over=over, words=ranking.WORDS[lead.verdict])

@@ -3,15 +3,18 @@
 import itertools
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import flask
 
 from diva_platform.api.context import store, viewer
 from diva_platform.api.paging import page_of_list
 from diva_platform.competitions.item_reports import metric_among
+from diva_platform.competitions.leaderboards import BASELINE
 from diva_platform.lookups import visible_competition
-from diva_platform.serializers import competitions
+from diva_platform.serializers import competitions, overall
 from diva_platform.serializers import leaderboards as serializers
+from diva_platform.serializers.exports import overall_tables
 from diva_platform.site.rendering import paging, render
 from diva_platform.store.models import Json
 
@@ -50,18 +53,30 @@ def leaderboard(name: str, task: str) -> flask.Response:
     if list(offered) == ["metrics"]:
         offered = {"summary": [], **offered}
     part = query["columns"] if query.get("columns") in offered else next(iter(offered), "")
-    with store().read() as session:
-        competition = competitions.competition(session, who, visible_competition(session, who, name))
-    return render(
+    return _render(
         "leaderboard.html",
-        competition=competition,
-        board=board,
+        board,
         found=links,
         rankings=[_ranking(group, list(rows)) for group, rows in itertools.groupby(entries, lambda row: row["group"])],
-        ties=Counter((entry["group"], entry["rank"]) for entry in board["entries"]),
         offered=offered,
         part=part,
+        as_baseline=BASELINE,
     )
+
+
+@pages.get("/competitions/<name>/overall")
+def overall_ranking(name: str) -> flask.Response:
+    board = overall.read(store(), viewer(), name, flask.request.args.get("phase"))
+    entries, links = page_of_list(board["entries"], paging())
+    return _render("overall.html", board, found=links, ranking=_ranking(None, entries), words=overall_tables)
+
+
+def _render(template: str, board: Json, **values: Any) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        competition = competitions.competition(session, who, visible_competition(session, who, board["competition"]))
+    ties = Counter((entry.get("group"), entry["rank"]) for entry in board["entries"])
+    return render(template, competition=competition, board=board, ties=ties, **values)
 
 
 def _columns(board: Json, entries: list[Json], part: str) -> list[Column]:

@@ -38,7 +38,7 @@ def test_export_writes_every_format_and_text_stays_text(platform, finished, tmp_
     assert (paper["rank"], paper["score"]) == ("", "0.25") and "not run here" in paper["note"]
 
     latex = (tmp_path / "by-item.tex").read_text()
-    assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1 &" in latex
+    assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1" in latex.replace(r"\hspace{0pt}", "")
     assert r"\input" not in latex and "not run here" in latex
 
     page = lxml.html.parse(tmp_path / "report.html")

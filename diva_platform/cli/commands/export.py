@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 import click
 
-from diva_platform.cli import options, output
+from diva_platform.cli import leaderboards, options, output
 from diva_platform.client.connection import path
 from diva_platform.client.methods import inside
 
@@ -24,7 +24,10 @@ _FORMATS = (*_TABLES, "html")
 def command(
     competition: str, task: str | None, phase: str | None, formats: tuple[str, ...], public: bool, folder: Path | None
 ) -> None:
-    """Save each task's leaderboard as TASK.csv, TASK.json and TASK.tex, and report.html with plots."""
+    """Save each task's leaderboard as TASK.csv, TASK.json and TASK.tex, and report.html with plots.
+
+    An overall ranking is saved as overall.csv and so on, or as _overall.csv if a task has that name.
+    """
     connection, address = options.connection(), path("competitions", competition)
     folder = folder or Path(f"{competition}-results")
 
@@ -32,12 +35,19 @@ def command(
         query = {key: value for key, value in {"phase": phase, "public": public, **more}.items() if value}
         return str(connection.download(f"{address}/{path(*parts)}?{urlencode(query)}", inside(folder, name)))
 
+    about = connection.get(address)
+    only_overall = leaderboards.means_overall(connection, competition, task)
+    names = [] if only_overall else [task] if task else about["tasks"]
+    rankings = {path(one): ["leaderboards", one] for one in names}
+    if only_overall or (about.get("overall") and not task):
+        # No task's name can begin with an underscore.
+        rankings["_" * (leaderboards.OVERALL in rankings) + leaderboards.OVERALL] = ["overall"]
     saved = [
-        save(f"{path(one)}.{kind}", "leaderboards", one, f"export.{kind}")
-        for one in ([task] if task else connection.get(address)["tasks"])
+        save(f"{name}.{kind}", *parts, f"export.{kind}")
+        for name, parts in rankings.items()
         for kind in _TABLES
         if kind in formats
     ]
     if "html" in formats:
-        saved.append(save("report.html", "report.html", task=task))
+        saved.append(save("report.html", "report.html", task=None if only_overall else task))
     output.report({"files": saved}, lambda _: output.line("\n".join(saved)))

@@ -9,9 +9,10 @@ import jinja2
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
+from diva_platform.competitions.leaderboards import BASELINE
 from diva_platform.lookups import visible_competition
-from diva_platform.serializers import leaderboards
-from diva_platform.serializers.exports import tables
+from diva_platform.serializers import leaderboards, overall
+from diva_platform.serializers.exports import overall_tables, tables
 from diva_platform.store.database import Store
 from diva_platform.store.models import Json
 
@@ -25,7 +26,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.globals.update(figure=tables.figure, span=tables.span, name_of=tables.name_of)
+_TEMPLATES.globals.update(figure=tables.figure, span=tables.span, name_of=tables.name_of, overall_words=overall_tables)
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,26 @@ class Axis:
 
 
 def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None, task: str | None) -> str:
-    """By default of every task, and every phase that has something to show, the last first."""
+    """By default of every task, and every phase that has something to show, the last first.
+
+    The overall rankings come with the report on every task.
+    """
     with store.read() as session:
         competition = visible_competition(session, viewer, name)
         phase_names = [phase] if phase else [one.name for one in reversed(competition.phases)]
     manifest = competition.manifest
     tasks = [task] if task else [one.name for one in manifest.tasks]
     boards = [leaderboards.read(store, viewer, name, one, shown).json for shown in phase_names for one in tasks]
-    return render(manifest.title or name, manifest.description, boards)
+    overalls = [overall.read(store, viewer, name, shown) for shown in phase_names if manifest.overall and not task]
+    return render(manifest.title or name, manifest.description, boards, overalls)
 
 
-def render(title: str, description: str, boards: Sequence[Json]) -> str:
+def render(title: str, description: str, boards: Sequence[Json], overalls: Sequence[Json] = ()) -> str:
     return _TEMPLATES.get_template("report.html").render(
         title=title,
         description=description,
         made=clock.now(),
+        overalls=[(board, _plot(board["entries"])) for board in overalls if board["entries"]],
         boards=[(board, _rankings(board)) for board in boards if board["entries"] or board["published"]],
     )
 
@@ -74,19 +80,25 @@ def _rankings(board: Json) -> list[Json]:
 
 
 def _ranking(board: Json, group: str | None, entries: list[Json]) -> Json:
-    ranked = [entry for entry in entries if entry["rank"]]
-    timed = [entry for entry in ranked if entry.get("seconds")]
-    published = [figure for figure in board["published"] if figure["group"] == group]
-    scores = [value for one in ranked + published for value in (one["score"], *(one.get("interval") or ()))]
+    timed = [entry for entry in entries if _is_placed(entry) and entry.get("seconds")]
     return {
         "group": group,
         "entries": entries,
-        "plotted": ranked + published,
-        "score_axis": Axis.over(scores) if scores else None,
+        **_plot(entries, [figure for figure in board["published"] if figure["group"] == group]),
         "timed": timed,
         "time_axis": Axis.over([0, *(entry["seconds"] for entry in timed)]) if len(timed) > 1 else None,
         "tables": [table for table in _breakdowns(board["metric"], entries) if 0 < len(table["columns"]) <= _MAX_PARTS],
     }
+
+
+def _plot(entries: Sequence[Json], published: Sequence[Json] = ()) -> Json:
+    plotted = [*filter(_is_placed, entries), *published]
+    scores = [value for one in plotted for value in (one["score"], *(one.get("interval") or ()))]
+    return {"plotted": plotted, "score_axis": Axis.over(scores) if scores else None}
+
+
+def _is_placed(entry: Json) -> bool:
+    return bool(entry["rank"]) or entry["unranked"] == BASELINE
 
 
 def _breakdowns(metric: str, entries: list[Json]) -> list[Json]:

@@ -7,17 +7,17 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
+from diva_platform.serializers.exports import latex
 from diva_platform.store.models import Json
 
+Writer = Callable[[Json], str]
+
 NOT_RUN_HERE = "Published figure, not run here"
-MAX_GROUP_COLUMNS = 6
+MAX_GROUP_COLUMNS = 24
+# For what `latex_figures` gives after the score.
+LATEX_HEADERS = ("95 % interval", "Ranks")
 # A spreadsheet may be set to split at semicolons or tabs, so a cell can begin after those too.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-)
 
 
 def as_json(board: Json) -> str:
@@ -30,7 +30,11 @@ def as_csv(board: Json) -> str:
         | {"note": f"{NOT_RUN_HERE}: {figure['citation']}"}
         for figure in board["published"]
     ]
-    columns = list(dict.fromkeys(["rank", "team", "method", "score", *(key for row in rows for key in row)]))
+    return csv_of(["rank", "team", "method", "score"], rows)
+
+
+def csv_of(first_columns: Sequence[str], rows: Sequence[Json]) -> str:
+    columns = list(dict.fromkeys([*first_columns, *(key for row in rows for key in row)]))
     stream = io.StringIO()
     lines: list[Sequence[object]] = [columns, *([row.get(key) for key in columns] for row in rows)]
     csv.writer(stream).writerows([_inert(cell) for cell in line] for line in lines)
@@ -38,49 +42,47 @@ def as_csv(board: Json) -> str:
 
 
 def as_latex(board: Json) -> str:
-    """A table that needs no package."""
-    metric, entries = board["metric"], board["entries"]
-    groups = parts(entries, "groups")
-    groups = groups if len(groups) <= MAX_GROUP_COLUMNS else []
-    header = ["Rank", "Team", "Method", _latex(metric), r"95\,\% interval", "Ranks", *map(_latex, groups)]
-
-    def heading(text: str) -> list[str]:
-        return [r"\hline", rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{_latex(text)}}}}} \\"]
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(cells + [""] * (len(header) - len(cells))) + r" \\"
-
-    lines = [line(header)]
-    for group, members in groupby(entries, lambda entry: entry["group"]):
-        lines += heading(group) if group else [r"\hline"]
-        lines += [line(_latex_cells(board, entry, groups)) for entry in members]
-    lines += heading("Published figures, not run here") if board["published"] else []
-    for one in board["published"]:
-        name = ", ".join(filter(None, [one["method"], one["group"]]))
-        lines.append(line(["", _latex(one["team"]), _latex(f"{name} ({one['citation']})"), figure(one["score"])]))
-    reasons = dict.fromkeys(entry["unranked"].lower() for entry in entries if entry["unranked"])
-    unranked = [f"An entry has no rank if {' or '.join(reasons)}."] if reasons else []
-    caption = " ".join([summary(board), *board["warnings"], *unranked])
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{_latex(caption)} $^*$: clearly ahead of the next entry.}}",
-            rf"\begin{{tabular}}{{rllrcc{'r' * len(groups)}}}",
-            r"\hline",
-            *lines,
-            r"\hline",
-            r"\end{tabular}",
-            "\\end{table}\n",
-        ]
+    """Tables that need no package."""
+    entries, notes = board["entries"], list(board["warnings"])
+    if len(groups := parts(entries, "groups")) > MAX_GROUP_COLUMNS:
+        notes.append(f"The scores of the {len(groups)} groups are in the CSV file.")
+        groups = []
+    if reasons := dict.fromkeys(entry["unranked"].lower() for entry in entries if entry["unranked"]):
+        notes.append(f"An entry has no rank if {' or '.join(reasons)}.")
+    sections = [
+        latex.Section(group or "", [_latex_row(board, entry, groups) for entry in members])
+        for group, members in groupby(entries, lambda entry: entry["group"])
+    ]
+    # A citation can be too long for a cell, and several figures often share one.
+    sources = {
+        citation: n for n, citation in enumerate(dict.fromkeys(one["citation"] for one in board["published"]), 1)
+    }
+    published = [
+        latex.Row(
+            "",
+            [
+                one["team"],
+                ", ".join(filter(None, [one["method"], one["group"]])) + f" (source {sources[one['citation']]})",
+            ],
+            [latex.number(one["score"]), *[""] * (len(LATEX_HEADERS) + len(groups))],
+        )
+        for one in board["published"]
+    ]
+    return latex.tables(
+        summary(board),
+        names=["Team", "Method"],
+        figures=[board["metric"], *LATEX_HEADERS, *groups],
+        sections=[*sections, latex.Section("Published figures, not run here", published)],
+        notes=[*lead_notes(entries, "entry"), *notes, *(f"Source {n}: {citation}" for citation, n in sources.items())],
     )
 
 
-FORMATS: dict[str, tuple[str, Callable[[Json], str]]] = {
-    "csv": ("text/csv", as_csv),
-    "json": ("application/json", as_json),
-    "tex": ("text/x-tex", as_latex),
-}
+def formats(csv_writer: Writer, latex_writer: Writer) -> dict[str, tuple[str, Writer]]:
+    """By extension: the media type, and the function that writes the file."""
+    return {"csv": ("text/csv", csv_writer), "json": ("application/json", as_json), "tex": ("text/x-tex", latex_writer)}
+
+
+FORMATS = formats(as_csv, as_latex)
 
 
 def summary(board: Json) -> str:
@@ -109,14 +111,35 @@ def span(bounds: tuple[float, float] | None, joint: str = " to ") -> str:
     return joint.join(dict.fromkeys(map(figure, bounds or ())))
 
 
-def _row(metric: str, entry: Json) -> Json:
-    row = {key: entry[key] for key in ("rank", "team", "method", "score")}
+def place_cells(entry: Json) -> Json:
+    """The columns of a CSV file that say how far a rank can be trusted."""
+    row: Json = {}
     row["interval_low"], row["interval_high"] = entry["interval"] or (None, None)
     row["rank_best"], row["rank_worst"] = entry["rank_range"] or (None, None)
-    row |= {"lead": entry["lead"] and entry["lead"]["verdict"], "note": entry["unranked"]}
+    return row | {"lead": entry["lead"] and entry["lead"]["verdict"], "note": entry["unranked"]}
+
+
+def latex_figures(entry: Json, decimals: int = 4) -> list[str]:
+    return [
+        latex.number(entry["score"], decimals) + (latex.STAR if _lead_holds(entry) else ""),
+        " to ".join(dict.fromkeys(latex.number(bound, decimals) for bound in entry["interval"] or ())),
+        span(entry["rank_range"], "--"),
+    ]
+
+
+def lead_notes(entries: Iterable[Json], rival: str) -> list[str]:
+    return [f"* Clearly ahead of the next {rival} that has a rank."] if any(map(_lead_holds, entries)) else []
+
+
+def _lead_holds(entry: Json) -> bool:
+    return bool(entry["lead"]) and entry["lead"]["verdict"] == "holds"
+
+
+def _row(metric: str, entry: Json) -> Json:
+    row = {key: entry[key] for key in ("rank", "team", "method", "score")} | place_cells(entry)
     facts = ("group", "phase", "way", "version", "digest", "submission", "submitted_at", "description")
     row |= {key: entry[key] for key in facts}
-    row |= {key: entry.get(key) for key in ("seconds", "peak_memory_bytes")}
+    row |= {key: entry.get(key) for key in ("seconds", "peak_memory_bytes", "baseline")}
     row |= {f"metrics.{name}": value for name, value in entry["metrics"].items()}
     row |= {f"failures.{code}": count for code, count in entry["failures"].items()}
     row |= {f"groups.{group}.{metric}": own.get(metric) for group, own in entry.get("groups", {}).items()}
@@ -129,19 +152,11 @@ def _inert(cell: object) -> object:
     return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 
-def _latex_cells(board: Json, entry: Json, groups: list[str]) -> list[str]:
-    holds = entry["lead"] and entry["lead"]["verdict"] == "holds"
-    origin = "" if entry["phase"] == board["phase"] else f" ({entry['phase']})"
-    return [
+def _latex_row(board: Json, entry: Json, groups: list[str]) -> latex.Row:
+    remarks = ["baseline"] * entry["baseline"] + [entry["phase"]] * (entry["phase"] != board["phase"])
+    return latex.Row(
         str(entry["rank"] or "--"),
-        _latex(entry["team"]),
-        _latex(name_of(entry) + origin),
-        figure(entry["score"]) + (r"\rlap{$^*$}" if holds else ""),
-        span(entry["interval"]),
-        span(entry["rank_range"], "--"),
-        *(figure(entry.get("groups", {}).get(group, {}).get(board["metric"])) for group in groups),
-    ]
-
-
-def _latex(text: str) -> str:
-    return "".join(filter(str.isprintable, " ".join(text.split()))).translate(_LATEX)
+        [entry["team"], name_of(entry) + (f" ({', '.join(remarks)})" if remarks else "")],
+        latex_figures(entry)
+        + [latex.number(entry.get("groups", {}).get(one, {}).get(board["metric"])) for one in groups],
+    )
