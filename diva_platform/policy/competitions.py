@@ -86,7 +86,7 @@ def acts_for_team(viewer: Viewer, competition_id: int, team_id: int) -> bool:
 
 def require_may_join_as(session: Session, viewer: Viewer, competition: Competition, name: str) -> None:
     """Under its own name, or that of a team that has invited it. It is refused alike whether or not that exists."""
-    theirs = sa.select(Team.id).join(Team.account).join(Teammate).where(Team.competition_id == competition.id)
+    theirs = sa.select(Team.id).join(Team.account).join(Team.teammates).where(Team.competition_id == competition.id)
     is_invited = theirs.where(Account.name == name, Teammate.account_id == require_account(viewer))
     if not (viewer.organizer or viewer.name == name or session.scalar(is_invited)):
         raise Forbidden(f"{name} has not invited you into a team in {competition.name}. Ask for an invitation.")

@@ -35,7 +35,7 @@ def test_a_team_signs_up_replaces_its_token_and_gets_another_for_its_password(pl
     second = LocalUser(platform, name, first.diva_json("account", "replace-token")["token"])
 
     assert first.request("GET", "me").status_code == 401
-    assert second.get("me") == {"name": name, "organizer": False}
+    assert second.get("me") == {"name": name, "organizer": False, "host": False}
     third = LocalUser(platform, name, first.post("tokens", {"name": name, "password": PASSWORD})["token"])
     assert third.get("me") == second.get("me")
     stored = b"".join(path.read_bytes() for path in platform.store.settings.home.glob("diva.sqlite*"))

@@ -67,6 +67,7 @@ _TILE = {"level": 0, "x": 0, "y": 0}
 def _competitions(session):
     for account in _all(session, models.Account):
         yield {"account": account.name, "competitions.name": CONTEST, "datasets.name": "approval-only"}
+    yield {"competitions.name": CONTEST, "account": "team", "teammate": "guest", "phase": "standing"}
     for board in _all(session, models.Leaderboard):
         phase, task = board.phase, board.task.name
         yield {"competitions.name": phase.competition.name, "phase": phase.name, "task": task, "tasks.name": task}
@@ -87,6 +88,7 @@ def _submissions(session):
     for submission in _all(session, models.Submission):
         board = submission.leaderboard
         where = {"competitions.name": board.phase.competition.name, "submission_id": submission.id}
+        yield from (where | {"note": number + 1} for number in range(len(submission.notes)))
         for item in board.split.items:
             yield where | {"item": item.name} | _TILE
             if submission.status is models.SubmissionStatus.RECEIVING:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 ORGANIZER, TEAM, RIVAL, ANONYMOUS = "organizer", "team", "rival", "anonymous"
+# It runs competitions of its own, and takes part in the organizer's.
+HOST = "host"
 
 
 class Stage(IntEnum):
@@ -52,6 +54,10 @@ HIDDEN_SCORE = _plant("739182645", public_at=Stage.RELEASED)
 HIDDEN_GROUP = _plant("zqgroup", public_at=Stage.CLOSED)
 HIDDEN_CLASS = _plant("zqclass", public_at=Stage.CLOSED)
 
+HOSTS_ITEM = _plant("zqhosted", owner=HOST)
+HOSTS_TRUTH = _plant("zqanswer", owner=HOST)
+DRAFT = _plant("zqdraft", owner=HOST)
+
 CLOSED_IMAGE = _plant("zqimage", owner=TEAM)
 CLOSED_COMMAND = _plant("zqcommand", owner=TEAM)
 CLOSED_ENVIRONMENT = _plant("zqenvironment", owner=TEAM)
@@ -60,6 +66,7 @@ PRIVATE_DESCRIPTION = _plant("zqdescription", owner=TEAM)
 PRACTICE_RESULT = _plant("zqpractice", owner=TEAM)
 LINK_TOKEN = _plant("zqlink", owner=TEAM)
 CONTACT = _plant("zqcontact", owner=TEAM)
+NOTE = _plant("zqnote", owner=TEAM)
 DISQUALIFICATION = _plant("zqreason", owner=TEAM)
 
 CALLERS_UPLOAD = _plant("zqsent", owner=RIVAL)

@@ -15,6 +15,7 @@ from tests.fixtures.server import User, eventually
 from tests.leaks import markers as m
 
 CONTEST, APPROVAL_ONLY = "contest", "approval-only"
+HOSTED, UNPUBLISHED = "hosted", "unpublished"
 # An output of the first task is a folder, and the second takes result files.
 COPY, ANSWER = "copy", "answer"
 HIDDEN_ITEMS = {f"{m.HIDDEN_ITEM}-{fate}": f"{m.HIDDEN_INPUT}-{fate}" for fate in ("good", "bad")}
@@ -81,6 +82,7 @@ class Scenario:
         self.server, self.images, self.datasets, self.competitions = server, images, {}, {}
         self.organizer = server.user(m.ORGANIZER, organizer=True)
         self.team, self.rival = Witness(server.user(m.TEAM)), Witness(server.user(m.RIVAL))
+        self.host = Witness(server.user(m.HOST, host=True))
         self.image = images.push(COPIER, name=f"{closed}/{m.CLOSED_IMAGE}/copier:1", auth=login)
         self.pull_token = {"pull_user": login[0], "pull_token": login[1]}
         self._set_up()
@@ -88,6 +90,7 @@ class Scenario:
         self._call()
         self._enter()
         self._send_files_apart(file_host)
+        self._host()
         self._overstep()
 
     def _set_up(self):
@@ -121,20 +124,20 @@ class Scenario:
         phases = [
             {"name": "practice", "split": "practice"} | ways,
             final,
-            {"name": "standing", "split": "test", "compare_with": "final"},
+            {"name": "standing", "split": "test", "compare_with": "final", "closes": "2099-01-01T00:00:00Z"},
         ]
         self._compete(CONTEST, [self._item("practice", "p1", "plain", "p1", "ink"), *hidden], phases, [COPY, ANSWER])
         gated = self._item("practice", "p1", "plain", "p1", f"{m.UNAPPROVED_INPUT}-bad")
         self._compete(APPROVAL_ONLY, [gated], phases[:1], [COPY], approval=True)
 
-    def _item(self, split, name, group, stem, word, truth="plain", comment=""):
+    def _item(self, split, name, group, stem, word, truth="plain", comment="", user=None):
         files = {}
         for port, (kind, content) in {
             "text": ("txt", word.encode()),
             "truth": ("txt", truth.encode()),
             "page": ("png", png(comment)),
         }.items():
-            assert self.organizer.request("POST", "files", files={"file": ("file", content)}).ok
+            assert (user or self.organizer).request("POST", "files", files={"file": ("file", content)}).ok
             files[port] = {
                 "name": f"{stem}.{kind}",
                 "sha256": hashlib.sha256(content).hexdigest(),
@@ -153,6 +156,7 @@ class Scenario:
     def _register(self):
         team = self.team
         assert team.request("PUT", f"competitions/{CONTEST}/teams/team", json={"contact": m.CONTACT}).ok
+        assert team.request("PUT", f"competitions/{CONTEST}/teams/team/accounts/{self.server.user('guest').name}").ok
         inside = {"command": f"/app/run.sh {{text}} {{page}} {{answer}} {{notes}} {m.CLOSED_COMMAND}"}
         # With the task's ports and limits, a call differs from an item's run only in who may see it.
         inside |= {"env": {"KEY": m.CLOSED_ENVIRONMENT}, "limits": LIMITS, **PORTS}
@@ -189,7 +193,8 @@ class Scenario:
     def _enter(self):
         team, organizer = self.team, self.organizer
         description = {"description": m.PRIVATE_DESCRIPTION}
-        self.submit(team, "scored", COPY, "practice", method="private", **description)
+        private = self.submit(team, "scored", COPY, "practice", method="private", **description)
+        organizer.post(f"{private['url']}/notes", {"note": m.NOTE, "run": private["trial"]["id"]})
         self.closed_entry = self.submit(team, "scored", COPY, "final", method="closed")
         # The cache answers for its step.
         self.submit(team, "scored", COPY, "final", method="wrapper")
@@ -223,6 +228,20 @@ class Scenario:
         escaping = link(m.LINK_FOR_TEAM, {f"../{m.HIDDEN_ITEM}.txt": "ink"})
         self.submit(self.organizer, "rejected", ANSWER, "final", results=escaping, team=m.TEAM)
         self.team.post(f"competitions/{CONTEST}/uploads", UPLOAD)
+
+    def _host(self):
+        host = self.host
+        assert host.request("PUT", f"competitions/{CONTEST}/teams/host", json={}).ok
+        items = [self._item("test", m.HOSTS_ITEM, "plain", "own", "own", m.HOSTS_TRUTH, "own", host)]
+        phases = [{"name": "final", "split": "test", "ways": ["results"]}]
+        for name, draft in [(HOSTED, False), (UNPUBLISHED, True)]:
+            described = {"name": name, "description": m.DRAFT if draft else "Hosted."}
+            sources = [{"files": {"text": "{split}/{item}.txt"}}]
+            host.post("datasets", {"manifest": described | {"sources": sources}, "items": items, "draft": draft})
+            manifest = described | {"dataset": name, "tasks": [ANSWER], "phases": phases}
+            host.post(f"competitions?draft={draft}", {"manifest": manifest})
+        baseline = {"competition": UNPUBLISHED, "name": m.DRAFT, "baseline": True}
+        self.submit(host, "scored", ANSWER, "final", {m.HOSTS_ITEM: "own"}, **baseline)
 
     def submit(self, user, status, task, phase, answers=None, *, competition=CONTEST, **fields):
         address, body = f"competitions/{competition}/submissions", {"task": task, "phase": phase} | fields
@@ -263,6 +282,17 @@ class Scenario:
             "enter for the team": {"method": "team/closed", "team": m.TEAM},
         }.items():
             self.oversteps[what] = outcome(entering, {"task": COPY} | body)
+        stealing = {"name": "mine", "dataset": CONTEST, "tasks": [COPY], "phases": [{"name": "a", "split": "test"}]}
+        by_hash = self.datasets[CONTEST] | {"manifest": self.datasets[CONTEST]["manifest"] | {"name": "mine"}}
+        # As the thief, this host is not among the roles.
+        pirate = self.server.user("pirate", host=True)
+        for what, (address, body) in {
+            "use the hidden split": ("competitions", {"manifest": stealing}),
+            "name the hidden files by their hashes": ("datasets", by_hash),
+            "replace the evaluator": ("evaluators", {"manifest": self.evaluator}),
+            "replace the task": ("tasks", {"manifest": self.task | {"description": "Mine."}}),
+        }.items():
+            self.oversteps[f"as a host, {what}"] = outcome(address, body, pirate)
         repository = self.image.rpartition(":")[0]
         with self.server.store.read() as session:
             image_id = session.scalar(sa.select(MethodVersion.image_id).filter_by(digest=self.digest).limit(1))
@@ -271,3 +301,5 @@ class Scenario:
             self.oversteps[f"register the image by {how}"] = outcome(
                 "methods", {"manifest": manifest(image, **PORTS)}, thief
             )
+            evaluator = self.evaluator | {"name": "mine", "image": image}
+            self.oversteps[f"as a host, register it by {how}"] = outcome("evaluators", {"manifest": evaluator}, pirate)

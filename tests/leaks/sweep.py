@@ -52,7 +52,9 @@ class Sweep:
         self.scenario, self.replies, self.decoys = scenario, [], []
         self.app = create_app(scenario.server.store.settings)
         self.store = self.app.extensions[context.EXTENSION].store
-        self.tokens = {user.name: user.token for user in (scenario.organizer, scenario.team, scenario.rival)}
+        self.tokens = {
+            user.name: user.token for user in (scenario.organizer, scenario.team, scenario.rival, scenario.host)
+        }
         with self.store.write() as session:
             ids = {role: accounts.get(session, role).id for role in self.tokens}
             self.cookies = {role: sessions.begin(session, account_id) for role, account_id in ids.items()}
@@ -115,7 +117,7 @@ class Sweep:
 
     @staticmethod
     def _roles(*, with_organizer):
-        return [m.ORGANIZER] * with_organizer + [m.TEAM, m.RIVAL, m.ANONYMOUS]
+        return [m.ORGANIZER] * with_organizer + [m.TEAM, m.RIVAL, m.HOST, m.ANONYMOUS]
 
     def _ask(self, stage, role, method, rule, values, query):
         """A page gets the role's cookie, and any other route its token."""

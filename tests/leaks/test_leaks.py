@@ -10,11 +10,12 @@ from tests.guard import reply_guard
 from tests.leaks import addresses
 from tests.leaks import markers as m
 from tests.leaks.bodies import PASSWORD, act_of, form
-from tests.leaks.scenario import HIDDEN_ITEMS, call_files, png
+from tests.leaks.scenario import CONTEST, HIDDEN_ITEMS, HOSTED, UNPUBLISHED, call_files, png
 from tests.leaks.sweep import DECOY
 
 # The roles have no passwords, whose hashes are slow.
 NEVER_ACCEPTED = {"POST /api/tokens", "POST /login"}
+HIDDEN = (Split.visibility == Visibility.HIDDEN, Split.dataset.has(name=CONTEST))
 # Whichever test comes first waits for the whole contest and sweep.
 pytestmark = pytest.mark.timeout(600)
 
@@ -22,14 +23,14 @@ pytestmark = pytest.mark.timeout(600)
 @pytest.fixture(scope="module")
 def hidden_runs(sweep):
     with sweep.store.read() as session:
-        return session.scalars(sa.select(Run).join(Split).where(Split.visibility == Visibility.HIDDEN)).all()
+        return session.scalars(sa.select(Run).join(Split).where(*HIDDEN)).all()
 
 
 @pytest.fixture(scope="module")
 def secrets(scenario, sweep, hidden_runs):
     """The markers, and the hashes by which a guess at one could be confirmed."""
     with sweep.store.read() as session:
-        items = session.scalars(sa.select(Item).join(Split).where(Split.visibility == Visibility.HIDDEN)).all()
+        items = session.scalars(sa.select(Item).join(Split).where(*HIDDEN)).all()
     files = [item.files for item in items] + [run.outputs for run in hidden_runs if run.purpose is Purpose.ITEM]
     hashes = {stored["sha256"] for by_port in files for stored in by_port.values()}
     return [*m.PLANTED, *map(m.Secret, hashes), m.Secret(scenario.digest, owner=m.TEAM)]
@@ -46,7 +47,7 @@ def test_no_route_tells_a_secret(sweep, secrets):
 
 
 def test_no_reply_told_a_secret_while_the_contest_ran(scenario, secrets):
-    for team in (scenario.team, scenario.rival):
+    for team in (scenario.team, scenario.rival, scenario.host):
         assert team.replies
         for reply in team.replies:
             text = f"{reply.headers}".lower() + m.text_of(reply.content)
@@ -83,6 +84,7 @@ def test_the_cache_confirms_no_guess_at_a_hidden_item_or_at_another_callers_uplo
     assert is_cached(m.RIVAL, upload)
     assert not is_cached(m.TEAM, upload)
     assert not is_cached(m.TEAM, hidden)
+    assert not is_cached(m.HOST, hidden)
 
 
 def test_the_search_confirms_no_guess_at_what_is_inside_a_method(sweep):
@@ -94,7 +96,7 @@ def test_the_search_confirms_no_guess_at_what_is_inside_a_method(sweep):
         assert found(m.RIVAL, word) == 0
 
 
-def test_a_participant_cannot_add_a_task_or_an_evaluator_or_take_a_closed_image(scenario):
+def test_neither_a_participant_nor_a_host_takes_what_is_anothers(scenario):
     assert scenario.oversteps == {
         "add a task": 403,
         "add an evaluator": 403,
@@ -106,14 +108,28 @@ def test_a_participant_cannot_add_a_task_or_an_evaluator_or_take_a_closed_image(
         "register the image by digest": "refused",
         "register the image by id": 422,
         "register the image by tag": 422,
+        "as a host, use the hidden split": 403,
+        "as a host, name the hidden files by their hashes": 422,
+        "as a host, replace the evaluator": 403,
+        "as a host, replace the task": 403,
+        "as a host, register it by name": "refused",
+        "as a host, register it by digest": "refused",
+        "as a host, register it by id": 422,
+        "as a host, register it by tag": 422,
     }
 
 
 def test_only_these_acts_are_open_to_participants(sweep):
     """Any other, such as releasing results or opening a split, would hand the secrets out."""
-    done = {role: set() for role in (m.ANONYMOUS, m.RIVAL, m.TEAM)}
+    done = {role: set() for role in (m.ANONYMOUS, m.RIVAL, m.TEAM, m.HOST)}
     for reply in sweep.replies:
-        if reply.role in done and reply.method not in ("GET", "HEAD", "OPTIONS") and reply.status < 400:
+        is_hosts_own = reply.role == m.HOST and reply.values.get("name") in (HOSTED, UNPUBLISHED)
+        if (
+            reply.role in done
+            and not is_hosts_own
+            and reply.method not in ("GET", "HEAD", "OPTIONS")
+            and reply.status < 400
+        ):
             done[reply.role].add(act_of(reply.rule))
             # Nobody acts in another's name, but for calling a method.
             named = reply.values.get("account") or reply.values.get("owner")
@@ -131,7 +147,10 @@ def test_only_these_acts_are_open_to_participants(sweep):
     assert done[m.ANONYMOUS] == of_anyone
     assert done[m.RIVAL] == of_accounts | {"add_files", "cancel_run", "delete_run"}
     of_entrants = {"submit", "amend_submission", "withdraw_submission", "add_piece", "cancel_upload"}
+    of_entrants |= {"invite_teammate", "remove_teammate"}
     assert done[m.TEAM] == of_accounts | of_entrants | {"register_next_version"}
+    without_methods = of_accounts - {"publish_method", "withdraw_method_version", "delete"}
+    assert done[m.HOST] == without_methods | {"find_missing_files", "upload_files"}
 
 
 def test_no_request_crashes(sweep):

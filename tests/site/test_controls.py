@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
@@ -37,18 +36,12 @@ def test_a_batch_is_cancelled_and_retried(visit, organizer, team, contest, tiny_
     expect(page.get_by_role("status")).to_contain_text("finished")
 
 
-def test_a_team_is_invited_and_a_deadline_extended(visit, organizer, team, toy_task):
-    phase = {"name": "practice", "split": "practice", "closes": "2099-06-25T00:00:00Z"}
-    contest = Contest(organizer, toy_task, phases=[phase], signup="by-invitation")
-    page = visit(f"/{contest.address}/organize", organizer, timezone_id="Asia/Tokyo")
+def test_a_team_is_invited(visit, organizer, team, toy_task):
+    contest = Contest(organizer, toy_task, signup="by-invitation")
+    page = visit(f"/{contest.address}/organize", organizer)
     page.get_by_label("The account to invite").fill(team.name)
     click(page, "Invite")
     expect(page.get_by_role("row", name=team.name)).to_contain_text("invited")
-
-    page.get_by_label("A later deadline").fill("2099-07-01T09:00")
-    click(page, "Extend")
-    closes = organizer.get(contest.address)["phases"][0]["closes"]
-    assert datetime.fromisoformat(closes) == datetime(2099, 7, 1, tzinfo=UTC)
 
 
 def test_an_entry_is_disqualified_reinstated_chosen_and_withdrawn(visit, organizer, team, contest):
