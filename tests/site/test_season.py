@@ -68,9 +68,9 @@ def test_colleagues_form_a_team_and_get_help_on_a_hidden_failure(visit, server, 
     expect(founding.get_by_text("Join the competition first.")).to_be_visible()
     founding.get_by_label("I accept the").check()
     click(founding, "Join")
-    founding.get_by_label("A colleague’s account").fill("nobody")
+    founding.get_by_label("colleague").fill("nobody")
     refused(founding, "Invite", "There is no account named 'nobody'")
-    founding.get_by_label("A colleague’s account").fill(colleague.name)
+    founding.get_by_label("colleague").fill(colleague.name)
     click(founding, "Invite")
 
     joining = visit(f"/{contest.address}/submissions", colleague)
@@ -87,7 +87,7 @@ def test_colleagues_form_a_team_and_get_help_on_a_hidden_failure(visit, server, 
     helping.get_by_label("A note with it").fill("Look at <i>this</i>.")
     click(helping, "Share with the team")
     founding.reload()
-    expect(founding.get_by_role("article")).to_contain_text("Look at <i>this</i>. <b>no glosses</b>")
+    expect(founding.get_by_role("article")).to_contain_text("Look at <i>this</i>.<b>no glosses</b>")
     expect(founding.get_by_role("main").get_by_text("t2", exact=True)).to_have_count(0)
 
     click(joining, "Leave")
