@@ -27,8 +27,9 @@ class LaunchSchema(Schema):
 
 def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json, int, Json]:
     """Returns the reply for a new batch. Call it once the write transaction has ended."""
+    who = viewer()
     with store().read() as session:
-        result = serializers.batch(session, session.get_one(Batch, batch.id))
+        result = serializers.batch(session, who, session.get_one(Batch, batch.id))
     warnings = [
         f"The submission {one.id} is not tried again: {one.account.name} has since used its place in the quota."
         for one in passed_over
@@ -58,7 +59,9 @@ def list_batches(paging: Json, name: str) -> Json:
     who = viewer()
     with store().read() as session:
         query = batches.of_competition(organized_competition(session, who, name, "watch batches"))
-        return paged(session, "batches", query, paging, lambda batch: serializers.batch(session, batch, compare=False))
+        return paged(
+            session, "batches", query, paging, lambda batch: serializers.batch(session, who, batch, compare=False)
+        )
 
 
 @routes.get("/<batch_id>")
@@ -68,7 +71,7 @@ def get_batch(name: str, batch_id: str) -> Json:
     who = viewer()
     with store().read() as session:
         return serializers.batch(
-            session, batches.get(session, organized_competition(session, who, name, "watch batches"), batch_id)
+            session, who, batches.get(session, organized_competition(session, who, name, "watch batches"), batch_id)
         )
 
 
@@ -82,4 +85,4 @@ def cancel_batch(name: str, batch_id: str) -> Json:
             session, who, batches.get(session, organized_competition(session, who, name, "cancel a batch"), batch_id)
         )
     with store().read() as session:
-        return serializers.batch(session, session.get_one(Batch, batch_id))
+        return serializers.batch(session, who, session.get_one(Batch, batch_id))

@@ -96,6 +96,12 @@ def sees_trial_error(session: Session, viewer: Viewer, submission: Submission) -
     return trial is None or not is_quoted or sees_run(session, viewer, trial)
 
 
+def sees_fault(viewer: Viewer, submission: Submission) -> bool:
+    """Why a scoring failed. The evaluator's words may quote the truth, and the platform's the operator's folders."""
+    is_evaluators = (submission.error or {}).get("code") == "evaluator"
+    return viewer.organizer or (is_evaluators and viewer.organizes(submission.competition_id))
+
+
 def own_submissions(viewer: Viewer, competition: Competition) -> sa.ColumnElement[bool]:
     return sa.true() if viewer.organizes(competition.id) else Submission.account_id == viewer.team_in(competition.id)
 

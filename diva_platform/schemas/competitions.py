@@ -81,6 +81,9 @@ class CompetitionSchema(ReplySchema):
     organizing = boolean("Whether the caller is one of its organizers.")
     signup = choice(["open", "approved", "by-invitation"], "How a team joins.", source="manifest.signup")
     tasks = list_of(string())
+    overall = choice(
+        ["mean-rank", "mean-score"], "How teams are ranked across the tasks.", null=True, source="manifest.overall"
+    )
     base_images = list_of(string(), "Those on which a program may run.", source="manifest.base_images")
     phases = list_of(PhaseSchema)
 

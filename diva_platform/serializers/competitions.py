@@ -1,4 +1,4 @@
-from diva_platform import clock
+from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import batches, rescoring, rules
 from diva_platform.schemas.batches import BatchSchema, BatchSubmissionSchema
@@ -41,7 +41,7 @@ def phase(session: Session, viewer: Viewer, shown: Phase) -> Json:
     return result
 
 
-def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:
+def batch(session: Session, viewer: Viewer, shown: Batch, *, compare: bool = True) -> Json:
     """For organizers only: progress tells how long hidden items take. Comparisons come once it has ended."""
     members = batches.members_of(session, shown)
     progress = batches.progress(session, shown, members)
@@ -54,15 +54,22 @@ def batch(session: Session, shown: Batch, *, compare: bool = True) -> Json:
         status="cancelled" if shown.cancelled_at else "running" if is_running else "finished",
         entries_on_their_way=on_their_way,
         progress={key: sum(getattr(one, key) for one in progress.values()) for key in ("done", "failed", "total")},
-        submissions=[_member(shown, one, progress[one.id], comparisons.get(one.id)) for one in members],
+        submissions=[_member(viewer, shown, one, progress[one.id], comparisons.get(one.id)) for one in members],
     )
 
 
 def _member(
-    shown: Batch, member: Submission, progress: batches.Progress, comparison: rescoring.Comparison | None
+    viewer: Viewer,
+    shown: Batch,
+    member: Submission,
+    progress: batches.Progress,
+    comparison: rescoring.Comparison | None,
 ) -> Json:
     scoring = batches.scoring_of(shown, member)
-    error = (scoring and scoring.error) or (member.error or {}).get("message")
+    fault = scoring and scoring.error
+    if fault and not policy.sees_fault(viewer, member):
+        fault = "Its scoring failed. An organizer of the whole server can see the cause."
+    error = fault or (member.error or {}).get("message")
     return BatchSubmissionSchema.of(
         member, error=error, delay=submissions.delay(member), progress=progress, comparison=comparison
     )

@@ -40,7 +40,7 @@ def organize(name: str) -> flask.Response:
             competition=serializers.competition(session, who, competition),
             found=rows(session, pending_first, partial(team_serializers.team, session)),
             release_warnings={one.name: phase_actions.release_warnings(session, one) for one in competition.phases},
-            batches=[serializers.batch(session, one, compare=False) for one in session.scalars(recent).all()],
+            batches=[serializers.batch(session, who, one, compare=False) for one in session.scalars(recent).all()],
         )
 
 
@@ -49,7 +49,7 @@ def batch(name: str, batch_id: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         competition = organized_competition(session, who, name, "watch batches")
-        result = serializers.batch(session, batches.get(session, competition, batch_id))
+        result = serializers.batch(session, who, batches.get(session, competition, batch_id))
         return render("batch.html", competition=serializers.competition(session, who, competition), batch=result)
 
 

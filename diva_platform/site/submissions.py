@@ -33,7 +33,7 @@ def submission(name: str, submission_id: str) -> flask.Response:
                 undefer(ItemResult.reported), contains_eager(ItemResult.run)
             )
             shown["found"] = rows(session, query, lambda one: _row(one, with_run=with_runs))
-        if who.organizes(found.competition_id) and found.scorings:
+        if policy.sees_fault(who, found) and found.scorings:
             shown["fault"] = found.scorings[-1].error
         if is_own:
             shown["shared_logs"] = [tail(store().blobs.read(note.log)) if note.log else None for note in found.notes]

@@ -75,6 +75,18 @@ def test_elsewhere_a_host_is_a_plain_participant(platform, host):
     assert {one["actor"] for one in host.get("audit")["entries"]} == {host.name}
 
 
+def test_a_host_reads_its_evaluators_fault_but_not_the_platforms(platform, host):
+    phases = [{"name": "only", "split": "test", "ways": ["results"], "run": "by-organizer"}]
+    contest = Contest(host, add_task(host, "own", judge={"image": "broken-judge"}), phases=phases)
+    contest.upload(platform.user(), ANSWERS)
+    assert "See the log of the run" in contest.batch()["submissions"][0]["error"]
+    batch = host.post(f"{contest.address}/batches")
+    platform.work(runs=0)
+    assert platform.lose_a_run()
+    told = [user.until(batch, "finished")["submissions"][0]["error"] for user in (host, platform.organizer)]
+    assert ["The engine is gone" in error for error in told] == [False, True]
+
+
 def test_a_host_replaces_nothing_of_others(platform, host):
     other = platform.user(host=True)
     theirs = Contest(other, add_task(other, "theirs"))

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from diva_platform.store import migrations
-from diva_platform.store.models import Base, Run
+from diva_platform.store.models import Base, Competition, DatasetVersion, Run, Submission
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
 
@@ -57,6 +57,13 @@ def test_runs_from_before_format_6_name_the_backend_that_ran_them(lived_in):
     with lived_in.store.read() as session:
         backends = {run.id: run.backend for run in session.scalars(sa.select(Run))}
     assert (backends[lived_in.facts["call"]], backends[lived_in.facts["queued"]]) == ("process", None)
+
+
+def test_what_was_added_before_format_7_belongs_to_whoever_added_it(lived_in):
+    with lived_in.store.read() as session:
+        competition, dataset = session.scalar(sa.select(Competition)), session.scalar(sa.select(DatasetVersion))
+        assert competition.owner.name == dataset.added_by.name == "organizer"
+        assert {one.owner.name for one in session.scalars(sa.select(Submission))} == {"ink", "quill"}
 
 
 @pytest.fixture
