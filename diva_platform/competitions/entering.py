@@ -115,7 +115,7 @@ def add_submission(session: Session, entry: Entry) -> Submission:
         name=entry.name,
         description=entry.body["description"],
         stored_bytes=entry.stored_bytes,
-        launched=phase.rules.run == "on-submit",
+        launched=phase.rules.run == "on-submit" or entry.body.get("baseline", False),
         created_at=began,
         file=None,
     )

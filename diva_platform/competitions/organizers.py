@@ -5,7 +5,7 @@ from diva_platform.accounts import Viewer, ownership
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import CompetitionManifest
 from diva_platform.store.database import Session
-from diva_platform.store.models import Competition, CompetitionOrganizer, Split, Visibility
+from diva_platform.store.models import Account, Competition, CompetitionOrganizer, Split, Visibility
 
 
 def replacement_warnings(actor: Viewer, competition: Competition) -> list[str]:
@@ -13,6 +13,13 @@ def replacement_warnings(actor: Viewer, competition: Competition) -> list[str]:
         return []
     owner = competition.owner.name if competition.owner else "another organizer"
     return [ownership.replaced(f"the competition {competition.name}, which {owner} added")]
+
+
+def named_accounts(session: Session, manifest: CompetitionManifest) -> list[Account]:
+    named = {name: accounts.find(session, name) for name in manifest.organizers}
+    if unknown := [name for name, account in named.items() if account is None or name == accounts.BUNDLED]:
+        raise Invalid(f"organizers: there is no account named {unknown[0]!r}. An organizer must sign up first.")
+    return list(filter(None, named.values()))
 
 
 def update(
@@ -25,10 +32,7 @@ def update(
     """Call it once the competition has its new manifest and its phases. Returns warnings."""
     manifest = competition.manifest
     warnings = _take_over(actor, competition, splits_before)
-    named = {name: accounts.find(session, name) for name in manifest.organizers}
-    if unknown := [name for name, account in named.items() if account is None or name == accounts.BUNDLED]:
-        raise Invalid(f"organizers: there is no account named {unknown[0]!r}. An organizer must sign up first.")
-    wanted = {competition.owner_id, *(account.id for account in named.values() if account)} - {None}
+    wanted = {competition.owner_id, *(account.id for account in named_accounts(session, manifest))} - {None}
     kept = {row.account_id: row for row in competition.organizers}
     competition.organizers = [kept.get(one or 0) or CompetitionOrganizer(account_id=one) for one in wanted]
     # Naming an image that is merely on the engine would let a host look into it.

@@ -111,7 +111,7 @@ def check_may_publish(session: Session, dataset: str, split: str) -> None:
     """Refuses while a phase that is scored on the split, in any version that is not public yet, is not over."""
     withheld = (
         datasets.versions_of_split(dataset, split)
-        .where(Split.visibility != Visibility.PUBLIC)
+        .where(Split.visibility != Visibility.PUBLIC, ~DatasetVersion.draft)
         .with_only_columns(Split.id)
     )
     for phase in session.scalars(sa.select(Phase).where(Phase.leaderboards.any(Leaderboard.split_id.in_(withheld)))):

@@ -9,6 +9,9 @@ from diva_platform.errors import NotFound
 from diva_platform.store.database import Session
 from diva_platform.store.models import Competition, Leaderboard, Phase
 
+# The start of the name of a competition whose rows are being removed. No manifest can give such a name.
+DELETED = "~"
+
 
 def get_competition(session: Session, name: str) -> Competition:
     if competition := find_competition(session, name):
@@ -17,7 +20,7 @@ def get_competition(session: Session, name: str) -> Competition:
 
 
 def find_competition(session: Session, name: str) -> Competition | None:
-    return session.scalar(sa.select(Competition).where(Competition.name == name))
+    return None if name.startswith(DELETED) else session.scalar(sa.select(Competition).where(Competition.name == name))
 
 
 def not_found(name: str) -> NotFound:
@@ -51,4 +54,4 @@ def phase_for_submitting(
 
 
 def newest_first() -> sa.Select[Competition]:
-    return sa.select(Competition).order_by(Competition.id.desc())
+    return sa.select(Competition).where(~Competition.name.startswith(DELETED)).order_by(Competition.id.desc())

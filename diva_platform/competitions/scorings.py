@@ -135,7 +135,9 @@ def _new_scoring(
 def _steps(store: Store, scoring_id: int) -> Iterator[None]:
     """Yields between transactions, and ends when there is nothing to do until a run queues this job again."""
     with store.read() as session:
-        scoring = session.get_one(Scoring, scoring_id)
+        # Its competition may have been deleted.
+        if not (scoring := session.get(Scoring, scoring_id)):
+            return
         index = scoring.submission.results if scoring.planned < scoring.split.item_count else None
         is_set, item_count = scoring.evaluator.manifest.mode is Mode.SET, scoring.split.item_count
         if scoring.status is ScoringStatus.EVALUATING:

@@ -51,8 +51,9 @@ def prepare(machine: Machine, submission_id: str) -> None:
     """The job runs when the submission's registration ends, and again when each run of its trial ends."""
     store = machine.store
     with store.read() as session:
-        submission = get(session, submission_id)
-        if submission.status is not SubmissionStatus.PREPARING:
+        # Its competition may have been deleted.
+        submission = session.get(Submission, submission_id)
+        if submission is None or submission.status is not SubmissionStatus.PREPARING:
             return
         check = _check_of(submission)
     objections = {check.id: trials.objections(store.blobs, check)} if check and check.finished else {}

@@ -31,6 +31,11 @@ def owns_dataset(session: Session, viewer: Viewer, dataset: DatasetVersion) -> b
     return acts_for(viewer, ownership.owner_id(datasets.versions_of(session, dataset.name)))
 
 
+def edits_dataset(session: Session, viewer: Viewer, dataset: DatasetVersion) -> bool:
+    """To read this version's manifest, and to make the next one from its files."""
+    return owns_dataset(session, viewer, dataset) and all(reads_split(session, viewer, one) for one in dataset.splits)
+
+
 def reads_split(session: Session, viewer: Viewer, split: Split) -> bool:
     """All of it, hidden or not: whoever added that version, and the organizers of a competition on it."""
     return acts_for(viewer, split.dataset.added_by_id) or _organizes_on(session, viewer, Split.id == split.id)
