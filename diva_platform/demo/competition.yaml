@@ -12,9 +12,22 @@ public: [practice]
 kind: competition
 name: demo
 title: Layout analysis of synthetic manuscripts
-description: >-
-  Find the main text, the glosses and the decorations on a manuscript page, and then the main text's baselines and
-  lines. The pages are synthetic, and the entrants are the methods that come with the platform.
+description: |
+  Find the **main text**, the **glosses** and the **decorations** on a manuscript page, and then the main text's baselines and lines. The pages are synthetic, and the entrants are the [methods that come with the platform](/methods).
+
+  ## What a method finds
+
+  | Task | Finds | Writes |
+  |---|---|---|
+  | [hisdoc-layout](/competitions/demo/leaderboards/hisdoc-layout) | the classes of each pixel | a PNG of labels |
+  | [hisdoc-baselines](/competitions/demo/leaderboards/hisdoc-baselines) | the baseline of each line | PAGE XML |
+  | [hisdoc-lines](/competitions/demo/leaderboards/hisdoc-lines) | a polygon around each line | PAGE XML |
+
+  ## Where to look
+
+  1. Open a leaderboard, and see how far each score can be *trusted*.
+  2. Choose an entry and then a page, to see its errors laid over the manuscript.
+  3. Enter a method of your own with `diva submit`.
 dataset: synthetic-manuscripts
 tasks: [hisdoc-layout, hisdoc-baselines, hisdoc-lines]
 phases:

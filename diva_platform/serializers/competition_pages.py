@@ -24,8 +24,5 @@ def image(competition: Competition, shown: PageImage) -> Json:
 
 def missing_image_warnings(session: Session, competition: Competition, *texts: str) -> list[str]:
     wanted = {markdown.image_name(path) for text in texts for path in markdown.image_paths(text)}
-    return [
-        f"The image {name} has not been uploaded. Use 'Add an image' on the site, or "
-        f"'diva page add-image {competition.name} FILE'."
-        for name in sorted(wanted - page_images.names(session, competition))[:_MAX_WARNINGS]
-    ]
+    missing = sorted(wanted - page_images.names(session, competition))
+    return [markdown.missing_image_warning(competition.name, name) for name in missing[:_MAX_WARNINGS]]

@@ -1,6 +1,7 @@
 """Renders a competition's description, rules and news. HTML stays text, and only harmless addresses become links."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -56,14 +57,22 @@ def summary(text: str, length: int = 280) -> str:
     return words if len(words) <= length else words[:length].rsplit(" ", 1)[0] + "…"
 
 
-def image_paths(text: str) -> list[str]:
+@lru_cache(maxsize=64)
+def image_paths(text: str) -> tuple[str, ...]:
     """The relative paths that a text gives for images. The last part of each is the name of a competition's image."""
     found = (_image_path(token) for token in _inline_tokens(_parse(text)))
-    return list(dict.fromkeys(filter(None, found)))
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 def image_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1]
+
+
+def missing_image_warning(competition: str, name: str) -> str:
+    return (
+        f"The image {name} has not been uploaded. Use 'Add an image' on the site, or "
+        f"'diva page add-image {competition} FILE'."
+    )
 
 
 @lru_cache(maxsize=256)
@@ -74,8 +83,14 @@ def _render(text: str, competition: str, top_heading: int, images: bool) -> str:
         # The content security policy forbids the attribute `style`.
         if alignment := token.attrs.pop("style", None):
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
+    checksum = zlib.crc32(text.encode(errors="replace"))
+    headings = {_anchor(tokens[at + 1]): token for at, token in enumerate(tokens) if token.type == "heading_open"}
     for token in _inline_tokens(tokens):
-        if key := {"image": "src", "link_open": "href"}.get(token.type):
+        if heading := headings.get(unquote(str(token.attrs.get("href"))).lower()):
+            # The id is not the text's own word, which the page around it may use too.
+            heading.attrs["id"] = f"heading-{checksum:x}-{heading.map and heading.map[0]}"
+            token.attrs["href"] = f"#{heading.attrs['id']}"
+        elif key := {"image": "src", "link_open": "href"}.get(token.type):
             token.attrs[key] = _address(token, str(token.attrs[key]), competition)
     return str(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {"images": images, "in_link": 0}))
 
@@ -101,6 +116,11 @@ def _inline_tokens(tokens: Sequence[Token]) -> Iterator[Token]:
 def _words(inline: Token) -> str:
     shown = (one for one in inline.children or () if one.type != "image")
     return "".join(" " if one.type.endswith("break") else one.content for one in shown)
+
+
+def _anchor(heading: Token) -> str:
+    """As on GitHub, [see there](#the-data) leads to the heading "The data"."""
+    return "#" + re.sub(r"[^\w -]", "", _words(heading).lower()).replace(" ", "-")
 
 
 def _shift_headings(tokens: Sequence[Token], top: int) -> None:

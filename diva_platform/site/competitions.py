@@ -9,8 +9,9 @@ import flask
 from diva_platform import datasets, policy
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
-from diva_platform.competitions import phases, submissions, teams
+from diva_platform.competitions import news, phases, submissions, teams
 from diva_platform.lookups import visible_competition, visible_dataset
+from diva_platform.serializers import competition_pages
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.serializers import submissions as submission_serializers
@@ -36,8 +37,12 @@ def overview(name: str) -> flask.Response:
         competition = visible_competition(session, who, name)
         pinned = phases.phase_for_submitting(competition, None).leaderboards
         used = {one.split.dataset.name: one.split.dataset for one in pinned}
+        latest = session.scalar(news.newest_first(competition).limit(1))
+        texts = (competition.manifest.description, competition.manifest.rules) if who.organizes(competition.id) else ()
         return render(
             "competition.html",
+            latest=latest and competition_pages.news_item(competition, latest),
+            warnings=competition_pages.missing_image_warnings(session, competition, *texts) if texts else [],
             competition=serializers.competition(session, who, competition),
             tasks=[_task(leaderboard) for leaderboard in pinned],
             datasets=[dataset_serializers.dataset(session, who, dataset) for dataset in used.values()],

@@ -28,13 +28,13 @@ def render(template: str, /, status: int = 200, **values: Any) -> flask.Response
     return flask.Response(page, status, headers)
 
 
-def paging() -> Json:
-    return {"page": min(max(flask.request.args.get("page", 1, type=int), 1), 10**6), "per_page": PER_PAGE}
+def paging(per_page: int = PER_PAGE) -> Json:
+    return {"page": min(max(flask.request.args.get("page", 1, type=int), 1), 10**6), "per_page": per_page}
 
 
-def rows(session: Session, query: sa.Select[Row], serialize: Callable[[Row], Json]) -> Json:
+def rows(session: Session, query: sa.Select[Row], serialize: Callable[[Row], Json], per_page: int = PER_PAGE) -> Json:
     """Returns the page of a list that the address asks for."""
-    return paged(session, "rows", query, paging(), serialize)
+    return paged(session, "rows", query, paging(per_page), serialize)
 
 
 def refuse(error: Exception) -> Response:

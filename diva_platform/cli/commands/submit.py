@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, logs, online, options, output
+from diva_platform.cli import delays, logs, news, online, options, output
 from diva_platform.client import uploads
-from diva_platform.client.connection import Connection, Json, path
+from diva_platform.client.connection import ApiError, Connection, Json, path
 from diva_platform.downloads.web import is_address
 from diva_platform.errors import Failure, Invalid
 from diva_platform.manifests.model import Mode, Publish, Way
@@ -56,15 +56,14 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
     if entry["vm"]:
         entry["vm_password"] = options.vm_password()
     connection = options.connection()
-    if own_command := entry["online"]:
-        task, method = online.resolve(connection, entry["task"], own_command)
-        allow_missing = entry.pop("allow_missing")
-        body = {key: value for key, value in entry.items() if value} | {"online": True}
-        submission = connection.post(path("competitions", competition, "submissions"), body)
-        online.answer_all(connection, submission, task, method, allow_missing=allow_missing)
-        submission = connection.get(submission["url"])
-    else:
-        submission = _send(connection, competition, {key: value for key, value in entry.items() if value})
+    # The news comes after the entry, which may be seconds before the deadline. It may also explain a refusal.
+    try:
+        submission = _enter(connection, competition, entry)
+    except ApiError as refusal:
+        if not refusal.is_outage:
+            news.show_unseen(connection, competition)
+        raise
+    news.show_unseen(connection, competition)
     pending = ("preparing", "running") if wait else ("preparing",)
     submission = delays.wait(connection, submission, lambda state: state["status"] not in pending)
     output.report(submission, _show)
@@ -73,9 +72,20 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
         if submission["way"] == "results" and error["code"] == "invalid" and "details" not in error:
             output.say("The split is hidden, so only an organizer can see which items are wrong.")
         causes = {one.partition(":")[0] for one in error.get("details", ())}
-        if causes == {"missing"} and not entry.get("allow_missing"):
+        if causes == {"missing"} and not entry["allow_missing"]:
             output.say("With --allow-missing, an item without a result counts as the worst.")
         raise Invalid(f"{submission['status'].capitalize()}: {error['message']}", error.get("details", ()))
+
+
+def _enter(connection: Connection, competition: str, entry: Json) -> Json:
+    fields = {key: value for key, value in entry.items() if value}
+    if not entry["online"]:
+        return _send(connection, competition, fields)
+    task, method = online.resolve(connection, entry["task"], entry["online"])
+    allow_missing = fields.pop("allow_missing", False)
+    submission = connection.post(path("competitions", competition, "submissions"), fields | {"online": True})
+    online.answer_all(connection, submission, task, method, allow_missing=allow_missing)
+    return connection.get(submission["url"])
 
 
 def _send(connection: Connection, competition: str, fields: Json) -> Json:

@@ -4,6 +4,9 @@ import { notice } from "./forms.js";
 
 const TYPING_PAUSE_MILLISECONDS = 400;
 
+// The form takes an alert within it for its own last refusal.
+const remark = (refusal) => Object.assign(notice(refusal), { role: "status" });
+
 function setUp(field) {
   const [text, preview, chooser] = ["textarea", ".markdown", "[type=file]"].map((one) => field.querySelector(one));
   const messages = field.querySelector(".messages");
@@ -17,9 +20,9 @@ function setUp(field) {
       if (sent !== text.value) return;
       // The server has escaped all that was typed.
       preview.innerHTML = reply.html;
-      preview.prepend(...reply.warnings.map((message) => notice({ message, details: [] })));
+      preview.prepend(...reply.warnings.map((message) => remark({ message, details: [] })));
     } catch (refusal) {
-      preview.replaceChildren(notice(refusal));
+      preview.replaceChildren(remark(refusal));
     }
   }
 
@@ -36,7 +39,7 @@ function setUp(field) {
         text.dispatchEvent(new Event("input", { bubbles: true }));
         progress.remove();
       } catch (refusal) {
-        progress.replaceWith(notice(refusal));
+        progress.replaceWith(remark(refusal));
       }
     }
     text.focus();
