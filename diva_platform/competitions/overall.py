@@ -57,7 +57,7 @@ def count(session: Session, leaderboard: Leaderboard, placings: Sequence[leaderb
     sizes: dict[str | None, int] = {None: split.item_count}
     if rank.is_per_group:
         query = sa.select(Item.group, sa.func.count()).where(Item.split_id == split.id).group_by(Item.group)
-        sizes = dict(sorted(session.execute(query).tuples(), key=lambda row: row[0] or ""))
+        sizes = dict(sorted(session.execute(query).all(), key=lambda row: row.group or ""))
 
     def counted(group: str | None, size: int) -> Counted:
         scores = best[group]

@@ -146,3 +146,43 @@ def test_groups_that_are_ranked_apart_each_have_their_own_ranks(platform):
     page = one.request("GET", f"{contest.address}/report.html").text
     assert "<h3>even</h3>" in page and "The group odd has too few items" in page
     assert r"\textit{odd}" in one.request("GET", f"{contest.address}/leaderboards/{task}/export.tex").text
+
+
+def test_a_baseline_stands_by_its_score_and_changes_nothing_for_a_team(platform):
+    standing = {"name": "standing", "split": "test", "compare_with": "final"}
+    contest = Contest(platform.organizer, BY_ITEM, words=THIRTY, phases=[FINAL | {"finals_per_team": 1}, standing])
+    plant(platform.store, contest.name, "final", "ink", [1] * 25 + [0] * 5)
+    plant(platform.store, contest.name, "standing", "quill", [0] * 6 + [1] * 24)
+    teams = contest.entries(phase="standing")
+    # Each is later than its team's own entry, so it would be the final one.
+    for name, right in {"top": 30, "equal": 25, "floor": 3}.items():
+        scores = [0] * (30 - right) + [1] * right
+        floor = plant(platform.store, contest.name, "final", "ink", scores, name=name, baseline=True)
+
+    top, ink, equal, quill, last = contest.entries(phase="standing")
+
+    assert [ink, quill] == teams
+    for one, name in [(top, "top"), (equal, "equal"), (last, "floor")]:
+        assert (one["method"], one["baseline"], one["rank"], one["rank_range"], one["lead"]) == (
+            name,
+            True,
+            None,
+            None,
+            None,
+        )
+        assert one["interval"][0] <= one["score"] <= one["interval"][1]
+    assert platform.organizer.diva("leaderboard", contest.name, BY_ITEM).stdout.count("It is a baseline") == 3
+    platform.organizer.diva("submission", "baseline", contest.name, floor, "--undo")
+    assert [(one["method"], one["rank"]) for one in contest.entries(phase="final") if not one["baseline"]] == [
+        ("floor", 1),
+        ("planted", None),
+    ]
+
+
+def test_a_baseline_is_placed_within_each_group_and_by_the_metrics_direction(platform):
+    task = platform.add_task("apart", rank={"metric": "accuracy", "per": "group", "better": "lower"})
+    contest = Contest(platform.organizer, task)
+    contest.upload(platform.user(), {"p1": "INK", "p2": "wrong"})
+    contest.upload(platform.organizer, {"p1": "wrong", "p2": "QUILL"}, baseline="true")
+    listed = [(one["group"], one["rank"], one["baseline"]) for one in contest.entries()]
+    assert listed == [("even", 1, False), ("even", None, True), ("odd", None, True), ("odd", 1, False)]

@@ -87,3 +87,15 @@ def test_verify_runs_afresh_and_tells_what_does_not_repeat(platform):
     assert method_runs(platform, team) == runs + 4
     assert contest.entries() == before
     assert [who.get(f"{steady['url']}/scores")["total"] for who in (team, organizer)] == [1, 2]
+
+
+def test_a_baseline_is_scored_again_and_takes_no_rank_before_or_after(platform):
+    contest, organizer = Contest(platform.organizer, BY_ITEM), platform.organizer
+    contest.upload(organizer, {"p1": "INK", "p2": "QUILL"}, baseline="true")
+    contest.upload(platform.user(), {"p1": "INK", "p2": "quill"})
+    add_toy_dataset(organizer, contest.name, truth=lambda item, word: word)
+
+    batch = organizer.until(organizer.post(f"{contest.address}/rescore"), "finished")
+
+    moves = [one["comparison"]["rankings"][0] for one in batch["submissions"]]
+    assert [(one["after"], one["rank_before"], one["rank_after"]) for one in moves] == [(0, None, None), (0.5, 1, 1)]

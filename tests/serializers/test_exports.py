@@ -38,7 +38,7 @@ def test_export_writes_every_format_and_text_stays_text(platform, finished, tmp_
     assert (paper["rank"], paper["score"]) == ("", "0.25") and "not run here" in paper["note"]
 
     latex = (tmp_path / "by-item.tex").read_text()
-    assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1" in latex.replace(r"\hspace{0pt}", "")
+    assert r"\textbackslash{}input\{a\}\_\%\& & 1.0000\rlap{$^*$} & 1.0000 & 1" in latex
     assert r"\input" not in latex and "not run here" in latex
 
     page = lxml.html.parse(tmp_path / "report.html")
@@ -60,6 +60,28 @@ def test_an_export_holds_only_what_its_reader_may_see(platform, finished, name):
 
     assert "runner-up" in text(organizer)
     assert "runner-up" not in text(team) + text(organizer, public=True)
+
+
+def test_every_export_marks_a_baseline(platform, finished, tmp_path):
+    plant(platform.store, finished.name, "final", "organizer", [1, 1, 0] * 4, name="otsu", baseline=True)
+    platform.organizer.diva("export", finished.name, "-o", tmp_path)
+
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "by-item.csv").read_text())))
+    assert [(row["rank"], row["baseline"]) for row in rows[:3]] == [("1", "False"), ("", "True"), ("2", "False")]
+    assert (
+        r"-- & \raggedright organizer & \raggedright otsu (baseline) & 0.6667 & 0."
+        in (tmp_path / "by-item.tex").read_text()
+    )
+    page = lxml.html.parse(tmp_path / "report.html")
+    assert "It is a baseline" in page.xpath("string(//tr[@class='baseline'])")
+    assert "Baseline: otsu" in page.xpath("//svg/text/text()") and page.xpath("//line[@class='mark baseline']")
+
+
+def test_the_report_renders_the_description_and_still_loads_nothing(platform):
+    contest = Contest(platform.organizer, BY_ITEM, description="See *the* ![poster](poster.png). <script>x</script>")
+    page = lxml.html.fromstring(platform.anonymous.request("GET", f"{contest.address}/report.html").text)
+    assert page.findtext(".//em") == "the" and not page.xpath("//script | //*[@src]")
+    assert page.xpath("//a/@href") == [f"{platform.url}/api/{contest.address}/images/poster.png"]
 
 
 def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(platform, finished):

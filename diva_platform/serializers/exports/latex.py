@@ -15,12 +15,15 @@ from itertools import groupby
 _PAGE_WIDTH, _PAGE_LINES = 37, 42
 # A caption is set in a larger font.
 _CAPTION_WIDTH = 26
-_GAP = 0.8
-_RANK_WIDTH = 2.6
-_HEADER_WIDTH = 6.5
-# What the names keep, if they need it, before a column of figures gets a place beside them.
-_NAMES_WIDTH = 16
-_MIN_NAME_WIDTH = 4
+_GAP = 0.7
+_RANK_WIDTH = 2.4
+_SHORT_HEADER_WIDTH, _HEADER_WIDTH = 4.7, 6.5
+# What a column of names keeps, if it needs it, before more figures get a place beside it.
+_NAME_WIDTH = 6
+# A longer name or header is cut short, or a single row could outgrow the page.
+_NAME_LINES, _HEADER_LINES = 16, 6
+# The score, its interval and the range of ranks always stand side by side.
+_MAIN_FIGURES = 3
 # LaTeX holds back only 18 floats in its older versions.
 _FLOATS_AT_ONCE = 12
 _ESCAPES = str.maketrans(
@@ -28,7 +31,17 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 )
-_WIDTHS = dict.fromkeys(" .,:;'!()-fijlt", 0.39) | dict.fromkeys("mw%&#+=<>@", 0.84) | dict.fromkeys("MW", 1.03)
+_WIDTHS = {
+    character: width
+    for characters, width in [
+        (" .,:;'!-il", 0.33),
+        ("()fjrst", 0.4),
+        ("0123456789", 0.5),
+        ("mw%&#+=<>@", 0.84),
+        ("MW", 1.03),
+    ]
+    for character in characters
+}
 STAR = r"\rlap{$^*$}"
 
 
@@ -58,43 +71,31 @@ class _Block:
 
 
 def tables(
-    caption: str, *, names: Sequence[str], figures: Sequence[str], sections: Sequence[Section], notes: Sequence[str]
+    caption: str,
+    *,
+    names: Sequence[str],
+    figures: Sequence[str],
+    breakdown: str,
+    sections: Sequence[Section],
+    notes: Sequence[str],
 ) -> str:
-    """`names` and `figures` are the headers of those columns. All but the rows' ranks and figures is plain text."""
-    rows = [row for section in sections for row in section.rows]
-    wanted = [
-        max(_MIN_NAME_WIDTH, _width(name), *(_width(row.names[index]) for row in rows))
-        for index, name in enumerate(names)
-    ]
-    widths = [_figure_width(header, [row.figures[index] for row in rows]) for index, header in enumerate(figures)]
-    room = _PAGE_WIDTH - _RANK_WIDTH - _GAP * (1 + len(names))
-    floats: list[str] = []
-    for columns in _side_by_side(widths, room - min(sum(wanted), _NAMES_WIDTH)):
-        left = room - sum(widths[index] + _GAP for index in columns)
-        layout = _Layout(
-            names,
-            _share(wanted, left),
-            {index: (figures[index], widths[index]) for index in columns},
-            sum(wanted) > left,
-        )
-        filled = [
-            layout.row(section, row)
-            for section in sections
-            for row in section.rows
-            if not floats or any(row.figures[index] for index in columns)
-        ]
-        if filled or not floats:
-            floats += layout.floats(
-                caption, filled + [_note(note) for note in notes if not floats], continued=bool(floats)
-            )
-    return "".join(
-        ("\\clearpage\n" if number and number % _FLOATS_AT_ONCE == 0 else "") + code
-        for number, code in enumerate(floats)
+    """`names` and `figures` are the headers of those columns. All but the rows' ranks and figures is plain text.
+
+    `breakdown` says in a caption what the figures after the main ones are, if they need tables of their own.
+    """
+    rows = [(section, row) for section in sections for row in section.rows]
+    main, *further = _layouts(names, figures, [row for _, row in rows])
+    floats = [*main.floats(caption, [*(main.row(*one) for one in rows), *map(_note, notes)])]
+    for layout in further:
+        filled = [layout.row(section, row) for section, row in rows if any(row.figures[at] for at in layout.figures)]
+        floats += layout.floats(f"{caption} {breakdown}", filled)
+    return "\\clearpage\n".join(
+        "".join(floats[at : at + _FLOATS_AT_ONCE]) for at in range(0, len(floats), _FLOATS_AT_ONCE)
     )
 
 
 def number(value: float | None, decimals: int = 4) -> str:
-    return "" if value is None else f"{value:.{decimals}f}" if abs(value) < 1e6 else f"{value:.3e}"
+    return "" if value is None else f"{value:.{decimals}f}" if abs(value) < 1e4 else f"{value:.3e}"
 
 
 @dataclass(frozen=True)
@@ -105,11 +106,13 @@ class _Layout:
     name_widths: Sequence[float]
     # By its position in a row, each figure's header and width.
     figures: dict[int, tuple[str, float]]
-    # If names wrap, they get whatever the real page has to spare.
-    wraps: bool
+    # The width that is left over. If it is negative, names wrap, and get whatever more the real page has.
+    spare: float
 
     def row(self, section: Section, row: Row) -> _Block:
-        names = list(zip(row.names, self.name_widths, strict=True))
+        names = [
+            (_clipped(name, width, _NAME_LINES), width) for name, width in zip(row.names, self.name_widths, strict=True)
+        ]
         cells = [
             row.rank,
             *(rf"\raggedright {_text(*name)}" for name in names),
@@ -117,16 +120,17 @@ class _Layout:
         ]
         return _Block(" & ".join(cells) + r" \\", max(_lines(*name) for name in names), section)
 
-    def floats(self, caption: str, blocks: Sequence[_Block], *, continued: bool) -> Iterator[str]:
+    def floats(self, caption: str, blocks: Sequence[_Block]) -> Iterator[str]:
         header_lines = max(_lines(*figure) for figure in self.figures.values())
         room = _PAGE_LINES - header_lines - math.ceil(1.3 * _lines(f"Table 10: {caption} Continued.", _CAPTION_WIDTH))
+        gap = _GAP + min(_GAP, max(0, self.spare) / (1 + len(self.names) + len(self.figures)))
         for index, page in enumerate(_pages(blocks, room)):
             rows = [block for block in page if block.section]
             lines = [
                 r"\begin{table*}",
                 r"\centering",
-                rf"\caption{{{_text(caption, _CAPTION_WIDTH / 2)}{' Continued.' if continued or index else ''}}}",
-                rf"\footnotesize\setlength{{\tabcolsep}}{{{_GAP / 2}em}}",
+                rf"\caption{{{_text(caption, _CAPTION_WIDTH / 2)}{' Continued.' if index else ''}}}",
+                rf"\footnotesize\setlength{{\tabcolsep}}{{{gap / 2:.2f}em}}",
                 *(self._tabular(rows) if rows or not index else ()),
                 *(block.code for block in page if not block.section),
                 r"\end{table*}",
@@ -136,7 +140,7 @@ class _Layout:
     def _tabular(self, rows: Sequence[_Block]) -> Iterator[str]:
         headers = [
             _text(header, math.inf)
-            if _width(header) <= width
+            if _width(header) + 0.25 <= width
             else rf"\parbox[b]{{{width:.1f}em}}{{\raggedleft\strut {_text(header, width)}}}"
             for header, width in self.figures.values()
         ]
@@ -152,21 +156,32 @@ class _Layout:
         yield from (r"\hline", r"\end{tabular}")
 
     def _name_column(self, width: float) -> str:
-        if not self.wraps:
+        if self.spare >= 0:
             return f"p{{{width:.1f}em}}"
         percent = int(100 * width / sum(self.name_widths))
         return rf"p{{\dimexpr{width:.1f}em+(\linewidth-{_PAGE_WIDTH}em)*{percent}/100\relax}}"
 
 
-def _side_by_side(widths: Sequence[float], room: float) -> Iterator[list[int]]:
-    """Deals the columns out to as many tables as they need."""
-    columns: list[int] = []
-    for index, width in enumerate(widths):
-        if columns and sum(widths[one] + _GAP for one in columns) + width + _GAP > room:
-            yield columns
-            columns = []
-        columns.append(index)
-    yield columns
+def _layouts(names: Sequence[str], figures: Sequence[str], rows: Sequence[Row]) -> Iterator[_Layout]:
+    wanted = [max(map(_width, [name, *(row.names[at] for row in rows)])) + 0.5 for at, name in enumerate(names)]
+    widths = [_figure_width(header, [row.figures[at] for row in rows]) for at, header in enumerate(figures)]
+    room = _PAGE_WIDTH - _RANK_WIDTH - _GAP * (1 + len(names))
+    for columns in _side_by_side(widths, room - sum(min(width, _NAME_WIDTH) for width in wanted)):
+        left = room - sum(widths[at] + _GAP for at in columns)
+        headers = {at: (_clipped(figures[at], widths[at], _HEADER_LINES), widths[at]) for at in columns}
+        yield _Layout(names, _share(wanted, left), headers, spare=left - sum(wanted))
+
+
+def _side_by_side(widths: Sequence[float], room: float) -> list[Sequence[int]]:
+    """All columns in one table if they fit. Otherwise the main ones, and then the others in as many as they need."""
+    if sum(widths) + _GAP * len(widths) <= room:
+        return [range(len(widths))]
+    further: list[list[int]] = []
+    for index in range(_MAIN_FIGURES, len(widths)):
+        if not further or sum(widths[one] + _GAP for one in [*further[-1], index]) > room:
+            further.append([])
+        further[-1].append(index)
+    return [range(_MAIN_FIGURES), *further]
 
 
 def _pages(blocks: Sequence[_Block], room: int) -> list[list[_Block]]:
@@ -193,13 +208,15 @@ def _share(wanted: Sequence[float], room: float) -> list[float]:
 
 
 def _figure_width(header: str, cells: Sequence[str]) -> float:
-    return max(min(_width(header), _HEADER_WIDTH), *(_width(cell.removesuffix(STAR)) for cell in ["", *cells]))
+    """A short header takes one line, and a longer one wraps at its spaces and punctuation."""
+    runs = [_width(run) for word in _words(header) for run in _runs(word)]
+    whole = _width(header)
+    for_header = 0.3 + (whole if whole <= _SHORT_HEADER_WIDTH else max([whole / 2, *runs]))
+    return max([min(for_header, _HEADER_WIDTH), *(_width(cell.removesuffix(STAR)) for cell in cells)])
 
 
 def _note(text: str) -> _Block:
-    return _Block(
-        rf"\par\vspace{{2pt}}{{\raggedright {_text(text, _PAGE_WIDTH / 2)}\par}}", _lines(text, _PAGE_WIDTH) + 1
-    )
+    return _Block(rf"\par\vspace{{2pt}} {_text(text, _PAGE_WIDTH / 2)}", _lines(text, _PAGE_WIDTH) + 1)
 
 
 def _width(text: str) -> float:
@@ -207,11 +224,21 @@ def _width(text: str) -> float:
 
 
 def _pieces(word: str, width: float) -> list[str]:
-    """Cuts a word that is wider than `width` at its punctuation, and what is still too wide every few letters."""
+    """Cuts a word that is wider than `width` at its punctuation, and what is still too wide every two letters."""
     if _width(word) <= width:
         return [word]
-    runs = re.findall(r"[^-_/.]*[-_/.]|[^-_/.]+", word)
-    return [piece for run in runs for piece in ([run] if _width(run) <= width else re.findall(".{1,3}", run))]
+    return [piece for run in _runs(word) for piece in ([run] if _width(run) <= width else re.findall("..?", run))]
+
+
+def _runs(word: str) -> list[str]:
+    return re.findall(r"[^-_/.]*[-_/.]|[^-_/.]+", word)
+
+
+def _clipped(text: str, width: float, lines: int) -> str:
+    kept = len(text)
+    while _lines(shown := text[:kept] + "..." * (kept < len(text)), width) > lines:
+        kept = kept * 9 // 10
+    return shown
 
 
 def _words(text: str) -> list[str]:

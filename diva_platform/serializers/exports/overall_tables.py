@@ -29,6 +29,7 @@ def as_latex(board: Json) -> str:
         f"{board['title']}, overall ranking, phase {board['phase']}: {summary(board)}",
         names=["Team"],
         figures=[figure_name(board), *tables.LATEX_HEADERS, *tasks],
+        breakdown="Ranks by task." if board["overall"] == MEAN_RANK else "Scores by task.",
         sections=[latex.Section("", rows)],
         notes=notes,
     )

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import jinja2
+from flask import request
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.competitions.leaderboards import BASELINE
 from diva_platform.lookups import visible_competition
-from diva_platform.serializers import leaderboards, overall
+from diva_platform.serializers import leaderboards, markdown, overall
 from diva_platform.serializers.exports import overall_tables, tables
 from diva_platform.store.database import Store
 from diva_platform.store.models import Json
@@ -62,7 +63,10 @@ def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None
     tasks = [task] if task else [one.name for one in manifest.tasks]
     boards = [leaderboards.read(store, viewer, name, one, shown).json for shown in phase_names for one in tasks]
     overalls = [overall.read(store, viewer, name, shown) for shown in phase_names if manifest.overall and not task]
-    return render(manifest.title or name, manifest.description, boards, overalls)
+    description = markdown.to_html(
+        manifest.description, competition=name, root=request.url_root.rstrip("/"), images=False
+    )
+    return render(manifest.title or name, description, boards, overalls)
 
 
 def render(title: str, description: str, boards: Sequence[Json], overalls: Sequence[Json] = ()) -> str:

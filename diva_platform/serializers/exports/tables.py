@@ -72,6 +72,7 @@ def as_latex(board: Json) -> str:
         summary(board),
         names=["Team", "Method"],
         figures=[board["metric"], *LATEX_HEADERS, *groups],
+        breakdown="By group.",
         sections=[*sections, latex.Section("Published figures, not run here", published)],
         notes=[*lead_notes(entries, "entry"), *notes, *(f"Source {n}: {citation}" for citation, n in sources.items())],
     )
