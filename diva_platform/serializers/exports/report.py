@@ -63,16 +63,17 @@ def of_competition(store: Store, viewer: Viewer, name: str, *, phase: str | None
     tasks = [task] if task else [one.name for one in manifest.tasks]
     boards = [leaderboards.read(store, viewer, name, one, shown).json for shown in phase_names for one in tasks]
     overalls = [overall.read(store, viewer, name, shown) for shown in phase_names if manifest.overall and not task]
-    description = markdown.to_html(
-        manifest.description, competition=name, root=request.url_root.rstrip("/"), images=False
-    )
-    return render(manifest.title or name, description, boards, overalls)
+    return render(manifest.title or name, manifest.description, boards, overalls, root=request.url_root.rstrip("/"))
 
 
-def render(title: str, description: str, boards: Sequence[Json], overalls: Sequence[Json] = ()) -> str:
+def render(
+    title: str, description: str, boards: Sequence[Json], overalls: Sequence[Json] = (), *, root: str = ""
+) -> str:
+    """`description` is Markdown. Its images become links to the server whose address is `root`."""
+    competition = boards[0]["competition"] if boards else ""
     return _TEMPLATES.get_template("report.html").render(
         title=title,
-        description=description,
+        description=markdown.to_html(description, competition=competition, root=root, images=False),
         made=clock.now(),
         overalls=[(board, _plot(board["entries"])) for board in overalls if board["entries"]],
         boards=[(board, _rankings(board)) for board in boards if board["entries"] or board["published"]],
