@@ -9,11 +9,13 @@ from diva_platform.accounts import ownership
 from diva_platform.api.context import store, upload, viewer
 from diva_platform.api.downloads import send_stored
 from diva_platform.api.fields import binary, text
-from diva_platform.api.manifests import manifest_of
+from diva_platform.api.manifests import YAML, manifest_of, send_yaml
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions
 from diva_platform.datasets import hosted_files
+from diva_platform.errors import Forbidden
 from diva_platform.lookups import own_dataset, visible_dataset, visible_split
+from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.schemas.datasets import (
     AccessPageSchema,
@@ -24,18 +26,19 @@ from diva_platform.schemas.datasets import (
     ItemPageSchema,
 )
 from diva_platform.schemas.files import FILE, MissingFilesSchema, UploadedFilesSchema
+from diva_platform.schemas.setup import DeletedSchema, EditedDatasetSchema, StorageSchema
 from diva_platform.serializers import datasets as serializers
-from diva_platform.store.models import Json, Visibility
+from diva_platform.store.models import DatasetVersion, Json, Visibility
 
 routes = Blueprint("datasets", __name__, url_prefix="/api", description="Items in splits.")
 MAX_LISTING_BYTES = 256 * 2**20
-_SHA256 = validate.Regexp(r"[0-9a-f]{64}\Z")
+SHA256 = validate.Regexp(r"[0-9a-f]{64}\Z")
 _FILE_NAME = validate.Regexp(r"(?!\.\.?\Z)[^/\\\x00-\x1f\ud800-\udfff]{1,200}\Z", error="This cannot be a file's name.")
 
 
 class NewFileSchema(Schema):
     name = fields.String(required=True, validate=_FILE_NAME)
-    sha256 = fields.String(required=True, validate=_SHA256)
+    sha256 = fields.String(required=True, validate=SHA256)
     size = fields.Integer(required=True, validate=validate.Range(min=0))
 
 
@@ -55,7 +58,7 @@ class NewDatasetSchema(Schema):
 
 
 class HashesSchema(Schema):
-    sha256 = fields.List(fields.String(validate=_SHA256), required=True, validate=validate.Length(max=10_000))
+    sha256 = fields.List(fields.String(validate=SHA256), required=True, validate=validate.Length(max=10_000))
 
 
 class UploadSchema(Schema):
@@ -98,10 +101,59 @@ def add_dataset() -> Json:
     manifest = manifest_of(DatasetManifest, body["manifest"])
     items = [datasets.NewItem(**item) for item in body["items"]]
     added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish, draft=body["draft"])
+    return added_reply(added)
+
+
+def added_reply(added: DatasetVersion) -> Json:
+    who = viewer()
     with store().read() as session:
         warnings = ownership.warnings(who, "dataset", added.name, datasets.versions_of(session, added.name))
         shown = datasets.get(session, added.name, added.number)
         return serializers.dataset(session, who, shown) | {"warnings": warnings}
+
+
+def editable_dataset(name: str, act: str) -> DatasetVersion:
+    """The newest version. Its manifest may name hidden items, and its next version would have its files."""
+    who = viewer()
+    with store().read() as session:
+        if not policy.edits_dataset(session, who, dataset := own_dataset(session, who, name, act)):
+            raise Forbidden(f"Version {dataset.number} of {name} was added by someone else, who alone may {act}.")
+        return dataset
+
+
+@routes.get("/storage")
+@routes.response(200, StorageSchema)
+def get_storage() -> Json:
+    """The room that the caller's datasets take."""
+    policy.require_host(who := viewer(), "store datasets")
+    with store().read() as session:
+        return serializers.storage(session, who)
+
+
+@routes.get("/datasets/<name>/manifest")
+@routes.response(200, EditedDatasetSchema)
+def get_dataset_manifest(name: str) -> Json:
+    """For its owner: the manifest of its newest version."""
+    dataset = editable_dataset(name, "read its manifest")
+    return {"manifest": to_json(dataset.manifest), "version": dataset.number}
+
+
+@routes.get("/datasets/<name>/manifest.yaml")
+@routes.doc(responses=YAML)
+def download_dataset_manifest(name: str) -> flask.Response:
+    """The same, as a file for `diva add`."""
+    return send_yaml(f"{name}-dataset.yaml", editable_dataset(name, "read its manifest").manifest)
+
+
+@routes.delete("/datasets/<name>")
+@routes.response(200, DeletedSchema)
+def delete_dataset(name: str) -> Json:
+    """For its owner: delete all its versions, if no competition uses one."""
+    who = viewer()
+    with store().read() as session:
+        own_dataset(session, who, name, "delete it")
+    datasets.delete(store(), who, name)
+    return {"deleted": name}
 
 
 @routes.get("/datasets")

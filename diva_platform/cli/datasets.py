@@ -32,7 +32,9 @@ def count(manifest: DatasetManifest, folder: Path) -> Json:
     }
 
 
-def upload(connection: Connection, manifest: DatasetManifest, folder: Path, max_fetch_mb: int) -> Json:
+def upload(
+    connection: Connection, manifest: DatasetManifest, folder: Path, max_fetch_mb: int, *, draft: bool = False
+) -> Json:
     """Sends only the files that the server lacks, so an upload that was cut off resumes."""
     with TemporaryDirectory() as scratch:
         found = _scan(manifest, folder, Path(scratch))
@@ -53,7 +55,9 @@ def upload(connection: Connection, manifest: DatasetManifest, folder: Path, max_
         }
         for item in found.items
     ]
-    return connection.post("datasets", {"manifest": to_json(manifest), "items": items})
+    return connection.post(
+        "datasets", {"manifest": to_json(manifest), "items": items} | ({"draft": True} if draft else {})
+    )
 
 
 def download(connection: Connection, dataset: Json, splits: Sequence[str], folder: Path) -> int:

@@ -1,10 +1,15 @@
 """Adding a competition, and changing it."""
 
+import hashlib
+import json
+from dataclasses import replace
+
 import sqlalchemy as sa
 
+from diva_platform import datasets
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import launcher_images
-from diva_platform.competitions import organizers, phase_actions, phases
+from diva_platform.competitions import deleting, organizers, phase_actions, phases
 from diva_platform.competitions.pins import Pins, Policy
 from diva_platform.errors import Conflict, Invalid, NotFound, TooMany
 from diva_platform.manifests import changes
@@ -12,40 +17,115 @@ from diva_platform.manifests import model as manifests
 from diva_platform.manifests.loading import to_json
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Competition, Leaderboard, Phase, Submission, SubmissionStatus
+from diva_platform.store.models import Competition, DatasetVersion, Leaderboard, Phase, Submission, SubmissionStatus
 
 MAX_PER_HOST = 100
+# The revision of a competition that does not exist yet.
+NEW = "new"
 
 
 def add(
-    store: Store, policy: Policy, actor: Viewer, manifest: manifests.CompetitionManifest, *, draft: bool = False
+    store: Store,
+    policy: Policy,
+    actor: Viewer,
+    manifest: manifests.CompetitionManifest,
+    *,
+    draft: bool = False,
+    revision: str | None = None,
 ) -> list[str]:
-    """Add or update a competition, and return warnings about what that replaced. Only a new one becomes a `draft`."""
+    """Add or update a competition, and return warnings about what that replaced. Only a new one becomes a `draft`.
+
+    With a `revision`, the competition must still be as it was then.
+    """
     with store.read() as session:
-        policy.require_may_add(actor, manifest, phases.find_competition(session, manifest.name))
+        check(session, policy, actor, manifest, revision)
         ownership.check_rate(session, actor, "competition")
     pins = Pins(store, policy, actor, manifest)
     with store.write() as session:
-        policy.require_may_add(actor, manifest, existing := phases.find_competition(session, manifest.name))
+        existing = check(session, policy, actor, manifest, revision)
         before = existing.manifest if existing else None
+        # Whoever knows the revision has seen the deadlines in force, so an earlier one in its manifest is meant.
+        before = manifest_in_force(existing) if existing and revision else before
         competition = existing or _create(session, actor, manifest, draft=draft)
         splits_before = {board.split for phase in competition.phases for board in phase.leaderboards}
         changed = changes.between(to_json(before) if before else None, to_json(manifest))
         warnings = organizers.replacement_warnings(actor, competition) if changed else []
-        _update(session, actor, competition, before, manifest, pins)
+        warnings += _update(session, actor, competition, before, manifest, pins)
         warnings += organizers.update(session, actor, competition, before, splits_before)
         reveal_datasets(competition)
         launcher_images.order(session, manifest)
         signals.send(session, signals.RANKINGS)
         audit.record(session, actor, "add-competition", manifest.name, competition_id=competition.id, changes=changed)
-        return warnings
+    deleting.purge(store)
+    return warnings
+
+
+def check(
+    session: Session, policy: Policy, actor: Viewer, manifest: manifests.CompetitionManifest, revision: str | None
+) -> Competition | None:
+    """Refuses what can be refused before its dataset exists. Returns the competition that it would replace."""
+    existing = phases.find_competition(session, manifest.name)
+    policy.require_may_add(actor, manifest, existing)
+    if existing and revision == NEW:
+        raise Conflict(f"There is already a competition named {manifest.name}. Choose another name.")
+    if revision not in (None, revision_of(existing) if existing else NEW):
+        happened = "changed" if existing else "deleted"
+        raise Conflict(f"The competition {manifest.name} has been {happened} since you loaded it. Nothing was saved.")
+    organizers.named_accounts(session, manifest)
+    return existing
+
+
+def manifest_in_force(competition: Competition) -> manifests.CompetitionManifest:
+    """With the deadlines that organizers have moved. Adding it changes nothing."""
+
+    def in_force(phase: Phase) -> manifests.Phase:
+        rules = next(rules for rules in competition.manifest.phases if rules.name == phase.name)
+        # A phase may have been closed before it opened, which a manifest cannot say.
+        opens = None if rules.opens and phase.closes and phase.closes <= rules.opens else rules.opens
+        return rules if phase.closes == rules.closes else replace(rules, opens=opens, closes=phase.closes)
+
+    return replace(competition.manifest, phases=tuple(map(in_force, competition.phases)))
+
+
+def revision_of(competition: Competition) -> str:
+    return hashlib.sha256(json.dumps(to_json(manifest_in_force(competition))).encode()).hexdigest()[:16]
+
+
+def publish(session: Session, actor: Viewer, competition: Competition) -> None:
+    if not competition.draft:
+        return
+    # An earlier version may hand out a split that its owner has hidden since.
+    if old := next((dataset for dataset in outdated_datasets(session, competition) if dataset.draft), None):
+        raise Conflict(
+            f"{competition.name} still uses version {old.number} of {old.name}, and publishing would show that "
+            "version. Re-score first, which moves it to the newest."
+        )
+    competition.draft = False
+    reveal_datasets(competition)
+    signals.send(session, signals.RANKINGS)
+    audit.record(session, actor, "publish-competition", competition.name, competition_id=competition.id)
+
+
+def pinned_datasets(competition: Competition) -> list[DatasetVersion]:
+    return list(dict.fromkeys(board.split.dataset for phase in competition.phases for board in phase.leaderboards))
+
+
+def outdated_datasets(session: Session, competition: Competition) -> list[DatasetVersion]:
+    """The versions that it pins although their owner has added a later one."""
+    return [
+        one
+        for one in pinned_datasets(competition)
+        if datasets.get(
+            session, one.name, among=~DatasetVersion.draft | (DatasetVersion.added_by_id == one.added_by_id)
+        )
+        is not one
+    ]
 
 
 def reveal_datasets(competition: Competition) -> None:
     """The teams of a published competition must find the datasets that it pins."""
-    for phase in () if competition.draft else competition.phases:
-        for leaderboard in phase.leaderboards:
-            leaderboard.split.dataset.draft = False
+    for dataset in () if competition.draft else pinned_datasets(competition):
+        dataset.draft = False
 
 
 def _create(session: Session, actor: Viewer, manifest: manifests.CompetitionManifest, *, draft: bool) -> Competition:
@@ -65,8 +145,9 @@ def _update(
     before: manifests.CompetitionManifest | None,
     manifest: manifests.CompetitionManifest,
     pins: Pins,
-) -> None:
-    """A leaderboard that has submissions keeps its versions: only a re-score moves them."""
+) -> list[str]:
+    """A leaderboard that has submissions keeps its versions: only a re-score moves them. Returns warnings."""
+    warnings = _drop_baselines(session, competition, manifest)
     earlier = {phase.name: phase for phase in before.phases} if before else {}
     for rules in manifest.phases:
         if rules.name in earlier:
@@ -84,6 +165,26 @@ def _update(
         competition.phases.remove(phase)
     competition.phases.sort(key=lambda phase: phase.position)
     session.flush()
+    return warnings
+
+
+def _drop_baselines(session: Session, competition: Competition, manifest: manifests.CompetitionManifest) -> list[str]:
+    """The organizers' own baselines do not keep a leaderboard from being removed or moved to another split."""
+    wanted = {
+        (rules.name, task.name, task.dataset, rules.split) for rules in manifest.phases for task in manifest.tasks
+    }
+    dropped = [
+        board
+        for phase in competition.phases
+        for board in phase.leaderboards
+        if (phase.name, board.task.name, board.split.dataset.name, board.split.name) not in wanted
+        and _is_used(session, board, even_rejected=True)
+        and not deleting.has_teams_entries(session, competition, [board])
+    ]
+    warnings = [f"The baselines for {one.task.name} in the phase {one.phase.name} were removed." for one in dropped]
+    if dropped:
+        deleting.discard(session, competition, dropped)
+    return warnings
 
 
 def _change_timeline(

@@ -12,14 +12,30 @@ import sqlalchemy as sa
 
 from diva_platform import clock
 from diva_platform.accounts import Viewer, ownership
-from diva_platform.datasets import hosted_files
-from diva_platform.errors import Invalid, NotFound
+from diva_platform.datasets import folders, hosted_files
+from diva_platform.errors import Conflict, Invalid, NotFound
 from diva_platform.manifests import changes
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
+from diva_platform.runs import queueing
 from diva_platform.store import audit
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import DatasetAccess, DatasetVersion, Files, Item, Split, Visibility
+from diva_platform.store.models import (
+    Competition,
+    DatasetAccess,
+    DatasetVersion,
+    Files,
+    Item,
+    Leaderboard,
+    Phase,
+    Registration,
+    Run,
+    Scoring,
+    Split,
+    Submission,
+    Visibility,
+)
 
 MAX_ITEMS = 200_000
 _ITEMS_AT_ONCE = 500
@@ -69,19 +85,21 @@ def add(
     check_public: Callable[[Session, str, str], None],
     *,
     draft: bool = False,
+    folder: StoredFile | None = None,
+    based_on: int | None = None,
 ) -> DatasetVersion:
     """The next version, or the newest one if nothing has changed.
 
     Its items are written a few at a time, into a version that nothing finds yet. `check_public` is given the names
     of the dataset and of each split that the manifest makes public, and may refuse. Outsiders find a `draft` only once
-    a published competition uses it.
+    a published competition uses it. With `based_on`, that must still be the newest version, where 0 is none.
     """
     _check(store, actor, manifest, items)
     document = to_json(manifest)
     content = json.dumps([document, [vars(item) for item in items]], sort_keys=True)
     new = DatasetVersion(name=manifest.name, number=-1 - secrets.randbits(30), document=document)
     new.fingerprint = hashlib.sha256(content.encode()).hexdigest()
-    new.added_by_id, new.draft = actor.id, draft
+    new.added_by_id, new.draft, new.folder = actor.id, draft, folder
     by_split: dict[str, list[NewItem]] = defaultdict(list)
     for item in items:
         by_split[item.split].append(item)
@@ -103,6 +121,7 @@ def add(
         for split in new.splits:
             _insert_items(store, split, by_split[split.name])
         with store.write() as session:
+            require_newest(session, manifest.name, based_on)
             for name in manifest.public:
                 check_public(session, manifest.name, name)
             return _publish(session, actor, session.get_one(DatasetVersion, new.id), newest, corrected, changed)
@@ -112,7 +131,46 @@ def add(
             hosted_files.recount(store, actor.id)
 
 
+def require_newest(session: Session, name: str, based_on: int | None) -> None:
+    newest = find(session, name)
+    if based_on == 0 and newest:
+        raise Conflict(f"There is already a dataset named {name}. Choose another name, or use that dataset.")
+    if based_on and (newest is None or newest.number != based_on):
+        raise Conflict(f"The dataset {name} has changed since version {based_on}, which you began with. Reload it.")
+
+
+def delete(store: Store, actor: Viewer, name: str) -> None:
+    """All its versions. They vanish at once, and their rows are then removed a few at a time."""
+    with store.write() as session:
+        ownership.require_own(actor, "dataset", name, versions := versions_of(session, name))
+        splits = [split.id for version in versions for split in version.splits]
+        scored = sa.select(Submission.leaderboard_id).join(Scoring).where(Scoring.split_id.in_(splits))
+        is_using = Leaderboard.split_id.in_(splits) | Leaderboard.id.in_(scored)
+        if users := session.scalars(sa.select(Competition).join(Phase).join(Leaderboard).where(is_using)).all():
+            names = {one.name if not one.draft or actor.organizes(one.id) else "another's draft" for one in users}
+            raise Conflict(f"The dataset {name} cannot be deleted, because it is used by: {', '.join(sorted(names))}.")
+        for version in versions:
+            version.number = -1 - secrets.randbits(30)
+        session.execute(sa.delete(DatasetAccess).where(DatasetAccess.dataset == name))
+        audit.record(session, actor, "delete-dataset", name, versions=len(versions))
+    _remove_unfinished(store, DatasetVersion.id.in_([version.id for version in versions]))
+    for account_id in filter(None, {version.added_by_id for version in versions}):
+        hosted_files.recount(store, account_id)
+
+
+def remove_runs(store: Store, run_ids: Sequence[str]) -> None:
+    """No scoring may refer to them any more. A method's trial merely loses its run."""
+    for start in range(0, len(run_ids), _ITEMS_AT_ONCE):
+        part = run_ids[start : start + _ITEMS_AT_ONCE]
+        with store.write_and_rest() as session:
+            queueing.cancel(session, Run.id.in_(part))
+            for column in (Submission.trial_run_id, Submission.trial_evaluation_id):
+                session.execute(sa.update(column.class_).where(column.in_(part)).values({column: None}))
+            session.execute(sa.delete(Run).where(Run.id.in_(part)))
+
+
 def remove_abandoned(store: Store) -> None:
+    folders.remove_expired(store)
     _remove_unfinished(store, DatasetVersion.created_at < clock.now() - _ABANDONED_AFTER)
 
 
@@ -257,10 +315,15 @@ def _remove_unfinished(store: Store, condition: sa.ColumnElement[bool]) -> None:
         splits = {new.id: list(new.splits) for new in unfinished}
     for version_id, own in splits.items():
         for split in own:
+            with store.read() as session:
+                run_ids = session.scalars(sa.select(Run.id).where(Run.split_id == split.id)).all()
+            remove_runs(store, run_ids)
             for end in range(_ITEMS_AT_ONCE, split.item_count + _ITEMS_AT_ONCE, _ITEMS_AT_ONCE):
                 with store.write() as session:
                     session.execute(sa.delete(Item).where(Item.split_id == split.id, Item.position < end))
         with store.write() as session:
+            sampled = Registration.sample_split_id.in_([split.id for split in own])
+            session.execute(sa.update(Registration).where(sampled).values(sample_split_id=None))
             session.execute(sa.delete(Split).where(Split.dataset_id == version_id))
             session.execute(sa.delete(DatasetVersion).where(DatasetVersion.id == version_id))
 

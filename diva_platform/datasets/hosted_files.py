@@ -39,7 +39,7 @@ def put(store: Store, actor: Viewer, files: Sequence[tuple[str, Path]]) -> list[
                         HostedFile(account_id=actor.id, sha256=sha256, size=sizes[sha256], unused_since=clock.now())
                     )
                 elif known[sha256].unused_since:
-                    known[sha256].unused_since = clock.now()
+                    known[sha256].unused_since, known[sha256].discarded = clock.now(), False
             session.flush()
             # Requests that came together have each found room.
             require_room(session, actor, 0)
@@ -49,25 +49,38 @@ def put(store: Store, actor: Viewer, files: Sequence[tuple[str, Path]]) -> list[
 def present(store: Store, actor: Viewer, hashes: Collection[str]) -> set[str]:
     """Those that the actor need not upload. A host learns nothing of the files of others."""
     if not actor.organizer:
-        own = _own(actor).where(_counts()).with_only_columns(HostedFile.sha256)
+        own = _own(actor).where(_counts(), ~HostedFile.discarded).with_only_columns(HostedFile.sha256)
         with store.read() as session:
             hashes = [one for part in _parts(hashes) for one in session.scalars(own.where(HostedFile.sha256.in_(part)))]
     return {sha256 for sha256 in hashes if store.blobs.has(sha256)}
 
 
 def require_room(session: Session, actor: Viewer, incoming_bytes: int) -> None:
-    limit_gb = session.store.settings.max_host_storage_gb
-    if not actor.organizer and (used := used_bytes(session, actor)) + incoming_bytes > limit_gb * GIGABYTE:
+    """Discarded files free their room at once, but a host that keeps discarding must not fill the disk."""
+    if actor.organizer:
+        return
+    limit_gb, used = session.store.settings.max_host_storage_gb, used_bytes(session, actor)
+    if used + incoming_bytes > limit_gb * GIGABYTE:
         raise TooLarge(
             f"The datasets of {actor.name} would exceed the limit of {limit_gb:g} GB, of which {used / GIGABYTE:.3g} "
             "are used. Delete a dataset, or ask the operator for more. A file that no dataset has counts for a day."
         )
+    if used + incoming_bytes + _file_bytes(session, actor, HostedFile.discarded.is_(True)) > 3 * limit_gb * GIGABYTE:
+        raise TooLarge(
+            f"With the files that were deleted in the last day, {actor.name} would have more than three times the "
+            f"limit of {limit_gb:g} GB on the disk. Try again tomorrow."
+        )
 
 
 def used_bytes(session: Session, actor: Viewer) -> int:
-    files = _own(actor).where(_counts()).with_only_columns(sa.func.sum(HostedFile.size))
     items = sa.select(sa.func.sum(Split.item_count)).join(DatasetVersion).where(DatasetVersion.added_by_id == actor.id)
-    return int(session.scalar(files) or 0) + ITEM_BYTES * (session.scalar(items) or 0)
+    return _file_bytes(session, actor, ~HostedFile.discarded) + ITEM_BYTES * (session.scalar(items) or 0)
+
+
+def discard(store: Store, actor: Viewer, hashes: Collection[str]) -> None:
+    """Free the room of those that no dataset has."""
+    unused = sa.update(HostedFile).where(HostedFile.account_id == actor.id, HostedFile.unused_since.is_not(None))
+    _change(store, unused.values(discarded=True), () if actor.organizer else hashes)
 
 
 def recount(store: Store, account_id: int) -> None:
@@ -78,12 +91,19 @@ def recount(store: Store, account_id: int) -> None:
         items = sa.select(Item.files).join(Split).join(DatasetVersion).where(DatasetVersion.added_by_id == account_id)
         listed = session.scalars(items.execution_options(yield_per=_AT_ONCE)) if rows else ()
         used = {file["sha256"] for files in listed for file in files.values()}
+        folders = sa.select(DatasetVersion.folder).where(DatasetVersion.added_by_id == account_id)
+        kept = list(filter(None, session.scalars(folders))) if rows else []
+    used.update(file["sha256"] for folder in kept for file in store.blobs.listing(folder).values())
     taken = [sha256 for sha256, since in rows if since and sha256 in used]
     freed = [sha256 for sha256, since in rows if not since and sha256 not in used]
     expired = [sha256 for sha256, since in rows if since and since < now - _GARBAGE_LINGERS and sha256 not in used]
-    _change(store, sa.update(HostedFile).where(own).values(unused_since=None), taken)
-    _change(store, sa.update(HostedFile).where(own).values(unused_since=now), freed)
+    _change(store, sa.update(HostedFile).where(own).values(unused_since=None, discarded=False), taken)
+    _change(store, sa.update(HostedFile).where(own).values(unused_since=now, discarded=True), freed)
     _change(store, sa.delete(HostedFile).where(own, ~_counts()), expired)
+
+
+def _file_bytes(session: Session, actor: Viewer, among: sa.ColumnElement[bool]) -> int:
+    return int(session.scalar(_own(actor).where(_counts(), among).with_only_columns(sa.func.sum(HostedFile.size))) or 0)
 
 
 def _change(store: Store, statement: sa.Update | sa.Delete, hashes: Collection[str]) -> None:

@@ -1,10 +1,13 @@
-"""Finds a dataset's items on the organizer's disk."""
+"""Finds a dataset's items in a list of paths: those on the organizer's disk, or those that were uploaded."""
 
+import math
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Generic, TypeVar
 
 from diva_evaluators.file_names import to_local
 from diva_evaluators.pairing import files_below, natural_order
@@ -24,17 +27,55 @@ _SPELLINGS = {"jpg": "jpe?g", "jpeg": "jpe?g", "tif": "tiff?", "tiff": "tiff?"}
 _Captured = dict[str, str]
 
 
+_File = TypeVar("_File")
+
+
+@dataclass(frozen=True)
+class MadeFile:
+    """An item's file that is in no folder: a table's row, or the text that a placeholder matched."""
+
+    name: str
+    content: bytes
+    place: str
+
+
 @dataclass
-class ScannedItem:
+class ScannedItem(Generic[_File]):
     split: str
     name: str
     group: str | None
-    files: dict[str, Path] = field(default_factory=dict)
+    files: dict[str, _File] = field(default_factory=dict)
+
+
+# Each of its files is a path in the listing, or is made.
+ListedItem = ScannedItem[str | MadeFile]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A file that a table's row names by its address, and the path at which it is or will be saved."""
+
+    place: str
+    address: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """How a listing falls into items. With `problems`, it makes no dataset."""
+
+    items: list[ListedItem]
+    unmatched: list[str]
+    problems: list[str]
+    hints: list[str]
+    links: list[Link]
+    # The split and the name of the items that each of the manifest's sources found.
+    by_source: list[list[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
 class Scan:
-    items: list[ScannedItem]
+    items: list[ScannedItem[Path]]
     unmatched: list[str]
     root: Path
     # The items' files that are not on disk yet.
@@ -46,7 +87,7 @@ class _FoundFile:
     """One file of one item."""
 
     name: str
-    path: Path
+    file: str | MadeFile
     place: str
     captured: _Captured
     # For a table's row: the addresses of the item's other files.
@@ -58,46 +99,84 @@ def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     root = folder / Path(manifest.root or ".").expanduser()
     if not root.is_dir():
         raise Invalid(f"The dataset {manifest.name} has the root {root}, which is not a folder.")
-    scanner = _Scanner(manifest, root, scratch)
+    on_disk = files_below(root)
+    found = arrange(manifest, on_disk, on_disk.__getitem__)
+    require_sound(manifest, found, str(root))
+
+    def path_of(file: str | MadeFile) -> Path:
+        if isinstance(file, str):
+            return on_disk.get(file) or root / to_local(file)
+        path = Path(tempfile.mkdtemp(dir=scratch), to_local(file.name))
+        path.write_bytes(file.content)
+        return path
+
+    items = [
+        ScannedItem(item.split, item.name, item.group, {name: path_of(file) for name, file in item.files.items()})
+        for item in found.items
+    ]
+    linked = (RemoteFile(link.place, link.address, path_of(link.path)) for link in found.links)
+    return Scan(items, found.unmatched, root, [file for file in linked if not file.is_on_disk()])
+
+
+def arrange(
+    manifest: DatasetManifest,
+    paths: Collection[str],
+    open_table: Callable[[str], Path],
+    *,
+    budget: tables.Budget | None = None,
+    max_seconds: float = math.inf,
+) -> Arrangement:
+    """`paths` are in natural order. Only tables are read, from where `open_table` says, and all within one `budget`."""
+    scanner = _Scanner(manifest, paths, open_table, budget, max_seconds)
     scanner.run()
-    if problems := list(dict.fromkeys(scanner.problems)):
-        count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
-        raise Invalid(f"The dataset {manifest.name} in {root} has {count}:", problems + scanner.hints)
-    unmatched = [name for name in scanner.on_disk if name not in scanner.used and not name.endswith((".yaml", ".yml"))]
-    if not scanner.items:
-        holds = "It holds, for example:" if unmatched else "It holds no data."
-        raise Invalid(f"No file in {root} matches a pattern of {manifest.name}. {holds}", unmatched[:5])
+    unmatched = [name for name in paths if name not in scanner.used and not name.endswith((".yaml", ".yml"))]
     items = list(scanner.items.values())
     # Entrants see the order, and folders or lists are often sorted by class. Only a CSV file's order has a meaning.
     if not any(table.format == "csv" for source in manifest.sources for table in source.tables.values()):
         items.sort(key=lambda item: (natural_order(item.split), natural_order(item.name)))
-    return Scan(items, unmatched, root, scanner.to_fetch)
+    problems, links = list(dict.fromkeys(scanner.problems)), list(scanner.links.values())
+    return Arrangement(items, unmatched, problems, scanner.hints, links, [list(own) for own in scanner.found])
+
+
+def require_sound(manifest: DatasetManifest, found: Arrangement, where: str) -> None:
+    if problems := found.problems:
+        count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
+        raise Invalid(f"The dataset {manifest.name} in {where} has {count}:", problems + found.hints)
+    if not found.items:
+        holds = "It holds, for example:" if found.unmatched else "It holds no data."
+        raise Invalid(f"No file in {where} matches a pattern of {manifest.name}. {holds}", found.unmatched[:5])
 
 
 class _Scanner:
-    def __init__(self, manifest: DatasetManifest, root: Path, scratch: Path) -> None:
+    def __init__(
+        self,
+        manifest: DatasetManifest,
+        paths: Collection[str],
+        open_table: Callable[[str], Path],
+        budget: tables.Budget | None,
+        max_seconds: float,
+    ) -> None:
         self.manifest = manifest
-        self.root = root
-        self.on_disk = files_below(root)
-        self.scratch = scratch
-        self.items: dict[tuple[str, str], ScannedItem] = {}
+        self.paths = paths
+        self.items: dict[tuple[str, str], ListedItem] = {}
+        self.found: list[dict[tuple[str, str], _Captured]] = [{} for _ in manifest.sources]
         self.used: set[str] = set()
         self.problems: list[str] = []
         self.hints: list[str] = []
-        self.to_fetch: list[RemoteFile] = []
+        self.links: dict[str, Link] = {}
+        self._open_table, self._budget = open_table, budget
+        self._max_seconds, self._began = max_seconds, time.monotonic()
         self._places: dict[tuple[str, str, str], str] = {}
-        self._remote: dict[Path, RemoteFile] = {}
 
     def run(self) -> None:
-        sources = self.manifest.sources
-        found: list[dict[tuple[str, str], _Captured]] = [{} for _ in sources]
-        linking: list[tuple[Source, ScannedItem, _FoundFile]] = []
+        sources, found = self.manifest.sources, self.found
+        linking: list[tuple[Source, ListedItem, _FoundFile]] = []
         # All tables come first: results that go by position follow the order of their rows.
         for finds in (self._table_rows, self._files):
             for source, own in zip(sources, found, strict=True):
                 for find in finds(source):
                     item = self._item(source, find)
-                    self._attach(item, find.name, find.path, find.place)
+                    self._attach(item, find.name, find.file, find.place)
                     self._merge(item, own.setdefault((item.split, item.name), {}), find)
                     if find.addresses:
                         linking.append((source, item, find))
@@ -123,14 +202,14 @@ class _Scanner:
                     continue
                 if taken.setdefault(relative, pattern) == pattern and is_selected(captured["item"]):
                     self.used.add(relative)
-                    yield _FoundFile(name, self.on_disk[relative], relative, captured)
+                    yield _FoundFile(name, relative, relative, captured)
 
     def _table_rows(self, source: Source) -> Iterator[_FoundFile]:
         is_selected = _item_filter(source)
         for name, table in source.tables.items():
             for relative, captured in self._matches(source, table.path):
                 self.used.add(relative)
-                rows = tables.cut(self.on_disk[relative], relative, table)
+                rows = tables.cut(self._open_table(relative), relative, table, self._budget)
                 if not rows:
                     self.problems.append(f"{relative} has no rows.")
                 for number, row in enumerate(rows, 1):
@@ -141,18 +220,20 @@ class _Scanner:
                     if not item or safe_name(item, "") != item:
                         self.problems.append(f"{row.place}: {item[:80]!r} cannot be an item's name.")
                     elif is_selected(item):
-                        path = self._write(item + tables.suffix_of(table), row.content)
-                        yield _FoundFile(name, path, row.place, captured | {"item": item}, row.addresses)
+                        made = MadeFile(item + tables.suffix_of(table), row.content, row.place)
+                        yield _FoundFile(name, made, row.place, captured | {"item": item}, row.addresses)
 
     def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:
         expression, names = _compile(pattern)
-        for relative in self.on_disk:
+        for relative in self.paths:
+            if time.monotonic() > self._began + self._max_seconds:
+                raise Invalid(f"Matching took more than {self._max_seconds:g} seconds. Use fewer or simpler patterns.")
             if match := expression.fullmatch(relative):
                 captured = dict(zip(names, match.groups(), strict=True))
                 if source.split is None or source.split == captured.get("split", source.split):
                     yield relative, captured
 
-    def _item(self, source: Source, find: _FoundFile) -> ScannedItem:
+    def _item(self, source: Source, find: _FoundFile) -> ListedItem:
         split, name = source.split or find.captured["split"], find.captured["item"]
         group = source.group or find.captured.get("group")
         group = group and self.manifest.groups.get(group, group)
@@ -166,52 +247,53 @@ class _Scanner:
             )
         return item
 
-    def _merge(self, item: ScannedItem, captured: _Captured, find: _FoundFile) -> None:
+    def _merge(self, item: ListedItem, captured: _Captured, find: _FoundFile) -> None:
         for key, text in find.captured.items():
             if captured.setdefault(key, text) != text and key not in _KEYS:
                 self.problems.append(f"{item.split}/{item.name} has both {captured[key]} and {text} as its {key}.")
 
-    def _link(self, source: Source, item: ScannedItem, row: _FoundFile) -> None:
+    def _link(self, source: Source, item: ListedItem, row: _FoundFile) -> None:
         """Give the item the files that its row names by address, at the places where they are or will be saved."""
         texts = {"split": item.split, "group": source.group or ""} | row.captured
         for name, address in row.addresses.items():
-            path = item.files.setdefault(name, self.root / to_local(_filled(source.files[name], texts)))
-            remote = RemoteFile(row.place, address, path)
+            path = str(item.files.setdefault(name, filled(source.files[name], texts)))
             if not is_address(address):
-                if not path.is_file():
+                if path not in self.paths:
                     self.problems.append(
                         f"{row.place}: {address[:80]!r} is not an http or https address of its {name}."
                     )
-            elif (first := self._remote.setdefault(path, remote)).address != address:
+            elif (first := self.links.setdefault(path, Link(row.place, address, path))).address != address:
                 self.problems.append(
-                    f"{first.place} and {row.place} would save different addresses as {path.name}. "
+                    f"{first.place} and {row.place} would save different addresses as {PurePosixPath(path).name}. "
                     "Choose a `key` that tells them apart, or leave it out to number the rows."
                 )
-            elif first is remote and not remote.is_on_disk():
-                self.to_fetch.append(remote)
 
-    def _complete(self, source: Source, item: ScannedItem, captured: _Captured) -> None:
-        wanted = {**source.files, **{name: table.path for name, table in source.tables.items()}}
+    def _complete(self, source: Source, item: ListedItem, captured: _Captured) -> None:
+        wanted = patterns_of(source)
         for name in sorted(captured.keys() - {*_KEYS, *wanted, *item.files}):
-            item.files[name] = self._write(f"{item.name}.txt", captured[name].encode())
+            item.files[name] = MadeFile(f"{item.name}.txt", captured[name].encode(), captured[name])
         for name in sorted(wanted.keys() - item.files.keys()):
             where = "a row in " if name in source.tables else ""
             if not where and any(table.format == "csv" and not table.urls for table in source.tables.values()):
                 self.hints = [f"If a column holds each {name}'s address, give its table `urls: {{{name}: COLUMN}}`."]
-            self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{_filled(wanted[name], captured)}")
+            self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{filled(wanted[name], captured)}")
 
-    def _attach(self, item: ScannedItem, name: str, path: Path, place: str) -> None:
-        item.files.setdefault(name, path)
+    def _attach(self, item: ListedItem, name: str, file: str | MadeFile, place: str) -> None:
+        item.files.setdefault(name, file)
         if (earlier := self._places.setdefault((item.split, item.name, name), place)) != place:
             self.problems.append(f"{item.split}/{item.name} has its {name} twice: {earlier} and {place}")
 
-    def _write(self, name: str, content: bytes) -> Path:
-        path = Path(tempfile.mkdtemp(dir=self.scratch), to_local(name))
-        path.write_bytes(content)
-        return path
+
+def patterns_of(source: Source) -> dict[str, str]:
+    """By the name of an item's file, those of tables too."""
+    return {**source.files, **{name: table.path for name, table in source.tables.items()}}
 
 
-def _filled(pattern: str, texts: _Captured) -> str:
+def matcher(pattern: str) -> re.Pattern[str]:
+    return _compile(pattern)[0]
+
+
+def filled(pattern: str, texts: _Captured) -> str:
     return _PLACEHOLDER.sub(lambda match: texts.get(match[1], match[0]), pattern)
 
 

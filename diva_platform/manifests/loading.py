@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import yaml
 from marshmallow import Schema, ValidationError
 
 from diva_platform.errors import Invalid
@@ -41,6 +42,21 @@ def from_json(document: object) -> Manifest:
 
 def to_json(manifest: Manifest) -> dict[str, Any]:
     return {"kind": manifest.kind, **SCHEMAS[manifest.kind].dump(manifest)}
+
+
+def to_yaml(*manifests: Manifest) -> str:
+    """`parse` gives the same manifests back."""
+    return yaml.dump_all(map(to_json, manifests), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Only double quotes keep YAML's other line breaks as they are.
+        style = '"' if {*"\x85\u2028\u2029"} & {*data} else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def _load(document: object, place: Callable[[KeyPath], str]) -> Manifest:

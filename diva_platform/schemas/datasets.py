@@ -33,6 +33,7 @@ class DatasetSchema(ReplySchema):
     terms = string("What an account must accept before it downloads.", source="manifest.terms")
     approval = boolean("Whether an organizer must also approve the account.", source="manifest.approval")
     access = boolean("Whether the caller may download.")
+    owned = boolean("Whether the caller may make its next version from it.")
     draft = boolean("Whether outsiders will find it only once a published competition uses it.")
     splits = list_of(SplitSchema)
     created_at = time()

@@ -2,16 +2,20 @@ from collections.abc import Callable
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.datasets import hosted_files
 from diva_platform.schemas.datasets import DatasetSchema, ItemSchema
 from diva_platform.serializers.links import link
 from diva_platform.serializers.runs import stored_files
+from diva_platform.settings import GIGABYTE
 from diva_platform.store.database import Session
 from diva_platform.store.models import DatasetVersion, Item, Json, Split
 
 
 def dataset(session: Session, viewer: Viewer, version: DatasetVersion) -> Json:
     access = policy.has_dataset_access(session, viewer, version)
-    return DatasetSchema.of(version, url=link("datasets", version.name), access=access)
+    return DatasetSchema.of(
+        version, url=link("datasets", version.name), access=access, owned=policy.edits_dataset(session, viewer, version)
+    )
 
 
 def item_serializer(session: Session, viewer: Viewer, split: Split) -> Callable[[Item], Json]:
@@ -26,3 +30,10 @@ def item_serializer(session: Session, viewer: Viewer, split: Split) -> Callable[
         return ItemSchema.of(item, group=item.group if visible is None else None, files=files)
 
     return serialize
+
+
+def storage(session: Session, viewer: Viewer) -> Json:
+    if viewer.organizer:
+        return {"used_bytes": None, "limit_bytes": None}
+    limit = int(session.store.settings.max_host_storage_gb * GIGABYTE)
+    return {"used_bytes": hosted_files.used_bytes(session, viewer), "limit_bytes": limit}

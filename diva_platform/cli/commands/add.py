@@ -27,6 +27,9 @@ _KINDS = {
 @click.command("add")
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @click.option("--dry-run", is_flag=True, help="Only check the manifests, and count each dataset's items.")
+@click.option(
+    "--draft", is_flag=True, help="Only organizers see a new competition and its data, until it is published."
+)
 @click.option("--archive", type=options.EXISTING_FILE, help="A file from 'docker save', used as the method's image.")
 @click.option(
     "--sample", multiple=True, metavar="PORT=VALUE", callback=options.assignments, help="Try a method on this."
@@ -39,7 +42,7 @@ _KINDS = {
 )
 @options.pull_token
 @output.json_option
-def command(files: tuple[Path, ...], dry_run: bool, max_fetch_mb: int, **extras: Any) -> None:
+def command(files: tuple[Path, ...], dry_run: bool, draft: bool, max_fetch_mb: int, **extras: Any) -> None:
     """Register manifests of any kind, and wait until they are usable.
 
     A dataset's files are uploaded, after those that its tables name under `urls` have been fetched. With --json,
@@ -54,7 +57,9 @@ def command(files: tuple[Path, ...], dry_run: bool, max_fetch_mb: int, **extras:
     for manifest, folder in manifests:
         try:
             result = (
-                _add(connection, manifest, folder, extras, max_fetch_mb) if connection else _dry_run(manifest, folder)
+                _add(connection, manifest, folder, extras, max_fetch_mb, draft=draft)
+                if connection
+                else _dry_run(manifest, folder)
             )
         except DivaError as error:
             if connection and len(manifests) > 1:
@@ -66,9 +71,15 @@ def command(files: tuple[Path, ...], dry_run: bool, max_fetch_mb: int, **extras:
     output.report(results if len(results) > 1 else results[0], lambda _: None)
 
 
-def _add(connection: Connection, manifest: Manifest, folder: Path, extras: Json, max_fetch_mb: int) -> Json:
+def _add(
+    connection: Connection, manifest: Manifest, folder: Path, extras: Json, max_fetch_mb: int, *, draft: bool
+) -> Json:
     if isinstance(manifest, DatasetManifest):
-        return datasets.upload(connection, manifest, folder, max_fetch_mb)
+        return datasets.upload(connection, manifest, folder, max_fetch_mb, draft=draft)
+    if draft and manifest.kind == "competition":
+        added = connection.post("competitions?draft=true", {"manifest": to_json(manifest)})
+        added["warnings"] += [] if added["draft"] else ["It was published already, and stays so."]
+        return added
     if manifest.kind not in ("method", "evaluator"):
         return connection.post(_KINDS[manifest.kind], {"manifest": to_json(manifest)})
     form = [("manifest", json.dumps(to_json(manifest), ensure_ascii=False))]
@@ -126,6 +137,8 @@ def _show_dry_run(checked: Json) -> None:
 def _show_added(added: Json) -> None:
     version = f", version {added['version']}" if "version" in added else ""
     output.line(f"Added the {added['kind']} {added.get('full_name', added['name'])}{version}: {added['url']}")
+    if added["kind"] == "competition" and added.get("draft"):
+        output.line(f"  It is a draft. 'diva competition publish {added['name']}' shows it to everyone.")
     if added.get("publish"):
         output.line(f"  publish: {added['publish']}")
     if added.get("command"):

@@ -1,12 +1,12 @@
 import click
 
-from diva_platform.cli import options, output
+from diva_platform.cli import managing, options, output
 from diva_platform.client.connection import Json, path
 
 
 @click.group("dataset")
 def command() -> None:
-    """See datasets, open their splits, and approve access to them."""
+    """See datasets, open their splits, approve access to them, and delete them."""
 
 
 @command.command("list")
@@ -46,6 +46,37 @@ def approve(dataset: str, account: str) -> None:
     """Let an account download a dataset that needs approval."""
     approved = options.connection().send("PUT", path("datasets", dataset, "access", account))
     output.report(approved, lambda _: output.line(f"{account} may download {dataset}."))
+
+
+@command.command()
+@click.argument("dataset")
+@output.json_option
+def manifest(dataset: str) -> None:
+    """Print the manifest of your dataset, as YAML for 'diva add'."""
+    managing.print_manifest("datasets", dataset)
+
+
+@command.command()
+@click.argument("dataset")
+@managing.yes_option
+@output.json_option
+def delete(dataset: str, yes: bool) -> None:
+    """Delete all versions of a dataset that no competition uses. This cannot be undone."""
+    managing.delete("datasets", dataset, f"Delete all versions of the dataset {dataset}?", yes=yes)
+
+
+@command.command()
+@output.json_option
+def storage() -> None:
+    """Show how much of a host's storage is used."""
+    output.report(options.connection().get("storage"), _show_storage)
+
+
+def _show_storage(storage: Json) -> None:
+    if storage["limit_bytes"] is None:
+        output.line("An organizer of the whole server has no limit.")
+    else:
+        output.line(f"{storage['used_bytes'] / 2**30:.3g} of {storage['limit_bytes'] / 2**30:g} GB are used.")
 
 
 def _show(datasets: list[Json]) -> None:

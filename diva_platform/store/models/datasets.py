@@ -33,6 +33,8 @@ class DatasetVersion(HasManifest[DatasetManifest], AddedVersion, Base):
     fingerprint: Mapped[str]
     # Outsiders find a draft only once a published competition uses it.
     draft: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # The folder that it was made from, by path, so that its mapping can be changed. None if a client found the items.
+    folder: Mapped[StoredFile | None]
     created_at: Mapped[Created]
 
     splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")
@@ -91,3 +93,18 @@ class HostedFile(Base):
     size: Mapped[int] = mapped_column(BigInteger)
     # None while a dataset has it.
     unused_since: Mapped[datetime | None]
+    # The host has given it up, so it counts only as garbage on the disk.
+    discarded: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+
+class FolderPart(Base):
+    """The files that one request added to a folder, from which its account will make or correct a dataset."""
+
+    __tablename__ = "folder_parts"
+
+    id: Mapped[Serial]
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    folder: Mapped[str]
+    files: Mapped[StoredFile]
+    file_count: Mapped[int]
+    created_at: Mapped[Created]

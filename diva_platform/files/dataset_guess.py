@@ -1,0 +1,254 @@
+"""Guesses a dataset's `sources` from its paths and from the files that its tasks need. It makes no split public."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from diva_platform.files.dataset_scan import matcher, patterns_of
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
+from diva_platform.manifests.model import Source, SourceTable
+
+# Where the paths name no split. Like any other, it is hidden.
+ONLY_SPLIT = "test"
+# Only the fullest kinds of file are looked at, since each is compared with each.
+_MAX_KINDS = 400
+_SPLIT_WORDS = {"train", "training", "practice", "val", "valid", "validation", "dev", "test", "testing", "eval"}
+_SPLIT_WORDS |= {"evaluation", "public", "private", "hidden", "final", "trainval", "trainset", "testset"}
+_TRUTH_WORDS = {"gt", "truth", "groundtruth", "ground", "label", "mask", "annotation", "ann", "target", "seg"}
+_SYNONYMS = {"img": "image", "scan": "image", "picture": "image", "classe": "class", "ocr": "word"}
+_MARKS = "|".join(sorted(_TRUTH_WORDS | {"ground[-_]truth", "region", "word", "img", "image", "class"}, reverse=True))
+_MARKED = re.compile(
+    rf"(?P<before>(?:gt|truth|mask)[-_.])?(?P<item>.+?)(?P<after>[-_. ](?:{_MARKS})s?)?", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Role:
+    """One of the files that each item needs."""
+
+    name: str
+    # Empty if any format will do.
+    formats: tuple[str, ...]
+    is_truth: bool
+
+
+@dataclass(eq=False)
+class _Kind:
+    """The files of one folder whose names differ only in the item."""
+
+    folder: str
+    name: str
+    # Each item's path.
+    paths: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def pattern(self) -> str:
+        return f"{self.folder}/{self.name}".lstrip("/")
+
+
+def top_folders(paths: Collection[str]) -> list[str]:
+    """The folders that hold everything, from "" downwards, each ending in a slash. None is named like a split."""
+    tops = [""]
+    for part in _common_start([path.split("/")[:-1] for path in paths]):
+        if _split_of(part):
+            break
+        tops.append(f"{tops[-1]}{part}/")
+    return tops
+
+
+def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
+    """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
+    kinds = _kinds(paths)
+    by_role: dict[str, list[_Kind]] = defaultdict(list)
+    for kind in kinds:
+        if role := _role_of(kind, roles):
+            by_role[role.name].append(kind)
+    if not (lead := next((role for role in roles if by_role[role.name]), None)):
+        return [], {}
+    by_split: dict[str, list[_Kind]] = defaultdict(list)
+    for kind in by_role[lead.name]:
+        by_split[_split_of(kind.folder)].append(kind)
+    names = {item for kind in by_role[lead.name] for item in kind.paths}
+    texts = (kind for kind in kinds if format_of(kind.name) in ("csv", "txt") and names.isdisjoint(kind.paths))
+    tables = [path for kind in texts for path in kind.paths.values() if "readme" not in path.lower()][:_MAX_KINDS]
+    sources = []
+    for split, leading in by_split.items():
+        own = [_source(split, kind, leading, lead, by_role) for kind in leading]
+        if len(own) > 1:
+            # A folder of thumbnails has no truth beside it.
+            own = [source for source in own if len(source.files) > 1] or own
+        for role in roles:
+            if role.is_truth and not any(role.name in source.files for source in own):
+                own = _with_truth(own, role, lead, tables, leading, is_alone=len(by_split) == 1)
+        sources += own
+    return _merged(sources, paths), _aliases(sources)
+
+
+def _common_start(sequences: Sequence[Sequence[str]]) -> list[str]:
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))]
+
+
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text.replace("{item}", ""))]
+
+
+def _meanings(text: str) -> set[str]:
+    singular = (word if word.endswith("ss") else word.removesuffix("s") for word in _words(text))
+    return {_SYNONYMS.get(word, word) for word in singular}
+
+
+def _split_of(folder: str) -> str:
+    """A folder's own name if it says only that, as `Test_set` does; `img-CB55-privateTest` gives `private-test`."""
+    for part in reversed(folder.split("/")):
+        if named := [word for word in _words(part) if word in _SPLIT_WORDS]:
+            # In `Train01`, the number is a class or a group.
+            is_own = set(_words(part)) <= _SPLIT_WORDS | {"set", "data", "a", "b"} and not re.search(r"[a-z]\d", part)
+            return part if is_own else "-".join(named)
+    return ""
+
+
+def _same_split(first: str, second: str) -> bool:
+    return _SPLIT_WORDS.intersection(_words(first)) == _SPLIT_WORDS.intersection(_words(second))
+
+
+def _kinds(paths: Collection[str]) -> list[_Kind]:
+    stems = {PurePosixPath(path).stem for path in paths}
+    kinds: dict[tuple[str, str], _Kind] = {}
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        stem, suffix = PurePosixPath(name).stem, PurePosixPath(name).suffix
+        if not (marked := _MARKED.fullmatch(stem)):
+            continue
+        item = marked["item"]
+        # Any word is a mark, if another file has the name without it.
+        if item == stem and (shorter := re.fullmatch(r"(.+)[-_.][A-Za-z]{2,}", stem)) and shorter[1] in stems:
+            item = shorter[1]
+        start = marked.start("item")
+        shape = f"{stem[:start]}{{item}}{stem[start + len(item) :]}"
+        kind = kinds.setdefault((folder, f"{shape.lower()}.{format_of(name)}"), _Kind(folder, shape + suffix))
+        kind.paths[item] = path
+    fullest = set(sorted(kinds.values(), key=lambda kind: -len(kind.paths))[:_MAX_KINDS])
+    return [kind for kind in kinds.values() if kind in fullest]
+
+
+def _role_of(kind: _Kind, roles: Sequence[Role]) -> Role | None:
+    words, own_format = _meanings(kind.pattern.rpartition(".")[0]), format_of(kind.name)
+    looks_true = bool(words & _TRUTH_WORDS)
+
+    def fit(role: Role) -> int:
+        is_exact = own_format in role.formats or not role.formats
+        # A picture in the wrong format is still taken, so that the preview can say what is wrong with it.
+        if not is_exact and not (own_format in PICTURE_FORMATS and PICTURE_FORMATS.keys() & set(role.formats)):
+            return 0
+        named = _meanings(role.name) - _TRUTH_WORDS
+        is_named = bool(named and named <= words)
+        if role.is_truth:
+            return 1 + 2 * is_exact + 3 * looks_true + 4 * is_named
+        # `regions/PAGE-gt` holds an input that was made from the truth, while `images_gt` holds the truth.
+        return 1 + 2 * is_exact + (not looks_true) + 8 * (is_named and not (looks_true and "image" in named))
+
+    best = max(roles, key=fit, default=None)
+    return best if best and fit(best) else None
+
+
+def _source(split: str, kind: _Kind, leading: list[_Kind], lead: Role, by_role: dict[str, list[_Kind]]) -> Source:
+    parts = kind.folder.split("/")
+    shared = set(parts).intersection(*(other.folder.split("/") for other in leading))
+    group = min((part for part in parts if part and part not in shared), key=len, default=None)
+
+    def closeness(other: _Kind) -> tuple[int, ...]:
+        common_folders = len(set(parts) & set(other.folder.split("/")))
+        return _same_split(_split_of(other.folder), split), len(kind.paths.keys() & other.paths.keys()), common_folders
+
+    files = {lead.name: kind.pattern}
+    for name, others in by_role.items():
+        # The truth of another split must never be taken, although its items may have the same names.
+        fitting = [one for one in others if not (own := _split_of(one.folder)) or _same_split(own, split)]
+        if name != lead.name and (best := max(fitting, key=closeness, default=None)) and closeness(best)[1]:
+            files[name] = best.pattern
+    is_shared = split and any(not _split_of(pattern.rpartition("/")[0]) for pattern in files.values())
+    return Source(files, split=split or ONLY_SPLIT, group=group, items=tuple(kind.paths) if is_shared else None)
+
+
+def _with_truth(
+    sources: list[Source], role: Role, lead: Role, tables: list[str], leading: list[_Kind], *, is_alone: bool
+) -> list[Source]:
+    """Where no file is an item's truth, a table may hold it, or the name of the item's folder."""
+    first, split = sources[0], sources[0].split or ""
+    fitting = [path for path in tables if not role.formats or format_of(path) in role.formats]
+    own = [path for path in fitting if _split_of(path) and _same_split(_split_of(path), split)]
+    if found := own or [path for path in fitting if not _split_of(path)]:
+        folder, _, name = found[0].rpartition("/")
+        is_csv, is_whole = format_of(name) == "csv", len(sources) == 1 and bool(own or is_alone)
+        is_grouped = is_csv and is_whole and len(found) > 1
+        path = f"{folder}/{{group}}.csv".lstrip("/") if is_grouped else found[0]
+        table = SourceTable("csv" if is_csv else "lines", "1" if is_csv else None, path)
+        items = {kind.pattern: tuple(kind.paths) for kind in leading}
+        return [
+            replace(
+                one,
+                tables={**one.tables, role.name: table},
+                items=None if is_whole else items.get(one.files[lead.name]),
+            )
+            for one in sources
+        ]
+    if len(sources) > 1 and "txt" in role.formats and all(source.group for source in sources):
+        start = "".join(_common_start([source.group or "" for source in sources])).rstrip("0123456789")
+        files = {name: _replaced(text, first.group, f"{start}{{{role.name}}}") for name, text in first.files.items()}
+        return [replace(first, files=files, group=None)]
+    return sources
+
+
+def _replaced(pattern: str, text: str | None, placeholder: str) -> str:
+    return re.sub(rf"(?<![^\W_]|\{{){re.escape(text)}(?![^\W_])", placeholder, pattern) if text else pattern
+
+
+def _general(source: Source) -> Source:
+    for key, text in (("split", source.split), ("group", source.group)):
+        files = {name: _replaced(pattern, text, f"{{{key}}}") for name, pattern in source.files.items()}
+        tables = {
+            name: replace(one, path=_replaced(one.path, text, f"{{{key}}}")) for name, one in source.tables.items()
+        }
+        general = replace(source, files=files, tables=tables)
+        if not source.items and all(f"{{{key}}}" in pattern for pattern in patterns_of(general).values()):
+            source = replace(general, split=None) if key == "split" else replace(general, group=None)
+    return source
+
+
+def _merged(sources: list[Source], paths: Collection[str]) -> list[Source]:
+    """Those that differ only in their split or group become one, unless that would match further files."""
+
+    def matched(among: list[Source]) -> set[str]:
+        patterns = {pattern for source in among for pattern in patterns_of(source).values()}
+        return {path for pattern in patterns for path in filter(matcher(pattern).fullmatch, examples)}
+
+    # One file stands for all those of its kind.
+    examples = [next(iter(kind.paths.values())) for kind in _kinds(paths)]
+    alike: dict[str, list[Source]] = defaultdict(list)
+    for source in sources:
+        alike[repr(_general(source))].append(source)
+    merged = []
+    for members in alike.values():
+        general = _general(members[0])
+        merged += [general] if len(members) > 1 and matched([general]) <= matched(members) else members
+    return merged
+
+
+def _aliases(sources: list[Source]) -> dict[str, str]:
+    """CS18 and CSG18 are one group, if no split has both."""
+    splits: dict[str, set[str | None]] = defaultdict(set)
+    for source in sources:
+        splits[source.group or ""].add(source.split)
+    return {
+        short: long
+        for short in splits
+        for long in splits
+        if len(long) == len(short) + 1 > 3
+        and short[-1].isdigit()
+        and "".join(Counter(long) - Counter(short)).isalpha()
+        and any(long[:at] + long[at + 1 :] == short for at in range(len(long)))
+        and splits[short].isdisjoint(splits[long])
+    }
