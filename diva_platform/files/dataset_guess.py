@@ -18,6 +18,8 @@ _MAX_KINDS = 400
 _SPLIT_WORDS = {"train", "training", "practice", "val", "valid", "validation", "dev", "test", "testing", "eval"}
 _SPLIT_WORDS |= {"evaluation", "public", "private", "hidden", "final", "trainval", "trainset", "testset"}
 _TRUTH_WORDS = {"gt", "truth", "groundtruth", "ground", "label", "mask", "annotation", "ann", "target", "seg"}
+# Such files look like the truth, and must not be taken for it.
+_OUTPUT_WORDS = {"result", "prediction", "pred", "output", "submission", "readme", "license", "licence"}
 _SYNONYMS = {"img": "image", "scan": "image", "picture": "image", "classe": "class", "ocr": "word"}
 _MARKS = "|".join(sorted(_TRUTH_WORDS | {"ground[-_]truth", "region", "word", "img", "image", "class"}, reverse=True))
 _MARKED = re.compile(
@@ -61,7 +63,7 @@ def top_folders(paths: Collection[str]) -> list[str]:
 
 def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
     """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
-    kinds = _kinds(paths)
+    kinds = [kind for kind in _kinds(paths) if _OUTPUT_WORDS.isdisjoint(_meanings(kind.pattern))]
     by_role: dict[str, list[_Kind]] = defaultdict(list)
     for kind in kinds:
         if role := _role_of(kind, roles):
@@ -73,7 +75,8 @@ def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], 
         by_split[_split_of(kind.folder)].append(kind)
     names = {item for kind in by_role[lead.name] for item in kind.paths}
     texts = (kind for kind in kinds if format_of(kind.name) in ("csv", "txt") and names.isdisjoint(kind.paths))
-    tables = [path for kind in texts for path in kind.paths.values() if "readme" not in path.lower()][:_MAX_KINDS]
+    tables = [path for kind in texts for path in kind.paths.values() if _OUTPUT_WORDS.isdisjoint(_meanings(path))][:_MAX_KINDS]
+    tables.sort(key=lambda path: _TRUTH_WORDS.isdisjoint(_meanings(path)))
     sources = []
     for split, leading in by_split.items():
         own = [_source(split, kind, leading, lead, by_role) for kind in leading]

@@ -104,7 +104,9 @@ def test_a_correction_says_what_it_changes_and_what_it_cannot_place(host):
     assert (plan["unchanged"], plan["dataset"]) == (1, None)
     assert [line.partition(":")[0] for line in plan["unmatched"]["first"]] == [
         "p1_gt.txt",
-        "p9_gt.txt", "test/p3_gt.txt"]
+        "p9_gt.txt",
+        "test/p3_gt.txt",
+    ]
     assert host.get("datasets/words")["version"] == 1
 
 

@@ -65,7 +65,7 @@ def test_the_layout_of_diva_hisdb(tmp_path):
 
 
 def test_truth_in_tables_and_in_the_names_of_folders(tmp_path):
-    files = dict.fromkeys(["Train01/a.png", "Train02/b.png", "test/c.png"]) | {"test-classes.txt": "c 2\n"}
+    files = dict.fromkeys(["Train01/a.png", "Train02/b.png", "test/c.png"]) | {"results/test.txt": "c 1\n", "test-classes.txt": "c 2\n"}
     assert guessed(files, [PNG, Role("class", ("txt",), True)], tmp_path)[0] == {
         "train/a": ["Train01/a.png", "01"],
         "train/b": ["Train02/b.png", "02"],

@@ -169,7 +169,6 @@ async function save() {
 function leaveFor(address) {
   isEdited = false;
   // The next page begins at its top, where it says what was saved.
-  history.replaceState(null, "", location.pathname);
   history.scrollRestoration = "manual";
   location.assign(address);
 }
