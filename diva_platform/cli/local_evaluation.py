@@ -7,16 +7,14 @@ from diva_platform.client import ApiError, Run
 from diva_platform.client.connection import Connection, Json, path
 from diva_platform.manifests.model import TaskManifest
 from diva_platform.manifests.values import format_value
+from diva_platform.manifests.wiring import dataset_files, wired_files
 
 
 def evaluate(connection: Connection, task: TaskManifest, item: dict[str, Path], outputs: dict[str, Path]) -> Json:
     """Returns `metrics` (None if the item has no truth), and an `error` if the evaluator refuses the outputs."""
     from diva_evaluators import EVALUATORS
 
-    sources = {f"dataset.{name}": file for name, file in item.items()}
-    sources |= {f"method.{name}": file for name, file in outputs.items()}
-    files = {port: sources[source] for port, source in task.wiring.items() if source in sources}
-    has_truth = all(source in sources for source in task.wiring.values() if source.startswith("dataset."))
+    files, has_truth = wired_files(task, item, outputs), dataset_files(task) <= item.keys()
     if task.evaluator in EVALUATORS:
         given = {name: file for name, file in item.items() if name in task.inputs}
         return _evaluate_locally(task, files if has_truth else given | files, has_truth=has_truth)

@@ -5,7 +5,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
@@ -147,13 +147,20 @@ class Connection:
         *_, last = self.follow(state, is_over)
         return last
 
-    def download(self, address: str, target: Path) -> Path:
-        """The file appears whole or not at all."""
+    def download(self, address: str, target: Path, is_whole: Callable[[Path], bool] = Path.exists) -> Path:
+        """The file appears whole or not at all. Give `is_whole` for a reply that comes without its length."""
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{target.name}.part")
-        with self.request("GET", address, stream=True) as response, partial.open("wb") as file:
-            file.writelines(response.iter_content(2**20))
-        return partial.replace(target)
+        try:
+            with suppress(requests.RequestException):
+                with partial.open("wb") as file, self.request("GET", address, stream=True) as response:
+                    file.writelines(response.iter_content(2**20))
+                if is_whole(partial):
+                    return partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+        cause = f"The download of {target.name} broke off, and nothing was saved. Try again. If it breaks off again"
+        raise ApiError(0, "no-answer", f"{cause}, the server's log has the cause.")
 
     def _refusal(self, response: requests.Response) -> ApiError:
         try:

@@ -14,6 +14,7 @@ from diva_platform.competitions import item_reports, item_results, means
 from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, Mode, TaskManifest, Value
 from diva_platform.manifests.values import parse_value
+from diva_platform.manifests.wiring import wired_files as wired_files
 from diva_platform.runs import item_lists, queueing, reports
 from diva_platform.runs.resampling import RESAMPLES
 from diva_platform.store.blobs import Blobs
@@ -154,12 +155,6 @@ def list_of(scoring: Scoring, results: Sequence[ItemResult]) -> Json:
 
 def files_of(scoring: Scoring, result: ItemResult) -> Files:
     return wired_files(scoring.task.manifest, result.item.files, result.outputs)
-
-
-def wired_files(task: TaskManifest, of_item: Files, outputs: Files) -> Files:
-    available = {f"dataset.{name}": file for name, file in of_item.items()}
-    available |= {f"method.{name}": file for name, file in outputs.items()}
-    return {port: available[source] for port, source in task.wiring.items() if source in available}
 
 
 def _rankings(session: Session, scoring: Scoring, *, with_evaluations: bool = False) -> _Rankings:
