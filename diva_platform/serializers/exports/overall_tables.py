@@ -25,6 +25,7 @@ def as_latex(board: Json) -> str:
     ]
     notes = [*tables.lead_notes(entries, "team"), *board["warnings"], explanation(board)]
     notes += [RANKS_NOTE] if board["overall"] == MEAN_RANK else []
+    notes += tables.team_notes(entries)
     return latex.tables(
         f"{board['title']}, overall ranking, phase {board['phase']}: {summary(board)}",
         names=["Team"],
@@ -62,7 +63,7 @@ def task_cell(board: Json, result: Json) -> str:
 
 
 def _row(board: Json, entry: Json) -> Json:
-    row = {key: entry[key] for key in ("rank", "team", "score")} | tables.place_cells(entry)
+    row = {key: entry[key] for key in ("rank", "team", "score")} | tables.place_cells(entry) | tables.team_cells(entry)
     row |= {"overall": board["overall"], "phase": board["phase"]}
     for task, result in entry["tasks"].items():
         row |= {f"tasks.{task}.{key}": result[key] for key in ("rank", "score")}

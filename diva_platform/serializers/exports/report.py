@@ -75,6 +75,7 @@ def render(
         title=title,
         description=markdown.to_html(description, competition=competition, root=root, images=False),
         made=clock.now(),
+        teams=sorted(tables.team_notes(entry for board in boards for entry in board["entries"])),
         overalls=[(board, _plot(board["entries"])) for board in overalls if board["entries"]],
         boards=[(board, _rankings(board)) for board in boards if board["entries"] or board["published"]],
     )

@@ -49,6 +49,7 @@ def as_latex(board: Json) -> str:
         groups = []
     if reasons := dict.fromkeys(entry["unranked"].lower() for entry in entries if entry["unranked"]):
         notes.append(f"An entry has no rank if {' or '.join(reasons)}.")
+    notes += team_notes(entries)
     sections = [
         latex.Section(group or "", [_latex_row(board, entry, groups) for entry in members])
         for group, members in groupby(entries, lambda entry: entry["group"])
@@ -120,6 +121,16 @@ def place_cells(entry: Json) -> Json:
     return row | {"lead": entry["lead"] and entry["lead"]["verdict"], "note": entry["unranked"]}
 
 
+def team_cells(entry: Json) -> Json:
+    """Only an archive's rankings have these."""
+    return {key: "; ".join(entry[key]) for key in ("members", "affiliations") if key in entry}
+
+
+def team_notes(entries: Iterable[Json]) -> list[str]:
+    about = {entry["team"]: ". ".join(filter(None, team_cells(entry).values())) for entry in entries}
+    return [f"{team}: {words}" for team, words in about.items() if words]
+
+
 def latex_figures(entry: Json, decimals: int = 4) -> list[str]:
     return [
         latex.number(entry["score"], decimals) + (latex.STAR if _lead_holds(entry) else ""),
@@ -137,7 +148,7 @@ def _lead_holds(entry: Json) -> bool:
 
 
 def _row(metric: str, entry: Json) -> Json:
-    row = {key: entry[key] for key in ("rank", "team", "method", "score")} | place_cells(entry)
+    row = {key: entry[key] for key in ("rank", "team", "method", "score")} | place_cells(entry) | team_cells(entry)
     facts = ("group", "phase", "way", "version", "digest", "submission", "submitted_at", "description")
     row |= {key: entry[key] for key in facts}
     row |= {key: entry.get(key) for key in ("seconds", "peak_memory_bytes", "baseline")}
