@@ -16,7 +16,15 @@ from diva_platform.store.models.catalog import (
 )
 from diva_platform.store.models.competition_pages import NewsItem, PageImage, SeenNewsItem
 from diva_platform.store.models.competitions import Competition, CompetitionOrganizer, Leaderboard, Phase
-from diva_platform.store.models.datasets import DatasetAccess, DatasetVersion, HostedFile, Item, Split, Visibility
+from diva_platform.store.models.datasets import (
+    DatasetAccess,
+    DatasetVersion,
+    FolderPart,
+    HostedFile,
+    Item,
+    Split,
+    Visibility,
+)
 from diva_platform.store.models.divaservices import Algorithm, CallJob, Collection, CollectionFile
 from diva_platform.store.models.runs import UNFINISHED, Lane, ProofStatus, Purpose, Run, RunStatus, Signal, Worker
 from diva_platform.store.models.site import Drawing, LoginSession
