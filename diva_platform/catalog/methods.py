@@ -81,7 +81,8 @@ def add_version(
         document=to_json(manifest), image_id=image_id, digest=digest, fixed_inputs=fixed_inputs or {}, bundled=bundled
     )
     if same := _unchanged_newest(method, version):
-        if bundled:
+        # How it is published follows the release, unless an organizer has put a version on top.
+        if bundled and (not is_evaluator or same is not method.versions[-1]):
             return same
         version = same
     else:

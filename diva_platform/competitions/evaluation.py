@@ -14,7 +14,7 @@ from diva_platform.competitions import item_reports, item_results, means
 from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, Mode, TaskManifest, Value
 from diva_platform.manifests.values import parse_value
-from diva_platform.manifests.wiring import wired_files as wired_files
+from diva_platform.manifests.wiring import wired_files
 from diva_platform.runs import item_lists, queueing, reports
 from diva_platform.runs.resampling import RESAMPLES
 from diva_platform.store.blobs import Blobs

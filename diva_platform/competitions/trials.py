@@ -9,6 +9,7 @@ from diva_platform.catalog.registrations import Parts
 from diva_platform.competitions import evaluation, inputs
 from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Mode
+from diva_platform.manifests.wiring import wired_files
 from diva_platform.runs import booting, queueing, reports
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
@@ -45,7 +46,7 @@ def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run
     assert trial.split is not None
     leaderboard, item = submission.leaderboard, session.scalars(datasets.items_of(trial.split).limit(1)).one()
     task, evaluator = leaderboard.task.manifest, leaderboard.evaluator
-    files, item_list = evaluation.wired_files(task, item.files, trial.outputs), None
+    files, item_list = wired_files(task, item.files, trial.outputs), None
     if not inputs.dataset_files(task) <= item.files.keys():
         if not (item_list := check_list(leaderboard, {item.name: trial.outputs}, {item.name: trial.inputs})):
             return None
@@ -75,7 +76,7 @@ def check_list(leaderboard: Leaderboard, outputs: Mapping[str, Files], given: Ma
 
     def files(item: str) -> Files:
         own = {port: file for port, file in given.get(item, {}).items() if port in ports}
-        return own | evaluation.wired_files(task, {}, outputs[item])
+        return own | wired_files(task, {}, outputs[item])
 
     items = [{"id": item, "group": None, "files": files(item), "error": None} for item in outputs]
     return evaluation.item_list(task, items) | {"purpose": "check"}

@@ -48,7 +48,7 @@ class ArchivePolicy:
 
     def holds_evaluator_digest(self, evaluator: MethodVersion) -> bool:
         """Not even an organizer of the whole server opens a colleague's evaluator this way."""
-        is_own = evaluator.bundled or evaluator.added_by_id == self.organizer.id
+        is_own = evaluator.added_by_id == self.organizer.id
         viewer = self.organizer if self.options.private_digests and is_own else ANONYMOUS
         return sees_inside(viewer, evaluator.method)
 

@@ -46,11 +46,7 @@ def sees_inside_run(session: Session, viewer: Viewer, run: Run) -> bool:
     version = run.version
     if sees_inside(viewer, version.method):
         return True
-    if not (submission := _submission_of(session, viewer, run)):
-        return False
-    if version.bundled:
-        return viewer.organizes(submission.competition_id)
-    return not version.method.is_evaluator
+    return not (version.bundled or version.method.is_evaluator) and _submission_of(session, viewer, run) is not None
 
 
 def sees_uploads(session: Session, viewer: Viewer, run: Run) -> bool:

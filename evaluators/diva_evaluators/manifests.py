@@ -27,6 +27,8 @@ def manifest(name: str) -> dict[str, Any]:
         "name": name,
         "description": measure.description,
         "citation": measure.citation,
+        "publish": "open-source",
+        "source": "evaluators/diva_evaluators in the diva-platform repository",
         "image": "diva/evaluators",
         "mode": "set",
         "checks_results": True,

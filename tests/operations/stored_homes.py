@@ -42,6 +42,8 @@ def check_whole(server, facts):
     for address, sha256 in facts["downloads"].items():
         assert hashlib.sha256(users["organizer"].request("GET", address).content).hexdigest() == sha256
 
+    assert users["ink"].get("evaluators/text-localization")["publish"] == "open-source"
+
     [entry] = users["ink"].get("competitions/words/submissions")["submissions"]
     [report] = users["ink"].get(f"{entry['url']}/reports")["reports"]
     items = users["ink"].get(f"{entry['url']}/items")["items"]
