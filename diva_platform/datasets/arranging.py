@@ -82,6 +82,8 @@ def arrange(store: Store, manifest: DatasetManifest, files: Files) -> Arrangemen
         for link in found.links
         if link.path not in files
     )
+    if len(files) > folders.MAX_FILES:
+        found.problems.insert(0, f"There are {len(files)} files. The limit is {folders.MAX_FILES}; use 'diva add'.")
     if len(found.items) > datasets.MAX_ITEMS:
         found.problems.insert(0, f"There are {len(found.items)} items. The limit is {datasets.MAX_ITEMS}.")
     return found
@@ -149,7 +151,7 @@ def add(
             NewItem(one.split, one.name, one.group, {name: described(file, files) for name, file in one.files.items()})
             for one in found.items
         ]
-        folder = store.blobs.put_folder(manifest.name, files)
+        folder = hosted_files.put_listing(store, actor, manifest.name, files)
     return datasets.add(store, actor, manifest, items, check_public, draft=draft, folder=folder, based_on=based_on)
 
 

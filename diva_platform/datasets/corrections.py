@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from diva_platform import datasets
 from diva_platform.accounts import Viewer
-from diva_platform.datasets import NewItem, arranging, folders
+from diva_platform.datasets import NewItem, arranging, folders, hosted_files
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_scan
 from diva_platform.files.dataset_scan import MadeFile
@@ -76,7 +76,7 @@ def plan(store: Store, version: DatasetVersion, uploaded: Files) -> Correction:
     targets, table_paths = _paths(manifest, correction.items)
     places = _Places([*targets, *table_paths], (item.split for item in correction.items))
     senders: dict[str, str] = {}
-    for path, file in uploaded.items():
+    for path, file in folders.in_order(uploaded).items():
         match places.find(path):
             case []:
                 correction.unmatched.append(f"{path}: no item has such a file.")
@@ -111,7 +111,7 @@ def apply(
     if not correction.changes:
         raise Invalid(f"No uploaded file differs from one of {version.name}.", correction.unmatched[:100])
     arranging.put_made(store, actor, correction.rows)
-    folder = version.folder and _corrected_folder(store, version.folder, correction.placed)
+    folder = version.folder and _corrected_folder(store, actor, version.folder, correction.placed)
     return datasets.add(
         store,
         actor,
@@ -124,7 +124,7 @@ def apply(
     )
 
 
-def _corrected_folder(store: Store, folder: StoredFile, placed: Files) -> StoredFile | None:
+def _corrected_folder(store: Store, actor: Viewer, folder: StoredFile, placed: Files) -> StoredFile | None:
     """None if a file's place in it is unclear, since a later change of the mapping would undo the correction."""
     files = store.blobs.listing(folder)
     places = _Places(files)
@@ -132,7 +132,7 @@ def _corrected_folder(store: Store, folder: StoredFile, placed: Files) -> Stored
         if len(found := places.find(path)) != 1:
             return None
         files[found[0]] = file | {"name": files[found[0]]["name"]}
-    return store.blobs.put_folder(folder["name"], files)
+    return hosted_files.put_listing(store, actor, folder["name"], files)
 
 
 def _paths(manifest: DatasetManifest, items: list[NewItem]) -> tuple[dict[str, list[tuple[NewItem, str]]], set[str]]:

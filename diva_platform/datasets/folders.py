@@ -16,6 +16,7 @@ from diva_platform.datasets import hosted_files
 from diva_platform.errors import Invalid, TooLarge
 from diva_platform.settings import GIGABYTE
 from diva_platform.store import space
+from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files
 from diva_platform.store.models.datasets import FolderPart
@@ -37,7 +38,7 @@ def add_files(store: Store, actor: Viewer, folder: str, files: Mapping[str, Path
     space.require_room(store.settings)
     if kept:
         stored = hosted_files.put(store, actor, [(path.rpartition("/")[2], file) for path, file in kept.items()])
-        index = store.blobs.put_folder(folder, dict(zip(kept, stored, strict=True)))
+        index = hosted_files.put_listing(store, actor, folder, dict(zip(kept, stored, strict=True)))
         with store.write() as session:
             _require_room(session, actor, len(kept))
             session.add(FolderPart(account_id=actor.id, folder=folder, files=index, file_count=len(kept)))
@@ -68,7 +69,8 @@ def add_zip(store: Store, actor: Viewer, folder: str, name: str, pieces: Sequenc
 
 def listing(store: Store, actor: Viewer, folder: str) -> Files:
     """In the order in which they came."""
-    return _files(store, _own(actor) & (FolderPart.folder == folder))
+    parts = _parts(store, _own(actor) & (FolderPart.folder == folder))
+    return {path: file for part in parts for path, file in store.blobs.listing(part).items()}
 
 
 def in_order(files: Files) -> Files:
@@ -77,9 +79,7 @@ def in_order(files: Files) -> Files:
 
 def clear(store: Store, actor: Viewer, folder: str) -> None:
     is_this = FolderPart.folder == folder
-    own, others = (
-        {file["sha256"] for file in _files(store, _own(actor) & which).values()} for which in (is_this, ~is_this)
-    )
+    own, others = _hashes(store, _own(actor) & is_this), _hashes(store, _own(actor) & ~is_this)
     with store.write() as session:
         session.execute(sa.delete(FolderPart).where(_own(actor), is_this))
     hosted_files.discard(store, actor, own - others)
@@ -94,10 +94,13 @@ def _own(actor: Viewer) -> sa.ColumnElement[bool]:
     return (FolderPart.account_id == actor.id) & (FolderPart.created_at > clock.now() - _KEPT)
 
 
-def _files(store: Store, which: sa.ColumnElement[bool]) -> Files:
+def _parts(store: Store, which: sa.ColumnElement[bool]) -> Sequence[StoredFile]:
     with store.read() as session:
-        parts = session.scalars(sa.select(FolderPart.files).where(which).order_by(FolderPart.id)).all()
-    return {path: file for part in parts for path, file in store.blobs.listing(part).items()}
+        return session.scalars(sa.select(FolderPart.files).where(which).order_by(FolderPart.id)).all()
+
+
+def _hashes(store: Store, which: sa.ColumnElement[bool]) -> set[str]:
+    return {file["sha256"] for part in _parts(store, which) for file in (part, *store.blobs.listing(part).values())}
 
 
 def _require_room(session: Session, actor: Viewer, incoming: int) -> None:

@@ -1,5 +1,6 @@
 """The files that a host has uploaded, and its limit on storage. Organizers of the whole server have no such limit."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -12,7 +13,7 @@ from diva_platform.errors import TooLarge
 from diva_platform.settings import GIGABYTE
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import DatasetVersion, HostedFile, Item, Split
+from diva_platform.store.models import DatasetVersion, Files, HostedFile, Item, Split
 
 # An item's row takes room too, even where all its files are stored already.
 ITEM_BYTES = 1000
@@ -44,6 +45,13 @@ def put(store: Store, actor: Viewer, files: Sequence[tuple[str, Path]]) -> list[
             # Requests that came together have each found room.
             require_room(session, actor, 0)
     return stored
+
+
+def put_listing(store: Store, actor: Viewer, name: str, files: Files) -> StoredFile:
+    """A folder of stored files. Its listing counts too, since that may be large although they are empty."""
+    with store.scratch_folder() as scratch:
+        (scratch / "listing").write_text(json.dumps(files))
+        return put(store, actor, [(name, scratch / "listing")])[0] | {"folder": True}
 
 
 def present(store: Store, actor: Viewer, hashes: Collection[str]) -> set[str]:
@@ -93,7 +101,7 @@ def recount(store: Store, account_id: int) -> None:
         used = {file["sha256"] for files in listed for file in files.values()}
         folders = sa.select(DatasetVersion.folder).where(DatasetVersion.added_by_id == account_id)
         kept = list(filter(None, session.scalars(folders))) if rows else []
-    used.update(file["sha256"] for folder in kept for file in store.blobs.listing(folder).values())
+    used.update(file["sha256"] for folder in kept for file in (folder, *store.blobs.listing(folder).values()))
     taken = [sha256 for sha256, since in rows if since and sha256 in used]
     freed = [sha256 for sha256, since in rows if not since and sha256 not in used]
     expired = [sha256 for sha256, since in rows if since and since < now - _GARBAGE_LINGERS and sha256 not in used]

@@ -63,7 +63,8 @@ def top_folders(paths: Collection[str]) -> list[str]:
 
 def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
     """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
-    kinds = [kind for kind in _kinds(paths) if _OUTPUT_WORDS.isdisjoint(_meanings(kind.pattern))]
+    all_kinds = _kinds(paths)
+    kinds = [kind for kind in all_kinds if _OUTPUT_WORDS.isdisjoint(_meanings(kind.pattern))]
     by_role: dict[str, list[_Kind]] = defaultdict(list)
     for kind in kinds:
         if role := _role_of(kind, roles):
@@ -75,7 +76,9 @@ def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], 
         by_split[_split_of(kind.folder)].append(kind)
     names = {item for kind in by_role[lead.name] for item in kind.paths}
     texts = (kind for kind in kinds if format_of(kind.name) in ("csv", "txt") and names.isdisjoint(kind.paths))
-    tables = [path for kind in texts for path in kind.paths.values() if _OUTPUT_WORDS.isdisjoint(_meanings(path))][:_MAX_KINDS]
+    tables = [path for kind in texts for path in kind.paths.values() if _OUTPUT_WORDS.isdisjoint(_meanings(path))][
+        :_MAX_KINDS
+    ]
     tables.sort(key=lambda path: _TRUTH_WORDS.isdisjoint(_meanings(path)))
     sources = []
     for split, leading in by_split.items():
@@ -87,7 +90,8 @@ def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], 
             if role.is_truth and not any(role.name in source.files for source in own):
                 own = _with_truth(own, role, lead, tables, leading, is_alone=len(by_split) == 1)
         sources += own
-    return _merged(sources, paths), _aliases(sources)
+    # One file stands for all those of its kind.
+    return _merged(sources, [next(iter(kind.paths.values())) for kind in all_kinds]), _aliases(sources)
 
 
 def _common_start(sequences: Sequence[Sequence[str]]) -> list[str]:
@@ -118,23 +122,32 @@ def _same_split(first: str, second: str) -> bool:
 
 
 def _kinds(paths: Collection[str]) -> list[_Kind]:
-    stems = {PurePosixPath(path).stem for path in paths}
+    parsed = {path: PurePosixPath(path) for path in paths}
+    stems = {one.stem for one in parsed.values()}
+    namesakes = Counter((*one.parts[:-2], one.name) for one in parsed.values())
     kinds: dict[tuple[str, str], _Kind] = {}
-    for path in paths:
-        folder, _, name = path.rpartition("/")
-        stem, suffix = PurePosixPath(name).stem, PurePosixPath(name).suffix
-        if not (marked := _MARKED.fullmatch(stem)):
-            continue
-        item = marked["item"]
-        # Any word is a mark, if another file has the name without it.
-        if item == stem and (shorter := re.fullmatch(r"(.+)[-_.][A-Za-z]{2,}", stem)) and shorter[1] in stems:
-            item = shorter[1]
-        start = marked.start("item")
-        shape = f"{stem[:start]}{{item}}{stem[start + len(item) :]}"
-        kind = kinds.setdefault((folder, f"{shape.lower()}.{format_of(name)}"), _Kind(folder, shape + suffix))
-        kind.paths[item] = path
+    for path, one in parsed.items():
+        *above, _ = one.parts
+        item, shape = _item_in(one.stem, stems)
+        is_shared = namesakes[*one.parts[:-2], one.name] > 1 and _meanings(one.stem) and not re.search(r"\d", one.stem)
+        # Each item may have a folder of its own, as in `p1/p1.jpg` or `p1/image.jpg`.
+        if above and (above[-1] == item or (is_shared and re.search(r"\d", above[-1]) and not _split_of(above[-1]))):
+            item, shape, above[-1] = above[-1], shape if above[-1] == item else one.stem, "{item}"
+        folder = "/".join(above)
+        key = folder, f"{shape.lower()}.{format_of(one.name)}"
+        kinds.setdefault(key, _Kind(folder, shape + one.suffix)).paths[item] = path
     fullest = set(sorted(kinds.values(), key=lambda kind: -len(kind.paths))[:_MAX_KINDS])
     return [kind for kind in kinds.values() if kind in fullest]
+
+
+def _item_in(stem: str, stems: Collection[str]) -> tuple[str, str]:
+    """`p1_gt` gives `p1` and `{item}_gt`."""
+    marked = _MARKED.fullmatch(stem)
+    start, item = (marked.start("item"), marked["item"]) if marked else (0, stem)
+    # Any word is a mark, if another file has the name without it.
+    if item == stem and (shorter := re.fullmatch(r"(.+)[-_.][A-Za-z]{2,}", stem)) and shorter[1] in stems:
+        item = shorter[1]
+    return item, f"{stem[:start]}{{item}}{stem[start + len(item) :]}"
 
 
 def _role_of(kind: _Kind, roles: Sequence[Role]) -> Role | None:
@@ -160,7 +173,7 @@ def _role_of(kind: _Kind, roles: Sequence[Role]) -> Role | None:
 def _source(split: str, kind: _Kind, leading: list[_Kind], lead: Role, by_role: dict[str, list[_Kind]]) -> Source:
     parts = kind.folder.split("/")
     shared = set(parts).intersection(*(other.folder.split("/") for other in leading))
-    group = min((part for part in parts if part and part not in shared), key=len, default=None)
+    group = min((part for part in parts if part not in ("", "{item}", *shared)), key=len, default=None)
 
     def closeness(other: _Kind) -> tuple[int, ...]:
         common_folders = len(set(parts) & set(other.folder.split("/")))
@@ -221,15 +234,13 @@ def _general(source: Source) -> Source:
     return source
 
 
-def _merged(sources: list[Source], paths: Collection[str]) -> list[Source]:
+def _merged(sources: list[Source], examples: list[str]) -> list[Source]:
     """Those that differ only in their split or group become one, unless that would match further files."""
 
     def matched(among: list[Source]) -> set[str]:
         patterns = {pattern for source in among for pattern in patterns_of(source).values()}
         return {path for pattern in patterns for path in filter(matcher(pattern).fullmatch, examples)}
 
-    # One file stands for all those of its kind.
-    examples = [next(iter(kind.paths.values())) for kind in _kinds(paths)]
     alike: dict[str, list[Source]] = defaultdict(list)
     for source in sources:
         alike[repr(_general(source))].append(source)

@@ -171,7 +171,7 @@ def test_deleting_frees_a_hosts_storage_but_cannot_fill_the_disk(make_platform):
 
     for letter in "abc":
         make(host, large(letter))
-        assert host.diva_json("dataset", "storage")["used_bytes"] == 18_001
+        assert 18_001 < host.diva_json("dataset", "storage")["used_bytes"] < 18_500
         assert "would exceed the limit" in send(host, large("x")).text
         host.diva("dataset", "delete", "words")
         assert host.get("storage")["used_bytes"] == 0

@@ -37,6 +37,8 @@ def guessed(files, roles, folder):
         (LAYOUT, {f"{s}/p1": [f"{s}_images/p1.jpeg", f"{s}_masks/gt_p1.png"] for s in ("train", "test")}),
         (LAYOUT, {f"test/{p}": [f"{p}.jpg", f"{p}-pixels.png"] for p in ("a_1", "a_2")}),
         (LAYOUT, {"train/a": ["train/a.jpg", "gt/a.png"], "test/b": ["test/b.jpg", "gt/b.png"]}),
+        (LAYOUT, {f"test/{p}": [f"test/{p}/page.jpg", f"test/{p}/gt.png"] for p in ("p1", "p2")}),
+        (LAYOUT, {f"test/{p}": [f"{p}/{p}.jpg", f"{p}/{p}_gt.png"] for p in ("p1", "p2")}),
         ([PNG, PIXELS], {"test/p1": ["test/p1.png", "test/p1_mask.png"]}),
         (
             [PNG, Role("words", ("xml",), False), Role("truth", ("xml",), True)],
@@ -65,7 +67,10 @@ def test_the_layout_of_diva_hisdb(tmp_path):
 
 
 def test_truth_in_tables_and_in_the_names_of_folders(tmp_path):
-    files = dict.fromkeys(["Train01/a.png", "Train02/b.png", "test/c.png"]) | {"results/test.txt": "c 1\n", "test-classes.txt": "c 2\n"}
+    files = dict.fromkeys(["Train01/a.png", "Train02/b.png", "test/c.png"]) | {
+        "results/test.txt": "c 1\n",
+        "test-classes.txt": "c 2\n",
+    }
     assert guessed(files, [PNG, Role("class", ("txt",), True)], tmp_path)[0] == {
         "train/a": ["Train01/a.png", "01"],
         "train/b": ["Train02/b.png", "02"],

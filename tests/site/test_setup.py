@@ -127,6 +127,9 @@ def test_a_stale_form_takes_in_a_colleagues_changes(visit, organizer, team, toy_
     phase = {"name": "final", "split": "test", "opens": "2020-10-25T01:30:17.123456+00:00", "published": [figure]}
     contest = Contest(organizer, toy_task, phases=[phase], organizers=[team.name], base_images={"z": "z:1", "a": "a:1"})
     page = visit(f"/{contest.address}/setup", team, timezone_id="Europe/Zurich")
+    page.get_by_label("Entries for each team").fill("four")
+    refused(page).to_contain_text("Phase 1, Entries for each team: Not a valid integer")
+    assert "422" in page.errors.pop()
     page.get_by_label("Entries for each team").fill("4")
     organizer.post(f"{contest.address}/phases/final/extend", {"closes": "2099-01-01T12:00:30Z", "confirm": True})
     before = organizer.get(f"{contest.address}/manifest")["manifest"]

@@ -145,12 +145,23 @@ function requireFilled() {
   data.requireReady();
 }
 
+// The server names a key, like phases.1.per_team, where the form shows a label.
+function withLabel(line) {
+  return line.replace(/^(?:phases\.(\d+)\.)?(\w+)[\w.]*:/, (key, index, name) => {
+    const field = (index ? find("#phases .stack").children[index] : form).querySelector(`[data-key="${name}"]`);
+    const label = (field?.labels?.[0] ?? field?.querySelector("legend"))?.firstChild.textContent.trim();
+    return label ? `${index ? `Phase ${Number(index) + 1}, ` : ""}${label}:` : key;
+  });
+}
+
 async function save() {
   requireFilled();
   const overtaken = !isNew && (await takeInChanges());
   if (overtaken) throw overtaken;
   const { name } = manifest;
-  const checked = await call("POST", api("manifests", "convert"), { manifests: [wholeManifest()] });
+  const checked = await call("POST", api("manifests", "convert"), { manifests: [wholeManifest()] }).catch((error) => {
+    throw Object.assign(error, { message: withLabel(error.message), details: error.details.map(withLabel) });
+  });
   const body = { manifest: checked.manifests[0] };
   await call("POST", `${api("competitions", name, "check")}?revision=${revision}`, body);
   if (!data.isConfirmed()) return;
