@@ -57,6 +57,7 @@ export class DatasetForm {
     // If what follows fails, the form must not save one dataset's manifest under another's name.
     if (name && !pasted) {
       this.#select(name);
+      this.#dropPreviews();
       this.manifest = null;
     }
     const shown = name && (await call("GET", api("datasets", name)));
@@ -75,7 +76,7 @@ export class DatasetForm {
       : `It is another account’s, and has the splits ${splits.join(", ")}.`;
     find("#own-data").hidden = !this.manifest;
     this.page.onSplits();
-    if (!this.manifest) return void this.#request++;
+    if (!this.manifest) return;
     this.#showFields();
     await this.upload.refresh();
     await this.refresh({ mayGuess: true });
@@ -83,27 +84,29 @@ export class DatasetForm {
 
   // A guess replaces an earlier guess only if it fits better, and never what the organizer has written.
   async refresh({ mayGuess = false, mustGuess = false } = {}) {
-    clearTimeout(this.#timer);
+    this.#dropPreviews();
     if (!this.manifest) return;
-    const [request, part] = [++this.#request, find("#preview")];
+    const [request, part] = [this.#request, find("#preview")];
     const hasFiles = this.upload.count > 0 || this.version > 0;
     find("#afresh").hidden = !(this.version && this.upload.count);
     find("#mapping").hidden = !hasFiles && !this.manifest.sources;
     if (!hasFiles || !this.page.tasks().length) {
-      [find("#divide").hidden, part.ariaBusy] = [true, "false"];
+      find("#divide").hidden = true;
       return part.replaceChildren(hasFiles ? "Choose a task above, to see how the files fall into items." : "");
     }
     part.ariaBusy = "true";
     try {
       const hasPatterns = this.manifest.sources?.some((source) => Object.keys({ ...source.files, ...source.tables }).length);
       let found = (hasPatterns || !this.#isGuessed) && !mustGuess ? await this.#preview({}) : null;
+      if (request !== this.#request) return;
       if (!found || (mayGuess && this.#isGuessed && (faultsOf(found) || found.warnings.length || !found.splits.length))) {
         const guessed = await this.#preview({ guess: true });
         if (request !== this.#request) return;
         if (!found?.splits.length || faultsOf(guessed) < faultsOf(found)) this.#adopt((found = guessed));
       }
-      if (request === this.#request) this.#show(found, mayGuess);
+      this.#show(found, mayGuess);
     } catch (error) {
+      if (!error.details) throw error;
       if (request === this.#request) part.replaceChildren(notice(error));
     } finally {
       if (request === this.#request) part.ariaBusy = "false";
@@ -133,6 +136,13 @@ export class DatasetForm {
     return added;
   }
 
+  // Those that are planned or under way describe a manifest that is no longer the form's.
+  #dropPreviews() {
+    clearTimeout(this.#timer);
+    this.#request++;
+    find("#preview").ariaBusy = "false";
+  }
+
   #select(name) {
     const choice = find("#dataset-choice");
     if (![...choice.options].some((option) => option.value === name)) choice.append(new Option(name, name));
@@ -158,6 +168,7 @@ export class DatasetForm {
   async #divide() {
     const [split, percent, into] = [...find("#divide").querySelectorAll("select, input")].map((field) => field.value.trim());
     const found = await this.#preview({ divide: { split, percent, into } });
+    this.#dropPreviews();
     this.#isGuessed = find("#divide").open = false;
     setVisibility(this.manifest, into, "public");
     this.#adopt(found);
@@ -168,7 +179,7 @@ export class DatasetForm {
     const onMapping = () => {
       this.#isGuessed = false;
       this.page.onEdit();
-      clearTimeout(this.#timer);
+      this.#dropPreviews();
       this.#timer = setTimeout(() => this.refresh(), TYPING_PAUSE_MILLISECONDS);
     };
     find("#dataset-name input").value = this.manifest.name ?? "";
