@@ -20,6 +20,7 @@ from diva_platform.schemas.competitions import (
     CompetitionSchema,
 )
 from diva_platform.schemas.setup import DeletedSchema, EditedCompetitionSchema, ManifestsSchema
+from diva_platform.serializers import competition_pages
 from diva_platform.serializers import competitions as serializers
 from diva_platform.store.models import Json
 
@@ -61,6 +62,7 @@ def add_competition(query: Json) -> Json:
         added = phases.get_competition(session, manifest.name)
         who = accounts.Viewer.of(session, accounts.get(session, who.name))
         warnings += split_checks.warnings(session, added)
+        warnings += competition_pages.missing_image_warnings(session, added, manifest.description, manifest.rules)
         return serializers.competition(session, who, added) | {"warnings": warnings}
 
 

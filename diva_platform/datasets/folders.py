@@ -18,8 +18,7 @@ from diva_platform.settings import GIGABYTE
 from diva_platform.store import space
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Files
-from diva_platform.store.models.datasets import FolderPart
+from diva_platform.store.models import Files, FolderPart
 
 # In all of an account's folders together.
 MAX_FILES = 400_000

@@ -13,7 +13,7 @@ from diva_platform.errors import TooLarge
 from diva_platform.settings import GIGABYTE
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import DatasetVersion, Files, HostedFile, Item, Split
+from diva_platform.store.models import DatasetVersion, Files, HostedFile, Item, PageImage, Split
 
 # An item's row takes room too, even where all its files are stored already.
 ITEM_BYTES = 1000
@@ -82,7 +82,9 @@ def require_room(session: Session, actor: Viewer, incoming_bytes: int) -> None:
 
 def used_bytes(session: Session, actor: Viewer) -> int:
     items = sa.select(sa.func.sum(Split.item_count)).join(DatasetVersion).where(DatasetVersion.added_by_id == actor.id)
-    return _file_bytes(session, actor, ~HostedFile.discarded) + ITEM_BYTES * (session.scalar(items) or 0)
+    images = sa.select(sa.func.sum(PageImage.file["size"].as_integer())).where(PageImage.added_by_id == actor.id)
+    files = _file_bytes(session, actor, ~HostedFile.discarded) + int(session.scalar(images) or 0)
+    return files + ITEM_BYTES * (session.scalar(items) or 0)
 
 
 def discard(store: Store, actor: Viewer, hashes: Collection[str]) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import datasets, delays, logs, options, output
+from diva_platform.cli import datasets, delays, logs, options, output, page_images
 from diva_platform.client import Run
 from diva_platform.client.connection import Connection, Json
 from diva_platform.errors import DivaError, Invalid
 from diva_platform.manifests import commands, compatibility
 from diva_platform.manifests.loading import parse, to_json
-from diva_platform.manifests.model import DatasetManifest, Manifest, MethodManifest, TaskManifest
+from diva_platform.manifests.model import CompetitionManifest, DatasetManifest, Manifest, MethodManifest, TaskManifest
 
 # The API path of each kind. A kind may refer to earlier ones, so they are added in this order.
 _KINDS = {
@@ -76,10 +76,13 @@ def _add(
 ) -> Json:
     if isinstance(manifest, DatasetManifest):
         return datasets.upload(connection, manifest, folder, max_fetch_mb, draft=draft)
-    if draft and manifest.kind == "competition":
-        added = connection.post("competitions?draft=true", {"manifest": to_json(manifest)})
-        added["warnings"] += [] if added["draft"] else ["It was published already, and stays so."]
-        return added
+    if isinstance(manifest, CompetitionManifest):
+        added = connection.post("competitions?draft=true" if draft else "competitions", {"manifest": to_json(manifest)})
+        if draft and not added["draft"]:
+            added["warnings"].append("It was published already, and stays so.")
+        return page_images.upload_shown(
+            connection, manifest.name, (manifest.description, manifest.rules), folder, added
+        )
     if manifest.kind not in ("method", "evaluator"):
         return connection.post(_KINDS[manifest.kind], {"manifest": to_json(manifest)})
     form = [("manifest", json.dumps(to_json(manifest), ensure_ascii=False))]
