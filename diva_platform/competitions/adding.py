@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from diva_platform import datasets
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import launcher_images
-from diva_platform.competitions import deleting, organizers, phase_actions, phases
+from diva_platform.competitions import deleting, organizers, overall, phase_actions, phases
 from diva_platform.competitions.pins import Pins, Policy
 from diva_platform.errors import Conflict, Invalid, NotFound, TooMany
 from diva_platform.manifests import changes
@@ -51,6 +51,7 @@ def add(
         changed = changes.between(to_json(before) if before else None, to_json(manifest))
         warnings = organizers.replacement_warnings(actor, competition) if changed else []
         warnings += _update(session, actor, competition, before, manifest, pins)
+        overall.check(competition)
         warnings += organizers.update(session, actor, competition, before, splits_before)
         reveal_datasets(competition)
         launcher_images.order(session, manifest)

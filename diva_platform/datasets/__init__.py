@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.datasets import folders, hosted_files
-from diva_platform.errors import Conflict, Invalid, NotFound
+from diva_platform.errors import Conflict, Forbidden, Invalid, NotFound
 from diva_platform.manifests import changes
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
@@ -143,6 +143,8 @@ def delete(store: Store, actor: Viewer, name: str) -> None:
     """All its versions. They vanish at once, and their rows are then removed a few at a time."""
     with store.write() as session:
         ownership.require_own(actor, "dataset", name, versions := versions_of(session, name))
+        if not actor.organizer and any(version.added_by_id != actor.id for version in versions):
+            raise Forbidden(f"An organizer of the whole server has added a version of {name}, and alone may delete it.")
         splits = [split.id for version in versions for split in version.splits]
         scored = sa.select(Submission.leaderboard_id).join(Scoring).where(Scoring.split_id.in_(splits))
         is_using = Leaderboard.split_id.in_(splits) | Leaderboard.id.in_(scored)

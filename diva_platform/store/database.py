@@ -8,7 +8,7 @@ file, network or backend, and does no work that grows with a split.
 import importlib.util
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -50,6 +50,9 @@ class Store:
         self._files = Scratch(settings.scratch / "files")
 
     def migrate(self) -> None:
+        # The first connection turns a new SQLite file to WAL, and of two that do so at once, one fails without waiting.
+        with self._turns.take() if self.is_sqlite else nullcontext():
+            self.engine.connect().close()
         migrations.upgrade(self._writing_engine)
 
     @contextmanager

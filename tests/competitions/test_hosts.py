@@ -289,6 +289,7 @@ def test_an_organizer_who_reuses_a_hosts_names_shows_that_host_nothing(platform,
     assert "You now own" in " ".join(add(organizer, contest.manifest).json()["warnings"])
     assert not host.get(contest.address)["organizing"]
     host.post(f"datasets/{contest.name}/splits/test/open", {"visibility": "public", "force": True})
+    assert host.request("DELETE", f"datasets/{contest.name}").status_code == 403
     for version, status in [(1, 200), (2, 403)]:
         assert (
             host.request("GET", f"datasets/{contest.name}/{version}/splits/test/items/t1/truth").status_code == status

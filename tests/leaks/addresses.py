@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from werkzeug.routing import AnyConverter
 
 from diva_platform.store import models
-from tests.leaks.scenario import CONTEST
+from tests.leaks.scenario import CONTEST, FOLDER
 
 # Some parameters mean different things below different words.
 _BY_WORD_BEFORE = ("name", "file", "filename", "version")
@@ -71,6 +71,11 @@ def _competitions(session):
     for board in _all(session, models.Leaderboard):
         phase, task = board.phase, board.task.name
         yield {"competitions.name": phase.competition.name, "phase": phase.name, "task": task, "tasks.name": task}
+    yield {"folder": FOLDER}
+    for kind, key, column in [(models.NewsItem, "news_id", "id"), (models.PageImage, "image", "name")]:
+        for one in _all(session, kind):
+            competition = session.get(models.Competition, one.competition_id)
+            yield {"competitions.name": competition.name, key: getattr(one, column)}
     for batch in _all(session, models.Batch):
         yield {"competitions.name": batch.competition.name, "batch_id": batch.id}
 

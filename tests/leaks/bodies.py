@@ -1,12 +1,13 @@
 """What to send to each route, so that a request gets past validation and as far as the policy."""
 
+import hashlib
 import io
 import re
 
 from tests.divaservices.clients import inline
 from tests.fixtures.contest import manifest
 from tests.leaks import markers as m
-from tests.leaks.scenario import CONTEST, COPY, HIDDEN_ITEMS, PIECE, PORTS, UPLOAD, call_files, png
+from tests.leaks.scenario import CONTEST, COPY, HIDDEN_ITEMS, PIECE, PORTS, UPLOAD, ZIP, call_files, png
 
 PASSWORD = "a long password"
 
@@ -24,10 +25,12 @@ def queries(rule):
     phases = [{"phase": phase} for phase in ("practice", "final", "standing")]
     if rule.endpoint == "site.leaderboards.leaderboard":
         return [*phases, *({"phase": "final", "columns": part} for part in ("classes", "metrics"))]
-    if "/leaderboards/" in rule.rule or rule.rule.endswith("/report.html"):
+    if "/leaderboards/" in rule.rule or "/overall" in rule.rule or rule.rule.endswith("/report.html"):
         return [{}, *phases]
     if rule.endpoint == "site.competitions.dataset":
         return [{}, {"split": "test"}]
+    if rule.rule.endswith("/archive.zip"):
+        return [{}, dict.fromkeys(("unreleased", "hidden_items", "truth", "private_digests"), "true")]
     if rule.endpoint == "runs.list_runs":
         return [{}, {"all": "true"}, {"account": "team"}]
     return [{}]
@@ -49,6 +52,8 @@ def options(scenario, rule, role, csrf_token):
         )
     if endpoint == "online.answer_item":
         return {"data": {"item": next(iter(HIDDEN_ITEMS)), "failed": "true"}}
+    if endpoint in ("page_images.add_page_image", "folders.add_folder_files"):
+        return form({"file": ("new.png", png())})
     if endpoint == "uploads.add_piece":
         return {"data": PIECE, "headers": {"Upload-Offset": "0"}}
     return {"json": _json(scenario).get(endpoint, {})}
@@ -58,6 +63,7 @@ def _json(scenario):
     image = f"{scenario.images.registry}/any/image:1"
     general = scenario.algorithm["general"]
     algorithm = scenario.algorithm | {"method": scenario.algorithm["method"] | {"imageName": image}}
+    made = {"name": "made", "sources": [{"files": {"text": "{split}/{item}.txt"}}]}
     return {
         "accounts.sign_up": {"name": "newcomer", "password": PASSWORD},
         "accounts.log_in": {"name": m.RIVAL, "password": PASSWORD},
@@ -66,6 +72,16 @@ def _json(scenario):
         "competitions.add_competition": {"manifest": scenario.competitions[CONTEST]},
         "phases.extend_phase": {"closes": "2100-01-01T00:00:00Z"},
         "phases.extend_for_team": {"closes": "2100-01-01T00:00:00Z"},
+        "competitions.check_competition": {"manifest": scenario.competitions[CONTEST]},
+        "folders.add_folder_zip": {"name": "a.zip", "pieces": [hashlib.sha256(ZIP).hexdigest()]},
+        "folders.correct_dataset": {"dataset": CONTEST, "dry_run": True},
+        "folders.make_dataset": {"manifest": made},
+        "folders.preview_dataset": {"manifest": scenario.datasets[CONTEST]["manifest"], "based_on": 1},
+        "manifests.convert_manifests": {"manifests": [made | {"kind": "dataset"}]},
+        "markdown.preview_markdown": {"text": "Ink."},
+        "news.post_news": {"title": "Ink", "text": "Ink."},
+        "news.edit_news_item": {"title": "Ink"},
+        "news.mark_news_seen": {"ids": []},
         "notes.share_with_team": {"note": "Try again."},
         "accounts.set_host": {"host": True},
         "datasets.add_dataset": scenario.datasets[CONTEST],

@@ -15,7 +15,8 @@ from tests.fixtures.server import User, eventually
 from tests.leaks import markers as m
 
 CONTEST, APPROVAL_ONLY = "contest", "approval-only"
-HOSTED, UNPUBLISHED = "hosted", "unpublished"
+HOSTED, UNPUBLISHED, UNUSED = "hosted", "unpublished", "unused"
+FOLDER, ZIP = "pages", zip_of({"test/a.txt": "ink"})
 # An output of the first task is a folder, and the second takes result files.
 COPY, ANSWER = "copy", "answer"
 HIDDEN_ITEMS = {f"{m.HIDDEN_ITEM}-{fate}": f"{m.HIDDEN_INPUT}-{fate}" for fate in ("good", "bad")}
@@ -150,6 +151,7 @@ class Scenario:
         dataset = {"name": name, "sources": sources, "public": ["practice"]} | fields
         self.datasets[name] = {"manifest": dataset, "items": items}
         self.competitions[name] = {"name": name, "dataset": name, "tasks": tasks, "phases": phases}
+        self.competitions[name]["overall"] = "mean-rank"
         self.organizer.post("datasets", self.datasets[name])
         self.organizer.post("competitions", {"manifest": self.competitions[name]})
 
@@ -240,6 +242,14 @@ class Scenario:
             host.post("datasets", {"manifest": described | {"sources": sources}, "items": items, "draft": draft})
             manifest = described | {"dataset": name, "tasks": [ANSWER], "phases": phases}
             host.post(f"competitions?draft={draft}", {"manifest": manifest})
+        for user, name, words in [(self.organizer, CONTEST, "plain"), (host, UNPUBLISHED, m.DRAFT)]:
+            user.post(f"competitions/{name}/news", {"title": words, "text": words})
+            assert user.request("POST", f"competitions/{name}/images", files={"file": ("a.png", png(words))}).ok
+        for user, words in [(self.organizer, m.HIDDEN_FILE_NAME), (host, m.HOSTS_TRUTH)]:
+            sent = {"file": (f"{words}.txt", b"ink")}
+            assert user.request("POST", f"folders/{FOLDER}/files", data={"path": f"test/{words}.txt"}, files=sent).ok
+            assert user.request("POST", "files", files={"file": ("piece", ZIP)}).ok
+        host.post("datasets", {"manifest": {"name": UNUSED, "sources": sources}, "items": items})
         baseline = {"competition": UNPUBLISHED, "name": m.DRAFT, "baseline": True}
         self.submit(host, "scored", ANSWER, "final", {m.HOSTS_ITEM: "own"}, **baseline)
 

@@ -10,7 +10,7 @@ from tests.guard import reply_guard
 from tests.leaks import addresses
 from tests.leaks import markers as m
 from tests.leaks.bodies import PASSWORD, act_of, form
-from tests.leaks.scenario import CONTEST, HIDDEN_ITEMS, HOSTED, UNPUBLISHED, call_files, png
+from tests.leaks.scenario import CONTEST, HIDDEN_ITEMS, HOSTED, UNPUBLISHED, UNUSED, call_files, png
 from tests.leaks.sweep import DECOY
 
 # The roles have no passwords, whose hashes are slow.
@@ -123,7 +123,7 @@ def test_only_these_acts_are_open_to_participants(sweep):
     """Any other, such as releasing results or opening a split, would hand the secrets out."""
     done = {role: set() for role in (m.ANONYMOUS, m.RIVAL, m.TEAM, m.HOST)}
     for reply in sweep.replies:
-        is_hosts_own = reply.role == m.HOST and reply.values.get("name") in (HOSTED, UNPUBLISHED)
+        is_hosts_own = reply.role == m.HOST and reply.values.get("name") in (HOSTED, UNPUBLISHED, UNUSED)
         if (
             reply.role in done
             and not is_hosts_own
@@ -143,6 +143,7 @@ def test_only_these_acts_are_open_to_participants(sweep):
         "withdraw_method_version",
         "delete",
         "begin_upload",
+        "mark_news_seen",
     }
     assert done[m.ANONYMOUS] == of_anyone
     assert done[m.RIVAL] == of_accounts | {"add_files", "cancel_run", "delete_run"}
@@ -150,7 +151,9 @@ def test_only_these_acts_are_open_to_participants(sweep):
     of_entrants |= {"invite_teammate", "remove_teammate"}
     assert done[m.TEAM] == of_accounts | of_entrants | {"register_next_version"}
     without_methods = of_accounts - {"publish_method", "withdraw_method_version", "delete"}
-    assert done[m.HOST] == without_methods | {"find_missing_files", "upload_files"}
+    of_hosts = {"find_missing_files", "upload_files", "convert_manifests", "preview_markdown"}
+    of_hosts |= {"add_folder_files", "add_folder_zip", "clear_folder", "make_dataset"}
+    assert done[m.HOST] == without_methods | of_hosts
 
 
 def test_no_request_crashes(sweep):

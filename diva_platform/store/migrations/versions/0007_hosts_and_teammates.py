@@ -1,4 +1,4 @@
-"""What is added has an owner, a team may have several accounts, and organizers write notes and extend deadlines."""
+"""Owners, teammates, extensions, notes, news, images for a page, and folders that are uploaded in the browser."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ _JSON = sa.JSON(none_as_null=True)
 
 def upgrade() -> None:
     _create_tables()
+    _create_tables_for_the_browser()
     for table, flag in [
         ("accounts", "host"),
         ("competitions", "draft"),
@@ -19,6 +20,7 @@ def upgrade() -> None:
     ]:
         op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
     op.add_column("competitions", sa.Column("hosted_images", _JSON, server_default="[]", nullable=False))
+    op.add_column("dataset_versions", sa.Column("folder", _JSON, nullable=True))
     op.add_column("phases", sa.Column("extensions", _JSON, server_default="{}", nullable=False))
     op.add_column("teams", sa.Column("rules_accepted_at", sa.DateTime(), nullable=True))
     _add_reference("audit_entries", "competition_id", "competitions", ondelete="SET NULL")
@@ -41,6 +43,7 @@ def _create_tables() -> None:
         sa.Column("sha256", sa.String(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("unused_since", sa.DateTime(), nullable=True),
+        sa.Column("discarded", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("account_id", "sha256", name="pk_hosted_files"),
     )
     op.create_table(
@@ -71,6 +74,47 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_notes"),
     )
     op.create_index("ix_notes_submission_id", "notes", ["submission_id"])
+
+
+def _create_tables_for_the_browser() -> None:
+    op.create_table(
+        "news_items",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("competition_id", sa.Integer(), nullable=False, index=True),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("edited_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["competition_id"], ["competitions.id"], ondelete="CASCADE"),
+    )
+    op.create_table(
+        "seen_news_items",
+        sa.Column("item_id", sa.String(), primary_key=True),
+        sa.Column("account_id", sa.Integer(), primary_key=True, index=True),
+        sa.ForeignKeyConstraint(["item_id"], ["news_items.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"]),
+    )
+    op.create_table(
+        "page_images",
+        sa.Column("competition_id", sa.Integer(), primary_key=True),
+        sa.Column("name", sa.String(), primary_key=True),
+        sa.Column("file", _JSON, nullable=False),
+        sa.Column("added_by_id", sa.Integer(), nullable=False, index=True),
+        sa.ForeignKeyConstraint(["competition_id"], ["competitions.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["added_by_id"], ["accounts.id"]),
+    )
+    op.create_table(
+        "folder_parts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("files", _JSON, nullable=False),
+        sa.Column("file_count", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name=op.f("fk_folder_parts_account_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_folder_parts")),
+    )
+    op.create_index(op.f("ix_folder_parts_account_id"), "folder_parts", ["account_id"])
 
 
 def _reference(table: str, column: str, target: str, ondelete: str | None = None) -> sa.Column[int]:
