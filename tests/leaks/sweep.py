@@ -92,7 +92,7 @@ class Sweep:
         for rule, values, query in requests:
             # The organizer goes first, so that whatever is cached holds the secrets.
             is_cached = "task" in values or "phase" in query
-            for role in self._roles(with_organizer=is_cached or stage is m.Stage.UNRELEASED):
+            for role in self._roles(stage, with_organizer=is_cached or stage is m.Stage.UNRELEASED):
                 if "GET" in rule.methods:
                     self.replies.append(reply := self._ask(stage, role, "GET", rule, values, query))
                     if stage is m.Stage.CLOSED and role == m.TEAM and m.HIDDEN_ITEM in values.get("item", ""):
@@ -109,15 +109,18 @@ class Sweep:
             for method in rule.methods - {"GET", "HEAD", "OPTIONS"}:
                 # The organizer only shows that a request is well formed.
                 is_unproven = stage is m.Stage.UNRELEASED and (id(rule), method) not in accepted
-                for role in self._roles(with_organizer=is_unproven):
+                for role in self._roles(stage, with_organizer=is_unproven):
                     self.replies.append(reply := self._ask(stage, role, method, rule, values, query))
                     if reply.status < 400:
                         accepted.add((id(rule), method))
                         undo()
 
     @staticmethod
-    def _roles(*, with_organizer):
-        return [m.ORGANIZER] * with_organizer + [m.TEAM, m.RIVAL, m.HOST, m.ANONYMOUS]
+    def _roles(stage, *, with_organizer):
+        # What a release adds for a host is what it adds for the rival.
+        return (
+            [m.ORGANIZER] * with_organizer + [m.TEAM, m.RIVAL, m.ANONYMOUS] + [m.HOST] * (stage is m.Stage.UNRELEASED)
+        )
 
     def _ask(self, stage, role, method, rule, values, query):
         """A page gets the role's cookie, and any other route its token."""
