@@ -15,7 +15,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.datasets import NewItem, folders, hosted_files
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_guess, dataset_scan, tables
-from diva_platform.files.dataset_scan import Arrangement, MadeFile
+from diva_platform.files.dataset_scan import Arrangement, MadeFile, composed
 from diva_platform.manifests.model import DatasetManifest, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
@@ -40,15 +40,22 @@ class Arranged:
 
 def files_for(store: Store, uploaded: Files, base: DatasetVersion | None, manifest: DatasetManifest | None) -> Files:
     """The files of the version `base` with the uploaded ones over them, without any folder around those."""
+    uploaded = _overlaid(uploaded.items())
     common = dataset_guess.top_folders(uploaded)[-1]
     by_upload: dict[str, list[str]] = defaultdict(list)
     for path in uploaded:
         by_upload[path.partition("/")[0] if "/" in path else ""].append(path)
-    files = store.blobs.listing(base.folder) if base and base.folder else {}
+    files = list(store.blobs.listing(base.folder).items()) if base and base.folder else []
     for paths in by_upload.values():
         top = _root_of(paths, manifest, common) if manifest and len(by_upload) <= _MAX_TOPS else common
-        files |= {path.removeprefix(top): uploaded[path] for path in paths if path.startswith(top)}
-    return folders.in_order(files)
+        files += [(path.removeprefix(top), uploaded[path]) for path in paths if path.startswith(top)]
+    return folders.in_order(_overlaid(files))
+
+
+def _overlaid(files: Iterable[tuple[str, StoredFile]]) -> Files:
+    """A later file replaces one of the same path, however its accents are written."""
+    first: dict[str, str] = {}
+    return {first.setdefault(composed(path), path): file for path, file in files}
 
 
 def _root_of(paths: list[str], manifest: DatasetManifest, usual: str) -> str:

@@ -9,7 +9,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.datasets import NewItem, arranging, folders, hosted_files
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_scan
-from diva_platform.files.dataset_scan import MadeFile
+from diva_platform.files.dataset_scan import MadeFile, composed, folded
 from diva_platform.manifests.model import DatasetManifest, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Store
@@ -51,13 +51,13 @@ class _Places:
     """Finds the known path that an uploaded one means: it has the same name, and the most folders in common."""
 
     def __init__(self, paths: Iterable[str], splits: Iterable[str] = ()) -> None:
-        self._splits = {split.casefold() for split in splits}
+        self._splits = {folded(split) for split in splits}
         self._by_name: dict[str, dict[str, str]] = defaultdict(dict)
         for path in paths:
-            self._by_name[path.rpartition("/")[2].casefold()][path.casefold()] = path
+            self._by_name[folded(path.rpartition("/")[2])][folded(path)] = path
 
     def find(self, path: str) -> list[str]:
-        *above, name = parts = path.casefold().split("/")
+        *above, name = parts = folded(path).split("/")
         namesakes = self._by_name.get(name, {})
         if whole := next(filter(None, (namesakes.get("/".join(parts[at:])) for at in range(len(parts)))), None):
             return [whole]
@@ -89,7 +89,7 @@ def plan(store: Store, version: DatasetVersion, uploaded: Files) -> Correction:
             case several:
                 correction.unmatched.append(f"{path}: it could be {' or '.join(several[:3])}. Send it in its folder.")
     sent_tables = {path: file for path, file in correction.placed.items() if path in table_paths}
-    known = {(item.split, item.name): item for item in correction.items}
+    known = {(item.split, composed(item.name)): item for item in correction.items}
     table_roles = {role for source in manifest.sources for role in source.tables}
     found = arranging.arrange(store, manifest, folders.in_order(sent_tables))
     if twice := [problem for problem in found.problems if " twice: " in problem or problem.endswith("no rows.")]:
@@ -97,7 +97,7 @@ def plan(store: Store, version: DatasetVersion, uploaded: Files) -> Correction:
     for listed in found.items:
         for role, row in listed.files.items():
             if role in table_roles and isinstance(row, MadeFile):
-                if (owner := known.get((listed.split, listed.name))) and role in owner.files:
+                if (owner := known.get((listed.split, composed(listed.name)))) and role in owner.files:
                     correction.replace(owner, role, arranging.described(row, {}), row.place)
                     correction.rows.append(row)
                 else:

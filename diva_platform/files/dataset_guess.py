@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from diva_platform.files.dataset_scan import matcher, patterns_of
+from diva_platform.files.dataset_scan import composed, matcher, patterns_of
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Source, SourceTable
 
@@ -63,7 +63,7 @@ def top_folders(paths: Collection[str]) -> list[str]:
 
 def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
     """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
-    all_kinds = _kinds(paths)
+    all_kinds = _kinds([composed(path) for path in paths])
     kinds = [kind for kind in all_kinds if _OUTPUT_WORDS.isdisjoint(_meanings(kind.pattern))]
     by_role: dict[str, list[_Kind]] = defaultdict(list)
     for kind in kinds:

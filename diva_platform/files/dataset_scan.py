@@ -4,6 +4,7 @@ import math
 import re
 import tempfile
 import time
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -167,6 +168,8 @@ class _Scanner:
         self._open_table, self._budget = open_table, budget
         self._max_seconds, self._began = max_seconds, time.monotonic()
         self._places: dict[tuple[str, str, str], str] = {}
+        listed = (text for source in manifest.sources for text in (source.split or "", *(source.items or ())))
+        self._spellings = {composed(text): text for text in listed}
 
     def run(self) -> None:
         sources, found = self.manifest.sources, self.found
@@ -216,7 +219,7 @@ class _Scanner:
                     # Spreadsheets leave empty rows behind, and a row with no address either stands for nothing.
                     if row.is_blank and table.urls:
                         continue
-                    item = f"{PurePosixPath(relative).stem}-{number}" if row.key is None else row.key
+                    item = f"{PurePosixPath(relative).stem}-{number}" if row.key is None else self._spelt(row.key)
                     if not item or safe_name(item, "") != item:
                         self.problems.append(f"{row.place}: {item[:80]!r} cannot be an item's name.")
                     elif is_selected(item):
@@ -229,9 +232,13 @@ class _Scanner:
             if time.monotonic() > self._began + self._max_seconds:
                 raise Invalid(f"Matching took more than {self._max_seconds:g} seconds. Use fewer or simpler patterns.")
             if match := expression.fullmatch(relative):
-                captured = dict(zip(names, match.groups(), strict=True))
+                captured = dict(zip(names, map(self._spelt, match.groups()), strict=True))
                 if source.split is None or source.split == captured.get("split", source.split):
                     yield relative, captured
+
+    def _spelt(self, text: str) -> str:
+        """The first of a name's spellings stands for all, so that no stored item is renamed."""
+        return text if text.isascii() else self._spellings.setdefault(composed(text), text)
 
     def _item(self, source: Source, find: _FoundFile) -> ListedItem:
         split, name = source.split or find.captured["split"], find.captured["item"]
@@ -284,6 +291,16 @@ class _Scanner:
             self.problems.append(f"{item.split}/{item.name} has its {name} twice: {earlier} and {place}")
 
 
+def composed(text: str) -> str:
+    """macOS writes a letter and its accent as two characters, and other systems as one."""
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """Equal for the paths that a pattern does not tell apart."""
+    return composed(text).casefold()
+
+
 def patterns_of(source: Source) -> dict[str, str]:
     """By the name of an item's file, those of tables too."""
     return {**source.files, **{name: table.path for name, table in source.tables.items()}}
@@ -302,13 +319,19 @@ def _item_filter(source: Source) -> Callable[[str], bool]:
     return lambda item: source.items is None or item in picked
 
 
+def _literal(letter: str) -> str:
+    if (apart := unicodedata.normalize("NFD", letter)) != letter:
+        return f"(?:{re.escape(letter)}|{re.escape(apart)})"
+    return "[^/]*" if letter == "*" else re.escape(letter)
+
+
 def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
     """A placeholder matches within one part of a path, and the same text each time. `*` matches and keeps nothing."""
     names: list[str] = []
     parts = []
     for index, part in enumerate(_PLACEHOLDER.split(pattern.removeprefix("./"))):
         if index % 2 == 0:
-            parts.append(re.escape(part).replace(r"\*", "[^/]*"))
+            parts.append("".join(map(_literal, composed(part))))
         elif part in names:
             parts.append(f"(?P=p{names.index(part)})")
         else:

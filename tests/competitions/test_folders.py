@@ -77,6 +77,15 @@ def test_what_is_missing_is_named_and_can_be_sent_afterwards(host):
     assert truth(host, "words", "test") == {"p1": "test 1_gt", "p2": "late"}
 
 
+def test_accents_from_macos_and_from_elsewhere_make_one_item(host):
+    apart, whole = "e\u0301", "\xe9"
+    send(host, {f"test/{apart}t{apart}/{apart}.txt": "old", f"test/{apart}t{apart}/{apart}_gt.txt": "old"})
+    send(host, {f"test/{whole}t{whole}/{whole}_gt.txt": "new", f"test/{whole}t{whole}/{whole}2_gt.txt": "two"})
+    make(host, {f"test/{apart}t{apart}/{apart}2.txt": "2"})
+    assert sorted(truth(host, "words", "test").values()) == ["new", "two"]
+    assert correct(host, {f"{whole}_gt.txt": "1", f"{apart}2_gt.txt": "2"})["changed"] == 2
+
+
 def test_a_flat_folder_is_divided(host):
     send(host, {f"p{n}{mark}.txt": f"{n}{mark}" for n in range(10) for mark in ("", "_gt")})
     found = preview(host, preview(host)["manifest"], divide={"split": "test", "into": "training", "percent": 30})

@@ -11,6 +11,7 @@ from diva_platform.cli.recomputing.reading import Archive, sha256_of
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_scan
 from diva_platform.files.archive_format import truth_hashes
+from diva_platform.files.dataset_scan import composed
 from diva_platform.manifests.model import DatasetManifest, Source
 
 # How many of the folders within a given one are tried as the dataset's root.
@@ -67,8 +68,8 @@ class TruthFinder:
             except Invalid as error:
                 causes.append(error)
                 continue
-            found = {item.name: item.files[name] for item in scanned if name in item.files}
-            if (truth := judged({item: found[item] for item in names if item in found})).is_pinned:
+            found = {composed(item.name): item.files[name] for item in scanned if name in item.files}
+            if (truth := judged({item: path for item in names if (path := found.get(composed(item)))})).is_pinned:
                 return truth
             best = max(best, truth, key=lambda one: len(one.by_item))
         if lacking := [item for item in names if item not in best.by_item]:
