@@ -15,7 +15,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.datasets import NewItem, folders, hosted_files
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_guess, dataset_scan, tables
-from diva_platform.files.dataset_scan import Arrangement, MadeFile, composed
+from diva_platform.files.dataset_scan import Arrangement, MadeFile, composed, folded
 from diva_platform.manifests.model import DatasetManifest, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
@@ -27,6 +27,7 @@ MAX_AMBIGUITY = 2
 _MAX_PATTERNS = 2000
 _SAMPLE = 100
 _MAX_TOPS = 10
+_MAX_HINTS = 10
 CheckPublic = Callable[[Session, str, str], None]
 
 
@@ -99,7 +100,12 @@ def arrange(store: Store, manifest: DatasetManifest, files: Files) -> Arrangemen
 def rearrange(store: Store, manifest: DatasetManifest, uploaded: Files, base: DatasetVersion | None) -> Arranged:
     if not base or base.folder or uploaded:
         files = files_for(store, uploaded, base, manifest)
-        return Arranged(manifest, files, arrange(store, manifest, files))
+        found = arrange(store, manifest, files)
+        if places := _places_of_strays(found, files):
+            files = folders.in_order({places.get(path, path): file for path, file in files.items()})
+            found = arrange(store, manifest, files)
+            found.hints.extend(f"{path} is taken as {place}." for path, place in list(places.items())[:_MAX_HINTS])
+        return Arranged(manifest, files, found)
     items = [
         dataset_scan.ScannedItem[str | MadeFile](
             one.split, one.name, one.group, {role: file["name"] for role, file in one.files.items()}
@@ -113,6 +119,22 @@ def rearrange(store: Store, manifest: DatasetManifest, uploaded: Files, base: Da
         else ["The server does not know this version's paths. To change its mapping, upload the whole folder."]
     )
     return Arranged(manifest, None, Arrangement(items, [], problems, [], [], []))
+
+
+def _places_of_strays(found: Arrangement, files: Files) -> dict[str, str]:
+    """Where each missing file belongs that was sent without the folders around it, if only one place fits."""
+    # A mistyped pattern names a folder that is not there, and must not draw the files to itself.
+    present = {folded(path.rpartition("/")[0]) for path in files}
+    by_ending: dict[str, set[str]] = defaultdict(set)
+    for place in set(found.lacking) - files.keys():
+        *above, _ = parts = folded(place).split("/")
+        for at in range(1, len(parts)) if "/".join(above) in present else ():
+            by_ending["/".join(parts[at:])].add(place)
+    claims: dict[str, list[str]] = defaultdict(list)
+    for path in found.unmatched:
+        if len(places := by_ending.get(folded(path), ())) == 1:
+            claims[min(places)].append(path)
+    return {paths[0]: place for place, paths in claims.items() if len(paths) == 1}
 
 
 def divide(arranged: Arranged, split: str, into: str, percent: int) -> DatasetManifest:

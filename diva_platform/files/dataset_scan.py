@@ -72,6 +72,8 @@ class Arrangement:
     links: list[Link]
     # The split and the name of the items that each of the manifest's sources found.
     by_source: list[list[tuple[str, str]]]
+    # The paths at which items lack a file.
+    lacking: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,8 @@ def arrange(
     if not any(table.format == "csv" for source in manifest.sources for table in source.tables.values()):
         items.sort(key=lambda item: (natural_order(item.split), natural_order(item.name)))
     problems, links = list(dict.fromkeys(scanner.problems)), list(scanner.links.values())
-    return Arrangement(items, unmatched, problems, scanner.hints, links, [list(own) for own in scanner.found])
+    by_source = [list(own) for own in scanner.found]
+    return Arrangement(items, unmatched, problems, scanner.hints, links, by_source, scanner.lacking)
 
 
 def require_sound(manifest: DatasetManifest, found: Arrangement, where: str) -> None:
@@ -164,6 +167,7 @@ class _Scanner:
         self.used: set[str] = set()
         self.problems: list[str] = []
         self.hints: list[str] = []
+        self.lacking: list[str] = []
         self.links: dict[str, Link] = {}
         self._open_table, self._budget = open_table, budget
         self._max_seconds, self._began = max_seconds, time.monotonic()
@@ -283,7 +287,8 @@ class _Scanner:
             where = "a row in " if name in source.tables else ""
             if not where and any(table.format == "csv" and not table.urls for table in source.tables.values()):
                 self.hints = [f"If a column holds each {name}'s address, give its table `urls: {{{name}: COLUMN}}`."]
-            self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{filled(wanted[name], captured)}")
+            self.lacking.append(path := filled(wanted[name], captured))
+            self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{path}")
 
     def _attach(self, item: ListedItem, name: str, file: str | MadeFile, place: str) -> None:
         item.files.setdefault(name, file)

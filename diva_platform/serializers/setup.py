@@ -7,13 +7,14 @@ from diva_platform.competitions import task_files
 from diva_platform.datasets.arranging import Arranged
 from diva_platform.datasets.corrections import Correction
 from diva_platform.files.dataset_guess import Role
-from diva_platform.files.dataset_scan import ListedItem
+from diva_platform.files.dataset_scan import Arrangement, ListedItem
 from diva_platform.manifests.loading import to_json
 from diva_platform.schemas.setup import FileChangeSchema
 from diva_platform.store.models import Files, Json
 
 _MAX_LINES = 200
 _MAX_EXAMPLES = 50
+_PACKED = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
 
 
 def folder(files: Files) -> Json:
@@ -31,8 +32,15 @@ def preview(arranged: Arranged, roles: Sequence[Role]) -> Json:
         "splits": [_split(name, items) for name, items in list(by_split.items())[:_MAX_LINES]],
         "unmatched": _lines(found.unmatched),
         "problems": _lines(found.problems),
-        "warnings": found.hints + task_files.warnings(roles, found.items),
+        "warnings": found.hints + task_files.warnings(roles, found.items) + _packed(found),
     }
+
+
+def _packed(found: Arrangement) -> list[str]:
+    packed = (path for path in found.unmatched if path.lower().endswith(_PACKED))
+    if found.items or not (first := next(packed, None)):
+        return []
+    return [f"{first} was not unpacked: only a ZIP is, and not from within a folder or a ZIP. Upload it unpacked."]
 
 
 def correction(planned: Correction, added: Json | None) -> Json:

@@ -86,6 +86,22 @@ def test_accents_from_macos_and_from_elsewhere_make_one_item(host):
     assert correct(host, {f"{whole}_gt.txt": "1", f"{apart}2_gt.txt": "2"})["changed"] == 2
 
 
+def test_a_missing_file_is_taken_without_its_folder_if_one_place_fits(host):
+    late = ("test/p1_gt.txt", "train/p1_gt.txt", "test/p2_gt.txt")
+    send(host, {f"top/{path}": text for path, text in FILES.items() if path not in late})
+    manifest = {
+        "name": "words",
+        "sources": [{"files": {"text": "{split}/{item}.txt", "truth": "{split}/{item}_gt.txt"}}],
+    }
+    send(host, {"p1_gt.txt": "whose?", "P2_gt.TXT": "late"})
+    found = preview(host, manifest)
+    assert found["unmatched"]["first"] == ["p1_gt.txt"]
+    assert found["warnings"][0] == "P2_gt.TXT is taken as test/p2_gt.txt."
+    send(host, {path: FILES[path] for path in late[:2]})
+    host.post("folders/f/dataset", {"manifest": manifest})
+    assert truth(host, "words", "test") == {"p1": "test 1_gt", "p2": "late"}
+
+
 def test_a_flat_folder_is_divided(host):
     send(host, {f"p{n}{mark}.txt": f"{n}{mark}" for n in range(10) for mark in ("", "_gt")})
     found = preview(host, preview(host)["manifest"], divide={"split": "test", "into": "training", "percent": 30})
@@ -165,6 +181,8 @@ def test_bad_uploads_get_their_cause(platform, host):
     assert "cannot be a file's path" in send(host, {"../a.txt": ""}).text
     assert "cannot be read as a ZIP" in send_zip(host, b"no zip" * 20).text
     assert host.get("storage")["used_bytes"] == 0
+    send(host, {"data.tar.gz": "packed"})
+    assert "data.tar.gz was not unpacked" in preview(host)["warnings"][0]
     send(host, FILES)
     manifest = {"name": "words", "sources": [{"files": {"text": "{split}*{a}*{item}"}}]}
     assert "too many placeholders" in host.request("POST", "folders/f/preview", json={"manifest": manifest}).text
