@@ -8,15 +8,17 @@ from diva_platform import datasets
 from diva_platform.accounts import Viewer
 from diva_platform.datasets import NewItem, arranging, folders, hosted_files
 from diva_platform.errors import Invalid
-from diva_platform.files import dataset_scan
+from diva_platform.files import dataset_scan, formats
 from diva_platform.files.dataset_scan import MadeFile, composed, folded
-from diva_platform.manifests.model import DatasetManifest, Source
+from diva_platform.manifests.model import DatasetManifest, Port, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Store
 from diva_platform.store.models import DatasetVersion, Files
 
 # More files of one name are told apart only by their whole paths.
 _MAX_NAMESAKES = 200
+# Each may have to be fetched from the store. Any others are left to the evaluator.
+_MAX_CHECKED = 200
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,15 @@ def plan(store: Store, version: DatasetVersion, uploaded: Files) -> Correction:
     targets, table_paths = _paths(manifest, correction.items)
     places = _Places([*targets, *table_paths], (item.split for item in correction.items))
     senders: dict[str, str] = {}
+    budget = formats.Budget()
     for path, file in folders.in_order(uploaded).items():
         match places.find(path):
             case []:
                 correction.unmatched.append(f"{path}: no item has such a file.")
             case [place] if senders.setdefault(place, path) != path:
                 raise Invalid(f"Both {senders[place]} and {path} would replace {place}. Upload only one of them.")
+            case [_] if len(senders) <= _MAX_CHECKED and (damage := _damage(store, path, file, budget)):
+                correction.unmatched.append(damage)
             case [place]:
                 correction.placed[place] = file
                 for item, role in targets.get(place, ()):
@@ -122,6 +127,15 @@ def apply(
         folder=folder,
         based_on=version.number,
     )
+
+
+def _damage(store: Store, path: str, file: StoredFile, budget: formats.Budget) -> str | None:
+    """One unreadable truth would take the score from every entry."""
+    try:
+        formats.check_output(Port(file=path), store.blobs.path(file["sha256"]), budget)
+    except Invalid as error:
+        return str(error)
+    return None
 
 
 def _corrected_folder(store: Store, actor: Viewer, folder: StoredFile, placed: Files) -> StoredFile | None:

@@ -135,6 +135,15 @@ def test_a_correction_says_what_it_changes_and_what_it_cannot_place(host):
     assert host.get("datasets/words")["version"] == 1
 
 
+def test_a_damaged_file_corrects_nothing(host):
+    send(host, {"a.txt": "a", "a.xml": "<a/>", "b.txt": "b", "b.xml": "<b/>"})
+    source = {"split": "test", "files": {"text": "{item}.txt", "truth": "{item}.xml"}}
+    host.post("folders/f/dataset", {"manifest": {"name": "words", "sources": [source]}})
+    plan = correct(host, {"a.xml": "<cut", "b.xml": "<bee/>"})
+    assert plan["unmatched"]["first"][0].startswith("a.xml is not a valid XML file")
+    assert truth(host, "words", "test") == {"a": "<a/>", "b": "<bee/>"}
+
+
 def test_a_corrected_table_changes_only_its_rows(host):
     send(host, {"test/a.txt": "a", "test/b.txt": "b", "answers.txt": "a A\nb B\n"})
     source = {

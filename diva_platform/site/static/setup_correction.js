@@ -19,7 +19,7 @@ export function setUpCorrection(part) {
       plan.replaceChildren(
         element("p", {}, `${counted(changed, "file")} would change, and ${unchanged} ${unchanged === 1 ? "is" : "are"} the same as before.`),
         changed ? table(["Split", "Item", "File", "From"], changes.map((one) => [one.split, one.item, one.file, one.source])) : "",
-        listed("These match no item, and would be left out:", unmatched, "notice problem"),
+        listed("These would be left out:", unmatched, "notice problem"),
       );
       button.hidden = !changed;
     } catch (error) {
