@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import unicodedata
 from types import SimpleNamespace
 
 import pytest
@@ -62,7 +63,7 @@ DATA = {
     # The evaluator accepts a line that starts with the file's name, which the archive cannot keep.
     "test/1/1\N{MIDDLE DOT}2.txt": "1\N{MIDDLE DOT}2 1 0",
     "test/1/wrong.txt": "0 1",
-    "test/2/crashes.txt": "bad",
+    "test/2/crash\N{LATIN SMALL LETTER E WITH ACUTE}.txt": "bad",
     "test/2/unreadable.txt": "neither",
     "test-A.csv": HEADER + ROW.format("Rosa") + ROW.format("Rubus"),
     "test-B.csv": HEADER + ROW.format("Malus") + ROW.format("Pyrus"),
@@ -123,7 +124,8 @@ def test_it_needs_no_home_and_nothing_that_only_unix_has(season, tmp_path):
 
 
 def test_the_truth_may_be_a_zip_with_a_top_folder_and_without_the_pages(season, tmp_path):
-    files = {f"My Data/{name}": text for name, text in DATA.items() if not name.startswith("sheets")}
+    as_on_macos = {unicodedata.normalize("NFD", name): text for name, text in DATA.items()}
+    files = {f"My Data/{name}": text for name, text in as_on_macos.items() if not name.startswith("sheets")}
     (tmp_path / "truth.zip").write_bytes(zip_of(files | {"__MACOSX/._x": "", "My Data/test/.DS_Store": ""}))
     assert "All 2 scores" in recompute(season.no_truth, "--truth", tmp_path / "truth.zip").stderr
 
