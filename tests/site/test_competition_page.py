@@ -51,6 +51,7 @@ def test_an_organizer_posts_news_with_an_image_and_anyone_reads_the_page(visit, 
     expect(reader.get_by_role("cell", name="30", exact=True)).to_have_css("text-align", "right")
     expect(reader.get_by_role("heading", level=1)).to_have_count(1)
     expect(reader.locator("#rules").get_by_role("heading", level=3)).to_have_text("Data")
+    expect(reader.get_by_text(f"diva join {contest.name} --accept-rules")).to_be_visible()
     assert reader.evaluate("document.documentElement.scrollWidth") == 390
     feed = reader.locator("link[type='application/atom+xml']").get_attribute("href")
     assert "Final results" in reader.request.get(feed).text()
