@@ -50,8 +50,8 @@ def test_from_a_folder_to_a_corrected_truth(visit, server, tmp_path):
     page.get_by_label("Who sees train").select_option("public")
     final = page.get_by_role("group", name="Phase 2")
     final.get_by_label("Closes").fill("2099-06-25T23:59")
-    page.get_by_label("Co-organizers").fill("nobody-at-all")
-    refused(page, "Create the draft").to_contain_text("no account named")
+    page.get_by_label("Co-organizers").fill(f"{host.name}, nobody-at-all")
+    refused(page, "Create the draft").to_contain_text("Co-organizers: there is no account named 'nobody-at-all'")
     assert "422" in page.errors.pop()
     assert host.request("GET", f"datasets/{name}").status_code == 404
     page.get_by_label("Co-organizers").fill("")

@@ -20,6 +20,7 @@ const TYPES = {
   text: { show: (field, value) => (field.value = value ?? field.dataset.default ?? ""), read: (field) => field.value },
   checkbox: { show: (field, value) => (field.checked = Boolean(value)), read: (field) => field.checked },
   lines: { show: (field, value) => (field.value = (value ?? []).join("\n")), read: (field) => linesOf(field.value) },
+  words: { show: (field, value) => TYPES.lines.show(field, value), read: (field) => field.value.match(/[^\s,;]+/g) ?? [] },
   pairs: {
     show: (field, value) => (field.value = Object.entries(value ?? {}).map((pair) => pair.join(": ")).join("\n")),
     read: (field) => Object.fromEntries(linesOf(field.value).map((line) => line.match(/([^:]*?)\s*(?::\s*(.*))?$/).slice(1, 3).map((part) => part ?? null))),
@@ -40,7 +41,7 @@ export function bind(part, manifest, onChange) {
     type.show(field, manifest[key]);
     field.oninput = () => {
       const value = type.read(field);
-      if (value === "" || (type === TYPES.lines && !value.length)) delete manifest[key];
+      if (value === "" || ([TYPES.lines, TYPES.words].includes(type) && !value.length)) delete manifest[key];
       else manifest[key] = value;
       onChange?.(key);
     };

@@ -147,11 +147,23 @@ function requireFilled() {
 
 // The server names a key, like phases.1.per_team, where the form shows a label.
 function withLabel(line) {
-  return line.replace(/^(?:phases\.(\d+)\.)?(\w+)[\w.]*:/, (key, index, name) => {
-    const field = (index ? find("#phases .stack").children[index] : form).querySelector(`[data-key="${name}"]`);
-    const label = (field?.labels?.[0] ?? field?.querySelector("legend"))?.firstChild.textContent.trim();
+  return line.replace(/^tasks\.\d+\.dataset:/, "Name of the new dataset:").replace(/^(?:phases\.(\d+)\.)?(\w+)[\w.]*:/, (key, index, name) => {
+    const field = (index ? find("#phases .stack").children[index] : form)?.querySelector(`[data-key="${name}"], section#${CSS.escape(name)}`);
+    const label = (field?.labels?.[0] ?? field?.querySelector("legend, h2"))?.firstChild.textContent.trim();
     return label ? `${index ? `Phase ${Number(index) + 1}, ` : ""}${label}:` : key;
   });
+}
+
+function refuseWithLabels(error) {
+  throw Object.assign(error, { message: withLabel(error.message), details: [...new Set(error.details.map(withLabel))] });
+}
+
+// The server's warnings speak of manifests and commands, and of the dataset's version before a re-score.
+function forTheForm(warning) {
+  const [advice, split] = warning.match(/List (.+) under the dataset's `inputs_public`\./) ?? [];
+  // The page itself offers a re-score where one is due.
+  if (warning.includes("diva rescore") || data.handedOut.includes(split)) return [];
+  return advice ? warning.replace(advice, () => `Under Data, set ${split} to “Inputs public, truth hidden”.`) : warning;
 }
 
 async function save() {
@@ -159,11 +171,9 @@ async function save() {
   const overtaken = !isNew && (await takeInChanges());
   if (overtaken) throw overtaken;
   const { name } = manifest;
-  const checked = await call("POST", api("manifests", "convert"), { manifests: [wholeManifest()] }).catch((error) => {
-    throw Object.assign(error, { message: withLabel(error.message), details: error.details.map(withLabel) });
-  });
+  const checked = await call("POST", api("manifests", "convert"), { manifests: [wholeManifest()] }).catch(refuseWithLabels);
   const body = { manifest: checked.manifests[0] };
-  await call("POST", `${api("competitions", name, "check")}?revision=${revision}`, body);
+  await call("POST", `${api("competitions", name, "check")}?revision=${revision}`, body).catch(refuseWithLabels);
   if (!data.isConfirmed()) return;
   const dataset = data.isChanged && (await data.save());
   const saved = await call("POST", `${api("competitions")}?draft=true&revision=${revision}`, body);
@@ -171,8 +181,7 @@ async function save() {
   const isBehind = ({ dataset: used, dataset_version }) => used === dataset.name && dataset_version < dataset.version;
   const mustMove = dataset && saved.draft && saved.phases.some((phase) => phase.tasks.some(isBehind));
   if (mustMove) await call("POST", api("competitions", name, "rescore"), {}).catch((error) => saved.warnings.push(error.message));
-  // The page itself offers a re-score where one is due.
-  const warnings = [...(dataset.warnings ?? []), ...saved.warnings].filter((words) => !words.includes("diva rescore"));
+  const warnings = [...(dataset.warnings ?? []), ...saved.warnings].flatMap(forTheForm);
   sessionStorage.setItem(SAVED, JSON.stringify([isNew ? "The draft is created." : "Saved.", ...warnings]));
   leaveFor(`${ROOT}/competitions/${name}/setup`);
 }

@@ -9,6 +9,7 @@ import { api, attempt, counted, isSame, refusal } from "./setup_parts.js";
 const TYPING_PAUSE_MILLISECONDS = 400;
 const find = (selector) => document.querySelector(`#data ${selector}`);
 const faultsOf = ({ manifest, problems, unmatched }) => (manifest ? problems.total + unmatched.total : Infinity);
+const withLayout = (line) => line.replace(/^sources\.(\d+)[\w.]*:/, (_, index) => `Layout ${Number(index) + 1}:`);
 
 export class DatasetForm {
   // Null for another's dataset, which is only chosen.
@@ -49,6 +50,11 @@ export class DatasetForm {
 
   get isChanged() {
     return Boolean(this.manifest) && (!this.version || this.upload.count > 0 || !isSame(this.manifest, this.#saved));
+  }
+
+  // The splits whose inputs teams can download.
+  get handedOut() {
+    return [...(this.manifest?.public ?? []), ...(this.manifest?.inputs_public ?? [])];
   }
 
   // With no name, a new one, which may get `newName`. `pasted` is a manifest that takes the place of the dataset's own.
@@ -107,7 +113,7 @@ export class DatasetForm {
       this.#show(found, mayGuess);
     } catch (error) {
       if (!error.details) throw error;
-      if (request === this.#request) part.replaceChildren(notice(error));
+      if (request === this.#request) part.replaceChildren(notice(refusal(...[error.message, ...error.details].map(withLayout))));
     } finally {
       if (request === this.#request) part.ariaBusy = "false";
     }
@@ -124,7 +130,7 @@ export class DatasetForm {
   }
 
   isConfirmed() {
-    const open = this.isChanged && this.#isPublished ? [...(this.manifest.public ?? []), ...(this.manifest.inputs_public ?? [])] : [];
+    const open = this.isChanged && this.#isPublished ? this.handedOut : [];
     return !open.length || confirm(`The dataset ${this.name} is published, so its next version is too. It hands out: ${open.join(", ")}. Save it?`);
   }
 

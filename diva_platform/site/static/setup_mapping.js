@@ -13,7 +13,7 @@ function patternRow(source, role, onChange) {
   key.parentElement.hidden = format.value !== "csv";
   row.oninput = () => {
     key.parentElement.hidden = format.value !== "csv";
-    const [files, tables, text] = [(source.files ??= {}), (source.tables ??= {}), path.value.trim()];
+    const [files, tables, text] = [(source.files ??= {}), (source.tables ??= {}), path.value.trim().replaceAll("\\", "/")];
     if (text && !format.value) files[role] = text;
     else delete files[role];
     if (text && format.value) tables[role] = { ...before, path: text, format: format.value, key: (format.value === "csv" && key.value.trim()) || null };
