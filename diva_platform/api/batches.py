@@ -25,16 +25,18 @@ class LaunchSchema(Schema):
     )
 
 
-def launched(batch: Batch, passed_over: Sequence[Submission] = ()) -> tuple[Json, int, Json]:
+def launched(
+    batch: Batch, passed_over: Sequence[Submission] = (), *, warnings: Sequence[str] = ()
+) -> tuple[Json, int, Json]:
     """Returns the reply for a new batch. Call it once the write transaction has ended."""
     who = viewer()
     with store().read() as session:
         result = serializers.batch(session, who, session.get_one(Batch, batch.id))
-    warnings = [
+    skipped = [
         f"The submission {one.id} is not tried again: {one.account.name} has since used its place in the quota."
         for one in passed_over
     ]
-    return result | {"warnings": warnings}, 202, {"Location": result["url"]}
+    return result | {"warnings": [*warnings, *skipped]}, 202, {"Location": result["url"]}
 
 
 @routes.post("")

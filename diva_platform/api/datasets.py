@@ -241,7 +241,6 @@ def list_access(paging: Json, name: str) -> Json:
 @routes.response(200, AccessSchema)
 def approve_access(name: str, account: str) -> Json:
     """Approve an account that has accepted the terms."""
-    who = viewer()
+    who, dataset = viewer(), editable_dataset(name, "approve access to it")
     with store().write() as session:
-        dataset = own_dataset(session, who, name, "approve access to it")
         return AccessSchema.of(datasets.approve_access(session, who, dataset, accounts.get(session, account).id))

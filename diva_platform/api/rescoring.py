@@ -5,7 +5,7 @@ from diva_platform import policy
 from diva_platform.api.batches import launched
 from diva_platform.api.context import store, viewer
 from diva_platform.api.fields import text
-from diva_platform.competitions import phases, rescoring
+from diva_platform.competitions import adding, phases, rescoring
 from diva_platform.competitions.pins import Pins
 from diva_platform.lookups import organized_competition, visible_submission
 from diva_platform.schemas.batches import LaunchedBatchSchema
@@ -38,7 +38,13 @@ def rescore(body: Json, name: str) -> tuple[Json, int, Json]:
         competition = organized_competition(session, who, name, "re-score")
         phase = phases.get_phase(competition, body["phase"]) if body["phase"] else None
         made = rescoring.rescore(session, who, competition, phase, body["task"], pins)
-    return launched(*made)
+        kept = [] if body["phase"] or body["task"] else adding.outdated_datasets(session, competition)
+    warnings = [
+        f"{name} keeps version {one.number} of {one.name}. Its organizers would read the later one, so only whoever "
+        "added that can move to it, and must be listed under `organizers`."
+        for one in kept
+    ]
+    return launched(*made, warnings=warnings)
 
 
 @routes.post("/verify")

@@ -98,7 +98,7 @@ def invite_teammate(name: str, account: str, teammate: str) -> Json:
     policy.require_account(who := viewer())
     with store().write() as session:
         competition = visible_competition(session, who, name)
-        policy.require_acting_for_team(who, competition, _find(session, competition, account), "invite into it")
+        policy.require_may_invite(who, competition, _find(session, competition, account))
         team = teams.get(session, competition, accounts.get(session, account))
         teammates.invite(session, who, team, accounts.get(session, teammate))
         return serializers.team(session, team)

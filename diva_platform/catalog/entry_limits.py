@@ -23,9 +23,8 @@ from diva_platform.store.models import (
     SubmissionStatus,
     UploadedResult,
 )
+from diva_platform.store.space import GARBAGE_LINGERS
 
-# What a rejected entry brought stays on the disk until `diva gc` finds it, which takes about this long.
-_GARBAGE_LINGERS = timedelta(days=1)
 # In units of DIVA_MAX_IMAGE_GB.
 _REJECTED_IMAGES_PER_DAY = 5
 _EXPIRED_AT_ONCE = 100
@@ -51,7 +50,7 @@ def check(session: Session, account: Account) -> None:
 
 def check_storage(session: Session, account: Account, incoming_bytes: int, *, with_uploads: bool = True) -> None:
     settings, now = session.store.settings, clock.now()
-    is_kept = ~_IS_FREED | (Submission.created_at > now - _GARBAGE_LINGERS)
+    is_kept = ~_IS_FREED | (Submission.created_at > now - GARBAGE_LINGERS)
     entered = sa.select(sa.func.sum(Submission.stored_bytes)).where(Submission.owner_id == account.id, is_kept)
     tried = sa.select(sa.func.sum(Run.stored_bytes)).where(
         Run.account_id == account.id, Run.purpose == Purpose.TRIAL, Run.stored_bytes > 0
@@ -83,7 +82,7 @@ def check_images(session: Session, owner: Account) -> None:
         raise TooLarge(
             f"The images of {owner.name} take more than the limit of {limit:g} GB. Ask the operator for more."
         )
-    rejected = gigabytes(MethodVersion.is_discarded(), MethodVersion.created_at > clock.now() - _GARBAGE_LINGERS)
+    rejected = gigabytes(MethodVersion.is_discarded(), MethodVersion.created_at > clock.now() - GARBAGE_LINGERS)
     if rejected > (limit := _REJECTED_IMAGES_PER_DAY * settings.max_image_gb):
         raise TooMany(
             f"The rejected images of {owner.name} took more than the limit of {limit:g} GB in a day. "

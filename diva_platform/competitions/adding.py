@@ -43,11 +43,13 @@ def add(
     pins = Pins(store, policy, actor, manifest)
     with store.write() as session:
         existing = check(session, policy, actor, manifest, revision)
+        if draft and existing and not existing.draft and revision is None:
+            raise Conflict(f"{manifest.name} is published, so a change to it shows at once. Leave out --draft.")
         before = existing.manifest if existing else None
         # Whoever knows the revision has seen the deadlines in force, so an earlier one in its manifest is meant.
         before = manifest_in_force(existing) if existing and revision else before
         competition = existing or _create(session, actor, manifest, draft=draft)
-        splits_before = {board.split for phase in competition.phases for board in phase.leaderboards}
+        splits_before = competition.splits
         changed = changes.between(to_json(before) if before else None, to_json(manifest))
         warnings = organizers.replacement_warnings(actor, competition) if changed else []
         warnings += _update(session, actor, competition, before, manifest, pins)
@@ -107,25 +109,13 @@ def publish(session: Session, actor: Viewer, competition: Competition) -> None:
     audit.record(session, actor, "publish-competition", competition.name, competition_id=competition.id)
 
 
-def pinned_datasets(competition: Competition) -> list[DatasetVersion]:
-    return list(dict.fromkeys(board.split.dataset for phase in competition.phases for board in phase.leaderboards))
-
-
 def outdated_datasets(session: Session, competition: Competition) -> list[DatasetVersion]:
-    """The versions that it pins although their owner has added a later one."""
-    return [
-        one
-        for one in pinned_datasets(competition)
-        if datasets.get(
-            session, one.name, among=~DatasetVersion.draft | (DatasetVersion.added_by_id == one.added_by_id)
-        )
-        is not one
-    ]
+    return [one for one in competition.datasets if datasets.is_outdated(session, one)]
 
 
 def reveal_datasets(competition: Competition) -> None:
     """The teams of a published competition must find the datasets that it pins."""
-    for dataset in () if competition.draft else pinned_datasets(competition):
+    for dataset in () if competition.draft else competition.datasets:
         dataset.draft = False
 
 

@@ -75,7 +75,7 @@ def reinstate(session: Session, actor: Viewer, submission: Submission) -> None:
     else:
         event = Event.REINSTATE_FAILED if before["status"] == SubmissionStatus.FAILED else Event.REINSTATE
     statuses.change(submission, event, before.get("error"))
-    if before["status"] == SubmissionStatus.RUNNING and not submission.account.suspended_at:
+    if before["status"] == SubmissionStatus.RUNNING and not submission.is_suspended:
         scorings.start(session, submission)
     submission.before_disqualification = None
     _record(session, actor, "reinstate", submission)

@@ -29,7 +29,9 @@ from diva_platform.store.models import (
 )
 
 _BUSY = (SubmissionStatus.PREPARING, SubmissionStatus.RUNNING)
-_IS_OF_ACTIVE_TEAM = Submission.account.has(Account.suspended_at.is_(None))
+_IS_OF_ACTIVE_TEAM = sa.and_(
+    *(one.has(Account.suspended_at.is_(None)) for one in (Submission.account, Submission.owner))
+)
 _STARTABLE = (SubmissionStatus.WAITING, SubmissionStatus.FAILED)
 _NO_PLACE = (
     "The platform failed while scoring this submission, and its team has since used its place in the quota. "

@@ -41,10 +41,9 @@ def has_teams_entries(session: Session, competition: Competition, boards: Sequen
     ids = [board.id for board in (_leaderboards(competition) if boards is None else boards)]
     named = Account.id.in_([one.account_id for one in competition.organizers])
     organizers = sa.select(Account.id).where(Account.organizer | named)
-    is_own = Submission.account_id.in_(organizers) & Submission.baseline
     uploading = ResumableUpload.leaderboard_id.in_(ids), ResumableUpload.unfinished()
     is_entered = (
-        sa.exists().where(Submission.leaderboard_id.in_(ids), ~is_own)
+        sa.exists().where(Submission.leaderboard_id.in_(ids), ~Submission.is_organizers_baseline())
         | sa.exists().where(*uploading, ResumableUpload.account_id.not_in(organizers))
         | sa.exists().where(IncomingEntry.competition_id == competition.id, IncomingEntry.account_id.not_in(organizers))
     )

@@ -110,6 +110,7 @@ def add_submission(session: Session, entry: Entry) -> Submission:
         leaderboard=leaderboard,
         account=team,
         owner=session.get_one(Account, entry.owner.id),
+        by_organizer=entry.is_by_organizer,
         baseline=entry.body.get("baseline", False),
         way=entry.way,
         name=entry.name,
@@ -148,8 +149,6 @@ def place_of(session: Session, actor: accounts.Viewer, team: Account, leaderboar
 
 def _place(session: Session, name: str, request: Request) -> Place:
     body, competition = request.body, phases.get_competition(session, name)
-    if body.get("baseline"):
-        request.policy.require_organizer_of(request.actor, competition, "enter a baseline")
     team = _team(session, competition, request)
     phase = phases.phase_for_submitting(competition, body.get("phase"), request.time.began, team.id)
     return place_of(session, request.actor, team, phases.get_leaderboard(phase, body["task"]))
@@ -206,6 +205,8 @@ def _check_rules(session: Session, entry: Entry, leaderboard: Leaderboard, team:
     """An organizer may enter for a team outside the dates."""
     time = entry.request.time
     accounts.require_active(team)
+    if entry.body.get("baseline"):
+        entry.request.policy.require_organizer_of(entry.actor, leaderboard.phase.competition, "enter a baseline")
     if not entry.is_by_organizer:
         rules.check_dates(session, leaderboard.phase, team.id, time)
         teams.check_may_enter(session, leaderboard, entry.owner, team.id)

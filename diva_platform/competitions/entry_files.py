@@ -20,7 +20,7 @@ from diva_platform.errors import DivaError, PlatformFault
 from diva_platform.runs.machine import Machine
 from diva_platform.store import audit
 from diva_platform.store.blobs import DamagedFile
-from diva_platform.store.database import Session, Store
+from diva_platform.store.database import Store
 from diva_platform.store.models import EntryFile, Json
 
 
@@ -116,14 +116,12 @@ def _enter(machine: Machine, submission_id: str, request: Request) -> None:
 def _reject(store: Store, submission_id: str, error: DivaError) -> None:
     with store.write() as session:
         if (file := session.get_one(EntryFile, submission_id)).request:
-            submissions.reject(session, file.submission, _cause(session, file, error))
+            submissions.reject(session, file.submission, _cause(file, error))
 
 
-def _cause(session: Session, file: EntryFile, error: DivaError) -> Json:
+def _cause(file: EntryFile, error: DivaError) -> Json:
     """What is wrong with an organizer's result files may name hidden items, which only `details` may do."""
-    submission = file.submission
-    is_own = Viewer.of(session, file.sender).team_in(submission.competition_id) == submission.account_id
-    if is_own or ways.BY_NAME[submission.way].runs_method:
+    if file.is_teams or ways.BY_NAME[file.submission.way].runs_method:
         return error.as_json()
     message = "The results that an organizer entered were refused, and no quota was used."
     return {"code": error.code, "message": message, "details": [error.message, *error.details]}

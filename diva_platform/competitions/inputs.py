@@ -27,11 +27,6 @@ def input_names(task: TaskManifest) -> list[str]:
     return [name for name, port in task.inputs.items() if port.is_path and name not in task.mounts]
 
 
-def dataset_files(task: TaskManifest) -> set[str]:
-    """The files of an item that the evaluator receives."""
-    return {source.removeprefix("dataset.") for source in task.wiring.values() if source.startswith("dataset.")}
-
-
 def item_inputs(task: TaskManifest, item: Item) -> Files:
     return {name: item.files[name] for name in input_names(task) if name in item.files}
 
@@ -82,5 +77,11 @@ def sample_of_task(session: Session, name: str) -> tuple[Split, Files] | None:
     """A public item from any published competition that sets the task."""
     query = sa.select(Leaderboard).join(TaskVersion).join(Phase).join(Competition).order_by(Leaderboard.id.desc())
     query = query.where(TaskVersion.name == name, ~Competition.draft)
-    samples = (public_sample(session, one.task.manifest, one.split.dataset) for one in session.scalars(query).all())
+    # Otherwise any host could choose what everyone's methods are tried on.
+    boards = (one for one in session.scalars(query).all() if _is_vouched_for(one.split.dataset, one.task))
+    samples = (public_sample(session, one.task.manifest, one.split.dataset) for one in boards)
     return next(filter(None, samples), None)
+
+
+def _is_vouched_for(dataset: DatasetVersion, task: TaskVersion) -> bool:
+    return dataset.added_by is None or dataset.added_by.organizer or dataset.added_by_id == task.added_by_id

@@ -7,7 +7,6 @@ from typing import IO
 import sqlalchemy as sa
 
 from diva_platform import clock
-from diva_platform.accounts import Viewer
 from diva_platform.competitions import rules
 from diva_platform.competitions.ways.base import Entry
 from diva_platform.downloads import resuming
@@ -111,7 +110,7 @@ def _seconds_left(session: Session, file: EntryFile) -> float:
     if (seconds := left(submission.created_at, settings.max_link_seconds)) <= 0:
         raise DownloadFailed(f"The link's file did not arrive within {settings.max_link_seconds:g} seconds.{last}")
     closes = phase.closes_for(submission.account_id)
-    if file.sha256 or not closes or Viewer.of(session, file.sender).organizes(phase.competition_id):
+    if file.sha256 or not closes or file.sender.organizer or not file.is_teams:
         return seconds
     if (grace := left(closes, settings.deadline_grace_seconds)) <= 0:
         raise _late(phase, f"{settings.deadline_grace_seconds:g} seconds after that.{last}")

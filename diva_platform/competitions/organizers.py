@@ -27,7 +27,7 @@ def update(
     actor: Viewer,
     competition: Competition,
     before: CompetitionManifest | None,
-    splits_before: set[Split],
+    splits_before: list[Split],
 ) -> list[str]:
     """Call it once the competition has its new manifest and its phases. Returns warnings."""
     manifest = competition.manifest
@@ -42,22 +42,17 @@ def update(
     return warnings
 
 
-def _take_over(actor: Viewer, competition: Competition, splits_before: set[Split]) -> list[str]:
+def _take_over(actor: Viewer, competition: Competition, splits_before: list[Split]) -> list[str]:
     """Whoever reuses the name of a host's competition by mistake must not thereby show that host a hidden split."""
     owner = competition.owner
-    if not actor.organizer or owner is None or owner.organizer or owner.name in competition.manifest.organizers:
+    known = {one.account_id for one in competition.organizers}
+    if actor.id in known or owner is None or owner.organizer or owner.name in competition.manifest.organizers:
         return []
-    known = set(map(_origin, splits_before))
-    splits = {board.split for phase in competition.phases for board in phase.leaderboards}
-    brought = (split for split in splits if _origin(split) not in known)
-    if not any(one.visibility is not Visibility.PUBLIC and one.dataset.added_by_id != owner.id for one in brought):
+    brought = (split for split in competition.splits if split not in splits_before)
+    if not any(one.visibility is not Visibility.PUBLIC and one.dataset.added_by_id not in known for one in brought):
         return []
     competition.owner_id = actor.id
     return [
         f"You now own {competition.name}, because it has a hidden split that is not {owner.name}'s. "
         f"To let {owner.name} go on organizing it, list that name under `organizers`."
     ]
-
-
-def _origin(split: Split) -> tuple[object, ...]:
-    return split.dataset.name, split.name, split.dataset.added_by_id

@@ -21,6 +21,9 @@ class Policy(Protocol):
     def require_usable_split(
         self, session: Session, viewer: Viewer, competition: Competition | None, split: Split
     ) -> None: ...
+    def may_move_to(
+        self, session: Session, viewer: Viewer, competition: Competition, pinned: DatasetVersion, later: DatasetVersion
+    ) -> bool: ...
     def require_trusted_with(
         self, split: Split, organizers: set[str], kind: str, name: str, author: Account | None
     ) -> None: ...
@@ -52,9 +55,8 @@ class Pins:
         with self._store.read() as session:
             competition = session.scalar(sa.select(Competition).where(Competition.name == self._manifest.name))
             owners = [competition.owner] if competition and competition.owner else []
-            is_usable = ~DatasetVersion.draft | DatasetVersion.added_by_id.in_([actor.id, *(one.id for one in owners)])
             version = tasks.get(session, task.name)
-            split = datasets.split_of(datasets.get(session, task.dataset, among=is_usable), split_name)
+            split = datasets.split_of(self._dataset(session, competition, task.dataset), split_name)
             # This comes first, since the other checks name items.
             policy.require_usable_split(session, actor, competition, split)
             evaluator = tasks.evaluator_of(session, version.manifest)
@@ -69,3 +71,13 @@ class Pins:
         for one in mounted:
             inputs.store_as_folder(self._store, one)
         return version.id, split.id, evaluator.id
+
+    def _dataset(self, session: Session, competition: Competition | None, name: str) -> DatasetVersion:
+        """The newest version, unless the competition has an earlier one and may not leave it."""
+        used = [one for one in competition.datasets if one.name == name] if competition else []
+        is_offered = datasets.offered_to(self._actor.id) | DatasetVersion.id.in_([one.id for one in used])
+        newest = datasets.get(session, name, among=is_offered)
+        if not (competition and used):
+            return newest
+        pinned = max(used, key=lambda one: one.number)
+        return newest if self._policy.may_move_to(session, self._actor, competition, pinned, newest) else pinned

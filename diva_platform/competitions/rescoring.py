@@ -76,10 +76,10 @@ def rescore(
     adding.reveal_datasets(competition)
     scorings.stop(session, [scoring for submission in outdated for scoring in submission.scorings])
     for submission in outdated:
-        if submission.account.suspended_at and submission.status is SubmissionStatus.SCORED:
+        if submission.is_suspended and submission.status is SubmissionStatus.SCORED:
             statuses.change(submission, statuses.Event.POSTPONE_RESCORING)
             submission.launched = True
-    members, passed_over = batches.within_quota(session, [one for one in outdated if not one.account.suspended_at])
+    members, passed_over = batches.within_quota(session, [one for one in outdated if not one.is_suspended])
     batch = batches.create(session, competition, members, BatchKind.RESCORE)
     scorings.start_batch(session, batch, members)
     signals.send(session, signals.RANKINGS)

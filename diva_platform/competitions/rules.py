@@ -12,7 +12,7 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Account, Leaderboard, Phase, Submission
 
 _DAY = timedelta(days=1)
-_TAKES_A_PLACE = Submission.uses_quota & ~Submission.baseline
+_TAKES_A_PLACE = Submission.uses_quota & ~Submission.is_organizers_baseline()
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def check_quota(session: Session, leaderboard: Leaderboard, account: Account, at
 def retake_place(session: Session, submission: Submission) -> bool:
     """An entry that the platform failed gave its place in the quota back. Returns False if the team has used it."""
     rules, own = submission.leaderboard.phase.rules, submission.created_at
-    if submission.uses_quota or submission.baseline:
+    if submission.uses_quota or (submission.baseline and submission.by_organizer):
         submission.uses_quota = True
         return True
     others = sa.select(Submission.created_at).where(

@@ -6,8 +6,9 @@ from diva_platform.competitions.overall_ranking import MEAN_SCORE
 from diva_platform.errors import Invalid
 from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import TaskManifest
+from diva_platform.manifests.wiring import dataset_files
 from diva_platform.store.database import Session
-from diva_platform.store.models import Competition, DatasetVersion, Leaderboard, Phase, Split, Visibility
+from diva_platform.store.models import Competition, Leaderboard, Phase, Split, Visibility
 
 _MAX_LISTED = 20
 
@@ -15,7 +16,7 @@ _MAX_LISTED = 20
 def check(session: Session, task: TaskManifest, split: Split) -> None:
     items = session.scalars(datasets.items_of(split)).all()
     where = f"{split.dataset.name}/{split.name}"
-    needed = inputs.dataset_files(task)
+    needed = dataset_files(task)
     if lacking := [
         f"{item.name} lacks {', '.join(sorted(no))}" for item in items if (no := needed - item.files.keys())
     ]:
@@ -86,8 +87,7 @@ def _remarks(session: Session, leaderboard: Leaderboard) -> list[str]:
         except Invalid:
             needed = ", ".join(inputs.input_names(task))
             remarks.append(f"can run no method for {task.name}: not every item of {split.name} has {needed}.")
-    is_offered = ~DatasetVersion.draft | (DatasetVersion.added_by_id == split.dataset.added_by_id)
-    if datasets.get(session, split.dataset.name, among=is_offered) is not split.dataset:
+    if datasets.is_outdated(session, split.dataset):
         remarks.append(f"keeps version {split.dataset.number} of {split.dataset.name}; 'diva rescore' moves it.")
     return remarks
 

@@ -40,11 +40,12 @@ def reinstate(session: Session, actor: Viewer, account: Account) -> None:
         raise Conflict(f"The account {account.name} is not suspended.")
     account.suspended_at = None
     for submission in _own(session, account, SubmissionStatus.WAITING):
-        if submission.launched:
+        if submission.launched and not submission.is_suspended:
             scorings.start(session, submission)
     audit.record(session, actor, "reinstate-account", account.name)
 
 
 def _own(session: Session, account: Account, *statuses: SubmissionStatus) -> list[Submission]:
-    query = sa.select(Submission).where(Submission.account_id == account.id, Submission.status.in_(statuses))
+    is_own = (Submission.account_id == account.id) | (Submission.owner_id == account.id)
+    query = sa.select(Submission).where(is_own, Submission.status.in_(statuses))
     return list(session.scalars(query.options(selectinload(Submission.scorings))))

@@ -30,6 +30,9 @@ def invite(session: Session, actor: Viewer, team: Team, account: Account) -> Non
 def accept(session: Session, actor: Viewer, invitation: Teammate, *, accept_rules: bool) -> None:
     """A team that the account had founded ends, if it has nothing that would be lost or would escape the quota."""
     team, competition = invitation.team, invitation.team.competition
+    if team.status is TeamStatus.REFUSED:
+        raise Conflict(f"An organizer has refused the team {team.account.name}.")
+    teams.refuse_if_entered_for_another(session, competition, invitation.account_id, team.account_id)
     if own := teams.find(session, competition.id, actor.id):
         _check_may_end(session, actor, own)
         session.delete(own)

@@ -29,7 +29,8 @@ def find(session: Session, competition_id: int, account_id: int | None) -> Team 
 
 def inviting(competition: Competition, account_id: int | None) -> sa.Select[Team]:
     """The teams whose invitation the account has not answered."""
-    return of_competition(competition).join(Teammate).where(Teammate.account_id == account_id, ~Teammate.joined)
+    taking_part = of_competition(competition).where(Team.status != TeamStatus.REFUSED)
+    return taking_part.join(Teammate).where(Teammate.account_id == account_id, ~Teammate.joined)
 
 
 def entries_of(team: Team) -> sa.Select[Submission]:
@@ -66,6 +67,7 @@ def join(
         raise Invalid(f"{competition.name} has no task {unknown[0]!r}. Its tasks are: {', '.join(known)}.")
     team, is_organizer = find(session, competition.id, account.id), actor.organizes(competition.id)
     if team is None and not is_organizer:
+        refuse_if_entered_for_another(session, competition, account.id, account.id)
         if not alone:
             _refuse_if_invited(session, competition, account)
         if manifest.signup == "by-invitation":
@@ -129,6 +131,7 @@ def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account
     if (team.account_id if team else account.id) != team_id:
         raise Conflict(f"{account.name} has joined or left a team since this entry began. Send it again.")
     if team is None:
+        refuse_if_entered_for_another(session, competition, account.id, account.id)
         _refuse_if_invited(session, competition, account)
         if manifest.signup == "open" and not manifest.rules:
             return
@@ -139,6 +142,17 @@ def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account
         raise Forbidden(f"The request of {team.account.name} to join {competition.name} is {team.status}.")
     if team.tasks and leaderboard.task.name not in team.tasks:
         raise Forbidden(f"{team.account.name} joined only for {', '.join(team.tasks)}. Run 'diva join' to change that.")
+
+
+def refuse_if_entered_for_another(session: Session, competition: Competition, account_id: int, team_id: int) -> None:
+    """Leaving a team must not bring a fresh quota."""
+    sent = sa.select(Submission).join(Leaderboard).join(Phase).where(Phase.competition_id == competition.id)
+    sent = sent.where(Submission.owner_id == account_id, Submission.uses_quota, ~Submission.by_organizer)
+    if entry := session.scalar(sent.where(Submission.account_id.not_in([account_id, team_id])).limit(1)):
+        raise Forbidden(
+            f"{entry.owner.name} has entered for the team {entry.account.name}, and so cannot take part in another. "
+            "Ask an organizer to invite you as a team of your own."
+        )
 
 
 def record(session: Session, actor: Viewer, action: str, team: Team, **details: object) -> None:

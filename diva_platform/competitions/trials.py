@@ -9,7 +9,7 @@ from diva_platform.catalog.registrations import Parts
 from diva_platform.competitions import evaluation, inputs
 from diva_platform.errors import Failure
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Mode
-from diva_platform.manifests.wiring import wired_files
+from diva_platform.manifests.wiring import dataset_files, wired_files
 from diva_platform.runs import booting, queueing, reports
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
@@ -47,7 +47,7 @@ def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run
     leaderboard, item = submission.leaderboard, session.scalars(datasets.items_of(trial.split).limit(1)).one()
     task, evaluator = leaderboard.task.manifest, leaderboard.evaluator
     files, item_list = wired_files(task, item.files, trial.outputs), None
-    if not inputs.dataset_files(task) <= item.files.keys():
+    if not dataset_files(task) <= item.files.keys():
         if not (item_list := check_list(leaderboard, {item.name: trial.outputs}, {item.name: trial.inputs})):
             return None
     elif evaluator.manifest.mode is Mode.SET:

@@ -22,6 +22,7 @@ from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
+    Account,
     Competition,
     DatasetAccess,
     DatasetVersion,
@@ -109,8 +110,7 @@ def add(
             return newest
         hosted_files.require_room(session, actor, hosted_files.ITEM_BYTES * len(items))
         changed = changes.between(newest.document, document) + _item_changes(session, newest, items) if newest else []
-        # What a host has opened says nothing of the files that another adds under the same name.
-        is_correction = newest and not (newest.added_by and newest.added_by.host and newest.added_by_id != actor.id)
+        is_correction = newest and not _changes_hands(newest, actor)
         corrected = {
             name for name, own in by_split.items() if newest and is_correction and _has_all(session, newest, name, own)
         }
@@ -194,6 +194,15 @@ def get(session: Session, name: str, number: int | None = None, *, among: Condit
     raise NotFound(f"There is no dataset {name!r}" + ("." if number is None else f" with version {number}."))
 
 
+def offered_to(account_id: int | None) -> Condition:
+    """Only whoever added a draft may bring it into a competition."""
+    return ~DatasetVersion.draft | (DatasetVersion.added_by_id == account_id)
+
+
+def is_outdated(session: Session, version: DatasetVersion) -> bool:
+    return get(session, version.name, among=offered_to(version.added_by_id)) is not version
+
+
 def newest_of_each(among: Condition = _ALL) -> sa.Select[DatasetVersion]:
     name, number = DatasetVersion.name, DatasetVersion.number
     newest = sa.select(name, sa.func.max(number)).where(number > 0, among).group_by(name)
@@ -210,6 +219,9 @@ def became_public(session: Session, split: Split) -> bool:
     if _visibility(split.dataset.manifest, split.name) is Visibility.PUBLIC:
         return False
     public = versions_of_split(split.dataset.name, split.name).where(Split.visibility == Visibility.PUBLIC)
+    # A host's later version under that name has other files.
+    is_hosts = DatasetVersion.added_by.has(~Account.organizer)
+    public = public.where(~is_hosts | (DatasetVersion.added_by_id == split.dataset.added_by_id))
     return session.scalar(public.where(DatasetVersion.number >= split.dataset.number).limit(1)) is not None
 
 
@@ -284,6 +296,11 @@ def _item_changes(session: Session, earlier: DatasetVersion, items: Sequence[New
     return [f"items {how} in {split}: {count}" for (split, how), count in sorted(counts.items())]
 
 
+def _changes_hands(newest: DatasetVersion, actor: Viewer) -> bool:
+    """What a host has opened or approved says nothing of the files that another adds under the same name."""
+    return newest.added_by is not None and not newest.added_by.organizer and newest.added_by_id != actor.id
+
+
 def _is_same(newest: DatasetVersion, new: DatasetVersion) -> bool:
     return newest.fingerprint == new.fingerprint and (new.draft or not newest.draft)
 
@@ -306,6 +323,8 @@ def _publish(
     for split in new.splits:
         if split.name in opened and opened[split.name].shows_more_than(split.visibility):
             split.visibility = opened[split.name]
+    if newest and _changes_hands(newest, actor):
+        session.execute(sa.delete(DatasetAccess).where(DatasetAccess.dataset == new.name, DatasetAccess.approved))
     new.number = newest.number + 1 if newest else 1
     audit.record(session, actor, "add-dataset", new.name, version=new.number, changes=changed)
     return new

@@ -57,11 +57,11 @@ def add_zip(store: Store, actor: Viewer, folder: str, name: str, pieces: Sequenc
                 if joined.tell() > archives.MAX_CONTENT_BYTES:
                     limit = archives.MAX_CONTENT_BYTES / GIGABYTE
                     raise TooLarge(f"{name} is larger than {limit:g} GB. Unpack it, and upload the folder.")
-        hosted_files.discard(store, actor, pieces)
         try:
             files = archives.extract(scratch / "joined.zip", scratch / "files")
         except BadFile as error:
             raise Invalid(f"{name}: {error.cause}") from None
+        hosted_files.discard(store, actor, pieces)
         if not add_files(store, actor, folder, files):
             raise Invalid(f"{name} holds no files.")
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from datetime import timedelta
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -14,11 +13,10 @@ from diva_platform.settings import GIGABYTE
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import DatasetVersion, Files, HostedFile, Item, PageImage, Split
+from diva_platform.store.space import GARBAGE_LINGERS
 
 # An item's row takes room too, even where all its files are stored already.
 ITEM_BYTES = 1000
-# A file that no dataset has stays on the disk until `diva gc` finds it, which takes about this long.
-_GARBAGE_LINGERS = timedelta(days=1)
 _AT_ONCE = 500
 
 
@@ -106,7 +104,7 @@ def recount(store: Store, account_id: int) -> None:
     used.update(file["sha256"] for folder in kept for file in (folder, *store.blobs.listing(folder).values()))
     taken = [sha256 for sha256, since in rows if since and sha256 in used]
     freed = [sha256 for sha256, since in rows if not since and sha256 not in used]
-    expired = [sha256 for sha256, since in rows if since and since < now - _GARBAGE_LINGERS and sha256 not in used]
+    expired = [sha256 for sha256, since in rows if since and since < now - GARBAGE_LINGERS and sha256 not in used]
     _change(store, sa.update(HostedFile).where(own).values(unused_since=None, discarded=False), taken)
     _change(store, sa.update(HostedFile).where(own).values(unused_since=now, discarded=True), freed)
     _change(store, sa.delete(HostedFile).where(own, ~_counts()), expired)
@@ -127,7 +125,7 @@ def _own(actor: Viewer) -> sa.Select[HostedFile]:
 
 
 def _counts() -> sa.ColumnElement[bool]:
-    return HostedFile.unused_since.is_(None) | (HostedFile.unused_since > clock.now() - _GARBAGE_LINGERS)
+    return HostedFile.unused_since.is_(None) | (HostedFile.unused_since > clock.now() - GARBAGE_LINGERS)
 
 
 def _parts(hashes: Collection[str]) -> Iterator[list[str]]:

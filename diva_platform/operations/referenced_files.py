@@ -1,4 +1,4 @@
-"""Finds the stored files that the database refers to. Every JSON column is searched, including future ones."""
+"""Finds the stored files that the database refers to. JSON columns are searched, including future ones."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from diva_platform.store.blobs import Blobs, DamagedFile, stored_files
-from diva_platform.store.models import Algorithm, Base
+from diva_platform.store.models import Base
 
 _ROWS_AT_ONCE = 200
+# Users choose the keys of these columns, and of a sample's `values`. They name no stored file, but could look like one.
+_USERS_JSON = {"classes", "description", "details", "document", "groups", "metrics", "options", "values"}
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,8 @@ def referenced(connection: sa.Connection, *stores: Blobs) -> Referenced:
                     lost.add(sha256)
 
     for table in Base.metadata.sorted_tables:
-        columns = [column for column in table.columns if isinstance(column.type, sa.JSON)]
-        # An algorithm's description is a stranger's JSON, and names no stored file.
-        if columns and table is not Algorithm.__table__:
+        holding = (one for one in table.columns if isinstance(one.type, sa.JSON) and one.name not in _USERS_JSON)
+        if columns := [column["inputs"] if column.name == "sample" else column for column in holding]:
             for row in connection.execute(sa.select(*columns).execution_options(yield_per=_ROWS_AT_ONCE)):
                 follow(list(row))
     return Referenced(found, lost)

@@ -6,11 +6,12 @@ from diva_platform.accounts import Viewer, ownership
 from diva_platform.errors import Forbidden
 from diva_platform.manifests.model import CompetitionManifest
 from diva_platform.policy.accounts import acts_for, require_account, require_host
-from diva_platform.policy.datasets import require_dataset_access
+from diva_platform.policy.datasets import has_dataset_access, require_dataset_access
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     Account,
     Competition,
+    DatasetVersion,
     Split,
     Team,
     Teammate,
@@ -49,20 +50,30 @@ def require_may_add(viewer: Viewer, manifest: CompetitionManifest, existing: Com
 
 def require_usable_split(session: Session, viewer: Viewer, competition: Competition | None, split: Split) -> None:
     """A competition's organizers read its splits, so nobody brings one in that is withheld from them."""
-    dataset = split.dataset
-    if acts_for(viewer, dataset.added_by_id):
+    if acts_for(viewer, split.dataset.added_by_id) or (competition and split in competition.splits):
         return
-    # An organizer may move the competition on to the next version of what the dataset's owner brought into it.
-    used = [board.split for phase in (competition.phases if competition else ()) for board in phase.leaderboards]
-    used = [one for one in used if (one.dataset.name, one.dataset.added_by_id) == (dataset.name, dataset.added_by_id)]
-    if any(one.name == split.name and one.visibility is not Visibility.PUBLIC for one in used):
-        return
-    if split.visibility is not Visibility.PUBLIC or (dataset.draft and not used):
+    if split.visibility is not Visibility.PUBLIC:
         raise Forbidden(
-            f"The split {split.name} of {dataset.name} is not public, and it is not yours. "
+            f"The split {split.name} of {split.dataset.name} is not public, and it is not yours. "
             "Use a dataset of your own, or a public split."
         )
-    require_dataset_access(session, viewer, dataset)
+    require_dataset_access(session, viewer, split.dataset)
+
+
+def may_move_to(
+    session: Session, viewer: Viewer, competition: Competition, pinned: DatasetVersion, later: DatasetVersion
+) -> bool:
+    """Whether an edit or a re-score takes a later version. No manifest names it, so it must surprise nobody."""
+    adder, organizers = later.added_by, {one.account_id for one in competition.organizers}
+    if adder and not (adder.organizer or adder.id in organizers or adder is pinned.added_by):
+        return False
+    used = {split.name for split in competition.splits if split.dataset.name == later.name}
+    if all(split.visibility is Visibility.PUBLIC for split in later.splits if split.name in used):
+        return has_dataset_access(session, viewer, later)
+    if not viewer.organizer:
+        return viewer.id == later.added_by_id
+    is_servers = competition.owner is None or competition.owner.organizer
+    return is_servers or not organizers.isdisjoint((viewer.id, later.added_by_id))
 
 
 def require_trusted_with(split: Split, organizers: set[str], kind: str, name: str, author: Account | None) -> None:
@@ -90,6 +101,12 @@ def require_may_join_as(session: Session, viewer: Viewer, competition: Competiti
     is_invited = theirs.where(Account.name == name, Teammate.account_id == require_account(viewer))
     if not (viewer.organizer or viewer.name == name or session.scalar(is_invited)):
         raise Forbidden(f"{name} has not invited you into a team in {competition.name}. Ask for an invitation.")
+
+
+def require_may_invite(viewer: Viewer, competition: Competition, team: Team | None) -> None:
+    """A competition's organizer could otherwise invite itself, and then enter and run methods as that team."""
+    if not (viewer.organizer or (team and is_in_team(viewer, competition.id, team.account_id))):
+        raise Forbidden(f"Only the team itself, once it has joined {competition.name}, may invite into it.")
 
 
 def require_acting_for_team(viewer: Viewer, competition: Competition, team: Team | None, act: str) -> None:

@@ -10,6 +10,8 @@ from diva_platform.manifests.compatibility import truth_names
 from diva_platform.policy.accounts import acts_for
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
+    Account,
+    Competition,
     DatasetAccess,
     DatasetVersion,
     Leaderboard,
@@ -49,7 +51,10 @@ def has_dataset_access(session: Session, viewer: Viewer, dataset: DatasetVersion
     manifest = dataset.manifest
     if not (manifest.terms or manifest.approval) or acts_for(viewer, dataset.added_by_id):
         return True
-    if _organizes_on(session, viewer, Split.dataset_id == dataset.id):
+    # A host that may use a public split cannot pass that on by naming organizers.
+    is_owners = Competition.owner.has(Account.organizer | (Account.id == dataset.added_by_id))
+    is_granted = (Split.visibility != Visibility.PUBLIC) | Phase.competition.has(is_owners)
+    if _organizes_on(session, viewer, (Split.dataset_id == dataset.id) & is_granted):
         return True
     access = session.get(DatasetAccess, (dataset.name, viewer.id)) if viewer.id else None
     return access is not None and (access.approved or not manifest.approval)

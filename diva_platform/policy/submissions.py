@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from diva_platform.accounts import ANONYMOUS, OPERATOR, Viewer
 from diva_platform.competitions import statuses, ways
 from diva_platform.errors import Forbidden
-from diva_platform.policy.accounts import acts_for, require_account
+from diva_platform.policy.accounts import require_account
 from diva_platform.policy.competitions import acts_for_team, is_in_team
 from diva_platform.policy.datasets import has_dataset_access, require_dataset_access
 from diva_platform.policy.methods import sees_inside, sees_method
@@ -56,7 +56,8 @@ def sees_submission(viewer: Viewer, submission: Submission) -> bool:
 
 def sees_entry_file(viewer: Viewer, file: EntryFile) -> bool:
     """Its link, which may hold a secret, and its hash. Those of an organizer's file are not the team's to see."""
-    return acts_for(viewer, file.sender_id) or viewer.organizes(file.submission.competition_id)
+    submission = file.submission
+    return viewer.organizes(submission.competition_id) or (file.is_teams and acts_for_entrant(viewer, submission))
 
 
 def reaches_upload(viewer: Viewer, upload: ResumableUpload) -> bool:
@@ -140,8 +141,6 @@ def sees_items(viewer: Viewer, scoring: Scoring) -> bool:
 
 def sees_pages(session: Session, viewer: Viewer, scoring: Scoring) -> bool:
     """The page images under a score's error pictures."""
-    if viewer.organizes(scoring.submission.competition_id):
-        return True
     return sees_items(viewer, scoring) and has_dataset_access(session, viewer, scoring.split.dataset)
 
 

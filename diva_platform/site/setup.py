@@ -41,7 +41,7 @@ def set_up(name: str) -> flask.Response:
         competition = organized_competition(session, who, name, "set it up")
         baselines = submissions.of_competition(competition).where(Submission.baseline).limit(PER_PAGE)
         newest = [datasets.get(session, one, among=policy.visible_datasets(who)) for one in _dataset_names(competition)]
-        pinned = adding.pinned_datasets(competition)
+        pinned = competition.datasets
         return render(
             "setup.html",
             competition=serializers.competition(session, who, competition),

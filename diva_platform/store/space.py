@@ -2,11 +2,15 @@
 
 import logging
 import shutil
+from datetime import timedelta
 
 from diva_platform.errors import PlatformFault
 from diva_platform.settings import MEGABYTE, Settings
 
 _log = logging.getLogger(__name__)
+
+# A file that nothing needs stays on the disk until `diva gc` finds it, which takes about this long.
+GARBAGE_LINGERS = timedelta(days=1)
 
 
 def spare_bytes(settings: Settings) -> int:

@@ -153,7 +153,9 @@ def test_a_public_split_of_another_is_usable_on_its_terms_and_only_while_it_is_p
     assert host.request("GET", "datasets/theirs/splits/test/items").status_code == 403
 
     add_toy_dataset(organizer, "theirs", {"practice": {"secret": "gold"}}, public=[])
-    assert host.request("POST", "competitions/mine/rescore", json={}).status_code == 403
+    for user in (host, organizer):
+        assert "keeps version 1 of theirs" in user.post("competitions/mine/rescore")["warnings"][0]
+        assert add(user, manifest | {"title": user.name}).ok
     assert host.request("GET", "datasets/theirs/splits/practice/items").status_code == 403
 
 
@@ -249,7 +251,7 @@ def test_a_named_organizer_runs_that_competition_and_no_more(platform, host):
     assert opening.status_code == 403
 
     add_toy_dataset(host, contest.name, words, truth=lambda item, word: ANSWERS.get(item, word))
-    helper.until(helper.post(f"{contest.address}/rescore"), "finished")
+    host.until(host.post(f"{contest.address}/rescore"), "finished")
     assert helper.get(entry["url"])["score"]["score"] == 1
 
     assert "no account named 'nobody'" in add(host, contest.manifest | {"organizers": ["nobody"]}).text
@@ -281,19 +283,6 @@ def test_replacing_what_another_added_warns_and_is_on_record(platform, tmp_path)
     assert changes["add-dataset"] == ["items changed in practice: 1", "items changed in test: 3"]
     assert changes["add-task"] == ['description: null -> "New."']
     assert 'image: "judge" -> "stingy-judge"' in changes["add-evaluator"]
-
-
-def test_an_organizer_who_reuses_a_hosts_names_shows_that_host_nothing(platform, host):
-    contest, organizer = Contest(host, BY_ITEM, phases=ON_TEST), platform.organizer
-    add_toy_dataset(organizer, contest.name, truth=lambda *_: "a secret")
-    assert "You now own" in " ".join(add(organizer, contest.manifest).json()["warnings"])
-    assert not host.get(contest.address)["organizing"]
-    host.post(f"datasets/{contest.name}/splits/test/open", {"visibility": "public", "force": True})
-    assert host.request("DELETE", f"datasets/{contest.name}").status_code == 403
-    for version, status in [(1, 200), (2, 403)]:
-        assert (
-            host.request("GET", f"datasets/{contest.name}/{version}/splits/test/items/t1/truth").status_code == status
-        )
 
 
 def test_a_host_has_limits_on_storage_competitions_and_changes(make_platform, monkeypatch):

@@ -104,6 +104,10 @@ def test_joining_another_team_escapes_neither_a_quota_nor_a_refusal(platform, co
     for user, cause in zip((entrant, refused, *pair), causes, strict=True):
         assert invite(founder, contest, user).ok
         assert cause in join(user, contest, founder.name).text
+    invite(founder, contest, free := platform.user())
+    platform.organizer.post(f"{contest.address}/teams/{founder.name}/refuse")
+    assert "has refused the team" in join(free, contest, founder.name).text
+    assert join(free, contest).ok
     assert "cannot invite" in invite(refused, contest, founder).text
     assert founder.get(f"{contest.address}/teams")["teams"][0]["accounts"] == [founder.name]
 
@@ -118,7 +122,29 @@ def test_whoever_leaves_leaves_the_entries_behind(platform, contest, pair):
     colleague.diva("team", "leave", contest.name)
     founder.diva("team", "remove", contest.name, third.name)
     assert [user.request("GET", entry["url"]).status_code for user in (founder, colleague, third)] == [200, 404, 404]
-    assert contest.upload(colleague, ANSWERS)["team"] == "ben"
+    assert contest.upload(third, ANSWERS)["team"] == third.name
+    for reply in (join(colleague, contest), enter(colleague, contest, image="shout")):
+        assert "has entered for the team ada" in reply.text
+    platform.organizer.diva("team", "invite", contest.name, "ben")
+    assert join(colleague, contest).json()["status"] == "approved"
+
+
+def test_a_competitions_organizer_cannot_put_itself_into_a_team(platform):
+    host, team = platform.user(host=True), platform.user()
+    join(team, contest := Contest(host, BY_ITEM))
+    assert invite(host, contest, host, team.name).status_code == 403
+
+
+def test_suspending_a_teammate_stops_what_that_account_has_entered(platform, contest, pair):
+    founder, colleague = pair
+    own, theirs = (enter(user, contest, image="shout", phase="final").json() for user in pair)
+    platform.work(runs=4)
+    platform.organizer.post("accounts/ben/suspend")
+    contest.batch()
+    assert [founder.get(one["url"])["status"] for one in (own, theirs)] == ["scored", "waiting"]
+    assert enter(founder, contest, method=theirs["method"]).status_code == 404
+    platform.organizer.post("accounts/ben/reinstate")
+    colleague.until(theirs, "scored")
 
 
 def test_an_entry_that_was_on_its_way_when_its_sender_was_removed_is_refused(contest, pair):
@@ -180,3 +206,7 @@ def test_a_baseline_uses_no_quota_and_is_for_organizers_to_name(platform, contes
     assert team.request("PATCH", entry["url"], json={"baseline": True}).status_code == 403
     assert organizer.diva_json("submission", "baseline", contest.name, entry["id"])["baseline"]
     assert team.request("PATCH", entry["url"], json={"final": True}).status_code == 409
+    # A team's entry stays the team's.
+    assert team.get(contest.address)["phases"][0]["tasks"][0]["quota_left"]["total"] == 1
+    organizer.post("competitions", {"manifest": contest.manifest | {"organizers": [team.name]}})
+    assert organizer.request("DELETE", contest.address).status_code == 409

@@ -15,7 +15,7 @@ from diva_platform.operations import damage, garbage, referenced_files
 from diva_platform.runs.machine import Machine
 from diva_platform.store.models import AuditEntry, Base, MethodVersion, Purpose, Run
 from diva_platform.worker import queues
-from tests.fixtures.contest import SHOUT, manifest
+from tests.fixtures.contest import SHOUT, TEXT, manifest
 from tests.fixtures.engine import digest_of, tar_of
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
@@ -214,3 +214,15 @@ def test_images_that_never_became_a_version_are_freed(new_server, start_engine, 
         machine.prepare(session.get(MethodVersion, late))
     assert late not in (None, kept) and len(on_engine() - staying) == 1
     machine.close()
+
+
+def test_a_callers_parameters_are_never_taken_for_a_stored_file(platform):
+    team, like_a_file = platform.user(), {"sha256": "a" * 64, "size": 1, "folder": "yes"}
+    ports = {
+        name: {"type": "text" if name != "size" else "integer", "default": one} for name, one in like_a_file.items()
+    }
+    command = ["run", "in.txt", "out.txt", "{sha256}", "{size}", "{folder}"]
+    method = team.register(manifest("shout", inputs={"text": "in.txt"} | ports, command=command))
+    assert team.request("POST", method["url"], files=TEXT).ok
+    with platform.store.read() as session:
+        assert referenced_files.referenced(session.connection(), platform.store.blobs).lost_indexes == set()

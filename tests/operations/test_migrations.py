@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from diva_platform.store import migrations
-from diva_platform.store.models import Base, Competition, DatasetVersion, Run, Submission
+from diva_platform.store.models import AuditEntry, Base, Competition, DatasetVersion, Run, Submission
 from tests.fixtures.server import run_diva
 from tests.operations import stored_homes
 
@@ -64,6 +64,8 @@ def test_what_was_added_before_format_7_belongs_to_whoever_added_it(lived_in):
         competition, dataset = session.scalar(sa.select(Competition)), session.scalar(sa.select(DatasetVersion))
         assert competition.owner.name == dataset.added_by.name == "organizer"
         assert {one.owner.name for one in session.scalars(sa.select(Submission))} == {"ink", "quill"}
+        filed = session.scalars(sa.select(AuditEntry.action).where(AuditEntry.competition_id == competition.id))
+        assert sorted(filed) == ["add-competition", "submit", "submit"]
 
 
 @pytest.fixture

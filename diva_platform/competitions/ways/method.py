@@ -42,7 +42,7 @@ class MethodEntry(Entry):
 
     def _entered_by_team(self, session: Session, method: Method, number: int | None) -> MethodVersion | None:
         """Of a teammate's method, only the versions that the team has entered here are the team's to enter again."""
-        if method.owner_id == self.owner.id or method.versions[-1].bundled:
+        if method.owner_id == self.owner.id or method.versions[-1].bundled or method.owner.is_suspended:
             return None
         team = teams.find(session, self.leaderboard.phase.competition_id, self.team.id)
         if team is None or (self.is_on_behalf and not self.actor.organizer):

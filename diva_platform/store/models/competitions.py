@@ -11,7 +11,7 @@ from diva_platform.manifests import model as manifests
 from diva_platform.store.models.accounts import Account
 from diva_platform.store.models.base import Base, Created, Json, Serial
 from diva_platform.store.models.catalog import MethodVersion, TaskVersion
-from diva_platform.store.models.datasets import Split
+from diva_platform.store.models.datasets import DatasetVersion, Split
 from diva_platform.store.models.manifests import load_manifest
 
 
@@ -38,6 +38,15 @@ class Competition(Base):
     @property
     def manifest(self) -> manifests.CompetitionManifest:
         return cast(manifests.CompetitionManifest, load_manifest(json.dumps(self.document)))
+
+    @property
+    def splits(self) -> list[Split]:
+        """Those that its phases pin."""
+        return list(dict.fromkeys(board.split for phase in self.phases for board in phase.leaderboards))
+
+    @property
+    def datasets(self) -> list[DatasetVersion]:
+        return list(dict.fromkeys(split.dataset for split in self.splits))
 
 
 class CompetitionOrganizer(Base):

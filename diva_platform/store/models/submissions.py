@@ -5,7 +5,7 @@ from typing import NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, false
+from sqlalchemy import JSON, BigInteger, ColumnElement, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.errors import Failure
@@ -80,8 +80,10 @@ class Submission(Base):
     # True if it is to be scored as soon as it is accepted.
     launched: Mapped[bool] = mapped_column(default=False)
     final: Mapped[bool] = mapped_column(default=False)
-    # A baseline is shown for comparison. It takes no rank, and no place in a quota.
+    # A baseline is shown for comparison, and takes no rank.
     baseline: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # Its sender organized the competition when it was made. False in every submission from before format 7.
+    by_organizer: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The `status` and `error` to restore if the disqualification is undone.
     before_disqualification: Mapped[Json | None]
     # When its request began.
@@ -101,6 +103,15 @@ class Submission(Base):
     @property
     def competition_id(self) -> int:
         return self.leaderboard.phase.competition_id
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.account.is_suspended or self.owner.is_suspended
+
+    @classmethod
+    def is_organizers_baseline(cls) -> ColumnElement[bool]:
+        """It is no team's entry. One that a team has sent stays the team's, however it is marked."""
+        return cls.baseline & cls.by_organizer
 
     @property
     def current_scoring(self) -> "Scoring | None":
@@ -152,6 +163,11 @@ class EntryFile(Base):
 
     submission: Mapped[Submission] = relationship(back_populates="file")
     sender: Mapped[Account] = relationship()
+
+    @property
+    def is_teams(self) -> bool:
+        """False if an organizer sent it."""
+        return self.sender_id == self.submission.owner_id and not self.submission.by_organizer
 
     def stop_fetching(self) -> None:
         if self.request:

@@ -17,6 +17,7 @@ def upgrade() -> None:
         ("competitions", "draft"),
         ("dataset_versions", "draft"),
         ("submissions", "baseline"),
+        ("submissions", "by_organizer"),
     ]:
         op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
     op.add_column("competitions", sa.Column("hosted_images", _JSON, server_default="[]", nullable=False))
@@ -34,6 +35,7 @@ def upgrade() -> None:
         submissions.create_index("ix_submissions_owner_id_created_at", ["owner_id", "created_at"])
         submissions.create_foreign_key("fk_submissions_owner_id", "accounts", ["owner_id"], ["id"])
     _find_owners()
+    _file_audit_entries()
 
 
 def _create_tables() -> None:
@@ -144,4 +146,20 @@ def _find_owners() -> None:
         "UPDATE method_versions SET added_by_id = (SELECT owner_id FROM registrations "
         "WHERE version_id = method_versions.id ORDER BY registrations.created_at LIMIT 1) "
         "WHERE NOT bundled AND method_id IN (SELECT id FROM methods WHERE is_evaluator)"
+    )
+
+
+def _file_audit_entries() -> None:
+    """Under their competitions. A competition may share its name with an account or a dataset."""
+    named = (
+        "'add-competition', 'extend-phase', 'move-deadline', 'close-phase', 'release-results', 'pin-versions', "
+        "'join', 'invite-team', 'approve-team', 'refuse-team', 'refuse-entry'"
+    )
+    op.execute(
+        "UPDATE audit_entries SET competition_id = COALESCE("
+        f"(SELECT id FROM competitions WHERE name = subject AND action IN ({named})), "
+        "(SELECT batches.competition_id FROM batches WHERE batches.id = subject), "
+        "(SELECT phases.competition_id FROM submissions JOIN leaderboards ON leaderboards.id = leaderboard_id "
+        "JOIN phases ON phases.id = phase_id WHERE submissions.id = subject)"
+        ") WHERE action NOT IN ('failed-log-in', 'wrong-password', 'sign-up', 'add-account')"
     )
