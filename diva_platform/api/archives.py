@@ -8,7 +8,7 @@ from marshmallow import Schema, fields
 from diva_platform.api.context import store, viewer
 from diva_platform.errors import TooMany
 from diva_platform.files.archive_format import OPTIONS, ArchiveOptions
-from diva_platform.schemas.files import BINARY
+from diva_platform.schemas.files import ZIP
 from diva_platform.serializers import archive
 from diva_platform.serializers.archive import plan as planning
 from diva_platform.store import audit
@@ -17,7 +17,6 @@ from diva_platform.store.models import Json
 routes = Blueprint("archives", __name__, url_prefix="/api/competitions/<name>", description="The archive for a paper.")
 MAX_PER_HOUR = 60
 _ACTION = "export-archive"
-_ZIP = {200: {"description": "The archive.", "content": {"application/zip": {"schema": BINARY}}}}
 
 ArchiveQuerySchema = Schema.from_dict(
     {
@@ -30,7 +29,7 @@ ArchiveQuerySchema = Schema.from_dict(
 
 @routes.get("/archive.zip")
 @routes.arguments(ArchiveQuerySchema, location="query")
-@routes.doc(responses=_ZIP)
+@routes.doc(responses=ZIP)
 def export_archive(query: Json, name: str) -> flask.Response:
     """For its organizers: manifests, leaderboards, item scores and predictions. By default, only what is public."""
     who, options = viewer(), ArchiveOptions(**query)

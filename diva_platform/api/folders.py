@@ -73,6 +73,9 @@ class PreviewRequestSchema(MakingSchema):
     divide = fields.Nested(
         DivisionSchema, metadata={"description": "Move a share of a split's items into a new split."}
     )
+    leave_out_incomplete = fields.Boolean(
+        load_default=False, metadata={"description": "List in `sources` only the items that have all their files."}
+    )
 
 
 class CorrectingSchema(Schema):
@@ -84,7 +87,7 @@ class CorrectingSchema(Schema):
 @routes.response(200, FolderSchema)
 def get_folder(folder: str) -> Json:
     """How much has been uploaded."""
-    return serializers.folder(folders.listing(store(), _host(folder), folder))
+    return serializers.folder(folders.listings(store(), _host(folder), folder))
 
 
 @routes.delete("")
@@ -92,7 +95,7 @@ def get_folder(folder: str) -> Json:
 def clear_folder(folder: str) -> Json:
     """Remove its files."""
     folders.clear(store(), _host(folder), folder)
-    return serializers.folder({})
+    return serializers.folder([])
 
 
 @routes.post("/files")
@@ -132,6 +135,8 @@ def preview_dataset(body: Json, folder: str) -> Json:
         sources, groups = dataset_guess.guess(arranging.files_for(store(), uploaded, base, None), roles)
         manifest = replace(manifest, sources=tuple(sources), groups=groups)
     arranged = arranging.rearrange(store(), manifest, uploaded, base)
+    if body["leave_out_incomplete"]:
+        arranged = arranging.rearrange(store(), arranging.without_incomplete(arranged), uploaded, base)
     if "divide" in body:
         arranged = arranging.rearrange(store(), arranging.divide(arranged, **body["divide"]), uploaded, base)
     return serializers.preview(arranged, roles)

@@ -45,7 +45,7 @@ def upload(
         described = {path: _describe(path) for item in found.items for path in item.files.values()}
         _send_missing(connection, {file["sha256"]: path for path, file in described.items()}, manifest.name)
     if found.unmatched:
-        output.say(f"{len(found.unmatched)} files match no pattern of {manifest.name}; --dry-run lists them.")
+        output.say(f"Files that match no pattern of {manifest.name}: {len(found.unmatched)}. --dry-run lists them.")
     items = [
         {
             "split": item.split,

@@ -51,7 +51,7 @@ def add(
         competition = existing or _create(session, actor, manifest, draft=draft)
         splits_before = competition.splits
         changed = changes.between(to_json(before) if before else None, to_json(manifest))
-        warnings = organizers.replacement_warnings(actor, competition) if changed else []
+        warnings = organizers.replacement_warnings(actor, competition) if changed and not revision else []
         warnings += _update(session, actor, competition, before, manifest, pins)
         overall.check(competition)
         warnings += organizers.update(session, actor, competition, before, splits_before)

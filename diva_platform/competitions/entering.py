@@ -104,19 +104,20 @@ def add_submission(session: Session, entry: Entry) -> Submission:
     leaderboard, team = session.get_one(Leaderboard, entry.leaderboard.id), session.get_one(Account, entry.team.id)
     phase, began = leaderboard.phase, entry.request.time.began
     _check_rules(session, entry, leaderboard, team)
-    if teams.find(session, phase.competition_id, team.id) is None:
+    is_baseline = entry.body.get("baseline", False)
+    if not is_baseline and teams.find(session, phase.competition_id, team.id) is None:
         session.add(Team(competition_id=phase.competition_id, account=team, status=TeamStatus.APPROVED))
     submission = Submission(
         leaderboard=leaderboard,
         account=team,
         owner=session.get_one(Account, entry.owner.id),
         by_organizer=entry.is_by_organizer,
-        baseline=entry.body.get("baseline", False),
+        baseline=is_baseline,
         way=entry.way,
         name=entry.name,
         description=entry.body["description"],
         stored_bytes=entry.stored_bytes,
-        launched=phase.rules.run == "on-submit" or entry.body.get("baseline", False),
+        launched=phase.rules.run == "on-submit" or is_baseline,
         created_at=began,
         file=None,
     )

@@ -77,6 +77,11 @@ def release(session: Session, actor: Viewer, phase: Phase, *, force: bool = Fals
         _record(session, actor, "release-results", phase)
 
 
+def is_over(session: Session, phase: Phase) -> bool:
+    """It can then never take entries again."""
+    return phase.is_closed and (phase.released_at is not None or rules.is_truth_out(session, phase))
+
+
 def release_warnings(session: Session, phase: Phase) -> list[str]:
     """What an organizer should know before a release."""
     boards = [leaderboard.id for leaderboard in phase.leaderboards]
@@ -133,10 +138,9 @@ def _require_after(closes: datetime, limits: tuple[datetime | None, ...], advice
 
 
 def _refuse_if_over(session: Session, phase: Phase) -> None:
-    if phase.is_closed and phase.released_at:
-        raise Conflict(f"The phase {phase.name} has closed and its results are out. Add a new phase instead.")
-    if phase.is_closed and rules.is_truth_out(session, phase):
-        raise Conflict(f"The phase {phase.name} has closed and its truth has been handed out. Add a new phase instead.")
+    if is_over(session, phase):
+        cause = "its results are out" if phase.released_at else "its truth has been handed out"
+        raise Conflict(f"The phase {phase.name} has closed and {cause}. Add a new phase instead.")
 
 
 def _refuse_if_entries_are_coming(session: Session, phase: Phase) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -139,7 +139,7 @@ def _places_of_strays(found: Arrangement, files: Files) -> dict[str, str]:
 
 def divide(arranged: Arranged, split: str, into: str, percent: int) -> DatasetManifest:
     """Move some of a split's items into another. A hash of their names chooses them, so no class or book goes whole."""
-    manifest, found = arranged.manifest, arranged.found
+    found = arranged.found
     names = [item.name for item in found.items if item.split == split]
     if len(names) < 2 or arranged.files is None:
         raise Invalid(f"To be divided, the split {split} needs two or more uploaded items.")
@@ -147,17 +147,35 @@ def divide(arranged: Arranged, split: str, into: str, percent: int) -> DatasetMa
         raise Invalid(f"There is already a split {into}. Choose another name.")
     count = min(max(round(len(names) * percent / 100), 1), len(names) - 1)
     moved = set(sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())[:count])
+    return _with_items_moved(arranged, {(split, name): into for name in moved})
+
+
+def without_incomplete(arranged: Arranged) -> DatasetManifest:
+    if len(arranged.found.incomplete) == len(arranged.found.items):
+        raise Invalid("Every item lacks a file, so none would be left. Mend the paths instead.")
+    return _with_items_moved(arranged, dict.fromkeys(arranged.found.incomplete))
+
+
+def _with_items_moved(arranged: Arranged, moves: Mapping[tuple[str, str], str | None]) -> DatasetManifest:
+    """`moves` gives the new split by an item's split and name. With None, the item is left out."""
     sources = []
-    for source, keys in zip(manifest.sources, found.by_source, strict=True):
-        splits = list(dict.fromkeys(own for own, _ in keys))
-        if split not in splits:
+    for source, keys in zip(arranged.manifest.sources, arranged.found.by_source, strict=True):
+        changed = {split for split, item in keys if (split, item) in moves}
+        if not changed:
             sources.append(source)
             continue
-        sources += [_for_split(source, other) for other in splits if other != split]
-        for name in (into, split):
-            if items := tuple(item for own, item in keys if own == split and (item in moved) == (name == into)):
-                sources.append(replace(_for_split(source, split), split=name, items=items))
-    return replace(manifest, sources=tuple(sources))
+        sources += [
+            _for_split(source, other) for other in dict.fromkeys(own for own, _ in keys) if other not in changed
+        ]
+        listed: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for split, item in keys:
+            if split in changed and (target := moves.get((split, item), split)):
+                listed[split, target].append(item)
+        sources += [
+            replace(_for_split(source, split), split=target, items=tuple(items))
+            for (split, target), items in listed.items()
+        ]
+    return replace(arranged.manifest, sources=tuple(sources))
 
 
 def add(

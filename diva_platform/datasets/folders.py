@@ -14,6 +14,7 @@ from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.datasets import hosted_files
 from diva_platform.errors import Invalid, TooLarge
+from diva_platform.files import dataset_guess
 from diva_platform.settings import GIGABYTE
 from diva_platform.store import space
 from diva_platform.store.blobs import StoredFile
@@ -57,19 +58,24 @@ def add_zip(store: Store, actor: Viewer, folder: str, name: str, pieces: Sequenc
                 if joined.tell() > archives.MAX_CONTENT_BYTES:
                     limit = archives.MAX_CONTENT_BYTES / GIGABYTE
                     raise TooLarge(f"{name} is larger than {limit:g} GB. Unpack it, and upload the folder.")
+        hosted_files.discard(store, actor, pieces)
         try:
             files = archives.extract(scratch / "joined.zip", scratch / "files")
         except BadFile as error:
             raise Invalid(f"{name}: {error.cause}") from None
-        hosted_files.discard(store, actor, pieces)
-        if not add_files(store, actor, folder, files):
+        top = dataset_guess.folder_for_zip(name, files)
+        if not add_files(store, actor, folder, {f"{top}{path}": file for path, file in files.items()}):
             raise Invalid(f"{name} holds no files.")
 
 
 def listing(store: Store, actor: Viewer, folder: str) -> Files:
     """In the order in which they came."""
-    parts = _parts(store, _own(actor) & (FolderPart.folder == folder))
-    return {path: file for part in parts for path, file in store.blobs.listing(part).items()}
+    return {path: file for part in listings(store, actor, folder) for path, file in part.items()}
+
+
+def listings(store: Store, actor: Viewer, folder: str) -> list[Files]:
+    """What each request has added."""
+    return [store.blobs.listing(part) for part in _parts(store, _own(actor) & (FolderPart.folder == folder))]
 
 
 def in_order(files: Files) -> Files:

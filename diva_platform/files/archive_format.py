@@ -18,6 +18,21 @@ SPLIT = "split.json"
 class ArchiveOptions:
     """What an archive holds beyond what is public. The form, the API, the command and the README use these words."""
 
+    members: bool = field(
+        default=False,
+        metadata={
+            "label": "Teams' members and affiliations",
+            "gives_away": "the names and institutes that the teams have entered, which the site shows to no outsider.",
+        },
+    )
+    predictions: bool = field(
+        default=False,
+        metadata={
+            "label": "Predictions on public items",
+            "gives_away": "each entry's outputs on a public split that has no terms, which the site shows only to its "
+            "team. Scores can be recomputed only from predictions.",
+        },
+    )
     unreleased: bool = field(
         default=False,
         metadata={
@@ -31,8 +46,8 @@ class ArchiveOptions:
         metadata={
             "label": "Hidden items' scores and predictions",
             "gives_away": "the names and groups of hidden items, the dataset's file patterns, and every entry's score "
-            "and prediction for each item, also behind a dataset's terms. A good prediction is nearly the truth, so "
-            "the split is no longer a fair test.",
+            "and prediction for each item of any split, also behind a dataset's terms. A good prediction is "
+            "nearly the truth, so the split is no longer a fair test.",
         },
     )
     truth: bool = field(

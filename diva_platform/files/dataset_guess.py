@@ -61,6 +61,12 @@ def top_folders(paths: Collection[str]) -> list[str]:
     return tops
 
 
+def folder_for_zip(name: str, paths: Collection[str]) -> str:
+    """`train.zip` and `test.zip` may hold the same paths, so each is a folder unless its files name their split."""
+    stem, folders = name.rpartition(".")[0], {path.rpartition("/")[0] for path in paths}
+    return f"{stem}/" if _split_of(stem) and not any(map(_split_of, folders)) else ""
+
+
 def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
     """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
     all_kinds = _kinds([composed(path) for path in paths])

@@ -74,6 +74,8 @@ class Arrangement:
     by_source: list[list[tuple[str, str]]]
     # The paths at which items lack a file.
     lacking: list[str] = field(default_factory=list)
+    # The split and the name of those items.
+    incomplete: set[tuple[str, str]] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ def arrange(
         items.sort(key=lambda item: (natural_order(item.split), natural_order(item.name)))
     problems, links = list(dict.fromkeys(scanner.problems)), list(scanner.links.values())
     by_source = [list(own) for own in scanner.found]
-    return Arrangement(items, unmatched, problems, scanner.hints, links, by_source, scanner.lacking)
+    return Arrangement(items, unmatched, problems, scanner.hints, links, by_source, scanner.lacking, scanner.incomplete)
 
 
 def require_sound(manifest: DatasetManifest, found: Arrangement, where: str) -> None:
@@ -168,6 +170,7 @@ class _Scanner:
         self.problems: list[str] = []
         self.hints: list[str] = []
         self.lacking: list[str] = []
+        self.incomplete: set[tuple[str, str]] = set()
         self.links: dict[str, Link] = {}
         self._open_table, self._budget = open_table, budget
         self._max_seconds, self._began = max_seconds, time.monotonic()
@@ -287,6 +290,7 @@ class _Scanner:
             where = "a row in " if name in source.tables else ""
             if not where and any(table.format == "csv" and not table.urls for table in source.tables.values()):
                 self.hints = [f"If a column holds each {name}'s address, give its table `urls: {{{name}: COLUMN}}`."]
+            self.incomplete.add((item.split, item.name))
             self.lacking.append(path := filled(wanted[name], captured))
             self.problems.append(f"{item.split}/{item.name} lacks its {name}: {where}{path}")
 

@@ -27,7 +27,8 @@ class ArchivePolicy:
 
     def holds_predictions(self, session: Session, split: Split) -> bool:
         """A prediction may quote its page, so the dataset's terms cover it too."""
-        return self._holds(session, split, is_asked_for=self.options.hidden_items)
+        is_asked_for = self.options.predictions or self.options.hidden_items
+        return is_asked_for and self._holds(session, split, is_asked_for=self.options.hidden_items)
 
     def holds_truth(self, session: Session, split: Split) -> bool:
         return self._holds(session, split, is_asked_for=self.options.truth)
@@ -35,7 +36,7 @@ class ArchivePolicy:
     def holds_patterns(self, session: Session, split: Split) -> bool:
         """A pattern may name the items of any split of its dataset."""
         is_all_public = all(_is_open_to_all(session, one) for one in split.dataset.splits)
-        return self.holds_predictions(session, split) and (self.options.hidden_items or is_all_public)
+        return is_all_public or (self.options.hidden_items and self.holds_predictions(session, split))
 
     def holds_description(self, submission: Submission) -> bool:
         return sees_description(ANONYMOUS, submission)

@@ -54,6 +54,8 @@ FILE_OR_FOLDER = FILE | {
     )
 }
 TILE = {200: _reply("The tile.", {"image/webp": BINARY}), 304: _NOT_MODIFIED}
+# A generated client knows only the second type.
+ZIP = {200: _reply("The ZIP.", {"application/zip": BINARY, "application/octet-stream": BINARY})}
 HTML = text("text/html")
 PLAIN_TEXT = text("text/plain")
 EXPLORER_FILE = text("text/javascript", "text/css") | _PARTS

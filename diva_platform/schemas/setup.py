@@ -33,6 +33,7 @@ class StorageSchema(ReplySchema):
 class FolderSchema(ReplySchema):
     files = integer("How many it has.")
     size = integer("In bytes.")
+    replaced = integer("How many took the place of a different file of the same path.")
 
 
 class LinesSchema(ReplySchema):
@@ -60,6 +61,7 @@ class DatasetPreviewSchema(ReplySchema):
     has_paths = boolean("False if an earlier version's items are kept, and its mapping cannot be changed.")
     splits = list_of(PreviewSplitSchema)
     unmatched = nested(LinesSchema, "The files that no pattern matches.")
+    incomplete = integer("How many items lack a file.")
     problems = nested(LinesSchema, "While there is one, no dataset can be made.")
     warnings = list_of(string())
 

@@ -17,8 +17,10 @@ _MAX_EXAMPLES = 50
 _PACKED = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
 
 
-def folder(files: Files) -> Json:
-    return {"files": len(files), "size": sum(file["size"] for file in files.values())}
+def folder(parts: Sequence[Files]) -> Json:
+    files = {path: file for part in parts for path, file in part.items()}
+    replaced = {path for part in parts for path, file in part.items() if file["sha256"] != files[path]["sha256"]}
+    return {"files": len(files), "size": sum(file["size"] for file in files.values()), "replaced": len(replaced)}
 
 
 def preview(arranged: Arranged, roles: Sequence[Role]) -> Json:
@@ -32,6 +34,7 @@ def preview(arranged: Arranged, roles: Sequence[Role]) -> Json:
         "splits": [_split(name, items) for name, items in list(by_split.items())[:_MAX_LINES]],
         "unmatched": _lines(found.unmatched),
         "problems": _lines(found.problems),
+        "incomplete": len(found.incomplete),
         "warnings": found.hints + task_files.warnings(roles, found.items) + _packed(found),
     }
 

@@ -55,7 +55,7 @@ def with_query(changes: dict[str, object]) -> str:
 
 def linked_runs(message: str) -> Markup:
     link = rf'<a href="{request.script_root}/runs/\1">run \2</a>'
-    return Markup(re.sub(r"\brun (([0-9a-f]{8})[0-9a-f]{24})\b", link, escape(message)))
+    return Markup(re.sub(r"\brun (([0-9a-f]{8})[0-9a-f]{24})\b", link, str(escape(message))))
 
 
 def markdown(text: str, competition: str, top_heading: int = 2) -> Markup:

@@ -39,6 +39,7 @@ def organize(name: str) -> flask.Response:
             "organize.html",
             competition=serializers.competition(session, who, competition),
             found=rows(session, pending_first, partial(team_serializers.team, session)),
+            over=[one.name for one in competition.phases if phase_actions.is_over(session, one)],
             release_warnings={one.name: phase_actions.release_warnings(session, one) for one in competition.phases},
             batches=[serializers.batch(session, who, one, compare=False) for one in session.scalars(recent).all()],
         )

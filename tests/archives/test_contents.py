@@ -56,6 +56,8 @@ def test_each_option_gives_away_its_own_secrets_and_no_other(platform):
     # By each secret, the options that give it away.
     secrets = {
         late["id"]: {"unreleased"},
+        "Ada Member": {"members"},
+        "QUILL": {"predictions", "hidden_items"},
         "hidden-a": {"hidden_items", "truth"},
         "secret-group": {"hidden_items", "truth", "unreleased"},
         "VELLUM": {"hidden_items"},
@@ -77,7 +79,7 @@ def test_each_option_gives_away_its_own_secrets_and_no_other(platform):
             assert (f"**{words['label']}.** This gives away" in text) == (name in chosen)
 
     assert "Ada" not in platform.anonymous.request("GET", f"{contest.address}/report.html").text
-    files = exported(organizer, contest.name)
+    files = exported(organizer, contest.name, members=True, predictions=True)
     folder = f"entries/scribes-{public['id'][:8]}"
     assert files[f"{folder}/predictions/answer/p2.txt"] == b"QUILL"
     assert files[f"{folder}/item-scores.csv"].split() == [
@@ -145,7 +147,7 @@ def test_awkward_names_and_folders_get_paths_of_their_own(platform, monkeypatch)
     words = {name: f"word{number}" for number, name in enumerate(["aux", "Page", "page", "λ", "φ", "a:b?", ".x"])}
     contest = platform.contest(split="practice", words={"practice": words})
     entry = contest.submit(platform.user("team"), "shout")
-    files, folder = exported(platform.organizer, contest.name), f"entries/team-{entry['id'][:8]}"
+    files, folder = exported(platform.organizer, contest.name, predictions=True), f"entries/team-{entry['id'][:8]}"
     found = {
         one["item"]: files[f"{folder}/{one['files']['answer']}"] for one in lines_of(files[f"{folder}/items.jsonl"])
     }
@@ -168,7 +170,9 @@ def test_no_connection_is_held_between_pieces_and_a_broken_stream_is_no_zip(plat
 
     def pieces():
         headers = {"Authorization": f"Bearer {platform.organizer.token}"}
-        with platform.app.test_client().get(f"/api/{contest.address}/archive.zip", headers=headers) as reply:
+        with platform.app.test_client().get(
+            f"/api/{contest.address}/archive.zip?predictions=1", headers=headers
+        ) as reply:
             for piece in reply.response:
                 assert platform.store.engine.pool.checkedout() == 0
                 yield piece

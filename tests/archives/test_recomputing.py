@@ -90,8 +90,13 @@ def season(prepared_home, tmp_path_factory):
         organizer.diva("archive", "both", "--hidden-items", "-o", folder / "no-truth.zip")
         own = Contest(organizer)
         own.submit(team, "shout", phase="practice")
-        made = SimpleNamespace(mine=mine, no_truth=folder / "no-truth.zip", own=exported(organizer, own.name))
-        made.public, made.whole = exported(organizer, "both"), exported(organizer, "both", **EVERYTHING)
+        made = SimpleNamespace(
+            mine=mine, no_truth=folder / "no-truth.zip", own=exported(organizer, own.name, predictions=True)
+        )
+        made.public, made.whole = (
+            exported(organizer, "both", predictions=True),
+            exported(organizer, "both", **EVERYTHING),
+        )
 
         shutil.copytree(mine, corrected := folder / "corrected")
         (corrected / "data/test/1/wrong.txt").rename(corrected / "data/test/2/wrong.txt")

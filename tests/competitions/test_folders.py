@@ -18,10 +18,10 @@ def send(user, files, folder="f"):
     return user.request("POST", f"folders/{folder}/files", files=parts, data={"path": list(files)})
 
 
-def send_zip(user, content):
+def send_zip(user, content, name="data.zip"):
     pieces = [("file", ("piece", piece)) for piece in (content[:50], content[50:])]
     hashes = [file["sha256"] for file in user.request("POST", "files", files=pieces).json()["files"]]
-    return user.request("POST", "folders/f/zip", json={"name": "data.zip", "pieces": hashes})
+    return user.request("POST", "folders/f/zip", json={"name": name, "pieces": hashes})
 
 
 def preview(user, manifest=None, **body):
@@ -212,3 +212,19 @@ def test_deleting_frees_a_hosts_storage_but_cannot_fill_the_disk(make_platform):
         host.diva("dataset", "delete", "words")
         assert host.get("storage")["used_bytes"] == 0
     assert "Try again tomorrow" in send(host, large("d")).text
+
+
+def test_zips_that_are_named_like_splits_do_not_overwrite_each_other(host):
+    for name in ("Train.zip", "test.zip", "a.zip", "b.zip"):
+        assert send_zip(host, zip_of({"p1.txt": name, "p1_gt.txt": name}), name).ok
+        if name == "test.zip":
+            assert [one["name"].lower() for one in preview(host)["splits"]] == ["test", "train"]
+            assert host.get("folders/f")["replaced"] == 0
+    assert host.get("folders/f")["replaced"] == 2
+
+
+def test_incomplete_items_can_be_left_out(host):
+    send(host, {path: text for path, text in FILES.items() if path != "test/p1_gt.txt"})
+    assert preview(host)["incomplete"] == 1
+    added = host.post("folders/f/dataset", {"manifest": preview(host, leave_out_incomplete=True)["manifest"]})
+    assert [sorted(truth(host, added["name"], split)) for split in ("train", "test")] == [["p1", "p2"], ["p2"]]

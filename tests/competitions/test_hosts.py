@@ -79,7 +79,8 @@ def test_a_host_reads_its_evaluators_fault_but_not_the_platforms(platform, host)
     phases = [{"name": "only", "split": "test", "ways": ["results"], "run": "by-organizer"}]
     contest = Contest(host, add_task(host, "own", judge={"image": "broken-judge"}), phases=phases)
     contest.upload(platform.user(), ANSWERS)
-    assert "See the log of the run" in contest.batch()["submissions"][0]["error"]
+    page = host.request("GET", contest.batch()["url"].replace("/api/", "/")).text
+    assert 'See the log of the <a href="/runs/' in page
     batch = host.post(f"{contest.address}/batches")
     platform.work(runs=0)
     assert platform.lose_a_run()

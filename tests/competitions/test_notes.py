@@ -10,7 +10,7 @@ def test_an_organizer_shares_one_log_with_one_team(platform):
     named = (contest.name, entry["id"])
     assert "only for a public split" in team.diva("submission", "failures", *named, fails=True).stderr
     crash = organizer.diva_json("submission", "failures", *named)[0]
-    assert (crash["id"], crash["error"]) == ("t2", "exit-status")
+    assert (crash["item"], crash["error"]) == ("t2", "exit-status")
     assert organizer.diva("run", "log", crash["run"]).stdout.strip() == "It crashed."
 
     organizer.diva("submission", "share", *named, "--log", crash["run"], "--note", "It is a grey page.")

@@ -137,8 +137,9 @@ def test_a_competitions_organizer_cannot_put_itself_into_a_team(platform):
 
 def test_suspending_a_teammate_stops_what_that_account_has_entered(platform, contest, pair):
     founder, colleague = pair
-    own, theirs = (enter(user, contest, image="shout", phase="final").json() for user in pair)
-    platform.work(runs=4)
+    own = contest.submit(founder, "shout", phase="final")
+    theirs = enter(colleague, contest, image="shout", phase="final").json()
+    platform.work(runs=3)
     platform.organizer.post("accounts/ben/suspend")
     contest.batch()
     assert [founder.get(one["url"])["status"] for one in (own, theirs)] == ["scored", "waiting"]

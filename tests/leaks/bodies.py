@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 
+from diva_platform.files.archive_format import OPTIONS
 from tests.divaservices.clients import inline
 from tests.fixtures.contest import manifest
 from tests.leaks import markers as m
@@ -30,7 +31,7 @@ def queries(rule):
     if rule.endpoint == "site.competitions.dataset":
         return [{}, {"split": "test"}]
     if rule.rule.endswith("/archive.zip"):
-        return [{}, dict.fromkeys(("unreleased", "hidden_items", "truth", "private_digests"), "true")]
+        return [{}, dict.fromkeys(OPTIONS, "true")]
     if rule.endpoint == "runs.list_runs":
         return [{}, {"all": "true"}, {"account": "team"}]
     return [{}]

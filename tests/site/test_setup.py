@@ -89,7 +89,8 @@ def test_from_a_folder_to_a_corrected_truth(visit, server, tmp_path):
 
 def test_a_flat_zip_and_pasted_yaml(visit, server, toy_task, tmp_path):
     host, name = server.user(host=True), unique("flat")
-    (tmp_path / "flat.zip").write_bytes(zip_of({f"x/{n}{mark}.txt": "ink" for n in range(10) for mark in ("", ".gt")}))
+    pairs = {f"x/{n}{mark}.txt": "ink" for n in range(10) for mark in ("", ".gt")}
+    (tmp_path / "flat.zip").write_bytes(zip_of(pairs | {"x/10.txt": "It has no truth."}))
     (tmp_path / "bad.zip").write_text("no zip")
     page = visit("/new-competition", host)
     page.get_by_text("The same as YAML").click()
@@ -108,8 +109,8 @@ def test_a_flat_zip_and_pasted_yaml(visit, server, toy_task, tmp_path):
     assert ["422" in page.errors.pop() for _ in range(2)] == [True, True]
     page.get_by_label("Choose a ZIP").set_input_files(tmp_path / "flat.zip")
     items = page.get_by_role("region", name="Items")
+    page.get_by_role("button", name="Leave out the items that lack a file").click()
     expect(items).to_contain_text("test: 10 items")
-    page.get_by_text("Mend how files become items").click()
     page.get_by_label("Path of truth").fill("{item}_gt.txt")
     expect(items).to_contain_text("test/0 lacks its truth")
     page.get_by_label("Path of truth").fill("{item}.gt.txt")

@@ -42,5 +42,7 @@ def command(competition: str, file: Path | None, **chosen: bool) -> None:
     query = urlencode({name: "true" for name, is_chosen in chosen.items() if is_chosen})
     address = f"{path('competitions', competition, 'archive.zip')}?{query}"
     saved = options.connection().download(address, file or Path(f"{path(competition)}-archive.zip"), _is_whole)
-    words = f"Saved {saved}. Its README.md says what it holds, and what was left out."
+    words = f"Saved {saved}. Its README.md says what it holds."
+    if unused := [flag(name) for name in OPTIONS if not chosen[name]]:
+        words += f" For more, which is not public, see {', '.join(unused)}."
     output.report({"file": str(saved), "size": saved.stat().st_size, **chosen}, lambda _: output.line(words))

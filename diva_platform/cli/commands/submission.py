@@ -87,8 +87,9 @@ def baseline(competition: str, submission: str, undo: bool) -> None:
 def failures(competition: str, submission: str) -> None:
     """List the items that failed, each with its run. On a hidden split, this is for organizers."""
     items = options.connection().each(_address(competition, submission, "items"), "items")
-    failed = [item | {"run": (item.get("run_url") or "").rpartition("/")[2]} for item in items if item["error"]]
-    output.report_rows(failed, ["id", "error", "run"])
+    failed = (one for one in items if one["error"])
+    rows = (one | {"item": one["id"], "run": (one.get("run_url") or "").rpartition("/")[2]} for one in failed)
+    output.report_rows(rows, ["item", "error", "run"])
 
 
 @_submission_command

@@ -133,7 +133,9 @@ def _require_recomputable(entry: Json) -> None:
     if name not in EVALUATORS:
         raise Invalid(f"This version of diva does not have the evaluator {name}. Upgrade it.")
     if not (entry["predictions"] and entry["folder"]):
-        raise Invalid("The archive lacks the predictions. The organizers add them with `diva archive --hidden-items`.")
+        raise Invalid(
+            "The archive lacks the predictions. `diva archive` adds them with --predictions or --hidden-items."
+        )
 
 
 def _staged(measure: Measure[Any], item: str, files: Mapping[str, Path], folder: Path) -> dict[str, Path]:

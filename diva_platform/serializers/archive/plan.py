@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from diva_platform import clock, policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import page_images
+from diva_platform.competitions.teams import of_competition
 from diva_platform.errors import Conflict
 from diva_platform.files.archive_format import ArchiveOptions
 from diva_platform.files.portable_names import PortableNames, portable
@@ -31,7 +32,6 @@ from diva_platform.store.models import (
     Split,
     Submission,
     TaskVersion,
-    Team,
 )
 
 _TRIES = 5
@@ -125,7 +125,7 @@ class _Planner:
         self._plan = Plan(competition.id, competition.manifest, rules.options, server, clock.now())
         self._paths: dict[object, str] = {}
         self._splits: dict[Split, PlannedSplit] = {}
-        teams = session.scalars(sa.select(Team).where(Team.competition_id == competition.id))
+        teams = session.scalars(of_competition(competition)) if rules.options.members else ()
         self._teams = {one.account_id: {"members": one.members, "affiliations": one.affiliations} for one in teams}
 
     def run(self) -> Plan:
@@ -180,7 +180,8 @@ class _Planner:
     def _published(self, submission: Submission) -> Json:
         """What takes the place of the same keys in a leaderboard, whoever that was made for."""
         team, version = self._teams.get(submission.account_id, {"members": [], "affiliations": []}), submission.version
-        self._plan.teams[submission.account.name] = team
+        if not submission.baseline:
+            self._plan.teams[submission.account.name] = team
         return team | {
             "description": submission.description if self._rules.holds_description(submission) else "",
             "digest": version.digest if version and self._rules.holds_digest(submission) else None,

@@ -105,9 +105,10 @@ export class FolderUpload {
   }
 
   async refresh() {
-    const { files, size } = await call("GET", this.address);
+    const { files, size, replaced } = await call("GET", this.address);
     this.count = files;
-    this.#say(files ? `Uploaded: ${counted(files, "file")}, ${sizeOf(size)}.` : "");
+    const remark = replaced ? ` Of these, ${replaced} replaced an earlier file of the same path.` : "";
+    this.#say(files ? `Uploaded: ${counted(files, "file")}, ${sizeOf(size)}.${remark}` : "");
     this.#find("[data-act=clear]").hidden = !files && !this.#steps.length;
   }
 

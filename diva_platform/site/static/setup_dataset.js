@@ -41,6 +41,7 @@ export class DatasetForm {
       (this.manifest.sources ??= []).push({ files: {} });
       this.#showFields();
     };
+    find("#incomplete button").onclick = ({ target }) => attempt(target, find("#incomplete .messages"), () => this.#leaveOutIncomplete());
     find("#divide button").onclick = ({ target }) => attempt(target, find("#divide .messages"), () => this.#divide());
   }
 
@@ -97,7 +98,7 @@ export class DatasetForm {
     find("#afresh").hidden = !(this.version && this.upload.count);
     find("#mapping").hidden = !hasFiles && !this.manifest.sources;
     if (!hasFiles || !this.page.tasks().length) {
-      find("#divide").hidden = true;
+      find("#divide").hidden = find("#incomplete").hidden = true;
       return part.replaceChildren(hasFiles ? "Choose a task above, to see how the files fall into items." : "");
     }
     part.ariaBusy = "true";
@@ -171,6 +172,14 @@ export class DatasetForm {
     this.page.onEdit();
   }
 
+  async #leaveOutIncomplete() {
+    const found = await this.#preview({ leave_out_incomplete: true });
+    this.#dropPreviews();
+    this.#isGuessed = false;
+    this.#adopt(found);
+    this.#show(found);
+  }
+
   async #divide() {
     const [split, percent, into] = [...find("#divide").querySelectorAll("select, input")].map((field) => field.value.trim());
     const found = await this.#preview({ divide: { split, percent, into } });
@@ -198,6 +207,7 @@ export class DatasetForm {
     this.splits = found.splits.map((split) => split.name);
     if (!this.splits.length) found.warnings.unshift("No file makes an item yet. Say below where an item’s files lie.");
     showPreview(find("#preview"), found, this.manifest, this.page.needed(), () => this.page.onEdit());
+    find("#incomplete").hidden = !found.incomplete;
     offer(find("#divide select"), this.splits);
     find("#divide").hidden = !found.has_paths || !this.splits.length;
     if (isFresh) {
