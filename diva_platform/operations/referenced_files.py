@@ -10,7 +10,7 @@ from diva_platform.store.models import Base
 
 _ROWS_AT_ONCE = 200
 # Users choose the keys of these columns, and of a sample's `values`. They name no stored file, but could look like one.
-_USERS_JSON = {"classes", "description", "details", "document", "groups", "metrics", "options", "values"}
+_USERS_JSON = {"classes", "description", "document", "groups", "metrics", "options", "values"}
 
 
 @dataclass(frozen=True)

@@ -15,4 +15,4 @@ def test_the_organizers_guide_works(server, tmp_path):
 
     printed = run_shell(blocks(guide, "sh"), server.env | server.anonymous.env, pages)
 
-    assert re.search(r"^1 +chair +diva/ink-layout .*(0.9|1.0)\d{3}", printed, re.MULTILINE), printed
+    assert re.search(r"^- +chair +diva/ink-layout .*(0.9|1.0)\d{3} +It is a baseline", printed, re.MULTILINE), printed

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import time
@@ -224,5 +225,9 @@ def test_a_callers_parameters_are_never_taken_for_a_stored_file(platform):
     command = ["run", "in.txt", "out.txt", "{sha256}", "{size}", "{folder}"]
     method = team.register(manifest("shout", inputs={"text": "in.txt"} | ports, command=command))
     assert team.request("POST", method["url"], files=TEXT).ok
+    sample = {"manifest": json.dumps(manifest("copy", inputs={"text": "in.txt"} | ports, command=command))}
+    sample |= {f"sample.{name}": one for name, one in like_a_file.items()}
+    assert team.request("POST", "methods", data=sample, files={"sample.text": ("a.txt", "a sample")}).ok
     with platform.store.read() as session:
-        assert referenced_files.referenced(session.connection(), platform.store.blobs).lost_indexes == set()
+        found = referenced_files.referenced(session.connection(), platform.store.blobs)
+    assert found.lost_indexes == set() and hashlib.sha256(b"a sample").hexdigest() in found.hashes
