@@ -12,7 +12,7 @@ from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import YAML, manifest_of, send_yaml
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions
-from diva_platform.datasets import hosted_files
+from diva_platform.datasets import hosted_files, new_versions, removal
 from diva_platform.errors import Forbidden
 from diva_platform.lookups import own_dataset, visible_dataset, visible_split
 from diva_platform.manifests.loading import to_json
@@ -51,7 +51,9 @@ class NewItemSchema(Schema):
 
 class NewDatasetSchema(Schema):
     manifest = fields.Dict(required=True)
-    items = fields.List(fields.Nested(NewItemSchema), required=True, validate=validate.Length(1, datasets.MAX_ITEMS))
+    items = fields.List(
+        fields.Nested(NewItemSchema), required=True, validate=validate.Length(1, new_versions.MAX_ITEMS)
+    )
     draft = fields.Boolean(
         load_default=False, metadata={"description": "Hide it from outsiders until a published competition uses it."}
     )
@@ -99,8 +101,8 @@ def add_dataset() -> Json:
     flask.request.max_content_length = MAX_LISTING_BYTES
     body = routes.ARGUMENTS_PARSER.parse(NewDatasetSchema(), location="json")
     manifest = manifest_of(DatasetManifest, body["manifest"])
-    items = [datasets.NewItem(**item) for item in body["items"]]
-    added = datasets.add(store(), who, manifest, items, phase_actions.check_may_publish, draft=body["draft"])
+    items = [new_versions.NewItem(**item) for item in body["items"]]
+    added = new_versions.add(store(), who, manifest, items, phase_actions.check_may_publish, draft=body["draft"])
     return added_reply(added)
 
 
@@ -152,7 +154,7 @@ def delete_dataset(name: str) -> Json:
     who = viewer()
     with store().read() as session:
         own_dataset(session, who, name, "delete it")
-    datasets.delete(store(), who, name)
+    removal.delete(store(), who, name)
     return {"deleted": name}
 
 

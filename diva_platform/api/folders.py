@@ -14,7 +14,7 @@ from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import manifest_of
 from diva_platform.catalog import tasks
 from diva_platform.competitions import phase_actions, task_files
-from diva_platform.datasets import arranging, corrections, folders
+from diva_platform.datasets import arranging, corrections, folders, new_versions
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.files import dataset_guess
 from diva_platform.manifests.model import DatasetManifest
@@ -149,7 +149,7 @@ def make_dataset(body: Json, folder: str) -> Json:
     """Make a dataset or its next version, and empty the folder. A new one is a draft, as is a draft's next version."""
     who, manifest = _host(folder), manifest_of(DatasetManifest, body["manifest"])
     with store().read() as session:
-        datasets.require_newest(session, manifest.name, body["based_on"])
+        new_versions.require_newest(session, manifest.name, body["based_on"])
         draft = newest.draft if (newest := datasets.find(session, manifest.name)) else True
     base = _base(manifest, body)
     arranged = arranging.rearrange(store(), manifest, folders.listing(store(), who, folder), base)
@@ -187,5 +187,5 @@ def _base(manifest: DatasetManifest, body: Json) -> DatasetVersion | None:
         return None
     version = editable_dataset(manifest.name, "change it")
     with store().read() as session:
-        datasets.require_newest(session, manifest.name, body["based_on"])
+        new_versions.require_newest(session, manifest.name, body["based_on"])
     return version

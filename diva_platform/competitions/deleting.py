@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from diva_platform import datasets
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import phases, scorings, statuses, submissions
+from diva_platform.datasets import removal
 from diva_platform.errors import Conflict
 from diva_platform.store import audit, signals
 from diva_platform.store.database import Session, Store
@@ -148,7 +148,7 @@ def _purge(store: Store, competition_id: int) -> None:
             sa.delete(Competition).where(Competition.id.in_(hidden)),
         ):
             session.execute(statement, execution_options={"synchronize_session": False})
-    datasets.remove_runs(store, list(filter(None, run_ids)))
+    removal.remove_runs(store, list(filter(None, run_ids)))
 
 
 def _repeat(store: Store, statement: sa.Executable) -> None:

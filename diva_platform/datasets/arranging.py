@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 import sqlalchemy as sa
 
-from diva_platform import datasets
 from diva_platform.accounts import Viewer
-from diva_platform.datasets import NewItem, folders, hosted_files
+from diva_platform.datasets import folders, hosted_files, new_versions
+from diva_platform.datasets.new_versions import NewItem
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_guess, dataset_scan, tables
 from diva_platform.files.dataset_scan import Arrangement, MadeFile, composed, folded
@@ -92,8 +92,8 @@ def arrange(store: Store, manifest: DatasetManifest, files: Files) -> Arrangemen
     )
     if len(files) > folders.MAX_FILES:
         found.problems.insert(0, f"There are {len(files)} files. The limit is {folders.MAX_FILES}; use 'diva add'.")
-    if len(found.items) > datasets.MAX_ITEMS:
-        found.problems.insert(0, f"There are {len(found.items)} items. The limit is {datasets.MAX_ITEMS}.")
+    if len(found.items) > new_versions.MAX_ITEMS:
+        found.problems.insert(0, f"There are {len(found.items)} items. The limit is {new_versions.MAX_ITEMS}.")
     return found
 
 
@@ -199,7 +199,7 @@ def add(
             for one in found.items
         ]
         folder = hosted_files.put_listing(store, actor, manifest.name, files)
-    return datasets.add(store, actor, manifest, items, check_public, draft=draft, folder=folder, based_on=based_on)
+    return new_versions.add(store, actor, manifest, items, check_public, draft=draft, folder=folder, based_on=based_on)
 
 
 def items_of(store: Store, version: DatasetVersion) -> list[NewItem]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from diva_platform import datasets
 from diva_platform.accounts import Viewer
-from diva_platform.datasets import NewItem, arranging, folders, hosted_files
+from diva_platform.datasets import arranging, folders, hosted_files, new_versions
+from diva_platform.datasets.new_versions import NewItem
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_scan, formats
 from diva_platform.files.dataset_scan import MadeFile, composed, folded
@@ -117,7 +117,7 @@ def apply(
         raise Invalid(f"No uploaded file differs from one of {version.name}.", correction.unmatched[:100])
     arranging.put_made(store, actor, correction.rows)
     folder = version.folder and _corrected_folder(store, actor, version.folder, correction.placed)
-    return datasets.add(
+    return new_versions.add(
         store,
         actor,
         version.manifest,

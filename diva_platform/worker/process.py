@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from diva_platform import datasets
 from diva_platform.catalog import call_quotas, entry_limits
 from diva_platform.competitions import incoming
+from diva_platform.datasets import removal
 from diva_platform.operations import spent_uploads
 from diva_platform.runs.machine import Machine
 from diva_platform.settings import GIGABYTE
@@ -30,7 +30,7 @@ _CHORES = (
     call_quotas.expire,
     entry_limits.expire_trials,
     incoming.remove_dead,
-    datasets.remove_abandoned,
+    removal.remove_abandoned,
     spent_uploads.remove_unless_busy,
 )
 

@@ -6,8 +6,8 @@ import pytest
 import requests
 import sqlalchemy as sa
 
-from diva_platform import datasets
 from diva_platform.backends.docker.backend import DockerBackend
+from diva_platform.datasets import new_versions
 from diva_platform.errors import Invalid
 from diva_platform.store.models import Base
 from diva_platform.store.write_turns import WriteTurns
@@ -71,14 +71,14 @@ def test_no_transaction_grows_with_the_split(platform):
 
 
 def test_a_dataset_that_is_cut_short_is_never_seen_and_leaves_nothing(platform, monkeypatch):
-    organizer, insert = platform.organizer, datasets._insert_items
+    organizer, insert = platform.organizer, new_versions._insert_items
 
     def insert_and_fail(*arguments):
         insert(*arguments)
         assert organizer.get("datasets")["datasets"] == []
         raise Invalid("It was cut short.")
 
-    monkeypatch.setattr(datasets, "_insert_items", insert_and_fail)
+    monkeypatch.setattr(new_versions, "_insert_items", insert_and_fail)
     with pytest.raises(AssertionError, match="cut short"):
         add_toy_dataset(organizer, "half")
     with platform.store.read() as session:
