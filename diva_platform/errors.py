@@ -84,6 +84,19 @@ class Failure(StrEnum):
     PLATFORM = "platform"
 
 
+# Unlike a run's own message, these quote nothing of a method's command or log.
+FAILURE_SENTENCES = {
+    Failure.EXIT_STATUS: "The method ended with an error.",
+    Failure.TIMEOUT: "The method ran past its time limit.",
+    Failure.OUT_OF_MEMORY: "The method ran out of memory.",
+    Failure.OUTPUT_TOO_LARGE: "The method wrote more than its limit.",
+    Failure.MISSING_OUTPUT: "The method did not write one of its outputs.",
+    Failure.INVALID_OUTPUT: "The method wrote an output that cannot be read.",
+    Failure.CANNOT_START: "The method could not be started.",
+    Failure.PLATFORM: "The platform failed. Try again.",
+}
+
+
 class RunFailed(Exception):
     """The program, not the platform, is at fault."""
 

@@ -1,7 +1,7 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import call_quotas, pipelines
-from diva_platform.errors import Failure
+from diva_platform.errors import FAILURE_SENTENCES, Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
 from diva_platform.schemas.files import DownloadSchema
@@ -11,18 +11,6 @@ from diva_platform.serializers.links import link
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Json, Registration, Run
-
-# These replace a message that may quote a closed-source method's command or log.
-_CAUSES = {
-    Failure.EXIT_STATUS: "The method ended with an error.",
-    Failure.TIMEOUT: "The method ran past its time limit.",
-    Failure.OUT_OF_MEMORY: "The method ran out of memory.",
-    Failure.OUTPUT_TOO_LARGE: "The method wrote more than its limit.",
-    Failure.MISSING_OUTPUT: "The method did not write one of its outputs.",
-    Failure.INVALID_OUTPUT: "The method wrote an output that cannot be read.",
-    Failure.CANNOT_START: "The method could not be started.",
-    Failure.PLATFORM: "The platform failed. Try again.",
-}
 
 
 def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = True) -> Json:
@@ -99,4 +87,4 @@ def _error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:
         is_told = viewer.organizer
     else:
         is_told = sees_inside or (method.is_evaluator and code is Failure.EXIT_STATUS)
-    return {"code": code, "message": shown.error_message if is_told else _CAUSES[code]}
+    return {"code": code, "message": shown.error_message if is_told else FAILURE_SENTENCES[code]}

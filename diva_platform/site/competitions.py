@@ -6,18 +6,18 @@ from functools import partial
 
 import flask
 
-from diva_platform import datasets, policy
+from diva_platform import policy
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
 from diva_platform.competitions import news, phases, submissions, teams
-from diva_platform.lookups import visible_competition, visible_dataset
+from diva_platform.lookups import visible_competition
 from diva_platform.serializers import competition_pages
 from diva_platform.serializers import competitions as serializers
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.serializers import submissions as submission_serializers
 from diva_platform.serializers import teams as team_serializers
 from diva_platform.site.rendering import PER_PAGE, render, rows
-from diva_platform.store.models import DatasetAccess, Json, Leaderboard, Submission, Visibility
+from diva_platform.store.models import Json, Leaderboard, Submission
 
 pages = flask.Blueprint("competitions", __name__)
 
@@ -82,29 +82,6 @@ def take_part(name: str) -> flask.Response:
             found=rows(
                 session, newest_first, partial(submission_serializers.submission, session, who, with_report=False)
             ),
-        )
-
-
-@pages.get("/datasets/<name>")
-def dataset(name: str) -> flask.Response:
-    who = viewer()
-    with store().read() as session:
-        version = visible_dataset(session, who, name)
-        result, found = dataset_serializers.dataset(session, who, version), None
-        handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
-        split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
-        if split and result["access"] and policy.sees_item_names(session, who, split):
-            found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
-        pending = datasets.accesses(name).where(~DatasetAccess.approved)
-        return render(
-            "dataset.html",
-            dataset=result,
-            split=split and split.name,
-            found=found,
-            accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
-            waiting=[one.account.name for one in session.scalars(pending)]
-            if policy.owns_dataset(session, who, version)
-            else [],
         )
 
 

@@ -28,7 +28,7 @@ def queries(rule):
         return [*phases, *({"phase": "final", "columns": part} for part in ("classes", "metrics"))]
     if "/leaderboards/" in rule.rule or "/overall" in rule.rule or rule.rule.endswith("/report.html"):
         return [{}, *phases]
-    if rule.endpoint == "site.competitions.dataset":
+    if rule.endpoint == "site.datasets.dataset":
         return [{}, {"split": "test"}]
     if rule.rule.endswith("/archive.zip"):
         return [{}, dict.fromkeys(OPTIONS, "true")]

@@ -10,3 +10,7 @@ export const withLocalTimes = (text) => text.replace(
   /(\d{4}-\d\d-\d\d) (\d\d:\d\d) (?:UTC|([+-]\d\d)(\d\d))/g,
   (_, day, time, hours, minutes) => localTime(`${day}T${time}${hours ? `${hours}:${minutes}` : "Z"}`),
 );
+
+export function localizeTimes() {
+  for (const time of document.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
+}

@@ -1,0 +1,35 @@
+"""A dataset's terms and public files."""
+
+import flask
+
+from diva_platform import datasets, policy
+from diva_platform.api.context import store, viewer
+from diva_platform.lookups import visible_dataset
+from diva_platform.serializers import datasets as dataset_serializers
+from diva_platform.site.rendering import render, rows
+from diva_platform.store.models import DatasetAccess, Visibility
+
+pages = flask.Blueprint("datasets", __name__)
+
+
+@pages.get("/datasets/<name>")
+def dataset(name: str) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        version = visible_dataset(session, who, name)
+        result, found = dataset_serializers.dataset(session, who, version), None
+        handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
+        split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
+        if split and result["access"] and policy.sees_item_names(session, who, split):
+            found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
+        pending = datasets.accesses(name).where(~DatasetAccess.approved)
+        return render(
+            "dataset.html",
+            dataset=result,
+            split=split and split.name,
+            found=found,
+            accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
+            waiting=[one.account.name for one in session.scalars(pending)]
+            if policy.owns_dataset(session, who, version)
+            else [],
+        )

@@ -1,0 +1,37 @@
+"""An item in the error viewer."""
+
+import flask
+
+from diva_platform.api.context import store, viewer
+from diva_platform.competitions import item_results
+from diva_platform.lookups import visible_result
+from diva_platform.serializers import leaderboards
+from diva_platform.serializers import submissions as serializers
+from diva_platform.site.item_lists import item_metric
+from diva_platform.site.rendering import render
+from diva_platform.store.models import Item
+
+pages = flask.Blueprint("items", __name__, url_prefix="/competitions/<name>/submissions/<submission_id>")
+MAX_RIVALS = 200
+
+
+@pages.get("/items/<item>")
+def item(name: str, submission_id: str, item: str) -> flask.Response:
+    who = viewer()
+    with store().read() as session:
+        scoring, result = visible_result(session, who, name, submission_id, item)
+        metric = item_metric(serializers.summaries(session, scoring))
+        names = session.scalars(item_results.worst_first(scoring).with_only_columns(Item.name)).all()
+        entry = serializers.submission(session, who, scoring.submission, with_report=False)
+        (shown,) = serializers.items(session, who, scoring, [result])
+    board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
+    rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
+    return render(
+        "item.html",
+        submission=entry,
+        item=shown,
+        metric=metric,
+        names=names,
+        position=names.index(item),
+        rivals=rivals[:MAX_RIVALS],
+    )
