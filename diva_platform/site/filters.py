@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from flask import g, request
 from markupsafe import Markup, escape
 
-from diva_platform.errors import FAILURE_SENTENCES, Failure
+from diva_platform.errors import describe_failure_counts, describe_item_failure
 from diva_platform.serializers.markdown import summary, to_html
 
 
@@ -23,11 +23,6 @@ def label(name: str) -> str:
     """Writes `mean_iu` as "Mean IU"."""
     words = re.sub(r"\b(iu|ap|tp|fp|fn|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
     return (words[:1].upper() + words[1:]).replace("F measure", "F-measure")
-
-
-def failure(cause: str) -> str:
-    """Writes a failure's code as a sentence. An evaluator's own message stays as it is."""
-    return FAILURE_SENTENCES[Failure(cause)] if cause in FAILURE_SENTENCES else cause
 
 
 def duration(seconds: float | None) -> str:
@@ -73,4 +68,10 @@ def markdown(text: str, competition: str, top_heading: int = 2) -> Markup:
 
 BY_NAME: dict[str, Callable[..., str]] = {
     one.__name__: one for one in (figure, label, duration, moment, api_path, page_path, with_query, linked_runs)
-} | {"failure": failure, "shell_line": shlex.join, "markdown": markdown, "summary": summary}
+} | {
+    "failure": describe_item_failure,
+    "failures": describe_failure_counts,
+    "shell_line": shlex.join,
+    "markdown": markdown,
+    "summary": summary,
+}
