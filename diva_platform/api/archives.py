@@ -6,6 +6,7 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from diva_platform.api.context import store, viewer
+from diva_platform.api.downloads import send_zip
 from diva_platform.errors import TooMany
 from diva_platform.files.archive_format import OPTIONS, ArchiveOptions
 from diva_platform.schemas.files import ZIP
@@ -39,8 +40,4 @@ def export_archive(query: Json, name: str) -> flask.Response:
             if audit.count(session, _ACTION, within=timedelta(hours=1), actor=who.name) >= MAX_PER_HOUR:
                 raise TooMany(f"An account may export {MAX_PER_HOUR} archives in an hour. Try again later.")
             audit.record(session, who, _ACTION, name, competition_id=plan.competition_id, **asdict(options))
-    # Without the last header, nginx would copy the archive to its own disk as fast as it can be made.
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    response = flask.Response(archive.stream(store(), plan), mimetype="application/zip", headers=headers)
-    response.headers.set("Content-Disposition", "attachment", filename=f"{plan.name}.zip")
-    return response
+    return send_zip(archive.stream(store(), plan), f"{plan.name}.zip")

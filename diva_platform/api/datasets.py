@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 from diva_platform import accounts, datasets, policy
 from diva_platform.accounts import ownership
 from diva_platform.api.context import store, upload, viewer
-from diva_platform.api.downloads import send_stored
+from diva_platform.api.downloads import send_stored, send_zip
 from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import YAML, manifest_of, send_yaml
 from diva_platform.api.paging import PageSchema, paged
@@ -25,8 +25,9 @@ from diva_platform.schemas.datasets import (
     DatasetSchema,
     ItemPageSchema,
 )
-from diva_platform.schemas.files import FILE, MissingFilesSchema, UploadedFilesSchema
+from diva_platform.schemas.files import FILE, STEM, ZIP, MissingFilesSchema, UploadedFilesSchema
 from diva_platform.schemas.setup import DeletedSchema, EditedDatasetSchema, StorageSchema
+from diva_platform.serializers import dataset_zip
 from diva_platform.serializers import datasets as serializers
 from diva_platform.store.models import DatasetVersion, Json, Visibility
 
@@ -65,6 +66,10 @@ class HashesSchema(Schema):
 
 class UploadSchema(Schema):
     file = fields.List(binary("A file of a dataset."))
+
+
+class SplitQuerySchema(Schema):
+    split = text(load_default=None, metadata={"description": "By default, every split that is not hidden."})
 
 
 class OpeningSchema(Schema):
@@ -194,7 +199,7 @@ def list_items(paging: Json, name: str, split: str, version: int | None = None) 
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
-@routes.doc(responses=FILE)
+@routes.doc(parameters=[STEM], responses=FILE)
 def get_item_file(name: str, version: int, split: str, item: str, file: str) -> flask.Response:
     """One file of an item."""
     who = viewer()
@@ -203,6 +208,22 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
         visible = policy.visible_files(session, who, found)
         files = datasets.item_of(session, found, item).files
     return send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
+
+
+@routes.get("/datasets/<name>/<int(max=1000000):version>/files.zip")
+@routes.arguments(SplitQuerySchema, location="query")
+@routes.doc(responses=ZIP)
+def download_dataset(query: Json, name: str, version: int) -> flask.Response:
+    """All the files that its splits hand out, as SPLIT/FILE/ITEM.EXTENSION."""
+    who = viewer()
+    with store().read() as session:
+        dataset = visible_dataset(session, who, name, version)
+        wanted = [query["split"]] if query["split"] else [split.name for split in dataset.open_splits]
+        if not wanted:
+            raise Forbidden(f"All of {name} is hidden.")
+        splits = [visible_split(session, who, name, version, split) for split in wanted]
+        files = {split: policy.visible_files(session, who, split) for split in splits}
+    return send_zip(dataset_zip.stream(store(), dataset, files), f"{name}.zip")
 
 
 @routes.post("/datasets/<name>/splits/<split>/open")

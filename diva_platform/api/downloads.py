@@ -1,13 +1,21 @@
-"""Sending a stored file."""
+"""Sending files."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 import flask
 
-from diva_platform.errors import NotFound
+from diva_platform.catalog.turns import Turns
+from diva_platform.errors import Invalid, NotFound
 from diva_platform.files.formats import media_type
+from diva_platform.schemas.files import MAX_STEM, STEM
 from diva_platform.store.blobs import Blobs, StoredFile
 
 # A browser runs no script in these. Anything else that a stranger wrote is only ever downloaded.
 _INLINE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain", "application/json")
+# Anyone may download a public dataset, so this bounds the processor time that ZIPs take.
+_PACKING = Turns(2)
 
 
 def send_stored(blobs: Blobs, stored: StoredFile | None, path: str | None = None) -> flask.Response:
@@ -24,7 +32,7 @@ def send_stored(blobs: Blobs, stored: StoredFile | None, path: str | None = None
         blobs.path(stored["sha256"]),
         mimetype=kind,
         as_attachment=kind not in _INLINE_TYPES,
-        download_name="".join(filter(str.isprintable, stored["name"])),
+        download_name=_download_name(stored),
         etag=stored["sha256"],
     )
     response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
@@ -32,3 +40,37 @@ def send_stored(blobs: Blobs, stored: StoredFile | None, path: str | None = None
     # A blob's time tells when anyone first stored that content.
     del response.headers["Last-Modified"]
     return response
+
+
+def send_attachment(content: str | Iterator[bytes], media_type: str, name: str) -> flask.Response:
+    response = flask.Response(content, mimetype=media_type)
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+def send_zip(pieces: Iterator[bytes], name: str) -> flask.Response:
+    """Sends each piece as soon as it is made."""
+
+    def in_turns() -> Iterator[bytes]:
+        while True:
+            with _PACKING.wait():
+                piece = next(pieces, None)
+            if piece is None:
+                return
+            yield piece
+
+    response = send_attachment(in_turns(), "application/zip", name)
+    # Without the last header, nginx would copy the ZIP to its own disk as fast as it can be made.
+    response.headers.update({"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    return response
+
+
+def _download_name(stored: StoredFile) -> str:
+    name = stored["name"]
+    if stem := flask.request.args.get(STEM["name"]):
+        if len(stem) > MAX_STEM:
+            raise Invalid(f"A stem has at most {MAX_STEM} characters.")
+        # The extension stays, so that no link makes a stranger's file download as a program.
+        suffix = PurePosixPath(name).suffix
+        name = re.sub(r"[/\\]" if suffix else r"[/\\.]", "_", stem) + suffix
+    return "".join(filter(str.isprintable, name))

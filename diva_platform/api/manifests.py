@@ -9,6 +9,7 @@ from marshmallow import Schema, fields, validate
 
 from diva_platform import policy
 from diva_platform.api.context import viewer
+from diva_platform.api.downloads import send_attachment
 from diva_platform.api.fields import PullTokenSchema
 from diva_platform.errors import Invalid
 from diva_platform.manifests.loading import from_json, parse, to_json, to_yaml
@@ -47,9 +48,7 @@ def convert_manifests(body: Json) -> Json:
 
 
 def send_yaml(file_name: str, manifest: Manifest) -> flask.Response:
-    response = flask.Response(to_yaml(manifest), mimetype=_YAML_TYPES[0])
-    response.headers.set("Content-Disposition", "attachment", filename=file_name)
-    return response
+    return send_attachment(to_yaml(manifest), _YAML_TYPES[0], file_name)
 
 
 def manifest_of(kind: type[Kind], document: Json | bytes) -> Kind:

@@ -18,7 +18,7 @@ from diva_platform.catalog.turns import idle
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.lookups import listed_runs, visible_run
 from diva_platform.runs import queueing
-from diva_platform.schemas.files import FILE_OR_FOLDER, PLAIN_TEXT
+from diva_platform.schemas.files import FILE_OR_FOLDER, PLAIN_TEXT, STEM
 from diva_platform.schemas.runs import PREFER, RunPageSchema, RunSchema
 from diva_platform.serializers import runs as serializers
 from diva_platform.store.blobs import StoredFile
@@ -120,7 +120,7 @@ def get_log(run_id: str) -> flask.Response:
 
 @routes.get("/<run_id>/outputs/<port>")
 @routes.get("/<run_id>/outputs/<port>/<path:path>", endpoint="get_output_file")
-@routes.doc(responses=FILE_OR_FOLDER)
+@routes.doc(parameters=[STEM], responses=FILE_OR_FOLDER)
 def get_output(run_id: str, port: str, path: str | None = None) -> flask.Response:
     """An output file, or a file in an output folder."""
     who = viewer()

@@ -1,12 +1,15 @@
 """Finding a dataset's versions, splits and items, and access to its files."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer
-from diva_platform.errors import NotFound
+from diva_platform.errors import Conflict, NotFound
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store import audit
-from diva_platform.store.database import Session
+from diva_platform.store.database import Session, Store
 from diva_platform.store.models import (
     Account,
     DatasetAccess,
@@ -18,6 +21,7 @@ from diva_platform.store.models import (
 
 Condition = sa.ColumnElement[bool]
 _ALL = sa.true()
+_PAGE = 500
 
 
 def accesses(name: str) -> sa.Select[DatasetAccess]:
@@ -88,6 +92,20 @@ def split_of(dataset: DatasetVersion, name: str) -> Split:
 
 def items_of(split: Split) -> sa.Select[Item]:
     return sa.select(Item).where(Item.split_id == split.id).order_by(Item.position)
+
+
+def read_in_pages(
+    store: Store, query: sa.Select[*tuple[Any, ...]], split: Split, *, expected: int | None = None
+) -> Iterator[Any]:
+    """Yields the query's row for each item, or `expected` rows. It holds no database connection between two rows."""
+    query, count = query.where(Item.split_id == split.id).order_by(Item.position), 0
+    for first in range(0, split.item_count, _PAGE):
+        with store.read() as session:
+            rows = session.execute(query.where(Item.position.between(first, first + _PAGE - 1))).all()
+        count += len(rows)
+        yield from rows
+    if count != (split.item_count if expected is None else expected):
+        raise Conflict(f"Items of the split {split.name} were deleted while they were being sent.")
 
 
 def item_of(session: Session, split: Split, name: str) -> Item:

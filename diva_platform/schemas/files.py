@@ -45,6 +45,14 @@ _ANY_FILE = {"application/octet-stream": BINARY, "*/*": BINARY}
 _NOT_MODIFIED = {"description": "The file is the one that `If-None-Match` names."}
 _PARTS = {206: _reply("The bytes that `Range` asked for.", _ANY_FILE), 304: _NOT_MODIFIED}
 
+MAX_STEM = 500
+STEM = {
+    "in": "query",
+    "name": "stem",
+    "schema": {"type": "string", "maxLength": MAX_STEM},
+    "description": "Have a browser save the file under this name, with its own extension.",
+}
+
 # These are the `responses` of an operation.
 FILE = {200: _reply("The file, with the media type of its name.", _ANY_FILE), **_PARTS}
 FILE_OR_FOLDER = FILE | {

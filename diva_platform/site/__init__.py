@@ -9,7 +9,7 @@ import pkgutil
 
 import flask
 
-from diva_platform.site import filters
+from diva_platform.site import downloads, filters
 
 
 def add_to(app: flask.Flask) -> None:
@@ -18,5 +18,7 @@ def add_to(app: flask.Flask) -> None:
         if pages := getattr(importlib.import_module(f"{__name__}.{module.name}"), "pages", None):
             site.register_blueprint(pages)
     app.register_blueprint(site)
-    app.jinja_env.filters.update(filters.BY_NAME)
+    app.jinja_env.filters.update(
+        filters.BY_NAME, named_after=downloads.named_after, named_after_input=downloads.named_after_input
+    )
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True

@@ -7,7 +7,7 @@ from diva_platform.api.context import store, viewer
 from diva_platform.lookups import visible_dataset
 from diva_platform.serializers import datasets as dataset_serializers
 from diva_platform.site.rendering import render, rows
-from diva_platform.store.models import DatasetAccess, Visibility
+from diva_platform.store.models import DatasetAccess
 
 pages = flask.Blueprint("datasets", __name__)
 
@@ -18,7 +18,7 @@ def dataset(name: str) -> flask.Response:
     with store().read() as session:
         version = visible_dataset(session, who, name)
         result, found = dataset_serializers.dataset(session, who, version), None
-        handed_out = {split.name: split for split in version.splits if split.visibility is not Visibility.HIDDEN}
+        handed_out = {split.name: split for split in version.open_splits}
         split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
         if split and result["access"] and policy.sees_item_names(session, who, split):
             found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
@@ -27,9 +27,8 @@ def dataset(name: str) -> flask.Response:
             "dataset.html",
             dataset=result,
             split=split and split.name,
+            splits=list(handed_out),
             found=found,
             accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
-            waiting=[one.account.name for one in session.scalars(pending)]
-            if policy.owns_dataset(session, who, version)
-            else [],
+            waiting=[one.account.name for one in session.scalars(pending)] if result["owned"] else [],
         )

@@ -4,11 +4,11 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Any
 
 import sqlalchemy as sa
 
-from diva_platform.errors import Conflict, Failure
+from diva_platform import datasets
+from diva_platform.errors import Failure
 from diva_platform.files.archive_format import ITEMS, SPLIT, truth_hashes
 from diva_platform.files.portable_names import PortableNames
 from diva_platform.files.zip_stream import Member
@@ -29,7 +29,7 @@ def of_split(store: Store, planned: PlannedSplit) -> Iterator[Member]:
     split, query = planned.split, sa.select(Item.name, Item.group, Item.files)
 
     def rows() -> Iterator[tuple[str, str | None, dict[str, StoredFile]]]:
-        for name, group, files in _paged(store, query, planned, split.item_count):
+        for name, group, files in datasets.read_in_pages(store, query, split):
             yield name, group, {key: file for key, file in files.items() if key in planned.files}
 
     def placed() -> Iterator[_Placed]:
@@ -56,8 +56,8 @@ def of_entry(store: Store, planned: PlannedEntry) -> Iterator[Member]:
 
     def placed(*, with_files: bool = planned.split.predictions) -> Iterator[_Placed]:
         names = PortableNames()
-        for name, group, failure, unreadable, reported, outputs in _paged(
-            store, query, planned.split, planned.item_count
+        for name, group, failure, unreadable, reported, outputs in datasets.read_in_pages(
+            store, query, planned.split.split, expected=planned.item_count
         ):
             paths, stored = _place(store.blobs, names, "predictions", name, outputs if with_files else {})
             own = json.loads(reported or "{}").get("metrics", {})
@@ -86,17 +86,6 @@ def _table_row(line: Json) -> Json:
     failure = Failure.INVALID_OUTPUT if line["unreadable"] else line["failure"]
     figures = {f"metrics.{name}": value for name, value in line["metrics"].items()}
     return {"item": line["item"], "group": line["group"], "failure": failure, **figures}
-
-
-def _paged(store: Store, query: sa.Select[*tuple[Any, ...]], planned: PlannedSplit, expected: int) -> Iterator[Any]:
-    query, count = query.where(Item.split_id == planned.split.id).order_by(Item.position), 0
-    for first in range(0, planned.split.item_count, _PAGE):
-        with store.read() as session:
-            rows = session.execute(query.where(Item.position.between(first, first + _PAGE - 1))).all()
-        count += len(rows)
-        yield from rows
-    if count != expected:
-        raise Conflict(f"The archive would hold {count} of {expected} items. Some were deleted while it was written.")
 
 
 def _place(blobs: Blobs, names: PortableNames, top: str, item: str, files: Mapping[str, StoredFile]) -> _Placed:

@@ -39,6 +39,10 @@ class DatasetVersion(HasManifest[DatasetManifest], AddedVersion, Base):
 
     splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")
 
+    @property
+    def open_splits(self) -> list["Split"]:
+        return [split for split in self.splits if split.visibility is not Visibility.HIDDEN]
+
 
 class Split(Base):
     __tablename__ = "splits"
