@@ -14,12 +14,13 @@ from diva_evaluators.evaluation import evaluate
 _HELP = ("-h", "--help")
 _EVALUATORS = f"EVALUATOR is one of: {', '.join(registry.EVALUATORS)}."
 _USAGE = {
-    "evaluate": f"""Usage: diva evaluate EVALUATOR PORT=VALUE... [--json] [--pictures DIR]
+    "evaluate": f"""Usage: diva evaluate EVALUATOR PORT=VALUE... [--json] [--pictures DIR] [--shapes]
 
 Scores local files. Each input is a file, or a folder or ZIP whose files pair up by name.
 
   --json          Print the whole score report as JSON.
   --pictures DIR  Draw the errors into DIR.
+  --shapes        Print the JSON with each word, line or cell, its place on the page and its verdict.
 
 {_EVALUATORS}
 `diva evaluate EVALUATOR --help` lists its inputs and options.""",
@@ -100,7 +101,7 @@ def _evaluate(arguments: list[str]) -> None:
         if flag == "--pictures":
             if not (pictures := value or next(remaining, None)):
                 raise BadUsage("--pictures needs a folder.")
-        elif word != "--json":
+        elif word not in ("--json", "--shapes"):
             words.append(word)
     name, *words = words or [""]
     measure = registry.measure_class(name)
@@ -108,8 +109,11 @@ def _evaluate(arguments: list[str]) -> None:
         print(printing.describe(name, measure))
         return
     values = _values(words)
-    report = evaluate(name, pictures=values.pop("pictures", pictures), **values)
-    if "--json" in arguments:
+    if "shapes" in values:
+        raise BadUsage("shapes takes no value. Write --shapes.")
+    shapes = "--shapes" in arguments
+    report = evaluate(name, pictures=values.pop("pictures", pictures), shapes=shapes, **values)
+    if shapes or "--json" in arguments:
         print(json.dumps(report, allow_nan=False))
     else:
         printing.print_report(report, measure.ranking_metric)

@@ -16,8 +16,9 @@ def manifest(name: str) -> dict[str, Any]:
     measure = registry.measure_class(name)
     options = measure.options()
     outputs: dict[str, Any] = {"report": "report.json"}
-    if measure.legend:
+    if measure.legend or measure.verdicts:
         options["draw"] = DRAW
+    if measure.legend:
         outputs["pictures"] = {"type": "folder", "file": "pictures", "optional": True}
     inputs = {port: _file_port(port, declared) for port, declared in measure.inputs.items()}
     inputs |= {port: _option_port(option) for port, option in options.items()}

@@ -10,6 +10,7 @@ from diva_evaluators.errors import BadUsage
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, Report
+from diva_evaluators.shapes import PageShapes, Verdict
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -60,6 +61,8 @@ class Measure(ABC, Generic[Score]):
     ranking_metric: ClassVar[str]
     # The meaning of each "#rrggbb" in the pictures. A measure that has one implements `draw`.
     legend: ClassVar[Mapping[str, str]] = {}
+    # What each kind of shape means, in the legend's order. A measure that has some implements `shapes`.
+    verdicts: ClassVar[Mapping[str, Verdict]] = {}
     # If True, one malformed file, or one file of an unknown item, makes it refuse a whole ZIP of predictions.
     refuses_faulty_zip: ClassVar[bool] = False
 
@@ -119,6 +122,10 @@ class Measure(ABC, Generic[Score]):
     def draw(self, files: Files, stem: Path) -> list[Path]:
         """Writes an item's error pictures, whose paths start with `stem`. The first has the page's size."""
         return []
+
+    def shapes(self, files: Files) -> PageShapes:
+        """What was right and wrong on the page. If the prediction is absent or has failed, `files` lacks it."""
+        return PageShapes(())
 
     def score_sets(self, sets: Mapping[str, FileSet]) -> Report | None:
         """Scores inputs in which one file holds many items. None leaves them to be paired by name, file by file."""

@@ -15,15 +15,17 @@ from diva_evaluators.options import Option
 from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 from diva_evaluators.scoring import Item, build_report, score_items
+from diva_evaluators.shape_reports import add_shapes
 
-DRAW = Option("boolean", False, "Whether to draw the error pictures.")
+DRAW = Option("boolean", False, "Whether to draw the errors.")
 
 
 def run(name: str, values: Mapping[str, str]) -> None:
     """`values` holds the measure's inputs and options, and `report`, `draw` and `pictures`."""
     values = dict(values)
     report_path, pictures_path = values.pop("report", ""), values.pop("pictures", "")
-    pictures = Path(pictures_path) if DRAW.parse("draw", values.pop("draw", None)) and pictures_path else None
+    draw = DRAW.parse("draw", values.pop("draw", None))
+    pictures = Path(pictures_path) if draw and pictures_path else None
     if not report_path or "DIVA_ITEMS" not in os.environ:
         raise BadUsage("`run` is for the platform, which gives report=PATH and DIVA_ITEMS. Use `evaluate`.")
     measure, folders = configure_measure(name, values)
@@ -32,12 +34,14 @@ def run(name: str, values: Mapping[str, str]) -> None:
     try:
         match listing["purpose"]:
             case "call":
-                report = evaluate_paths(measure, items[0].files, pictures)
+                report = evaluate_paths(measure, items[0].files, pictures, shapes=draw)
             case "check":
                 checked = parallel_map(partial(_check, measure), items)
                 report = {"metrics": {}, "items": checked, "groups": {}, "details": {}, "warnings": []}
             case _:
                 report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
+                if draw:
+                    add_shapes(measure, items, report)
     except BadFile as error:
         raise BadFile(_without_folder(Path(error.path), folders), error.cause) from None
     Path(report_path).write_text(json.dumps(report, allow_nan=False), encoding="utf-8")

@@ -7,12 +7,22 @@ Metrics = dict[str, float | None]
 Details = dict[str, Any]
 
 
+class ShapeReport(TypedDict):
+    type: str
+    points: list[Sequence[float]]
+    verdict: str
+    label: str
+    figures: Metrics
+
+
 class ItemReport(TypedDict):
     id: str
     metrics: Metrics
     error: NotRequired[str]
     details: NotRequired[Details]
     pictures: NotRequired[list[str]]
+    size: NotRequired[list[int]]
+    shapes: NotRequired[list[ShapeReport]]
 
 
 class Report(TypedDict):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ _PADDED_DONT_CARE = re.compile(rf"{_DONT_CARE.pattern}[,;][\s,;]*+")
 
 def read_detections(path: Path) -> Detections:
     lines, boxes, scores = _read(path, _DETECTION, "five finite numbers: left,top,right,bottom,score")
-    detections = Detections(boxes, np.array([_number(score) for score in scores]))
+    detections = Detections(boxes, np.array([_number(score) for score in scores]), lines)
     _refuse_first(path, lines, ~np.isfinite(detections.scores), "has a score that is not finite")
     return detections
 
@@ -42,7 +43,7 @@ def read_truth(path: Path) -> Truth:
     padded = np.array([bool(_PADDED_DONT_CARE.fullmatch(text)) for text in transcriptions], bool)
     _refuse_first(path, lines, padded, "has a separator after ###. Remove it, or quote the text if it is a word")
     dont_care = np.array([bool(_DONT_CARE.fullmatch(text)) for text in transcriptions], bool)
-    return Truth(boxes[~dont_care], boxes[dont_care])
+    return Truth(boxes[~dont_care], boxes[dont_care], list(compress(transcriptions, ~dont_care)))
 
 
 def _read(path: Path, patterns: list[re.Pattern[str]], wanted: str) -> tuple[list[int], Numbers, list[str]]:

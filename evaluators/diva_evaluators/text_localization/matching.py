@@ -1,6 +1,6 @@
 """Matches the detections of one image to its words, as the Robust Reading script does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ Numbers = NDArray[np.float64]
 FlagParser = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
+NO_WORD = -1
 MAX_TOUCHING_PAIRS = 20_000_000
 _PAIRS_AT_ONCE = 1_000_000
 
@@ -25,12 +26,15 @@ class Truth:
 
     words: Numbers
     dont_care: Numbers
+    transcriptions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Detections:
     boxes: Numbers
     scores: Numbers
+    # The number of each one's line in the file.
+    lines: Sequence[int] = ()
 
 
 NO_DETECTIONS = Detections(np.empty((0, 4)), np.empty(0))
@@ -46,30 +50,57 @@ class Matching:
     hits: FlagParser
 
 
+@dataclass(frozen=True)
+class Assignment:
+    """Which detection has found which word. Each array but the last has a value per detection, by falling score."""
+
+    # The detections' positions in their file.
+    order: Positions
+    ignored: FlagParser
+    # The word that each has found, or `NO_WORD`, and their intersection over union.
+    words: Positions
+    ious: Numbers
+    # The highest intersection over union with any box of the other side, leaving out the ignored detections.
+    best_of_detection: Numbers
+    best_of_word: Numbers
+
+
 def match(truth: Truth, detections: Detections, iou_threshold: float = 0.5, dont_care_share: float = 0.5) -> Matching:
+    found = assign(truth, detections, iou_threshold, dont_care_share)
+    counts = ~found.ignored
+    scores, hits = detections.scores[found.order], found.words != NO_WORD
+    return Matching(len(truth.words), int(found.ignored.sum()), scores[counts], hits[counts])
+
+
+def assign(truth: Truth, detections: Detections, iou_threshold: float, dont_care_share: float) -> Assignment:
     order = np.argsort(-detections.scores, kind="stable")
-    boxes, scores = detections.boxes[order], detections.scores[order]
+    boxes, count = detections.boxes[order], len(order)
     areas, word_areas = _areas(boxes), _areas(truth.words)
     tree = shapely.STRtree(np.asarray(shapely.box(*boxes.T)))
 
-    ignored = np.zeros(len(boxes), bool)
+    ignored = np.zeros(count, bool)
     for _, found, shared in _intersections(truth.dont_care, boxes, tree):
         ignored[found[shared / areas[found] > dont_care_share]] = True
 
-    hits = np.zeros(len(boxes), bool)
+    result = Assignment(
+        order, ignored, np.full(count, NO_WORD), np.zeros(count), np.zeros(count), np.zeros(len(truth.words))
+    )
     for words, found, shared in _intersections(truth.words, boxes, tree):
-        fits = ~ignored[found] & (shared / (word_areas[words] + areas[found] - shared) > iou_threshold)
-        _take(words[fits], found[fits], hits)
-    return Matching(len(truth.words), int(ignored.sum()), scores[~ignored], hits[~ignored])
+        ious = np.where(ignored[found], 0, shared / (word_areas[words] + areas[found] - shared))
+        np.maximum.at(result.best_of_detection, found, ious)
+        np.maximum.at(result.best_of_word, words, ious)
+        fits = ious > iou_threshold
+        _take(words[fits], found[fits], ious[fits], result)
+    return result
 
 
-def _take(words: Positions, found: Positions, hits: FlagParser) -> None:
+def _take(words: Positions, found: Positions, ious: Numbers, result: Assignment) -> None:
     """Each word in turn takes the best-scored of its detections that is still free."""
     order = np.lexsort((found, words))
-    served = None
-    for word, detection in zip(words[order].tolist(), found[order].tolist(), strict=True):
-        if word != served and not hits[detection]:
-            served, hits[detection] = word, True
+    served, taken = None, result.words
+    for word, detection, iou in zip(words[order].tolist(), found[order].tolist(), ious[order].tolist(), strict=True):
+        if word != served and taken[detection] == NO_WORD:
+            served, taken[detection], result.ious[detection] = word, word, iou
 
 
 def _intersections(

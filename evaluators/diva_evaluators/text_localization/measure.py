@@ -7,13 +7,23 @@ from typing import ClassVar
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
-from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
 from diva_evaluators.pairing import item_name
 from diva_evaluators.report import Details, Metrics
+from diva_evaluators.shapes import PageShapes
 from diva_evaluators.text_localization import metrics
 from diva_evaluators.text_localization.box_files import read_detections, read_truth
-from diva_evaluators.text_localization.matching import NO_DETECTIONS, Matching, TooCrowded, match
+from diva_evaluators.text_localization.matching import (
+    NO_DETECTIONS,
+    Detections,
+    Matching,
+    TooCrowded,
+    Truth,
+    assign,
+    match,
+)
+from diva_evaluators.text_localization.verdicts import VERDICTS, shapes_of
 
 _FOLDER = "detections"
 
@@ -34,14 +44,15 @@ class TextLocalization(Measure[ImageScore]):
     inputs: ClassVar = {
         TRUTH: Input((".txt",), "Lines of left,top,right,bottom,transcription."),
         PREDICTION: Input((".txt",), "Lines of left,top,right,bottom,score."),
+        PAGE: PAGE_INPUT,
     }
     ranking_metric = "ap"
+    verdicts = VERDICTS
     refuses_faulty_zip = True
     iou_threshold = Option("number", 0.5, "The intersection over union that a hit must exceed.", min=0, max=1)
 
     def score(self, files: Files) -> ImageScore:
-        truth = read_truth(files[TRUTH])
-        detections = read_detections(files[PREDICTION]) if PREDICTION in files else NO_DETECTIONS
+        truth, detections = _read(files)
         try:
             matching = match(truth, detections, self.iou_threshold, self.dont_care_share())
         except TooCrowded as error:
@@ -74,6 +85,10 @@ class TextLocalization(Measure[ImageScore]):
     def item_metrics(self, score: ImageScore) -> Metrics:
         return {**(metrics.plain_metrics if score.failed else metrics.image_metrics)(score.matching)}
 
+    def item_details(self, score: ImageScore) -> Details:
+        words, hits = score.matching.words, score.matching.hits
+        return {"missed_words": words - int(hits.sum()), "wrong_detections": int((~hits).sum())}
+
     def details(self, scores: Sequence[ImageScore]) -> Details:
         return {"precision_recall_curve": metrics.curve(_pool(scores))}
 
@@ -81,6 +96,15 @@ class TextLocalization(Measure[ImageScore]):
         if metric != "ap":
             return super().resampler(scores, metric)
         return metrics.ap_resampler([score.matching for score in scores], [score.name for score in scores])
+
+    def shapes(self, files: Files) -> PageShapes:
+        truth, detections = _read(files)
+        assignment = assign(truth, detections, self.iou_threshold, self.dont_care_share())
+        return PageShapes(shapes_of(truth, detections, assignment, self.iou_threshold))
+
+
+def _read(files: Files) -> tuple[Truth, Detections]:
+    return read_truth(files[TRUTH]), read_detections(files[PREDICTION]) if PREDICTION in files else NO_DETECTIONS
 
 
 def _pool(scores: Sequence[ImageScore]) -> Matching:
