@@ -8,7 +8,7 @@ from diva_evaluators.report import Metrics
 
 # Any two of these stay apart under each kind of colour blindness. In every measure, blue stands for a correct
 # prediction, red for something missed, and pink for a false alarm.
-BLUE, RED, PINK, YELLOW = "#0050c8", "#d62000", "#ff4fb0", "#ffe000"
+BLUE, RED, PINK, YELLOW = "#0050c8", "#d62000", "#ff4fb0", "#f0c000"
 CYAN, PLUM, GREEN, BLACK = "#00d0ff", "#6a0066", "#00a060", "#000000"
 
 
@@ -37,6 +37,11 @@ class PageShapes:
     shapes: Iterable[Shape]
     # The page's width and height, where the files tell them.
     size: tuple[int, int] | None = None
+
+
+def line_name(line_id: str | None, position: int) -> str:
+    """How labels and details name a line: by its id, or else by its place among the scored lines, from 1."""
+    return line_id[:60] if line_id else f"no. {position}"
 
 
 def box(edges: Sequence[float], verdict: str, label: str, figures: Metrics) -> Shape:

@@ -20,8 +20,11 @@ class Truth:
 @dataclass(frozen=True)
 class Comparison:
     truth: Truth
+    prediction: Baselines
+    kept: list[int]
+    """The positions of the predicted lines that the region filter has kept."""
     predicted: Chains
-    """The lines that the region filter has kept."""
+    """The chains of those lines."""
     score: PageScore
     point_recalls: Floats
     warnings: list[str]
@@ -89,4 +92,4 @@ def compare(
         sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *true.size)
         notes.append(f"WRONG PAGE SIZE: it is for a page of {sizes}. Its coordinates are scored as they stand.")
     warnings += [f"In the prediction: {text}" for text in notes]
-    return Comparison(truth, predicted, score, point_recalls, warnings)
+    return Comparison(truth, prediction, kept, predicted, score, point_recalls, warnings)

@@ -9,6 +9,7 @@ from pathlib import Path
 from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_single_page
 from diva_evaluators.page_xml.points import MAX_VERTICES, parse_points
+from diva_evaluators.shapes import line_name
 from diva_evaluators.text_files import read_text
 
 MAX_LINES = 10_000
@@ -23,6 +24,8 @@ class Baselines:
     lines: list[Points]
     labels: list[str]
     """How a message names each line."""
+    names: list[str]
+    """How shapes and details name each line."""
     regions: list[Points] | None = None
     """The outlines that the region filter uses. A text file has none."""
     size: tuple[int, int] | None = None
@@ -63,7 +66,7 @@ def _read_rows(path: Path, region_id: str | None) -> Baselines:
             raise BadFile(path, f"Row {number} holds {error}.") from None
         labels.append(f"row {number}")
     warnings = [f"A text file has no regions, so all its lines count, not only {region_id!r}."] if region_id else []
-    return Baselines(path, lines, labels, warnings=warnings)
+    return Baselines(path, lines, labels, [f"in {label}" for label in labels], warnings=warnings)
 
 
 def _read_xml(path: Path, region_id: str | None) -> Baselines:
@@ -94,6 +97,7 @@ def _read_xml(path: Path, region_id: str | None) -> Baselines:
         path,
         lines=[baseline for _, baseline in found],
         labels=[line.label for line, _ in found],
+        names=[line_name(line.id, position) for position, (line, _) in enumerate(found, 1)],
         regions=[region.polygon for region in regions],
         size=(page.width, page.height) if page.width and page.height else None,
         warnings=warnings,

@@ -18,17 +18,20 @@ from diva_evaluators.hisdoc_baselines.comparison import (
     compare,
     fixed_tolerances,
 )
-from diva_evaluators.hisdoc_baselines.files import read_baselines
+from diva_evaluators.hisdoc_baselines.files import Baselines, read_baselines
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, f_measure, mean, nothing_matched
+from diva_evaluators.hisdoc_baselines.verdicts import VERDICTS, rows_of, shapes_of
 from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics
+from diva_evaluators.shapes import PageShapes
 
 
 @dataclass(frozen=True)
 class Score:
     page: PageScore
     warnings: list[str] = field(default_factory=list)
+    rows: Details = field(default_factory=dict)
 
 
 class HisdocBaselines(Measure[Score]):
@@ -47,6 +50,7 @@ class HisdocBaselines(Measure[Score]):
     }
     ranking_metric = "f_measure"
     legend = pictures.LEGEND
+    verdicts = VERDICTS
 
     region_filter = Option("boolean", False, "Whether to score only the predicted lines that touch a true region.")
     truth_region = Option[str | None]("text", None, "Keeps only the true lines of the region with this id.")
@@ -63,7 +67,7 @@ class HisdocBaselines(Measure[Score]):
 
     def score(self, files: Files) -> Score:
         comparison = self._compare(files)
-        return Score(comparison.score, comparison.warnings)
+        return Score(comparison.score, comparison.warnings, rows_of(comparison))
 
     def worst(self, files: Files) -> Score:
         # An empty page would earn a precision of 1.
@@ -90,7 +94,8 @@ class HisdocBaselines(Measure[Score]):
         }
 
     def item_details(self, score: Score) -> Details:
-        return {name: getattr(score.page, name).tolist() for name in ("line_precisions", "line_recalls", "tolerances")}
+        lists = ("line_precisions", "line_recalls", "tolerances")
+        return score.rows | {name: getattr(score.page, name).tolist() for name in lists}
 
     def item_warnings(self, score: Score) -> Sequence[str]:
         return score.warnings
@@ -108,11 +113,19 @@ class HisdocBaselines(Measure[Score]):
     def draw(self, files: Files, stem: Path) -> list[Path]:
         return pictures.save(self._compare(files), files.get("image"), stem)
 
+    def shapes(self, files: Files) -> PageShapes:
+        comparison = self._compare(files)
+        truth = comparison.truth.baselines
+        # Lines that overflow the stated size show it to be a mistake, by which a viewer would scale them.
+        is_stated = truth.size is not None and all((line <= truth.size).all() for line in truth.lines)
+        return PageShapes(shapes_of(comparison), truth.size if is_stated else None)
+
     def _truth(self, files: Files) -> Truth:
         return as_truth(read_baselines(files[TRUTH], self.truth_region))
 
     def _compare(self, files: Files) -> Comparison:
-        truth, prediction = self._truth(files), read_baselines(files[PREDICTION])
+        truth = self._truth(files)
+        prediction = read_baselines(files[PREDICTION]) if PREDICTION in files else Baselines(Path(), [], [], [])
         check_size(truth.baselines.size, prediction)
         return compare(truth, prediction, region_filter=self.region_filter, fixed=self._fixed)
 

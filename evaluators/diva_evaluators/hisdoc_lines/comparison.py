@@ -7,7 +7,6 @@ from diva_evaluators.hisdoc_lines.ink import Ink, InkSet, open_pixel_truth, unio
 from diva_evaluators.hisdoc_lines.matching import Pair, match
 from diva_evaluators.hisdoc_lines.outlines import Outlines, read_outlines
 from diva_evaluators.measure import Files
-from diva_evaluators.polygon_fill import Integers
 from diva_evaluators.report import Details, Metrics, ratio
 
 COUNTS = ("lines_truth", "lines_proposed", "lines_correct", "lines_extra", "lines_missed")
@@ -18,7 +17,8 @@ class Comparison:
     ink: Ink
     truth: list[InkSet]
     prediction: list[InkSet]
-    predicted_polygons: list[Integers]
+    true_outlines: Outlines
+    predicted_outlines: Outlines
     pairs: list[Pair]
     warnings: list[str]
 
@@ -28,13 +28,13 @@ def compare(files: Files, rules: str, *, any_size: bool = False) -> Comparison:
     image = open_pixel_truth(files["pixel_truth"])
     size = (image.width, image.height)
     true, predicted = (
-        read_outlines(files[role], role, rules, size, any_size=any_size) if role in files else Outlines([], [])
+        read_outlines(files[role], role, rules, size, any_size=any_size) if role in files else Outlines([], [], [])
         for role in ("truth", "prediction")
     )
     ink = Ink(image, files["pixel_truth"])
     truth, prediction = ([ink.inside(polygon) for polygon in one.polygons] for one in (true, predicted))
     warnings = predicted.warnings + true.warnings
-    return Comparison(ink, truth, prediction, predicted.polygons, match(truth, prediction), warnings)
+    return Comparison(ink, truth, prediction, true, predicted, match(truth, prediction), warnings)
 
 
 def metrics_of(comparison: Comparison, threshold: float) -> Metrics:

@@ -9,6 +9,7 @@ from diva_evaluators import pictures
 from diva_evaluators.hisdoc_lines.comparison import COUNTS, compare, details_of, metrics_of
 from diva_evaluators.hisdoc_lines.outlines import check_page_size, read_outlines
 from diva_evaluators.hisdoc_lines.pictures import LEGEND, error_picture
+from diva_evaluators.hisdoc_lines.verdicts import VERDICTS, rows_of, shapes_of
 from diva_evaluators.measure import (
     PAGE,
     PAGE_INPUT,
@@ -22,6 +23,7 @@ from diva_evaluators.measure import (
 )
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, mean_metrics
+from diva_evaluators.shapes import PageShapes
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Lines(Measure[PageScore]):
     }
     ranking_metric = "line_iu"
     legend = LEGEND
+    verdicts = VERDICTS
     threshold = Option("number", 0.75, "The pixel precision and recall that a correct line reaches.", min=0, max=1)
     rules = Option(
         "choice",
@@ -59,7 +62,8 @@ class Lines(Measure[PageScore]):
 
     def score(self, files: Files) -> PageScore:
         comparison = compare(files, self.rules)
-        return PageScore(metrics_of(comparison, self.threshold), comparison.warnings, details_of(comparison))
+        details = {"lines": rows_of(comparison, self.threshold), **details_of(comparison)}
+        return PageScore(metrics_of(comparison, self.threshold), comparison.warnings, details)
 
     def worst(self, files: Files) -> PageScore:
         empty = self.score(files)
@@ -90,6 +94,10 @@ class Lines(Measure[PageScore]):
     def draw(self, files: Files, stem: Path) -> list[Path]:
         picture = error_picture(compare(files, self.rules), self.threshold)
         return pictures.save(picture, files.get("image"), f"{stem}-")
+
+    def shapes(self, files: Files) -> PageShapes:
+        comparison = compare(files, self.rules)
+        return PageShapes(shapes_of(comparison, self.threshold), (comparison.ink.width, comparison.ink.height))
 
 
 MEASURE = Lines

@@ -10,6 +10,7 @@ from diva_evaluators.images import MAX_SIDE
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, TextLine, read_page
 from diva_evaluators.pairing import first_few
 from diva_evaluators.polygon_fill import Integers, crossing_count
+from diva_evaluators.shapes import line_name
 
 # A page of real outlines that follow every letter has under 100,000.
 MAX_ROW_CROSSINGS = 4_000_000
@@ -20,6 +21,7 @@ Size = tuple[int, int]
 @dataclass(frozen=True)
 class Outlines:
     polygons: list[Integers]
+    names: list[str]
     warnings: list[str]
 
 
@@ -39,7 +41,8 @@ def read_outlines(path: Path, role: str, rules: str, size: Size | None, *, any_s
         warnings.append(f"The {role} has no outline of three or more points for {first_few(flat)}.")
     if page.further_pages:
         warnings.append(f"The {role} has {page.further_pages + 1} pages, and only the first is read.")
-    return Outlines([line.polygon for line in lines], warnings)
+    names = [line_name(line.id, position) for position, line in enumerate(lines, 1)]
+    return Outlines([line.polygon for line in lines], names, warnings)
 
 
 def check_page_size(path: Path, rules: str, size: Size) -> None:

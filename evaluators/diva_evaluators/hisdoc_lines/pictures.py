@@ -39,7 +39,8 @@ def error_picture(comparison: Comparison, threshold: float) -> Pixels:
         ):
             pixels[own] = np.where((pixels[own] == _BLACK) | (pixels[own] == colour), colour, _YELLOW)
         if pair.predicted is not None:
-            polygon = comparison.predicted_polygons[pair.predicted].clip(-_FARTHEST, _FARTHEST).astype(np.int32)
+            outline = comparison.predicted_outlines.polygons[pair.predicted]
+            polygon = outline.clip(-_FARTHEST, _FARTHEST).astype(np.int32)
             cv2.polylines(canvas, [polygon], isClosed=True, color=(_outline_colour(pair, threshold),))
     return palette(["#000000", *LEGEND])[canvas]
 

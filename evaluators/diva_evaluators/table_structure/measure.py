@@ -8,12 +8,15 @@ import numpy as np
 
 from diva_evaluators.measure import PAGE, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.report import Details, Metrics, ratio
+from diva_evaluators.shapes import PageShapes
 from diva_evaluators.table_structure import pictures
 from diva_evaluators.table_structure.painting import Page
 from diva_evaluators.table_structure.segments import LEVELS, Counts, Integers, Overlap
+from diva_evaluators.table_structure.verdicts import VERDICTS, shapes_of
 from diva_evaluators.table_structure.xml_files import read_cells
 
 PageCounts = dict[str, Counts]
+_CLASSES = ("correct", "partial", "over_segmented", "under_segmented", "missed", "false_alarms")
 
 
 class TableStructure(Measure[PageCounts]):
@@ -30,6 +33,7 @@ class TableStructure(Measure[PageCounts]):
     }
     ranking_metric = "cell_f_measure"
     legend: ClassVar = {colour: meaning for meaning, colour in pictures.LEGEND.items()}
+    verdicts = VERDICTS
     refuses_faulty_zip = True
 
     def score(self, files: Files) -> PageCounts:
@@ -44,8 +48,12 @@ class TableStructure(Measure[PageCounts]):
     def aggregate(self, scores: Sequence[PageCounts]) -> Metrics:
         return _metrics(_totals(scores))
 
+    def item_details(self, score: PageCounts) -> Details:
+        return {"levels": _levels(score)}
+
     def details(self, scores: Sequence[PageCounts]) -> Details:
-        return {"shares": {level: _shares(counts) for level, counts in _totals(scores).items()}}
+        totals = _totals(scores)
+        return {"levels": _levels(totals), "shares": {level: _shares(counts) for level, counts in totals.items()}}
 
     def resampler(self, scores: Sequence[PageCounts], metric: str) -> Resampler:
         table = _table(scores)
@@ -58,6 +66,12 @@ class TableStructure(Measure[PageCounts]):
         for level, path in paths.items():
             pictures.draw(page, overlap, level).save(path, compress_level=1)
         return list(paths.values())
+
+    def shapes(self, files: Files) -> PageShapes:
+        page, overlap = _paint(files)
+        height, width = page.ink.shape
+        true, predicted = (read_cells(files[port]) if port in files else [] for port in (TRUTH, PREDICTION))
+        return PageShapes(shapes_of(overlap, true, predicted, (width, height)), (width, height))
 
 
 def _paint(files: Files) -> tuple[Page, Overlap]:
@@ -82,6 +96,16 @@ def _metrics(totals: PageCounts) -> Metrics:
     metrics: Metrics = {f"{level}_f_measure": counts.f_measure for level, counts in totals.items()}
     metrics["cell_f_measure"] = totals["cell"].f_measure or 0.0
     return metrics | {f"{level}_{name}": count for level in LEVELS for name, count in totals[level]._asdict().items()}
+
+
+def _levels(totals: PageCounts) -> dict[str, Metrics]:
+    """The main metrics as a table, with a row for each level that has a segment. The ranked level leads."""
+    return {
+        level: {"f_measure": counts.f_measure, "true": counts.gt_components, "predicted": counts.result_components}
+        | {name: getattr(counts, name) for name in _CLASSES}
+        for level, counts in ({"cell": totals["cell"]} | totals).items()
+        if counts.f_measure is not None
+    }
 
 
 def _shares(counts: Counts) -> Metrics:

@@ -96,15 +96,21 @@ class Comparison:
         truth, result = _number(_keys(overlap.truth, level)), _number(_keys(overlap.result, level))
         both = np.flatnonzero((truth != UNLABELLED) & (result != UNLABELLED))
         first, pairs = _group(truth[both], result[both])
-        self._shared = _sums(pairs, overlap.pixels[both])
-        self.truth = Side(truth, overlap.pixels, truth[both[first]], self._shared)
-        self.result = Side(result, overlap.pixels, result[both[first]], self._shared)
+        self.shared = _sums(pairs, overlap.pixels[both])
+        self.truth = Side(truth, overlap.pixels, truth[both[first]], self.shared)
+        self.result = Side(result, overlap.pixels, result[both[first]], self.shared)
 
-    def counts(self) -> Counts:
-        truth, result, shared = self.truth, self.result, self._shared
+    def matches(self) -> tuple[FlagParser, FlagParser]:
+        """Tells for each pair if it is correct, and if it is partial."""
+        truth, result, shared = self.truth, self.result, self.shared
         larger = np.maximum(truth.sizes[truth.of_pair], result.sizes[result.of_pair])
         correct = shared >= 9 * larger // 10
         partial = ~correct & (shared > larger // 10) & ~self._has_rival(truth, result) & ~self._has_rival(result, truth)
+        return correct, partial
+
+    def counts(self) -> Counts:
+        truth, result = self.truth, self.result
+        correct, partial = self.matches()
         return Counts(
             gt_components=len(truth.sizes),
             result_components=len(result.sizes),
@@ -121,7 +127,7 @@ class Comparison:
 
     def _has_rival(self, own: Side, other: Side) -> FlagParser:
         """Tells for each pair if its segment on the `own` side also holds a tenth of another segment opposite."""
-        claims = 10 * self._shared >= other.sizes[other.of_pair]
+        claims = 10 * self.shared >= other.sizes[other.of_pair]
         return own.total(claims)[own.of_pair] > claims
 
 
