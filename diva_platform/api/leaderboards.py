@@ -2,27 +2,38 @@ from functools import lru_cache
 
 import flask
 from flask_smorest import Blueprint
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
 from diva_platform import accounts
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
+from diva_platform.api.downloads import send_attachment
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, page_of_list
 from diva_platform.schemas import overall as overall_schemas
 from diva_platform.schemas.files import HTML
 from diva_platform.schemas.leaderboards import EXPORT, LeaderboardPageSchema
 from diva_platform.serializers import leaderboards as serializers
-from diva_platform.serializers import overall
+from diva_platform.serializers import overall, sorting
 from diva_platform.serializers.exports import report, tables
 from diva_platform.store.models import Json
 
 routes = Blueprint("leaderboards", __name__, url_prefix="/api/competitions/<name>", description="Rankings.")
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+_SORT = (
+    "`rank`, `name` or `score`. A task's leaderboard also has `failures`, `seconds`, `groups.NAME`, `classes.NAME` and "
+    "`metrics.NAME`, and the overall ranking has `tasks.NAME`."
+)
 
 
 class LeaderboardQuerySchema(PageSchema):
     phase = text(load_default=None)
+    sort = fields.String(load_default=sorting.RANK, validate=validate.Length(max=1000), metadata={"description": _SORT})
+    order = fields.String(
+        load_default=None,
+        validate=validate.OneOf([sorting.ASCENDING, sorting.DESCENDING]),
+        metadata={"description": "By default, the best comes first."},
+    )
 
 
 class ExportQuerySchema(Schema):
@@ -40,7 +51,7 @@ class ReportQuerySchema(ExportQuerySchema):
 def get_leaderboard(query: Json, name: str, task: str) -> flask.Response:
     """The ranking of one task in one phase. It has no entries until the phase's results are released."""
     board = serializers.read(store(), viewer(), name, task, query["phase"])
-    page = _rendered_page(board, query["page"], query["per_page"], flask.request.url)
+    page = _rendered_page(board, query["page"], query["per_page"], query["sort"], query["order"], flask.request.url)
     return flask.Response(page, mimetype="application/json")
 
 
@@ -59,7 +70,8 @@ def export_leaderboard(query: Json, name: str, task: str, kind: str) -> flask.Re
 def get_overall_ranking(query: Json, name: str) -> Json:
     """The ranking of one phase's teams across the tasks, if the competition has `overall`."""
     board = overall.read(store(), viewer(), name, query["phase"])
-    entries, links = page_of_list(board["entries"], query)
+    column = sorting.find(sorting.overall_columns(board), query["sort"])
+    entries, links = page_of_list(sorting.sort(board["entries"], column, query["order"]), query)
     return board | {"entries": entries} | links
 
 
@@ -82,17 +94,20 @@ def export_report(query: Json, name: str) -> flask.Response:
 
 
 @lru_cache(maxsize=32)
-def _rendered_page(board: serializers.Board, page: int, per_page: int, _url: str) -> bytes:
+def _rendered_page(
+    board: serializers.Board, page: int, per_page: int, sort: str, order: str | None, _url: str
+) -> bytes:
     """Writing the JSON costs more than all the rest of a read. The URL is in the key because `next` is made from it."""
-    entries, links = page_of_list(board.json["entries"], {"page": page, "per_page": per_page})
+    column = sorting.find(sorting.leaderboard_columns(board.json), sort)
+    entries, links = page_of_list(
+        sorting.sort(board.json["entries"], column, order), {"page": page, "per_page": per_page}
+    )
     return flask.jsonify(board.json | {"entries": entries} | links).get_data()
 
 
 def _attachment(file_format: tuple[str, tables.Writer], board: Json, name: str) -> flask.Response:
     media_type, write = file_format
-    response = flask.Response(write(board), mimetype=media_type)
-    response.headers.set("Content-Disposition", "attachment", filename=name)
-    return response
+    return send_attachment(write(board), media_type, name)
 
 
 def _reader(query: Json) -> Viewer:

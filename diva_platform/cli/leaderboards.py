@@ -14,12 +14,12 @@ def means_overall(connection: Connection, competition: str, task: str | None) ->
     return task == OVERALL and task not in connection.get(path("competitions", competition))["tasks"]
 
 
-def show(board: Json, *, details: bool = False) -> None:
+def show(board: Json, *, details: bool = False, sort: str | None = None) -> None:
     output.line(
         f"{board['competition']}, {board['task']}, phase {board['phase']}: {board['items']} items, "
         f"{board['better']} is better"
     )
-    _show_ranking(board, [_row(board, entry) for entry in board["entries"]])
+    _show_ranking(board, [_row(board, entry, sort) for entry in board["entries"]])
     if board["published"]:
         output.line("\nPublished figures, not run here:")
         _table(
@@ -29,15 +29,17 @@ def show(board: Json, *, details: bool = False) -> None:
         _show_details(entry)
 
 
-def show_overall(board: Json, *, details: bool = False) -> None:
+def show_overall(board: Json, *, details: bool = False, sort: str | None = None) -> None:
     direction = f", {board['better']} is better" if board["better"] else ""
     output.line(f"{board['competition']}, overall ranking, phase {board['phase']}: {board['overall']}{direction}")
-    _show_ranking(board, [_overall_row(board, entry) for entry in board["entries"]])
+    _show_ranking(board, [_overall_row(board, entry, sort) for entry in board["entries"]])
     if details and board["entries"]:
         output.line("\nThe entries that count:")
         _table(
             [
-                {"team": entry["team"], "task": task} | one | {"score": output.figure(one["score"])}
+                {"team": entry["team"], "task": task, "group": one["group"], "method": one["label"]}
+                | {key: one[key] for key in ("submission", "phase", "rank")}
+                | {"score": output.figure(one["score"])}
                 for entry in board["entries"]
                 for task, result in entry["tasks"].items()
                 for one in result["entries"]
@@ -57,7 +59,7 @@ def _show_ranking(board: Json, rows: list[Json]) -> None:
         output.line(warning)
 
 
-def _overall_row(board: Json, entry: Json) -> Json:
+def _overall_row(board: Json, entry: Json, sort: str | None) -> Json:
     def cell(result: Json) -> str:
         score = output.figure(result["score"]) if result["entries"] else "no entry"
         return f"{round(result['rank'], 2):g} ({score})" if board["overall"] == "mean-rank" else score
@@ -65,30 +67,35 @@ def _overall_row(board: Json, entry: Json) -> Json:
     return {
         "rank": entry["rank"] or "-",
         "team": entry["team"],
-        **_score_cells(board["overall"], entry),
+        **_score_cells(board["overall"], entry, sort),
         **{f"{task} ": cell(result) for task, result in entry["tasks"].items()},
         "not ranked": entry["unranked"],
     }
 
 
-def _score_cells(name: str, entry: Json) -> Json:
+def _score_cells(name: str, entry: Json, sort: str | None) -> Json:
     return {
         name: output.figure(entry["score"]),
         "95 % interval": " to ".join(map(output.figure, entry["interval"] or ())),
         "ranks": "-".join(dict.fromkeys(map(str, entry["rank_range"] or ()))),
         "lead": entry["lead"] and _LEADS[entry["lead"]["verdict"]],
+        # Once the rows are sorted, the next entry by rank is no longer the next row.
+        "over": entry["lead"]["rival"] if entry["lead"] and sort else None,
     }
 
 
-def _row(board: Json, entry: Json) -> Json:
+def _row(board: Json, entry: Json, sort: str | None) -> Json:
     metric, groups = board["metric"], entry.get("groups", {})
     groups = groups if len(groups) <= _MAX_GROUP_COLUMNS and not entry["group"] else {}
     return {
         "group": entry["group"],
         "rank": entry["rank"] or "-",
-        **{key: entry[key] for key in ("team", "method", "way")},
+        "team": entry["team"],
+        "method": entry["label"],
+        "way": entry["way"],
         "phase": entry["phase"] if board["compared_with"] else None,
-        **_score_cells(metric, entry),
+        **_score_cells(metric, entry, sort),
+        **_sorted_cell(board, entry, sort),
         # The space keeps a group that is named like a column from replacing it.
         **{f"{group} ": output.figure(groups[group].get(metric)) for group in sorted(groups)},
         "failed items": ", ".join(f"{count} {code}" for code, count in entry["failures"].items()),
@@ -96,8 +103,21 @@ def _row(board: Json, entry: Json) -> Json:
     }
 
 
+def _sorted_cell(board: Json, entry: Json, sort: str | None) -> Json:
+    """The figure that the rows are sorted by, where the table would lack it."""
+    part, _, name = (sort or "").partition(".")
+    if part == "seconds":
+        return {part: output.figure(entry.get(part))}
+    if part not in ("groups", "classes", "metrics"):
+        return {}
+    value = entry.get(part, {}).get(name)
+    if part == "classes":
+        return {f"{name} {metric}": output.figure(figure) for metric, figure in (value or {}).items()}
+    return {f"{name} ": output.figure((value or {}).get(board["metric"]) if part == "groups" else value)}
+
+
 def _show_details(entry: Json) -> None:
-    output.line(f"\n{entry['method']} ({entry['submission']})")
+    output.line(f"\n{entry['label']} ({entry['submission']})")
     if entry.get("seconds"):
         output.line(f"{entry['seconds']:.1f} s in all, peak memory {(entry['peak_memory_bytes'] or 0) / 2**20:.0f} MB")
     parts = {"all": entry["metrics"]} | {f"group {name}": own for name, own in entry.get("groups", {}).items()}

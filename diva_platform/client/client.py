@@ -45,16 +45,16 @@ class Client:
     def run(self, run_id: str) -> Run:
         return Run(self.connection, self.connection.get(path("runs", run_id)))
 
-    def leaderboard(self, competition: str, task: str, *, phase: str | None = None) -> Json:
-        """The API's leaderboard, with the entries of all its pages."""
-        return self._whole_ranking(path("competitions", competition, "leaderboards", task), phase)
+    def leaderboard(self, competition: str, task: str, *, phase: str | None = None, sort: str | None = None) -> Json:
+        """The API's leaderboard, with the entries of all its pages. `sort` names a column, such as `seconds`."""
+        return self._whole_ranking(path("competitions", competition, "leaderboards", task), phase, sort)
 
-    def overall_ranking(self, competition: str, *, phase: str | None = None) -> Json:
+    def overall_ranking(self, competition: str, *, phase: str | None = None, sort: str | None = None) -> Json:
         """The ranking of teams across the competition's tasks, with the entries of all its pages."""
-        return self._whole_ranking(path("competitions", competition, "overall"), phase)
+        return self._whole_ranking(path("competitions", competition, "overall"), phase, sort)
 
-    def _whole_ranking(self, address: str, phase: str | None) -> Json:
-        page = leaderboard = self.connection.get(address, phase=phase, per_page=1000)
+    def _whole_ranking(self, address: str, phase: str | None, sort: str | None) -> Json:
+        page = leaderboard = self.connection.get(address, phase=phase, sort=sort, per_page=1000)
         while page["next"]:
             page = self.connection.get(page["next"])
             leaderboard["entries"] += page["entries"]

@@ -1,6 +1,7 @@
 """Finding a competition, its phases and leaderboards."""
 
 from datetime import datetime
+from enum import StrEnum
 
 import sqlalchemy as sa
 
@@ -11,6 +12,20 @@ from diva_platform.store.models import Competition, Leaderboard, Phase
 
 # The start of the name of a competition whose rows are being removed. No manifest can give such a name.
 DELETED = "~"
+
+
+class PhaseState(StrEnum):
+    UPCOMING = "upcoming"
+    OPEN = "open"
+    CLOSED = "closed"
+
+
+def state_of(phase: Phase, team_id: int | None) -> PhaseState:
+    """It is still open to a team that has an extension. One that was closed before its start never opens."""
+    now = clock.now()
+    if phase.is_closed_at(now, team_id):
+        return PhaseState.CLOSED
+    return PhaseState.OPEN if phase.is_open_at(now, team_id) else PhaseState.UPCOMING
 
 
 def get_competition(session: Session, name: str) -> Competition:

@@ -1,5 +1,6 @@
 """Competitions and their phases."""
 
+from diva_platform.competitions.phases import PhaseState
 from diva_platform.manifests.model import Mode, Way
 from diva_platform.schemas.base import (
     PagedSchema,
@@ -52,6 +53,7 @@ class PhaseSchema(ReplySchema):
     extended_to = time("The later deadline that the caller's team has been given.", null=True)
     extensions = list_of(ExtensionSchema, "For organizers: the teams that have a later deadline.", optional=True)
     open = boolean("Whether it takes the caller's submissions now.")
+    state = choice(PhaseState, "For the caller, whose team may have an extension.")
     released = boolean("Whether everyone sees its results.", source="is_released")
     run = choice(["on-submit", "by-organizer"], "When submissions are run.", source="rules.run")
     results = choice(["at-once", "on-release"], "When results are shown.", source="rules.results")
@@ -60,6 +62,7 @@ class PhaseSchema(ReplySchema):
     per_team = integer("A team's submissions for each task.", null=True, source="rules.per_team")
     per_day = integer("The same in 24 hours.", null=True, source="rules.per_day")
     finals_per_team = integer("How many of a team's entries are ranked.", null=True, source="rules.finals_per_team")
+    ranking_rule = string("Which of a team's entries are ranked, as a sentence.")
     compare_with = string("A phase whose entries are ranked with these.", null=True, source="rules.compare_with")
     tasks = list_of(PhaseTaskSchema)
 

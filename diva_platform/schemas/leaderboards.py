@@ -24,6 +24,7 @@ from diva_platform.schemas.submissions import CostsSchema, FiguresSchema
 
 class LeadSchema(ReplySchema):
     over = string("The id of the next entry's submission. In an overall ranking, the next team's name.")
+    rival = string("The next entry's label with its team, or the next team's name.")
     difference = number("Positive is an advantage, whichever way the metric points.")
     interval = pair_of(number(), "The 95 % interval of the difference.", null=True)
     verdict = choice(Verdict)
@@ -41,6 +42,7 @@ class LeaderboardEntrySchema(PlaceSchema, CostsSchema, FiguresSchema):
     team = string(source="account.name")
     method = string(source="name")
     version = integer("The method's.", null=True, source="version.number")
+    label = string("The name, with the version or the start of the id where those tell entries apart.")
     way = choice(Way)
     lead = nested(LeadSchema, "Over the next entry that has a rank.", null=True)
     baseline = boolean("A baseline stands where its score puts it, and takes no rank.")

@@ -23,6 +23,7 @@ class CountedEntrySchema(ReplySchema):
     submission = string("The submission's id.", source="scoring.submission_id")
     method = string(source="scoring.submission.name")
     version = integer("The method's.", null=True, source="scoring.submission.version.number")
+    label = string("As on the task's leaderboard.")
     phase = string(source="scoring.submission.leaderboard.phase.name")
     score = number(source="value")
     rank = integer("Among the teams.")

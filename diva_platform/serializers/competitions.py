@@ -1,6 +1,6 @@
-from diva_platform import clock, policy
+from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import batches, rescoring, rules
+from diva_platform.competitions import batches, finals, phases, rescoring, rules
 from diva_platform.schemas.batches import BatchSchema, BatchSubmissionSchema
 from diva_platform.schemas.competitions import CompetitionSchema, ExtensionSchema, PhaseSchema, PhaseTaskSchema
 from diva_platform.serializers import submissions
@@ -27,11 +27,13 @@ def phase(session: Session, viewer: Viewer, shown: Phase) -> Json:
         PhaseTaskSchema.of(one, quota_left=rules.quota_left(session, one, team_id) if team_id else None)
         for one in shown.leaderboards
     ]
-    own = shown.closes_for(team_id)
+    own, state = shown.closes_for(team_id), phases.state_of(shown, team_id)
     result = PhaseSchema.of(
         shown,
         tasks=tasks,
-        open=shown.is_open_at(clock.now(), team_id),
+        open=state is phases.PhaseState.OPEN,
+        state=state,
+        ranking_rule=finals.rule(shown),
         extended_to=own if own != shown.closes else None,
     )
     if viewer.organizes(shown.competition_id):

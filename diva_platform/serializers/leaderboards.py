@@ -18,7 +18,7 @@ from diva_platform.schemas.leaderboards import (
     LeadSchema,
     PublishedFigureSchema,
 )
-from diva_platform.serializers import submissions
+from diva_platform.serializers import entry_labels, submissions
 from diva_platform.serializers.links import method_link
 from diva_platform.store import signals
 from diva_platform.store.database import Session, Store
@@ -90,6 +90,9 @@ def choose(session: Session, viewer: Viewer, competition: Competition, task: str
 def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
     competition, other = shown.phase.competition, leaderboards.compared_with(shown)
     placings = seen_placings(session, viewer, shown)
+    labels = labels_of(placings)
+    teams = {one.score.scoring.submission_id: one.score.scoring.submission.account.name for one in placings}
+    rivals = {one: entry_labels.with_team(label, teams[one]) for one, label in labels.items()}
     published = [figure for one in (shown, other) if one for figure in one.phase.rules.published]
     return LeaderboardSchema.of(
         shown,
@@ -97,7 +100,7 @@ def leaderboard(session: Session, viewer: Viewer, shown: Leaderboard) -> Json:
         versions=shown,
         warnings=_warnings(placings),
         published=[PublishedFigureSchema.of(one, run_here=False) for one in published if one.task == shown.task.name],
-        entries=[_entry(viewer, placed) for placed in placings],
+        entries=[_entry(viewer, placed, labels, rivals) for placed in placings],
     )
 
 
@@ -107,17 +110,22 @@ def seen_placings(session: Session, viewer: Viewer, shown: Leaderboard) -> list[
     return leaderboards.placings(session, shown, *beside) if policy.sees_scores(viewer, shown) else []
 
 
+def labels_of(placings: list[leaderboards.Placed]) -> dict[str, str]:
+    return entry_labels.labels([placed.score for placed in placings])
+
+
 def rescore_warnings(placings: list[leaderboards.Placed]) -> list[str]:
     is_unfinished = any(placed.unranked == leaderboards.OUTDATED for placed in placings)
     return ["A re-score has not finished, so the ranks are provisional."] if is_unfinished else []
 
 
-def place_fields(place: ranking.Place | None, over: str | None, *, rival: str) -> Json:
+def place_fields(place: ranking.Place | None, over: str | None, *, rival: str | None, kind: str) -> Json:
+    """`over` identifies the next entry or team, `rival` names it, and `kind` says which of the two it is."""
     lead = place.lead if place else None
     return {
         "rank": place and place.rank,
         "rank_range": place and place.rank_range,
-        "lead": lead and LeadSchema.of(lead, over=over, words=ranking.WORDS[lead.verdict].format(rival)),
+        "lead": lead and LeadSchema.of(lead, over=over, rival=rival, words=ranking.WORDS[lead.verdict].format(kind)),
     }
 
 
@@ -130,14 +138,15 @@ def _warnings(placings: list[leaderboards.Placed]) -> list[str]:
     ] + rescore_warnings(placings)
 
 
-def _entry(viewer: Viewer, placed: leaderboards.Placed) -> Json:
-    scoring = placed.score.scoring
+def _entry(viewer: Viewer, placed: leaderboards.Placed, labels: dict[str, str], rivals: dict[str, str]) -> Json:
+    scoring, over = placed.score.scoring, placed.next_submission_id
     submission, version = scoring.submission, scoring.submission.version
     breakdown = policy.sees_breakdown(viewer, submission.leaderboard, scoring)
     is_callable = version and not version.withdrawn and policy.sees_method(viewer, version.method)
     return LeaderboardEntrySchema.of(
         submission,
-        **place_fields(placed.place, placed.next_submission_id, rival="entry"),
+        **place_fields(placed.place, over, rival=over and rivals[over], kind="entry"),
+        label=labels[submission.id],
         interval=placed.interval,
         unranked=placed.unranked,
         **submissions.figures(placed.score, breakdown=breakdown),

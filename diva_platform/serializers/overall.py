@@ -32,6 +32,7 @@ def _overall(session: Session, viewer: Viewer, competition: Competition, phase_n
     placings = {one: leaderboards.seen_placings(session, viewer, one) for one in overall.leaderboards_of(phase)}
     counted = [one for board, own in placings.items() for one in overall.count(session, board, own)]
     parts = [one.part for one in counted]
+    labels = {one: label for own in placings.values() for one, label in leaderboards.labels_of(own).items()}
     provisional = leaderboards.rescore_warnings([placed for own in placings.values() for placed in own])
     return schemas.OverallSchema.of(
         phase,
@@ -39,7 +40,7 @@ def _overall(session: Session, viewer: Viewer, competition: Competition, phase_n
         better=overall.direction(phase),
         tasks=[schemas.OverallTaskSchema.of(board, versions=board) for board in placings],
         warnings=overall.warnings(phase, parts) + provisional,
-        entries=[_entry(standing, counted) for standing in overall_ranking.standings(rule, parts)],
+        entries=[_entry(standing, counted, labels) for standing in overall_ranking.standings(rule, parts)],
     )
 
 
@@ -49,16 +50,16 @@ def _last_entered(session: Session, viewer: Viewer, competition: Competition) ->
     return next(entered, competition.phases[0])
 
 
-def _entry(standing: overall_ranking.Standing, counted: Sequence[overall.Counted]) -> Json:
+def _entry(standing: overall_ranking.Standing, counted: Sequence[overall.Counted], labels: dict[str, str]) -> Json:
     by_task: dict[str, list[tuple[overall.Counted, int]]] = defaultdict(list)
     for one, rank in zip(counted, standing.part_ranks, strict=True):
         by_task[one.part.task].append((one, rank))
-    tasks = {task: _task_result(standing.team, own) for task, own in by_task.items()}
+    tasks = {task: _task_result(standing.team, own, labels) for task, own in by_task.items()}
     missing = ", ".join(task for task, result in tasks.items() if result["score"] is None)
     why = f"It has no score for the whole of {missing}" if missing else "The tasks' scores have no mean"
     return schemas.OverallEntrySchema.of(
         standing,
-        **leaderboards.place_fields(standing.place, standing.next_team, rival="team"),
+        **leaderboards.place_fields(standing.place, standing.next_team, rival=standing.next_team, kind="team"),
         score=standing.figure,
         interval=standing.place and standing.place.interval,
         unranked=None if standing.place else why,
@@ -66,8 +67,12 @@ def _entry(standing: overall_ranking.Standing, counted: Sequence[overall.Counted
     )
 
 
-def _task_result(team: str, ranks: Sequence[tuple[overall.Counted, int]]) -> Json:
-    entries = [schemas.CountedEntrySchema.of(one.scores[team], rank=rank) for one, rank in ranks if team in one.scores]
+def _task_result(team: str, ranks: Sequence[tuple[overall.Counted, int]], labels: dict[str, str]) -> Json:
+    entries = [
+        schemas.CountedEntrySchema.of(score, rank=rank, label=labels[score.scoring.submission_id])
+        for one, rank in ranks
+        if (score := one.scores.get(team))
+    ]
     return schemas.TaskResultSchema.of(
         None,
         rank=ranks[0][1] if len(ranks) == 1 else fmean(rank for _, rank in ranks),

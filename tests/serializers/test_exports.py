@@ -87,7 +87,7 @@ def test_the_report_renders_the_description_and_still_loads_nothing(platform):
 def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(platform, finished):
     board = platform.organizer.get(f"{finished.address}/leaderboards/by-item")
     first, second = board["entries"]
-    first |= {"team": "ink", "method": "inkwell", "version": 2}
+    first |= {"team": "ink", "method": "inkwell", "version": 2, "label": "inkwell v2"}
     second |= {"rank": None, "unranked": NOT_FINAL}
 
     latex = tables.as_latex(board)

@@ -25,7 +25,7 @@ def test_marking_a_baseline_gives_its_ranks_to_the_teams(visit, server, organize
     click(page, f"{toy_task} · practice")
     expect(ranks).to_have_text(["–", "1", "2"])
     expect(rows.first.locator(".badge")).to_have_text("baseline")
-    page.get_by_role("button", name="Rank").click()
+    click(page, "Rank")
     expect(ranks).to_have_text(["2", "1", "–"])
 
     click(page, "Overall ranking")

@@ -100,9 +100,8 @@ def parts(entries: Iterable[Json], key: str) -> list[str]:
 
 
 def name_of(entry: Json) -> str:
-    """A team's tries are often versions of one method."""
-    version = entry.get("version") or 1
-    return f"{entry['method']} v{version}" if version > 1 else str(entry["method"])
+    """A published figure has no label."""
+    return str(entry.get("label") or entry["method"])
 
 
 def figure(value: object) -> str:
