@@ -1,0 +1,38 @@
+"""A caller who gives an evaluator the page wants to see the errors on it, without asking for that too."""
+
+from dataclasses import replace
+
+from diva_evaluators import archives
+from diva_evaluators.errors import BadFile
+from diva_evaluators.pairing import is_junk
+from diva_platform.catalog.calls import Arguments
+from diva_platform.manifests.compatibility import format_of
+from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PortType
+from diva_platform.store.blobs import Blobs, StoredFile
+
+DRAW_PORT, PAGE_PORT = "draw", "image"
+# Drawing a large page takes seconds and writes up to 100 MB, so a whole set is drawn only on request.
+MAX_FILES = 5
+
+
+def with_drawing(blobs: Blobs, manifest: MethodManifest, arguments: Arguments) -> Arguments:
+    """Turns `draw` on where the caller has left it unset. It reads files, so call it outside a transaction."""
+    port = manifest.inputs.get(DRAW_PORT)
+    can_draw = isinstance(manifest, EvaluatorManifest) and port is not None and port.type is PortType.BOOLEAN
+    is_wanted = PAGE_PORT in arguments.inputs and DRAW_PORT not in arguments.values
+    if can_draw and is_wanted and all(_is_few_files(blobs, stored) for stored in arguments.inputs.values()):
+        return replace(arguments, values=arguments.values | {DRAW_PORT: True})
+    return arguments
+
+
+def _is_few_files(blobs: Blobs, stored: StoredFile) -> bool:
+    if stored.get("folder"):
+        return len(blobs.listing(stored)) <= MAX_FILES
+    if format_of(stored["name"]) != "zip":
+        return True
+    try:
+        with archives.peek(blobs.path(stored["sha256"]), archives.Budget()) as (names, _):
+            return sum(not any(map(is_junk, name.split("/"))) for name in names) <= MAX_FILES
+    except BadFile:
+        # The evaluator refuses it, and says why.
+        return False
