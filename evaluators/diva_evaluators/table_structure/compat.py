@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.evaluation import evaluate
+from diva_evaluators.evaluation import evaluate_paths
 from diva_evaluators.measure import PREDICTION, TRUTH
 from diva_evaluators.official_flags import FlagParser
 from diva_evaluators.pairing import files_below
 from diva_evaluators.scoring import NO_PREDICTION
 from diva_evaluators.table_structure import painted_files
+from diva_evaluators.table_structure.measure import TableStructure
 from diva_evaluators.table_structure.painting import Page
 from diva_evaluators.table_structure.segments import LEVELS, Counts
 
@@ -55,7 +56,7 @@ def _evaluate(flags: argparse.Namespace) -> None:
 def _from_xml(folder: Path) -> _Rows:
     inputs = {"image": "images", "words": "words", TRUTH: "gt", PREDICTION: "result"}
     rows: _Rows = {}
-    report = evaluate("table-structure", **{port: folder / name for port, name in inputs.items()})
+    report = evaluate_paths(TableStructure(), {port: folder / name for port, name in inputs.items()})
     for item in report["items"]:
         if (error := item.get("error")) and error != NO_PREDICTION:
             raise BadFile(folder / "result", error)
