@@ -5,12 +5,14 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from diva_platform import policy
+from diva_platform.api import idempotency
 from diva_platform.api.context import store, uploads_of, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.api.runs import answer_run, output_at
-from diva_platform.catalog import call_quotas, calls, methods, turns, usage
+from diva_platform.catalog import call_quotas, calls, drawing, methods, search, turns, usage
 from diva_platform.errors import Invalid
+from diva_platform.files import input_files
 from diva_platform.lookups import callable_version, own_method, visible_method
 from diva_platform.manifests.model import Publish
 from diva_platform.schemas.methods import CatalogEntrySchema, EvaluatorPageSchema, MethodPageSchema, MethodSchema
@@ -21,12 +23,11 @@ from diva_platform.store import audit, space
 from diva_platform.store.models import Json
 
 routes = Blueprint("methods", __name__, url_prefix="/api", description="Describing and calling methods.")
-MAX_KEY_CHARACTERS = 255
 _CALL_BODY = {"content": {"multipart/form-data": {"schema": {"type": "object", "description": "By input port."}}}}
 
 
 class SearchSchema(PageSchema):
-    q = text(load_default="", metadata={"description": "Words to find in names, tasks, authors and descriptions."})
+    q = text(load_default="", metadata={"description": "Words to find in names, kinds, tasks and descriptions."})
 
 
 class PublishingSchema(Schema):
@@ -73,9 +74,7 @@ def call_method(name: str, owner: str | None = None, version: int | None = None)
     """Run it on a form with a field for each input. With `Prefer: wait=N`, wait up to N seconds for the result."""
     who, request = viewer(), flask.request
     policy.require_caller(who, store().settings)
-    key = request.headers.get("Idempotency-Key")
-    if key and not (len(key) <= MAX_KEY_CHARACTERS and key.isprintable()):
-        raise Invalid(f"An Idempotency-Key is text of at most {MAX_KEY_CHARACTERS} characters.")
+    key = idempotency.given_key()
     space.require_room(store().settings)
     with store().read() as session:
         called = callable_version(session, who, owner, name, version)
@@ -87,11 +86,14 @@ def call_method(name: str, owner: str | None = None, version: int | None = None)
         raise Invalid(f"{repeated[0]}: this field was sent twice.")
     texts = request.form.to_dict()
     stored = {
-        field: output
+        field: output | {"sent_output": text[text.index("/api/runs/") :].removeprefix("/api/")}
         for field, text in texts.items()
         if field in ports and ports[field].is_path and (output := output_at(who, text))
     }
-    arguments = calls.store_arguments(store(), ports, uploads, texts, stored)
+    arguments = calls.store_arguments(
+        store(), ports, uploads, texts, stored, labels=input_files.label_ports(called.manifest)
+    )
+    arguments = drawing.with_drawing(store().blobs, called.manifest, arguments)
     with turns.CALLING.wait(), store().write() as session:
         # It may have been withdrawn while the upload was read.
         run = calls.start(session, who, callable_version(session, who, owner, name, called.number), arguments, key=key)
@@ -124,6 +126,7 @@ def withdraw_method_version(owner: str, name: str, version: int) -> Json:
 
 def _list(key: str, query: Json, *, evaluators: bool) -> Json:
     who = viewer()
-    found = usage.search(query["q"], evaluators=evaluators).where(policy.visible_methods(who))
+    visible = usage.search(evaluators=evaluators).where(policy.visible_methods(who))
     with store().read() as session:
+        found = search.matching(session, visible, query["q"])
         return paged(session, key, found, query, lambda method: catalog.entry(session, who, methods.version_of(method)))

@@ -13,7 +13,7 @@ from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Account, Collection, Purpose, Run, RunStatus
 
-_EXPIRED_AT_ONCE = 50
+_DELETED_AT_ONCE = 50
 
 
 def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_bytes: int = 0) -> None:
@@ -35,6 +35,11 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
             f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs "
             f"or collections, or wait: each expires after {settings.call_retention_days:g} days."
         )
+
+
+def stored_bytes(session: Session, account_id: int) -> int:
+    *_, stored = session.execute(_usage(account_id), {"minute_ago": clock.now()}).one()
+    return int(stored)
 
 
 def expiry(run: Run, settings: Settings) -> datetime | None:
@@ -75,10 +80,21 @@ def expire(store: Store) -> int:
     for collection in collections:
         with store.write() as session:
             session.execute(sa.delete(Collection).where(Collection.id == collection, is_old))
-    for start in range(0, len(calls), _EXPIRED_AT_ONCE):
-        with store.write_and_rest() as session:
-            delete_calls(session, calls[start : start + _EXPIRED_AT_ONCE])
+    _delete_in_turns(store, calls)
     return len(calls)
+
+
+def delete_finished(store: Store, account_id: int) -> None:
+    is_own_call = (Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None))
+    with store.read() as session:
+        calls = session.scalars(sa.select(Run.id).where(*is_own_call, Run.status.not_in(UNFINISHED))).all()
+    _delete_in_turns(store, calls)
+
+
+def _delete_in_turns(store: Store, calls: Sequence[str]) -> None:
+    for start in range(0, len(calls), _DELETED_AT_ONCE):
+        with store.write_and_rest() as session:
+            delete_calls(session, calls[start : start + _DELETED_AT_ONCE])
 
 
 @lru_cache(maxsize=1000)

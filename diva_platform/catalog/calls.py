@@ -1,7 +1,7 @@
 """A caller's own run of a method or evaluator."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,7 +11,7 @@ from diva_evaluators.errors import BadFile
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import call_quotas, unproved
 from diva_platform.errors import Conflict, Forbidden, Invalid
-from diva_platform.files import formats
+from diva_platform.files import formats, input_files
 from diva_platform.manifests.model import Port, PortType, Value
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import queueing
@@ -19,6 +19,8 @@ from diva_platform.store import audit
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files, MethodVersion, Purpose, Run
+
+MAX_NAMED_FILES = 100
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,13 @@ def store_arguments(
     uploads: Mapping[str, Sequence[Upload]],
     fields: Mapping[str, Value],
     stored: Mapping[str, StoredFile] | None = None,
+    *,
+    labels: Collection[str] = (),
 ) -> Arguments:
     """Check what a caller sent against the ports, naming every wrong field, and store the files.
 
-    `stored` holds files that are on the server already, and that the caller may see.
+    `stored` holds files that are on the server already, and that the caller may see. `labels` names the ports
+    that take no lossy picture.
     """
     stored = stored or {}
     problems = [
@@ -50,13 +55,13 @@ def store_arguments(
         for name in {**uploads, **fields}
         if name not in ports
     ]
-    arguments, zips = Arguments({}, {}), archives.Budget()
+    arguments, intake = Arguments({}, {}), _Intake(store, labels)
     for name, port in ports.items():
         try:
             if name in stored:
-                arguments.inputs[name] = _check_stored(store, name, port, stored[name], zips)
+                arguments.inputs[name] = intake.stored(name, port, stored[name])
             elif name in uploads and port.is_path:
-                arguments.inputs[name] = _store_uploads(store, name, port, uploads[name], zips)
+                arguments.inputs[name] = intake.uploads(name, port, uploads[name])
             elif name in uploads:
                 raise Invalid(f"{name}: this input takes a value of type {port.type}, not a file.")
             elif name in fields and port.is_path:
@@ -81,7 +86,8 @@ def start(
     order = queueing.Order(version, Purpose.CALL, caller.id, arguments.inputs, arguments.values)
     same_key = sa.select(Run).where(Run.idempotency_key == key, Run.account_id == caller.id)
     if key and caller.id and (earlier := session.scalar(same_key)):
-        if (earlier.version.id, earlier.inputs, earlier.values) != (version.id, order.all_inputs, order.all_values):
+        has_same_inputs = queueing.as_given(earlier.inputs) == queueing.as_given(order.all_inputs)
+        if not has_same_inputs or (earlier.version.id, earlier.values) != (version.id, order.all_values):
             raise Conflict("This Idempotency-Key was used for a different call. Send a new key with each.")
         return earlier
     unproved.check_version(session, version)
@@ -106,35 +112,55 @@ def cancel(session: Session, actor: Viewer, run: Run) -> None:
         audit.record(session, actor, "cancel-run", run.id, account=owner, purpose=run.purpose)
 
 
-def _check_stored(store: Store, name: str, port: Port, stored: StoredFile, zips: archives.Budget) -> StoredFile:
-    is_folder, path = stored.get("folder"), store.blobs.path(stored["sha256"])
-    if port.type is PortType.FOLDER:
-        return stored if is_folder else _store_uploads(store, name, port, [Upload(stored["name"], path)], zips)
-    if is_folder:
-        raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
-    with store.scratch_folder() as scratch:
-        file_name, checked = formats.check_input(name, port, stored["name"], path, scratch)
-        return stored | {"name": file_name} if checked == path else store.blobs.put_file(file_name, checked)
+@dataclass(frozen=True)
+class _Intake:
+    """Checks and stores the files of one call, within limits that they share."""
 
+    store: Store
+    labels: Collection[str]
+    zips: archives.Budget = field(default_factory=archives.Budget)
+    checks: formats.Budget = field(default_factory=formats.Budget)
 
-def _store_uploads(store: Store, name: str, port: Port, uploads: Sequence[Upload], zips: archives.Budget) -> StoredFile:
-    with store.scratch_folder() as scratch:
-        if port.type is PortType.FOLDER:
-            return store.blobs.put_tree(name, _folder_files(name, uploads, scratch, zips))
-        if len(uploads) > 1:
-            raise Invalid(f"{name}: this input takes one file, and {len(uploads)} were sent.")
-        return store.blobs.put_file(*formats.check_input(name, port, uploads[0].name, uploads[0].path, scratch))
+    def stored(self, name: str, port: Port, stored: StoredFile) -> StoredFile:
+        if stored.get("folder"):
+            if port.type is not PortType.FOLDER:
+                raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
+            return stored
+        file = Upload(stored["name"], self.store.blobs.path(stored["sha256"]))
+        with self.store.scratch_folder() as scratch:
+            if port.type is PortType.FOLDER:
+                return stored | self._folder(name, [file], scratch)
+            file_name, checked = self._check(name, port, file, scratch)
+            if checked != file.path:
+                stored = stored | self.store.blobs.put_file(file_name, checked)
+            return stored | {"name": file_name, "sent_name": formats.sent_name(file.name)}
 
+    def uploads(self, name: str, port: Port, uploads: Sequence[Upload]) -> StoredFile:
+        with self.store.scratch_folder() as scratch:
+            if port.type is PortType.FOLDER:
+                return self._folder(name, uploads, scratch)
+            if len(uploads) > 1:
+                raise Invalid(f"{name}: this input takes one file, and {len(uploads)} were sent.")
+            stored = self.store.blobs.put_file(*self._check(name, port, uploads[0], scratch))
+            return stored | {"sent_name": formats.sent_name(uploads[0].name)}
 
-def _folder_files(name: str, uploads: Sequence[Upload], scratch: Path, zips: archives.Budget) -> dict[str, Path]:
-    """A folder comes as one ZIP, or as its files under the same field."""
-    if len(uploads) == 1 and uploads[0].name.lower().endswith(".zip"):
-        try:
-            return archives.extract(uploads[0].path, scratch, budget=zips)
-        except BadFile as error:
-            raise Invalid(f"{name}: {error.cause}") from None
-    anything = Port(formats=("*",), file=name)
-    files = dict(formats.check_input(name, anything, upload.name, upload.path, scratch) for upload in uploads)
-    if len(files) < len(uploads):
-        raise Invalid(f"{name}: two files have the same name. Send the folder as a ZIP to keep its subfolders.")
-    return files
+    def _check(self, name: str, port: Port, file: Upload, scratch: Path) -> tuple[str, Path]:
+        is_labels = name in self.labels
+        return input_files.check(name, port, file.name, file.path, scratch, labels=is_labels, budget=self.checks)
+
+    def _folder(self, name: str, uploads: Sequence[Upload], scratch: Path) -> StoredFile:
+        """A folder comes as one ZIP, or as its files under the same field."""
+        names = [formats.sent_name(upload.name) for upload in uploads]
+        if len(uploads) == 1 and uploads[0].name.lower().endswith(".zip"):
+            try:
+                files = archives.extract(uploads[0].path, scratch, budget=self.zips)
+            except BadFile as error:
+                raise Invalid(f"{name}: {error.cause}") from None
+            for file_name, path in files.items():
+                input_files.check_picture(name, file_name, path, self.checks)
+            return self.store.blobs.put_tree(name, files) | {"sent_name": names[0]}
+        files = dict(self._check(name, Port(formats=("*",), file=name), upload, scratch) for upload in uploads)
+        if len(files) < len(uploads):
+            raise Invalid(f"{name}: two files have the same name. Send the folder as a ZIP to keep its subfolders.")
+        stored = self.store.blobs.put_tree(name, files)
+        return stored | {"sent_files": names} if len(names) <= MAX_NAMED_FILES else stored

@@ -1,14 +1,13 @@
-"""What the catalogue knows of a method from its runs, and finding one in it."""
+"""What the catalogue knows of a method from its runs, and which methods it lists."""
 
 import statistics
 
 import sqlalchemy as sa
 
 from diva_platform.store.database import Session
-from diva_platform.store.models import Account, Method, MethodVersion, Purpose, Run, RunStatus
+from diva_platform.store.models import Method, MethodVersion, Purpose, Run, RunStatus
 
 _RECENT_RUNS = 50
-_SEARCHED = ("description", "authors", "task", "licence", "citation")
 
 
 def usual_seconds(session: Session, version: MethodVersion) -> float | None:
@@ -24,15 +23,7 @@ def usual_seconds(session: Session, version: MethodVersion) -> float | None:
     return round(statistics.median(time or 0 for time in times), 2) if times else None
 
 
-def search(words: str = "", *, evaluators: bool = False) -> sa.Select[Method]:
-    """The methods that still answer and hold every word in their name or description. The caller adds the policy."""
+def search(*, evaluators: bool) -> sa.Select[Method]:
+    """The methods that still answer. The caller adds the policy, and `search.matching` narrows them by words."""
     query = sa.select(Method).where(Method.is_evaluator == evaluators, Method.versions.any(~MethodVersion.withdrawn))
-    for word in words.split():
-        # Only what every viewer of a method sees is searched, or the search would reveal images and commands.
-        described = (MethodVersion.document[key].as_string().icontains(word, autoescape=True) for key in _SEARCHED)
-        query = query.where(
-            Method.name.icontains(word, autoescape=True)
-            | Method.owner.has(Account.name.icontains(word, autoescape=True))
-            | Method.versions.any(sa.or_(*described))
-        )
     return query.order_by(Method.name, Method.id)

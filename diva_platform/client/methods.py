@@ -142,7 +142,8 @@ class Method:
             return [str(value).lower() if isinstance(value, bool) else str(value)]
         if isinstance(value, str) and value.startswith(("http://", "https://")):
             return [value]
-        path = Path(str(value)).expanduser()
+        # Path.expanduser would fail on a file such as ~scan.tif.
+        path = Path(os.path.expanduser(str(value)))  # noqa: PTH111
         if not path.exists():
             raise Invalid(f"{name}: there is no file {path}.")
         return [path]

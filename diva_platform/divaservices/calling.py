@@ -13,6 +13,7 @@ from diva_platform.divaservices.documents import Entry
 from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.divaservices.services import Service
 from diva_platform.errors import Invalid, TooMany
+from diva_platform.files import input_files
 from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import Port, Value
 from diva_platform.runs import queueing
@@ -50,11 +51,12 @@ def call(store: Store, who: Viewer, service: Service, body: object) -> tuple[str
         jobs = _JobBuilder(session, who, service, inputs).jobs(request["data"])
         call_quotas.check(session, who.id, calls=len(jobs))
     unmarked = [entry.port for entry in inputs if entry.tag == "highlighter" and entry.port not in values]
-    checked = []
+    manifest, checked = service.version.manifest, []
+    labels = input_files.label_ports(manifest)
     for job in jobs:
         whole = {port: highlighters.whole_picture(_picture(store, file) for file in job.values()) for port in unmarked}
         stored = {port: file.stored for port, file in job.items()}
-        checked.append(calls.store_arguments(store, service.version.manifest.inputs, {}, values | whole, stored))
+        checked.append(calls.store_arguments(store, manifest.inputs, {}, values | whole, stored, labels=labels))
     return _start(store, who, service, checked, _added_bytes(jobs, checked)), len(jobs)
 
 

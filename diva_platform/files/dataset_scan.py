@@ -119,7 +119,8 @@ def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
         ScannedItem(item.split, item.name, item.group, {name: path_of(file) for name, file in item.files.items()})
         for item in found.items
     ]
-    linked = (RemoteFile(link.place, link.address, path_of(link.path)) for link in found.links)
+    truth = {path for item in items for name, path in item.files.items() if "truth" in name}
+    linked = (RemoteFile(link.place, link.address, path := path_of(link.path), path in truth) for link in found.links)
     return Scan(items, found.unmatched, root, [file for file in linked if not file.is_on_disk()])
 
 

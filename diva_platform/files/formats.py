@@ -1,23 +1,22 @@
-"""Detects a file's format from its content, converts input pictures, and validates outputs."""
+"""Detects a file's format from its content, cleans its name, and validates pictures and outputs."""
 
 import json
 import mimetypes
 import re
 import struct
-import threading
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 from lxml import etree
-from PIL import Image
 
 from diva_platform.errors import Invalid
-from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
+from diva_platform.files import picture_structure
+from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Port
 
-_SIGNATURES = {
+SIGNATURES = {
     "jpg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
     "tif": rb"II[*+]\x00|MM\x00[*+]",
@@ -36,8 +35,9 @@ MAX_CHECKED_XML_BYTES = 8 * 2**20
 # Real PNG encoders write a chunk for every 8 kB or more, or at worst for every row.
 MAX_PNG_CHUNKS = 250_000
 _CHUNK_BYTES = 2**20
-# A conversion holds the whole picture in memory, so only two threads may convert at once.
-_CONVERTING = threading.Semaphore(2)
+MAX_NAME_CHARACTERS = 255
+# Control characters, those that turn the text's direction, and halves of characters.
+_UNSAFE_IN_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class _Discard:
@@ -56,6 +56,8 @@ class Budget:
     json_bytes: int = 16 * 2**20
     xml_bytes: int = 64 * 2**20
     png_chunks: int = 1_000_000
+    # A step is 4 kB of a JPEG, or one chunk or tag of another picture.
+    picture_steps: int = 250_000
     # The files share one parser, because a parser holds its memory until garbage collection.
     xml_parser: etree.XMLParser = field(default_factory=_xml_parser)
 
@@ -69,7 +71,7 @@ def format_by_content(path: Path) -> str | None:
     """Returns the format that the first bytes show, or None for text and other files with no known signature."""
     with path.open("rb") as file:
         head = file.read(16)
-    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
+    return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
 def safe_name(name: str, fallback: str) -> str:
@@ -80,38 +82,36 @@ def safe_name(name: str, fallback: str) -> str:
     return stem + suffix if stem.strip(".") else fallback
 
 
-def check_input(port_name: str, port: Port, name: str, path: Path, scratch: Path) -> tuple[str, Path]:
-    """Returns the input's final name and path. A picture in another format is converted into `scratch`."""
-    name = safe_name(name, port.file or port_name)
-    if accepts(port, "*"):
-        return name, path
-    wanted, actual = formats_of(port), format_by_content(path)
-    stem = PurePosixPath(name).stem
-    if actual in wanted:
-        return name if format_of(name) == actual else f"{stem}.{actual}", path
-    if actual in PICTURE_FORMATS and wanted[0] in PICTURE_FORMATS:
-        return f"{stem}.{wanted[0]}", _convert(f"{port_name}: {name}", path, actual, scratch / f"converted.{wanted[0]}")
-    # A format without a signature cannot be detected, so the program must check it. Office files are ZIPs.
-    unsigned = [one for one in wanted if one not in _SIGNATURES]
-    if unsigned and format_of(name) in unsigned and actual in (None, "zip"):
-        return name, path
-    if unsigned and actual is None and format_of(name) not in _SIGNATURES:
-        return f"{stem}.{unsigned[0]}", path
-    unknown = "not one" if path.stat().st_size else "empty"
-    found = f"a {PICTURE_FORMATS.get(actual, actual.upper())} file" if actual else unknown
-    raise Invalid(f"{port_name}: this input takes a {' or '.join(wanted)} file, and {name} is {found}.")
+def sent_name(name: str) -> str:
+    """Returns the file's name as its sender has it, which may hold what `safe_name` drops, such as a narrow space."""
+    return _UNSAFE_IN_TEXT.sub("", name).replace("\\", "/").rpartition("/")[2][:MAX_NAME_CHARACTERS]
+
+
+def picture_fault(path: Path, budget: Budget, *, labels: bool = False) -> str | None:
+    """Says why a picture is of no use: it is cut short, or it holds `labels` and is lossy. No pixel is decoded."""
+    actual = format_by_content(path)
+    try:
+        budget.picture_steps -= picture_structure.steps_to_end(path, actual, budget.picture_steps)
+        lossy = labels and picture_structure.lossy_kind(path, actual)
+    except EOFError:
+        return f"it is cut short or damaged, as its {path.stat().st_size:,} bytes end before the picture does"
+    return f"it is a {lossy} file, whose compression alters labels. Save the original labels as PNG" if lossy else None
 
 
 def check_output(port: Port, path: Path, budget: Budget | None = None) -> None:
     """Checks the file's structure without decoding pixels, which is left to the evaluator in its sandbox."""
     wanted, actual = format_of(port.file or ""), format_by_content(path)
     budget, size = budget or Budget(), path.stat().st_size
+    # These two formats have a lossy form and a lossless one.
+    is_exact = bool(port.classes) and wanted in ("tif", "webp")
     try:
-        if wanted in _SIGNATURES and actual != wanted:
+        if wanted in SIGNATURES and actual != wanted:
             raise ValueError(f"it is a {actual} file" if actual else "it is empty" if not size else "it starts wrongly")
         with path.open("rb") as file:
             if wanted == "png" and budget.png_chunks > 0:
                 _check_png(file, budget)
+            elif wanted in ("jpg", "jp2", "tif", "webp") and (fault := picture_fault(path, budget, labels=is_exact)):
+                raise ValueError(fault)
             elif wanted == "xml" and size <= min(budget.xml_bytes, MAX_CHECKED_XML_BYTES):
                 budget.xml_bytes -= size
                 # Some producers put a blank line before the declaration.
@@ -121,37 +121,6 @@ def check_output(port: Port, path: Path, budget: Budget | None = None) -> None:
                 json.load(file)
     except (ValueError, RecursionError, etree.XMLSyntaxError) as error:
         raise Invalid(f"{port.file} is not a valid {wanted.upper()} file: {str(error)[:200]}.") from None
-
-
-def _convert(label: str, path: Path, source_format: str, target: Path) -> Path:
-    kind = PICTURE_FORMATS[source_format]
-    try:
-        with _CONVERTING, Image.open(path, formats=[kind]) as image:
-            if image.width * image.height > MAX_CONVERTED_PIXELS:
-                raise ValueError(f"it has more than {MAX_CONVERTED_PIXELS} pixels")
-            # Smaller frames are thumbnails, or the levels of a pyramid.
-            width, dpi = image.width, image.info.get("dpi")
-            if getattr(image, "is_animated", False):
-                image.seek(1)
-                if image.width > 0.6 * width:
-                    raise ValueError("it holds several pages")
-                image.seek(0)
-            if image.mode.startswith(("I", "F")):
-                raise ValueError("it has more than 8 bits of grey")
-            options: dict[str, Any] = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
-            _opaque(image).save(target, **options, **{"dpi": dpi} if dpi else {})
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = str(error).replace(str(path), "").replace(str(target), "")
-        raise Invalid(
-            f"{label} is a {kind} file that cannot be converted: {cause}. Send it as {target.suffix}."
-        ) from None
-    return target
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
 def _check_png(file: IO[bytes], budget: Budget) -> None:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from diva_platform.downloads import resuming
 from diva_platform.downloads.web import DownloadFailed, Interrupted, UnguardedWeb, refusal
 from diva_platform.errors import Invalid
-from diva_platform.files import formats
+from diva_platform.files import formats, input_files
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Port
 
@@ -35,6 +35,8 @@ class RemoteFile:
     place: str
     address: str
     path: Path
+    # Labels are never converted from a lossy format.
+    is_truth: bool = False
 
     def is_on_disk(self) -> bool:
         """A file that was fetched from another address does not count, as when the rows have moved."""
@@ -98,7 +100,7 @@ class RemoteFile:
             # A host that does not state the size can break off unnoticed.
             raise Interrupted("the picture is cut short or damaged")
         with TemporaryDirectory(dir=part.parent) as scratch:
-            ready = _in_format(part, self.path.name, Path(scratch))
+            ready = _in_format(part, self.path.name, Path(scratch), is_truth=self.is_truth)
             # In this order, no crash leaves an old file under a new record.
             self.path.unlink(missing_ok=True)
             self._record.write_text(json.dumps([self.address, ready.stat().st_size]))
@@ -113,10 +115,13 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-def _in_format(path: Path, name: str, scratch: Path) -> Path:
+def _in_format(path: Path, name: str, scratch: Path, *, is_truth: bool) -> Path:
     """The file itself, or a picture converted to the format of `name`, as a caller's upload would be."""
+    labels = is_truth and format_of(name) in PICTURE_FORMATS.keys() - {"jpg", "jp2"}
+    if fault := formats.picture_fault(path, formats.Budget(), labels=labels):
+        raise DownloadFailed(fault)
     try:
-        return formats.check_input("", Port(file=name), name, path, scratch)[1]
+        return input_files.check("", Port(file=name), name, path, scratch, labels=labels)[1]
     except Invalid as error:
         actual, wanted = formats.format_by_content(path), format_of(name)
         if actual in PICTURE_FORMATS and wanted in PICTURE_FORMATS:

@@ -35,7 +35,7 @@ class OutputSchema(PortSchema):
     source = _source(data_key="from", required=True)
 
     class Meta:
-        fields = ("source", "type", "file", "optional", "description")
+        fields = ("source", "type", "file", "optional", "description", "classes")
 
     def build(self, data: dict[str, Any]) -> Port:
         return PipelineOutput(**data)
@@ -76,10 +76,25 @@ def resolve(pipeline: PipelineManifest, methods: Mapping[str, model.MethodManife
         if any(other.file == file for other in outputs.values()):
             problems.append(f"The output {name}: another is also named {file}. Write {{from: ..., file: ...}}.")
         description = output.description or port.description
-        outputs[name] = replace(output, type=port.type, file=file, optional=port.optional, description=description)
+        output = replace(output, description=description, classes=output.classes or port.classes)
+        outputs[name] = replace(output, type=port.type, file=file, optional=port.optional)
     if problems:
         raise Invalid(f"The steps of the pipeline {pipeline.name} do not fit.", problems)
-    return replace(pipeline, outputs=outputs)
+    return replace(pipeline, inputs=_inputs_with_classes(pipeline, methods), outputs=outputs)
+
+
+def _inputs_with_classes(pipeline: PipelineManifest, methods: Mapping[str, model.MethodManifest]) -> dict[str, Port]:
+    """An input holds labels if a step takes it as labels."""
+    taken_as = {
+        source: classes
+        for step in pipeline.steps
+        for name, source in step.wiring.items()
+        if (classes := methods[step.name].inputs[name].classes)
+    }
+    return {
+        name: replace(port, classes=port.classes or taken_as.get(f"{INPUT}.{name}"))
+        for name, port in pipeline.inputs.items()
+    }
 
 
 def _problems(step: Step, inputs: Mapping[str, Port], available: Mapping[str, Port]) -> list[str]:

@@ -118,6 +118,14 @@ def enqueue(session: Session, run: Run, *, delay_seconds: float = 0) -> None:
         wakeups.send(session, wakeups.Topic.RUN_QUEUED)
 
 
+def as_given(inputs: Files) -> Json:
+    """What the program is given, without how the caller sent it."""
+    return {
+        port: {key: value for key, value in stored.items() if not key.startswith("sent_")}
+        for port, stored in inputs.items()
+    }
+
+
 def next_turn(session: Session, run: Run) -> int:
     """The priority with which to queue a run, so that accounts take turns in its lane.
 
@@ -256,7 +264,7 @@ def _limits(order: Order, cap: Limits) -> Limits:
 def _cache_key(run: Run) -> str:
     """All that can change the result, and who may see it. A version fixes image, command and ports."""
     source = run.split and (run.split.dataset.name, run.split.name)
-    parts = [run.version.id, run.limits, run.inputs, run.values, run.item_list, run.account_id, source]
+    parts = [run.version.id, run.limits, as_given(run.inputs), run.values, run.item_list, run.account_id, source]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 

@@ -44,6 +44,7 @@ class BatchSubmissionSchema(ReplySchema):
     id = string()
     team = string(source="account.name")
     method = string(source="name")
+    version = integer("The method's. Null for result files.", null=True, source="version.number")
     way = choice(Way)
     task = string(source="leaderboard.task.name")
     phase = string(source="leaderboard.phase.name")

@@ -31,6 +31,8 @@ class PortSchema(ReplySchema):
     choices = list_of(string(), optional=True)
     optional = boolean()
     description = string(optional=True)
+    classes = map_of(string(), "For a label image: the name of each class, by its label.", optional=True)
+    takes = string("For a method's file or folder input: the formats that a caller may send, in words.", optional=True)
 
 
 class LimitsSchema(ReplySchema):

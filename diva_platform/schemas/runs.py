@@ -33,6 +33,12 @@ class RunErrorSchema(ReplySchema):
     message = string()
 
 
+class RunInputSchema(StoredFileSchema):
+    sent_name = string("The file's name as the caller sent it. `name` is that after any conversion.")
+    sent_files = list_of(string(), "For a folder that was sent as up to 100 single files: their names.", optional=True)
+    sent_url = uri("The earlier output that was named in place of a file.", optional=True)
+
+
 class RunProvenanceSchema(InsideSchema):
     method = string(source="version.method.full_name")
     version = integer("Null until the submission that brought it is accepted.", null=True, source="version.number")
@@ -42,7 +48,7 @@ class RunProvenanceSchema(InsideSchema):
     accelerator = choice(Accelerator, "Null unless it is a virtual machine.", null=True, source="version.accelerator")
     limits = nested(LimitsSchema)
     parameters = map_of(scalar(), "By port.", source="values")
-    inputs = map_of(StoredFileSchema, "By port.")
+    inputs = map_of(RunInputSchema, "By port.")
 
 
 class RunSchema(ReplySchema):
@@ -58,6 +64,7 @@ class RunSchema(ReplySchema):
     log_url = uri("Null if the caller may not read the log.", null=True)
     seconds = number(null=True)
     peak_memory_bytes = integer(null=True)
+    stored_bytes = integer("What it adds to its caller's storage. A repeat from the cache adds nothing.")
     created_at = time()
     started_at = time(null=True)
     finished_at = time(null=True)
@@ -69,6 +76,12 @@ class RunSchema(ReplySchema):
 
 class RunPageSchema(PagedSchema):
     runs = list_of(RunSchema)
+
+
+class CallStorageSchema(ReplySchema):
+    used_bytes = integer("The inputs and outputs of the caller's calls, and its DIVAServices collections.")
+    limit_bytes = integer()
+    retention_days = number("A call is deleted this long after it has ended.")
 
 
 class DelaySchema(ReplySchema):

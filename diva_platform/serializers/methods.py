@@ -2,6 +2,7 @@ from dataclasses import asdict
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.files import input_files
 from diva_platform.manifests.model import PipelineManifest, Port, Publish
 from diva_platform.schemas.methods import MethodSchema
 from diva_platform.serializers.links import link, method_link
@@ -11,11 +12,12 @@ from diva_platform.store.models import Json, MethodVersion, TaskVersion
 def method(viewer: Viewer, version: MethodVersion) -> Json:
     named, manifest = version.method, version.manifest
     shows_source = named.publish is Publish.OPEN_SOURCE or policy.owns_method(viewer, named)
+    labels = input_files.label_ports(manifest)
     return MethodSchema.of(
         version,
         url=method_link(named),
         source=named.source if shows_source else "",
-        inputs={name: _port(port) for name, port in manifest.inputs.items()},
+        inputs={name: _input(port, labels=name in labels) for name, port in manifest.inputs.items()},
         outputs={name: _port(port) for name, port in manifest.outputs.items()},
         limits=None if version.is_pipeline else manifest.limits,
         **inside(viewer, version),
@@ -36,6 +38,10 @@ def described_inside(version: MethodVersion) -> Json:
 
 def task(version: TaskVersion) -> Json:
     return version.document | {"version": version.number, "url": link("tasks", version.name)}
+
+
+def _input(port: Port, *, labels: bool) -> Json:
+    return _port(port) | ({"takes": input_files.what_it_takes(port, labels=labels)} if port.is_path else {})
 
 
 def _port(port: Port) -> Json:

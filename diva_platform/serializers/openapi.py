@@ -1,7 +1,7 @@
 """A method's endpoint, in the terms of OpenAPI."""
 
+from diva_platform.files import input_files
 from diva_platform.files.formats import media_type
-from diva_platform.manifests.compatibility import formats_of
 from diva_platform.manifests.model import Port, PortType
 from diva_platform.schemas.runs import CALL_HEADERS, CALL_STATUSES
 from diva_platform.store.models import Json, MethodVersion
@@ -30,7 +30,8 @@ def paths(version: MethodVersion, run_schema: Json) -> Json:
 def _operation(path: str, version: MethodVersion, title: str, run_schema: Json) -> Json:
     manifest = version.manifest
     required = [name for name, port in manifest.inputs.items() if port.default is None and not port.optional]
-    form = _record({name: _field(port) for name, port in manifest.inputs.items()}, *required)
+    labels = input_files.label_ports(manifest)
+    form = _record({name: _field(port, labels=name in labels) for name, port in manifest.inputs.items()}, *required)
     outputs = {name: _named("Download") | {"description": port.description} for name, port in manifest.outputs.items()}
     # This is a copy and not `allOf`, with which generators lose the narrower `outputs`.
     own = run_schema | {"properties": run_schema["properties"] | {"outputs": _record(outputs)}}
@@ -56,14 +57,14 @@ def _operation(path: str, version: MethodVersion, title: str, run_schema: Json) 
     }
 
 
-def _field(port: Port) -> Json:
+def _field(port: Port, *, labels: bool) -> Json:
     if port.is_path:
-        kinds = "a ZIP of the folder" if port.type is PortType.FOLDER else " or ".join(filter(None, formats_of(port)))
+        takes = input_files.what_it_takes(port, labels=labels)
         return {
             "type": "string",
             "format": "binary",
             "contentMediaType": media_type(port.file or ""),
-            "description": f"{port.description} A file ({kinds or '*'}), or an earlier output's URL.".strip(),
+            "description": f"{port.description} {takes} An earlier output's URL will also do.".strip(),
         }
     field = {
         "type": _JSON_TYPES.get(port.type, port.type.value),

@@ -5,9 +5,17 @@ from diva_platform.errors import FAILURE_SENTENCES, Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
 from diva_platform.schemas.files import DownloadSchema
-from diva_platform.schemas.runs import DelaySchema, RegistrationSchema, RunProvenanceSchema, RunSchema
+from diva_platform.schemas.runs import (
+    CallStorageSchema,
+    DelaySchema,
+    RegistrationSchema,
+    RunInputSchema,
+    RunProvenanceSchema,
+    RunSchema,
+)
 from diva_platform.serializers import methods
 from diva_platform.serializers.links import link
+from diva_platform.settings import GIGABYTE
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Json, Registration, Run
@@ -16,7 +24,7 @@ from diva_platform.store.models import Files, Json, Registration, Run
 def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = True) -> Json:
     """For a viewer who may see the run. An evaluator's report may be large."""
     version, blobs = shown.version, session.store.blobs
-    inputs = {port: stored for port, stored in shown.inputs.items() if port not in version.fixed_inputs}
+    inputs = {port: _input(stored) for port, stored in shown.inputs.items() if port not in version.fixed_inputs}
     sees_inside = policy.sees_inside_run(session, viewer, shown)
     inside = methods.described_inside(version) if sees_inside else {}
     result = RunSchema.of(
@@ -38,6 +46,16 @@ def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = Tru
         report = shown.outputs.get(reports.REPORT_PORT)
         result["report"] = reports.read_report(blobs.read(report)) if report else None
     return result
+
+
+def storage(session: Session, account_id: int) -> Json:
+    settings = session.store.settings
+    return CallStorageSchema.of(
+        None,
+        used_bytes=call_quotas.stored_bytes(session, account_id),
+        limit_bytes=int(settings.max_call_storage_gb * GIGABYTE),
+        retention_days=settings.call_retention_days,
+    )
 
 
 def registration(session: Session, viewer: Viewer, pending: Registration) -> Json:
@@ -77,6 +95,13 @@ def stored_file(blobs: Blobs, stored: StoredFile, *address: object) -> Json:
     if stored.get("folder"):
         return DownloadSchema.of(stored, url=link(*address), files=stored_files(blobs, blobs.listing(stored), *address))
     return DownloadSchema.of(stored, url=link(*address), media_type=media_type(stored["name"]))
+
+
+def _input(stored: StoredFile) -> Json:
+    sent: Json = {key: stored[key] for key in ("folder", "sent_files") if key in stored}
+    if "sent_output" in stored:
+        sent["sent_url"] = f"{link()}/{stored['sent_output']}"
+    return RunInputSchema.of(stored, sent_name=stored.get("sent_name") or stored["name"], **sent)
 
 
 def _error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:

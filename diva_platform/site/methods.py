@@ -1,19 +1,21 @@
 """The catalogue, a method's form, and a run's result."""
 
 import flask
+import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import methods, usage
+from diva_platform.catalog.search import matching
 from diva_platform.competitions import notes, submission_runs
 from diva_platform.lookups import visible_method, visible_run
 from diva_platform.serializers import catalog, runs, submissions
 from diva_platform.serializers import methods as serializers
-from diva_platform.site import snippets
+from diva_platform.site import item_lists, snippets
 from diva_platform.site.rendering import render, rows
 from diva_platform.store.database import Session
-from diva_platform.store.models import Purpose, Run
+from diva_platform.store.models import Method, Purpose, Run
 
 pages = flask.Blueprint("methods", __name__)
 LOG_TAIL_BYTES = 20_000
@@ -22,10 +24,16 @@ LOG_TAIL_BYTES = 20_000
 @pages.get("/<any(methods, evaluators):kind>")
 def search(kind: str) -> flask.Response:
     who, words = viewer(), flask.request.args.get("q", "")[:200]
-    query = usage.search(words, evaluators=kind == "evaluators").where(policy.visible_methods(who))
+    other = "evaluators" if kind == "methods" else "methods"
     with store().read() as session:
-        found = rows(session, query, lambda one: serializers.method(who, methods.version_of(one)))
-    return render("catalogue.html", kind=kind, found=found, words=words)
+
+        def matches(among: str) -> sa.Select[Method]:
+            visible = usage.search(evaluators=among == "evaluators").where(policy.visible_methods(who))
+            return matching(session, visible, words)
+
+        found = rows(session, matches(kind), lambda one: serializers.method(who, methods.version_of(one)))
+        elsewhere = session.scalar(sa.select(sa.func.count()).select_from(matches(other).subquery())) if words else 0
+    return render("catalogue.html", kind=kind, found=found, words=words, other=other, elsewhere=elsewhere)
 
 
 @pages.get("/methods/<owner>/<name>")
@@ -38,14 +46,17 @@ def method(name: str, owner: str | None = None, version: int | None = None) -> f
         found = methods.version_of(visible_method(session, who, owner, name), version)
         result = catalog.entry(session, who, found)
         is_own = owner is not None and policy.acts_for(who, found.method.owner_id)
-    files = {port: its.get("file", port) for port, its in result["inputs"].items() if snippets.is_required_file(its)}
-    values = {port: its["default"] for port, its in result["inputs"].items() if "default" in its}
+    ports = result["inputs"]
     return render(
         "method.html",
         method=result,
         is_own=is_own,
         may_call=who.id or store().settings.anonymous_calls,
-        snippets=snippets.of_call(result, files, values),
+        options=[
+            name for name, port in ports.items() if "file" not in port and ("default" in port or port["optional"])
+        ],
+        automatic=[name for name in ports if snippets.is_automatic(result, name)],
+        snippets=snippets.of_method(result, with_token=_needs_token(who)),
     )
 
 
@@ -55,18 +66,34 @@ def run(run_id: str) -> flask.Response:
     with store().read() as session:
         found = visible_run(session, who, run_id)
         result, log = runs.run(session, who, found), log_tail(session, who, found)
-        described = serializers.method(who, found.version) if policy.sees_method(who, found.version.method) else None
+        version, is_call = found.version, found.purpose is Purpose.CALL and found.parent_id is None
+        has_page = version.number and not version.withdrawn and policy.sees_method(who, version.method)
+        described = serializers.method(who, version) if has_page else None
         submission = submission_runs.submission_of(session, found) if notes.is_shareable(found) else None
+        ranking = item_lists.ranking_of(session, version)
         is_organizers = submission and who.organizes(submission.competition_id)
         entry = (
             submissions.submission(session, who, submission, with_report=False)
             if submission and is_organizers
             else None
         )
-    is_call = described is not None and found.purpose is Purpose.CALL
-    files = {port: stored["name"] for port, stored in result["provenance"]["inputs"].items()}
-    lines = snippets.of_call(described, files, result["provenance"]["parameters"]) if described and is_call else None
-    return render("run.html", run=result, log=log, method=described, is_call=is_call, snippets=lines, submission=entry)
+    lines = None
+    if described and is_call:
+        lines = snippets.of_run(described, result["provenance"], with_token=_needs_token(who))
+    return render(
+        "run.html",
+        run=result,
+        log=log,
+        method=described,
+        is_call=is_call,
+        snippets=lines,
+        submission=entry,
+        ranking=ranking,
+    )
+
+
+def _needs_token(who: Viewer) -> bool:
+    return who.id is not None or not store().settings.anonymous_calls
 
 
 def log_tail(session: Session, who: Viewer, shown: Run) -> str | None:

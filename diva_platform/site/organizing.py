@@ -8,19 +8,16 @@ import sqlalchemy as sa
 from diva_platform import policy
 from diva_platform.accounts import BUNDLED
 from diva_platform.api.context import store, viewer
-from diva_platform.api.runs import RunQuerySchema
 from diva_platform.competitions import batches, phase_actions, teams
-from diva_platform.errors import Invalid
-from diva_platform.lookups import listed_runs, organized_competition
+from diva_platform.lookups import organized_competition
 from diva_platform.operations.status import of_server
 from diva_platform.schemas.accounts import AccountSchema, AuditEntrySchema
 from diva_platform.schemas.system import ServerStatusSchema
 from diva_platform.serializers import competitions as serializers
-from diva_platform.serializers import runs as run_serializers
 from diva_platform.serializers import teams as team_serializers
 from diva_platform.site.rendering import render, rows
 from diva_platform.store import audit
-from diva_platform.store.models import Account, AuditEntry, Purpose, RunStatus, Team, TeamStatus
+from diva_platform.store.models import Account, AuditEntry, Team, TeamStatus
 
 pages = flask.Blueprint("organizing", __name__)
 RECENT_BATCHES = 5
@@ -62,19 +59,6 @@ def audit_log(name: str) -> flask.Response:
         query = audit.search(action=flask.request.args.get("action") or None)
         found = rows(session, query.where(AuditEntry.competition_id == competition.id), AuditEntrySchema.of)
         return render("audit.html", competition=serializers.competition(session, who, competition), found=found)
-
-
-@pages.get("/runs")
-def runs() -> flask.Response:
-    policy.require_organizer(who := viewer(), "list the runs of others")
-    given = {key: text for key in ("account", "purpose", "status") if (text := flask.request.args.get(key, "").strip())}
-    chosen = {"status": "unfinished"} | given
-    if problems := RunQuerySchema().validate(chosen):
-        raise Invalid(f"There is no such {min(problems)}.")
-    with store().read() as session:
-        query = listed_runs(session, who, RunQuerySchema().load(chosen) | {"all": True})
-        found = rows(session, query, partial(run_serializers.run, session, who, with_report=False))
-    return render("runs.html", found=found, chosen=chosen, purposes=list(Purpose), statuses=["unfinished", *RunStatus])
 
 
 @pages.get("/accounts")

@@ -1,8 +1,10 @@
 """The lines that make a call from a shell and from Python."""
 
 import keyword
+import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from flask import request
 
@@ -10,44 +12,110 @@ from diva_platform.manifests.model import PortType, Value
 from diva_platform.store.models import Json
 
 
-def is_required_file(port: Json) -> bool:
-    return port["type"] in (PortType.FILE, PortType.FOLDER) and not port.get("optional")
+@dataclass(frozen=True)
+class _Inputs:
+    """Each by port. Only a folder has several paths, and they lie in a folder of the port's name."""
+
+    paths: dict[str, list[str]] = field(default_factory=dict)
+    values: dict[str, Value] = field(default_factory=dict)
 
 
-def of_call(method: Json, files: Mapping[str, str], values: Mapping[str, Value]) -> dict[str, str]:
-    """Returns a snippet for each language. `method` is its JSON, and `files` has a file's name for each port."""
-    return {"curl": _curl(method, files, values), "Python": _python(method, {**files, **values})}
+def is_automatic(method: Json, port: str) -> bool:
+    """Whether the server sets this input by itself when it is left out, whatever its default."""
+    return method["kind"] == "evaluator" and port == "draw" and "image" in method["inputs"]
 
 
-def _curl(method: Json, files: Mapping[str, str], values: Mapping[str, Value]) -> str:
+def of_method(method: Json, *, with_token: bool) -> Json:
+    """An example with the required inputs, and with the defaults."""
+    inputs = _Inputs()
+    for name, port in method["inputs"].items():
+        if "default" in port and not is_automatic(method, name):
+            inputs.values[name] = port["default"]
+        elif port["optional"] or "default" in port:
+            continue
+        elif port["type"] in (PortType.FILE, PortType.FOLDER):
+            inputs.paths[name] = [port["file"] + (".zip" if port["type"] == PortType.FOLDER else "")]
+        else:
+            inputs.values[name] = _example(port)
+    return _snippets(method, inputs, with_token=with_token)
+
+
+def of_run(method: Json, provenance: Json, *, with_token: bool) -> Json:
+    """The same call again, with the files as its caller sent them."""
+    inputs, sent = _Inputs(values=dict(provenance["parameters"])), provenance["inputs"]
+    for name, file in sent.items():
+        if "sent_url" in file:
+            inputs.values[name] = file["sent_url"]
+        elif "sent_files" in file:
+            inputs.paths[name] = [f"{name}/{one}" for one in file["sent_files"]]
+        elif file.get("folder") and not file["sent_name"].lower().endswith(".zip"):
+            inputs.paths[name] = [f"{file['sent_name']}.zip"]
+        else:
+            # Otherwise a prediction that is named like its truth would be scored against itself.
+            twins = {one["sha256"] for one in sent.values() if one["sent_name"] == file["sent_name"]}
+            inputs.paths[name] = [f"{name}/{file['sent_name']}" if len(twins) > 1 else file["sent_name"]]
+    return _snippets(method, inputs, with_token=with_token)
+
+
+def _example(port: Json) -> Value:
+    if port["type"] in (PortType.INTEGER, PortType.NUMBER):
+        number: float = port.get("min", min(port.get("max", 1), 1))
+        return int(number) if port["type"] == PortType.INTEGER else number
+    return False if port["type"] == PortType.BOOLEAN else str(port.get("choices", ["text"])[0])
+
+
+def _snippets(method: Json, inputs: _Inputs, *, with_token: bool) -> Json:
+    return {
+        "by_language": {"curl": _curl(method, inputs, with_token), "Python": _python(method, inputs, with_token)},
+        "paths": list(dict.fromkeys(path for paths in inputs.paths.values() for path in paths)),
+        "with_token": with_token,
+    }
+
+
+def _curl(method: Json, inputs: _Inputs, with_token: bool) -> str:
+    words = [["-F", f"{port}=@{_curl_path(path)}"] for port, paths in inputs.paths.items() for path in paths]
     # With -F, curl would read a text that begins with @ or < as the name of a file.
-    fields = [shlex.join(["-F", f"{port}=@{_curl_name(name)}"]) for port, name in files.items()]
-    fields += [shlex.join(["--form-string", f"{port}={_text(value)}"]) for port, value in values.items()]
-    headers = "-H 'Prefer: wait=60' -H \"Authorization: Bearer $DIVA_TOKEN\""
+    words += [["--form-string", f"{port}={_text(value)}"] for port, value in inputs.values.items()]
+    # Without a field, curl would send a GET.
+    fields = list(map(shlex.join, words)) or ["-X POST"]
+    headers = "-H 'Prefer: wait=60'" + (' -H "Authorization: Bearer $DIVA_TOKEN"' if with_token else "")
     address = shlex.quote(f"{method['url']}/{method['version']}")
     return " \\\n  ".join([f"curl {address}", *fields, headers])
 
 
-def _curl_name(name: str) -> str:
-    return f'"{name}"' if set(name) & {",", ";"} else name
+def _curl_path(path: str) -> str:
+    """curl splits at commas and semicolons, and trims spaces, unless the path is in double quotes."""
+    path = _as_file(path)
+    return '"{}"'.format(path.replace('"', r"\"")) if re.search(r'[,;"]|^\s|\s$', path) else path
+
+
+def _as_file(path: str) -> str:
+    """To curl, - is the standard input. To the client, ~ begins a home folder."""
+    return f"./{path}" if path == "-" or path.startswith("~") else path
 
 
 def _text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _python(method: Json, arguments: Mapping[str, Value]) -> str:
-    kind, name = (
-        "evaluator" if method["kind"] == "evaluator" else "method",
-        f"{method['full_name']}/{method['version']}",
-    )
+def _python(method: Json, inputs: _Inputs, with_token: bool) -> str:
+    kind = "evaluator" if method["kind"] == "evaluator" else "method"
+    name = f"{method['full_name']}/{method['version']}"
+    paths = {port: _python_path(method, port, paths) for port, paths in inputs.paths.items()}
+    arguments: Mapping[str, Value] = {**paths, **inputs.values}
     words = [
         f"**{{{port!r}: {value!r}}}" if keyword.iskeyword(port) else f"{port}={value!r}"
         for port, value in arguments.items()
     ]
     return (
         "from diva_platform.client import Client\n\n"
-        f"client = Client({request.url_root.rstrip('/')!r})  # reads DIVA_TOKEN\n"
+        f"client = Client({request.url_root.rstrip('/')!r}){'  # reads DIVA_TOKEN' if with_token else ''}\n"
         f"run = client.{kind}({name!r})({', '.join(words)})\n"
         "run.save('results')"
     )
+
+
+def _python_path(method: Json, port: str, paths: list[str]) -> str:
+    """The client takes a folder as one path."""
+    is_loose = method["inputs"][port]["type"] == PortType.FOLDER and not paths[0].lower().endswith(".zip")
+    return port if is_loose or len(paths) > 1 else _as_file(paths[0])

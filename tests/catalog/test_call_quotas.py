@@ -12,7 +12,7 @@ from diva_platform.store.models import PinnedImage, Run, RunStatus
 from tests.fixtures.contest import manifest
 
 METHOD = "methods/owner/region"
-PNG = b"\x89PNG\r\n\x1a\n"
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\0IEND"
 KILOBYTE_IN_GB = 2**-20
 
 
@@ -106,7 +106,7 @@ def test_calls_expire_in_short_transactions(platform, monkeypatch):
     for _ in range(25):
         call(caller, method)
         platform.work()
-    monkeypatch.setattr(call_quotas, "_EXPIRED_AT_ONCE", 10)
+    monkeypatch.setattr(call_quotas, "_DELETED_AT_ONCE", 10)
     platform.wait(days=8)
     left, write = [], platform.store.write
     monkeypatch.setattr(platform.store, "write", lambda: left.append(len(platform.runs())) or write())

@@ -64,6 +64,9 @@ def _show(method: Json) -> None:
         for name, port in method[f"{side}s"].items()
     ]
     output.table(["", "port", "type", "default", "description"], rows)
+    for name, port in method["inputs"].items():
+        if "takes" in port:
+            output.line(f"{name}: {port['takes']}")
     for result in method["results"]:
         place = f"{result['competition']}, {result['task']}, {result['phase']}"
         output.line(f"{place}: {result['metric']} {output.figure(result['score'])}")

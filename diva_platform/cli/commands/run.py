@@ -1,6 +1,7 @@
 import click
 
 from diva_platform.cli import options, output
+from diva_platform.client.connection import Json
 
 
 @click.group("run")
@@ -26,8 +27,30 @@ def list_runs(everyones: bool, account: str | None, purpose: str | None, status:
     runs = list(options.connection().each("runs", "runs", **wanted, status=status))
     own = ["account", "purpose", "started_at"] if of_others else ["expires_at"]
     columns = ["id", "status", "queue_position", "created_at", *own]
-    rows = ([run["provenance"]["method"], *(run[key] for key in columns)] for run in runs)
-    output.report(runs, lambda _: output.table(["method", *columns], rows))
+    rows = ([run["provenance"]["method"], *(run[key] for key in columns), *_what_ran(run)] for run in runs)
+    output.report(runs, lambda _: output.table(["method", *columns, "version", "inputs"], rows))
+
+
+def _what_ran(run: Json) -> tuple[int | None, str]:
+    # An older server does not say under which name a file was sent.
+    names = (file.get("sent_name", file["name"]) for file in run["provenance"]["inputs"].values())
+    return run["provenance"]["version"], ", ".join(names)
+
+
+@command.command()
+@output.json_option
+def storage() -> None:
+    """Show how much of your storage your calls take."""
+    used = options.connection().get("calls/storage")
+    line = f"Your calls take {used['used_bytes'] / 2**20:,.1f} MB of {used['limit_bytes'] / 2**20:,.1f} MB."
+    output.report(used, lambda _: output.line(line))
+
+
+@command.command()
+@click.confirmation_option(prompt="Delete all your calls that have ended, with their inputs and results?")
+def clear() -> None:
+    """Delete all your calls that have ended, and their files."""
+    options.connection().request("DELETE", "calls/finished")
 
 
 @command.command()
