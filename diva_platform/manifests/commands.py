@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from diva_platform.errors import Invalid
-from diva_platform.manifests.compatibility import check_fits
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, check_fits, format_of
 from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
 
 # `${name}` belongs to a shell that the command itself starts.
@@ -27,8 +27,8 @@ def resolve(
     if task:
         manifest = replace(
             manifest,
-            inputs={**task.inputs, **manifest.inputs},
-            outputs={**task.outputs, **manifest.outputs},
+            inputs=_merged(task.inputs, manifest.inputs),
+            outputs=_merged(task.outputs, manifest.outputs),
             limits=task.limits,
         )
         check_fits(manifest, task)
@@ -100,6 +100,15 @@ def left_out(manifest: MethodManifest, entrypoint: Sequence[str], cmd: Sequence[
             f"If that sets up an environment, give --command {whole}."
         )
     return None
+
+
+def _merged(of_task: Mapping[str, Port], own: Mapping[str, Port]) -> dict[str, Port]:
+    """A file that a method declares again keeps the task's classes, unless it names its own."""
+    ports = {**of_task, **own}
+    for name, port in of_task.items():
+        if format_of(ports[name].file or "") in PICTURE_FORMATS:
+            ports[name] = replace(ports[name], classes=ports[name].classes or port.classes)
+    return ports
 
 
 def _path_ports(manifest: MethodManifest) -> dict[str, Port]:

@@ -25,7 +25,19 @@ SCHEMAS: dict[str, Schema] = {
 }
 # Each of these keys belongs to only one kind, so it shows which `kind` was forgotten.
 _KIND_OF = {"sources": "dataset", "phases": "competition", "wiring": "task", "steps": "pipeline", "worst": "evaluator"}
-_MAPPINGS = {"inputs", "outputs", "env", "files", "tables", "groups", "options", "wiring", "mounts", "base_images"}
+_MAPPINGS = {
+    "inputs",
+    "outputs",
+    "env",
+    "files",
+    "tables",
+    "groups",
+    "options",
+    "wiring",
+    "mounts",
+    "base_images",
+    "classes",
+}
 
 
 def parse(text: str | bytes, filename: str) -> list[Manifest]:

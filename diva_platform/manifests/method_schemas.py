@@ -8,6 +8,7 @@ from marshmallow import fields, validate
 
 from diva_platform.errors import Invalid
 from diva_platform.manifests import model
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.fields import (
     POSITIVE,
     Many,
@@ -28,6 +29,7 @@ from diva_platform.manifests.values import parse_value
 
 _REPORT = Port(file="report.json")
 _VALUE = re.compile(r"[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
+_LABEL = r"[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]"
 # The excluded folders hold mounts of the sandbox and of the backend.
 _OUTPUT_FOLDER = r"(?!/(dev|diva|etc|proc|run|sbin|sys|tmp|usr)(/|$))(/\w[\w.-]{0,99})+"
 
@@ -46,9 +48,12 @@ class PortSchema(Record):
     choices = Many(Text())
     optional = fields.Boolean()
     description = Text()
+    classes = mapping(matching(_LABEL, "A label is a whole number from 0 to 255."), Text(100, validate.Length(min=1)))
 
     def build(self, data: dict[str, Any]) -> Port:
         port = Port(**data)
+        if port.classes and not (port.type is PortType.FILE and format_of(port.file or "") in PICTURE_FORMATS):
+            raise refuse("classes", "Only a label image has classes. Name a file such as out.png.")
         if port.is_path and port.file is None:
             raise refuse("file", "A file or folder needs the name that stands for it in the command. Else give `type`.")
         if port.type is PortType.FILE and _VALUE.fullmatch(port.file or ""):

@@ -56,6 +56,8 @@ class Port:
     # An optional file or folder may be absent, as an input or as an output.
     optional: bool = False
     description: str = ""
+    # For a label image: the name of each class, by its label in decimal.
+    classes: Mapping[str, str] | None = None
 
     @property
     def is_path(self) -> bool:

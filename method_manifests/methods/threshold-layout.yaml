@@ -1,6 +1,7 @@
 name: threshold-layout
 description: >-
-  A naive method to compare with. Every pixel darker than one threshold for the whole image is main text.
+  A naive method to compare with, by binarization. Every pixel darker than one threshold for the whole image is main
+  text.
 image: diva/methods
 task: hisdoc-layout
 command: python3 -m diva_methods.threshold_layout in.jpg out.png

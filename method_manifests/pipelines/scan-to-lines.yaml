@@ -1,8 +1,8 @@
 kind: pipeline
 name: scan-to-lines
 description: >-
-  Takes a bare scan of a manuscript page to the lines of its main text: first the layout, then the main text's region,
-  then the lines within it.
+  Text line segmentation from a bare scan of a manuscript page: first layout analysis, then the main text's region, then
+  the lines within it.
 inputs:
   image: in.jpg
 steps:

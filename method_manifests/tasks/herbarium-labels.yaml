@@ -1,9 +1,9 @@
 kind: task
 name: herbarium-labels
 description: >-
-  Transcribe a herbarium sheet's institutional label. Write a CSV file with a header and one row, in the columns family,
-  genus, species, infrasp_taxon, authority, collector_number, collector, locality, geolocation, year, month, day and,
-  if you like, label_classification.
+  Text recognition (OCR or HTR) by field: transcribe a herbarium sheet's institutional label. Write a CSV file with a
+  header and one row, in the columns family, genus, species, infrasp_taxon, authority, collector_number, collector,
+  locality, geolocation, year, month, day and, if you like, label_classification.
 arguments: in.jpg out.csv
 inputs: {image: in.jpg}
 outputs: {transcription: out.csv}

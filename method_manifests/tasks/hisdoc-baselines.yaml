@@ -1,8 +1,9 @@
 kind: task
 name: hisdoc-baselines
 description: >-
-  Find the baseline of each line of the main text (ICDAR2017 HisDoc, Task 2). The page comes with a PAGE XML file that
-  holds the main text's region. Write PAGE XML with a TextLine and its Baseline for each line, and none for glosses.
+  Baseline detection: find the baseline of each line of the main text (ICDAR2017 HisDoc, Task 2). The page comes with a
+  PAGE XML file that holds the main text's region. Write PAGE XML with a TextLine and its Baseline for each line, and
+  none for glosses.
 arguments: in.jpg in.xml out.xml
 inputs: {image: in.jpg, region: in.xml}
 outputs: {baselines: out.xml}

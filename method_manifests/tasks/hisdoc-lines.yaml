@@ -1,8 +1,9 @@
 kind: task
 name: hisdoc-lines
 description: >-
-  Outline each line of a manuscript page's main text (ICDAR2017 HisDoc, Task 3). The input XML holds the main text's
-  region. Write PAGE XML with a TextLine for each line, directly in the TextRegion whose id is region_textline.
+  Text line segmentation: outline each line of a manuscript page's main text (ICDAR2017 HisDoc, Task 3). The input XML
+  holds the main text's region. Write PAGE XML with a TextLine for each line, directly in the TextRegion whose id is
+  region_textline.
 arguments: in.jpg in.xml out.xml
 inputs: {image: in.jpg, region: in.xml}
 outputs: {lines: out.xml}

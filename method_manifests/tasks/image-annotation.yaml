@@ -1,8 +1,8 @@
 kind: task
 name: image-annotation
 description: >-
-  Put each radiograph into one of 57 classes (ImageCLEF 2005). Write one line of 57 confidences, for classes 1 to 57.
-  The folder `training` holds image/ITEM.png and class/ITEM.txt.
+  Image classification: put each radiograph into one of 57 classes (ImageCLEF 2005). Write one line of 57 confidences,
+  for classes 1 to 57. The folder `training` holds image/ITEM.png and class/ITEM.txt.
 arguments: in.png training out.txt
 inputs:
   image: in.png

@@ -1,8 +1,8 @@
 kind: task
 name: table-structure
 description: >-
-  Find the tables on a scanned page and cut them into cells. The page comes with its word boxes, whose y runs up from
-  the bottom edge. Write the cells as T-Truth XML, with y running down.
+  Table detection and structure recognition: find the tables on a scanned page and cut them into cells. The page comes
+  with its word boxes, whose y runs up from the bottom edge. Write the cells as T-Truth XML, with y running down.
 arguments: in.png words.xml out.xml
 inputs: {image: in.png, words: words.xml}
 outputs: {tables: out.xml}

@@ -1,6 +1,8 @@
 kind: task
 name: text-localization
-description: Find the words on a page. Write a line left,top,right,bottom,score for each, in pixels.
+description: >-
+  Text detection, or word segmentation: find the words on a page. Write a line left,top,right,bottom,score for each, in
+  pixels.
 arguments: in.jpg out.txt
 inputs: {image: in.jpg}
 outputs: {detections: out.txt}
