@@ -1,4 +1,4 @@
-"""Pages with errors or outputs laid over them, as tiles."""
+"""Pages with errors or outputs laid over them, as tiles and shapes."""
 
 import flask
 from flask_smorest import Blueprint
@@ -7,28 +7,29 @@ from diva_platform.api.context import store, viewer
 from diva_platform.competitions import pictures
 from diva_platform.errors import NotFound
 from diva_platform.lookups import visible_result, visible_run
-from diva_platform.schemas.files import TILE
+from diva_platform.schemas.files import FILE, TILE
 from diva_platform.schemas.pictures import SceneSchema
 from diva_platform.serializers import pictures as serializers
 from diva_platform.store.models import Json
 
-routes = Blueprint("pictures", __name__, url_prefix="/api", description="Error pictures and previews, as tiles.")
+routes = Blueprint("pictures", __name__, url_prefix="/api", description="Errors and outputs over their page.")
 _OF_ITEM = "/competitions/<name>/submissions/<submission_id>/items/<item>/scene"
 _OF_RUN = "/runs/<run_id>/scene"
 _TILE = "/<any(page, overlay):layer>/<int:level>/<int:x>/<int:y>.webp"
+_COLOURED = "/coloured/<port>.png"
 
 
 @routes.get(_OF_ITEM)
 @routes.response(200, SceneSchema)
 def get_item_scene(name: str, submission_id: str, item: str) -> Json:
-    """An item's page and error picture. While the status is `drawing`, ask again."""
+    """An item's page, error picture and shapes. While the status is `drawing`, ask again."""
     return serializers.scene(store(), _item_scene(name, submission_id, item), flask.request.base_url)
 
 
 @routes.post(_OF_ITEM)
 @routes.response(200, SceneSchema)
 def draw_item(name: str, submission_id: str, item: str) -> Json:
-    """Have the evaluator draw an item's error picture, if it has not yet, and get the scene."""
+    """Have the evaluator draw an item's errors, if it has not yet, and get the scene."""
     if _item_scene(name, submission_id, item).status == "not-drawn":
         with store().write() as session:
             pictures.draw(session, *visible_result(session, viewer(), name, submission_id, item))
@@ -42,10 +43,17 @@ def get_item_tile(name: str, submission_id: str, item: str, layer: str, level: i
     return _tile(_item_scene(name, submission_id, item), layer, level, x, y)
 
 
+@routes.get(_OF_ITEM + _COLOURED)
+@routes.doc(responses=FILE)
+def get_item_coloured_copy(name: str, submission_id: str, item: str, port: str) -> flask.Response:
+    """An item's output that is a label image, in visible colours."""
+    return _coloured_copy(_item_scene(name, submission_id, item), port)
+
+
 @routes.get(_OF_RUN)
 @routes.response(200, SceneSchema)
 def get_run_scene(run_id: str) -> Json:
-    """The image that a call was sent, and its first output image or error picture in visible colours."""
+    """The image that a call was sent, and its result as a picture in visible colours, or as shapes."""
     return serializers.scene(store(), _run_scene(run_id), flask.request.base_url)
 
 
@@ -54,6 +62,13 @@ def get_run_scene(run_id: str) -> Json:
 def get_run_tile(run_id: str, layer: str, level: int, x: int, y: int) -> flask.Response:
     """One tile. Level 0 is the full size, and each further level halves it."""
     return _tile(_run_scene(run_id), layer, level, x, y)
+
+
+@routes.get(_OF_RUN + _COLOURED)
+@routes.doc(responses=FILE)
+def get_run_coloured_copy(run_id: str, port: str) -> flask.Response:
+    """An output that is a label image, in visible colours."""
+    return _coloured_copy(_run_scene(run_id), port)
 
 
 def _item_scene(name: str, submission_id: str, item: str) -> serializers.Scene:
@@ -79,4 +94,15 @@ def _tile(scene: serializers.Scene, layer: str, level: int, x: int, y: int) -> f
         response.status_code = 304
     else:
         response.data = pyramid.tile(level, x, y)
+    return response
+
+
+def _coloured_copy(scene: serializers.Scene, port: str) -> flask.Response:
+    if not (image := scene.images.get(port)):
+        raise NotFound("There is no such image that you may see.")
+    path = serializers.coloured_copy(store(), image)
+    response = flask.send_file(path, "image/png", as_attachment=True, download_name=image.coloured_name, etag=path.stem)
+    response.headers["Cache-Control"] = "private, no-cache"
+    # The file's time tells when anyone last asked for that content.
+    del response.headers["Last-Modified"]
     return response

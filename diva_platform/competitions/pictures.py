@@ -1,4 +1,4 @@
-"""Error pictures, which the evaluator draws for one item when someone first asks."""
+"""Error pictures and shapes, which the evaluator draws for one item when someone first asks."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.competitions import evaluation
 from diva_platform.errors import NotFound, TooMany
-from diva_platform.manifests.model import Mode
+from diva_platform.manifests.model import Mode, PortType
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Lane, Run, RunStatus, Scoring
@@ -20,8 +20,8 @@ PICTURES_PORT = "pictures"
 
 
 def can_draw(scoring: Scoring) -> bool:
-    manifest = scoring.evaluator.manifest
-    return "draw" in manifest.inputs and PICTURES_PORT in manifest.outputs
+    port = scoring.evaluator.manifest.inputs.get("draw")
+    return port is not None and port.type is PortType.BOOLEAN
 
 
 def run_of(session: Session, result: ItemResult) -> Run | None:

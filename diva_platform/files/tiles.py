@@ -1,4 +1,7 @@
-"""Cuts large images into tiles at every zoom level. Each image is decoded once, into a pyramid that is kept on disk."""
+"""Cuts large images into tiles at every zoom level. Each image is decoded once, into a pyramid that is kept on disk.
+
+The coloured copies of label images are kept in the same folder.
+"""
 
 import hashlib
 import json
@@ -6,8 +9,10 @@ import os
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +20,7 @@ import numpy as np
 import pyvips
 
 from diva_platform.errors import Invalid, NotFound, TooMany
-from diva_platform.files import colours
+from diva_platform.files import colours, labels
 from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
 
 TILE_PIXELS = 512
@@ -44,6 +49,8 @@ class Layer:
     kind: Literal["page", "errors", "output"]
     # Pairs of a colour and its meaning.
     legend: tuple[tuple[str, str], ...] = ()
+    # Pairs of a label and its name. An output that has them is a label image, however it looks.
+    classes: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,50 +75,76 @@ class Pyramid:
 
 
 def pyramid(folder: Path, layer: Layer) -> Pyramid:
-    name = hashlib.sha256(json.dumps([layer.sha256, layer.kind, layer.legend]).encode()).hexdigest()
-    path = folder / f"{name}.tif"
-    if not path.exists():
-        _build_under_lock(layer, path)
-    # The modification time records the last use, which decides which pyramid is evicted first.
-    os.utime(path)
+    path = _kept(folder, layer, ".tif", _save_pyramid)
     image = pyvips.Image.tiffload(str(path))
     legend = json.loads(image.get("image-description"))
     return Pyramid(path, image.width, image.height, image.get_n_pages(), legend)
 
 
-def _build_under_lock(layer: Layer, path: Path) -> None:
+@lru_cache(maxsize=1024)
+def is_label_image(layer: Layer) -> bool:
+    if layer.classes:
+        return True
+    with _decoding():
+        return _label_legend(layer) is not None
+
+
+def coloured_copy(folder: Path, layer: Layer) -> Path:
+    """Returns a PNG file with the labels in the viewer's colours, on white."""
+    if not is_label_image(layer):
+        raise NotFound("This output is not a label image, so it has no coloured copy.")
+    return _kept(folder, layer, ".png", _save_coloured)
+
+
+def _kept(folder: Path, layer: Layer, suffix: str, save: Callable[[Layer, Path], None]) -> Path:
+    name = hashlib.sha256(json.dumps([layer.sha256, layer.kind, layer.legend, layer.classes]).encode()).hexdigest()
+    path = folder / f"{name}{suffix}"
+    if not path.exists():
+        with _decoding():
+            if not path.exists():
+                folder.mkdir(exist_ok=True)
+                _evict_old_files(folder)
+                with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                    save(layer, draft := Path(scratch, path.name))
+                    draft.replace(path)
+    # The modification time records the last use, which decides which file is evicted first.
+    os.utime(path)
+    return path
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
     if not _WAITING.acquire(blocking=False):
         raise TooMany("Many images are being prepared. Try again in a moment.")
     try:
         with _DECODING:
-            if not path.exists():
-                path.parent.mkdir(exist_ok=True)
-                _evict_old_pyramids(path.parent)
-                _build(layer, path)
+            yield
     except pyvips.Error:
         raise Invalid("This image is damaged, and cannot be shown.") from None
     finally:
         _WAITING.release()
 
 
-def _build(layer: Layer, path: Path) -> None:
+def _save_pyramid(layer: Layer, path: Path) -> None:
     image = _open(layer.path)
     legend: list[dict[str, str]] = []
     if layer.kind == "errors":
         image, legend = _recoloured(image, dict(layer.legend))
-    elif layer.kind == "output":
-        image, legend = _labels(layer.path) or (image, legend)
+    elif layer.kind == "output" and (by_label := _label_legend(layer)) is not None:
+        image, legend = _coloured_labels(image, by_label), list(by_label.values())
     image = image.copy()
     image.set_type(pyvips.GValue.gstr_type, "image-description", json.dumps(legend))
     packing: dict[str, Any] = {"compression": "jpeg", "Q": 88}
     if image.hasalpha():
         packing = {"compression": "deflate", "level": 1, "predictor": "none"}
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        # libvips does not read back a small image from larger tiles than these.
-        size = {"tile_width": 128, "tile_height": 128}
-        image.tiffsave(str(draft), tile=True, pyramid=True, depth="onetile", keep="other", **size, **packing)
-        draft.replace(path)
+    # libvips does not read back a small image from larger tiles than these.
+    size = {"tile_width": 128, "tile_height": 128}
+    image.tiffsave(str(path), tile=True, pyramid=True, depth="onetile", keep="other", **size, **packing)
+
+
+def _save_coloured(layer: Layer, path: Path) -> None:
+    image = _coloured_labels(_open(layer.path), _label_legend(layer) or {})
+    image.flatten(background=255).pngsave(str(path), compression=3, keep="none")
 
 
 def _open(path: Path) -> pyvips.Image:
@@ -143,16 +176,19 @@ def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Ima
     return _looked_up(index, table), entries
 
 
-def _labels(path: Path) -> tuple[pyvips.Image, list[dict[str, str]]] | None:
-    """Returns a label image in visible colours, its commonest label transparent, or None for any other image."""
-    _, green, blue = _open(path).hist_find().numpy().reshape(-1, 3).T
+def _label_legend(layer: Layer) -> dict[int, dict[str, str]] | None:
+    """Returns None unless it is a label image. A pixel's label is its blue value."""
+    _, green, blue = _open(layer.path).hist_find().numpy().reshape(-1, 3).T
     # Red is left out, because DIVA-HisDB marks boundary pixels with it.
-    if green[_BRIGHT:].any() or blue[_BRIGHT:].any() or not blue[1:].any():
+    if not layer.classes and (green[_BRIGHT:].any() or blue[_BRIGHT:].any() or not blue[1:].any()):
         return None
-    shown = {label: colours.of_label(label) for label in np.flatnonzero(blue).tolist() if label != blue.argmax()}
-    table = np.array([_rgba(shown.get(label)) for label in range(256)], np.uint8)
-    entries = [{"colour": colour, "meaning": f"Label {label}"} for label, colour in shown.items()]
-    return _looked_up(_open(path)[2], table), entries
+    return labels.legend(blue.tolist(), dict(layer.classes))
+
+
+def _coloured_labels(image: pyvips.Image, legend: dict[int, dict[str, str]]) -> pyvips.Image:
+    """A label that is not in the legend becomes transparent."""
+    table = np.array([_rgba(legend.get(label, {}).get("colour")) for label in range(256)], np.uint8)
+    return _looked_up(image[2], table)
 
 
 def _looked_up(index: pyvips.Image, table: Any) -> pyvips.Image:
@@ -163,11 +199,11 @@ def _rgba(colour: str | None) -> list[int]:
     return [*colours.channels(colour), 255] if colour else [0, 0, 0, 0]
 
 
-def _evict_old_pyramids(folder: Path) -> None:
+def _evict_old_files(folder: Path) -> None:
     kept = 0
     # Another web process may be clearing the same folder.
     with suppress(FileNotFoundError):
-        for path in sorted(folder.glob("*.tif"), key=lambda path: -path.stat().st_mtime):
+        for path in sorted([*folder.glob("*.tif"), *folder.glob("*.png")], key=lambda path: -path.stat().st_mtime):
             status = path.stat()
             kept += status.st_size
             if kept > MAX_KEPT_BYTES or status.st_mtime < time.time() - KEPT_SECONDS:

@@ -42,15 +42,20 @@ class ReportSchema(Schema):
 
 
 def read_report(content: bytes) -> Json:
-    """With every key present, and null in place of a number that is not finite."""
+    """With every key present. Shapes are left out, since not everyone who sees a report may see the truth."""
     try:
-        document = json.loads(content, parse_constant=lambda _: None, parse_float=_finite)
-        report: Json = ReportSchema(unknown=EXCLUDE).load(document)
+        report: Json = ReportSchema(unknown=EXCLUDE).load(parse(content))
     except (ValueError, RecursionError, ValidationError) as error:
         raise Invalid(f"The report is not a score report: {str(error)[:500]}") from None
     if not report["metrics"] and not report["items"] and "error" not in report:
         raise Invalid('The report has no metrics. Write {"metrics": {"NAME": NUMBER}}.')
     return report
+
+
+def parse(content: bytes) -> Json:
+    """As the evaluator wrote it, with null in place of a number that is not finite."""
+    document: Json = json.loads(content, parse_constant=lambda _: None, parse_float=_finite)
+    return document
 
 
 def _finite(text: str) -> float | None:

@@ -1,4 +1,17 @@
-from diva_platform.schemas.base import ReplySchema, choice, integer, list_of, nested, string
+from diva_platform.files.shapes import TYPES
+from diva_platform.schemas.base import (
+    ReplySchema,
+    boolean,
+    choice,
+    integer,
+    list_of,
+    map_of,
+    nested,
+    number,
+    pair_of,
+    string,
+    uri,
+)
 
 
 class LegendEntrySchema(ReplySchema):
@@ -15,8 +28,32 @@ class LayerSchema(ReplySchema):
     legend = list_of(LegendEntrySchema)
 
 
+class ShapeVerdictSchema(LegendEntrySchema):
+    name = string()
+    error = boolean("Whether a shape with this verdict is an error.")
+    count = integer("Its shapes, with those that a limit has cut.")
+
+
+class ShapeSchema(ReplySchema):
+    type = choice(TYPES)
+    points = list_of(pair_of(number(), "x and y."), "A box has two opposite corners. A line is open.")
+    verdict = string("The `name` of one of the scene's verdicts.")
+    label = string("Which thing this is. It may be empty.")
+    figures = map_of(number(null=True), "By name.")
+
+
+class ColouredCopySchema(ReplySchema):
+    port = string("The output.")
+    name = string("The name under which it is saved.")
+    url = uri()
+
+
 class SceneSchema(ReplySchema):
     status = choice(["not-drawn", "drawing", "ready"])
     page = nested(LayerSchema, null=True)
     overlay = nested(LayerSchema, "The errors or the output.", null=True)
-    notes = list_of(string(), "Why a layer is missing.")
+    size = pair_of(number(), "The page's width and height in the shapes' pixels, if that is known.", null=True)
+    verdicts = list_of(ShapeVerdictSchema, "The legend of the shapes.")
+    shapes = list_of(ShapeSchema, "Errors come first.")
+    coloured = list_of(ColouredCopySchema, "The outputs that are label images, in visible colours.")
+    notes = list_of(string(), "Why a layer or a shape is missing.")

@@ -3,7 +3,7 @@
 import flask
 
 from diva_platform.api.context import store, viewer
-from diva_platform.competitions import item_results
+from diva_platform.competitions import item_results, pictures
 from diva_platform.lookups import visible_result
 from diva_platform.serializers import leaderboards
 from diva_platform.serializers import submissions as serializers
@@ -23,15 +23,21 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
         metric = item_metric(serializers.summaries(session, scoring))
         names = session.scalars(item_results.worst_first(scoring).with_only_columns(Item.name)).all()
         entry = serializers.submission(session, who, scoring.submission, with_report=False)
+        is_drawn = pictures.can_draw(scoring)
         (shown,) = serializers.items(session, who, scoring, [result])
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
+    labels = {one["submission"]: f"{one['label']} by {one['team']}" for one in rivals}
+    # The board's labels differ from each other, but an entry that is not on it may share one.
+    own = labels.pop(entry["id"], None) or f"{entry['method']} #{entry['id'][:6]} by {entry['team']}"
     return render(
         "item.html",
         submission=entry,
         item=shown,
         metric=metric,
+        is_drawn=is_drawn,
         names=names,
         position=names.index(item),
-        rivals=rivals[:MAX_RIVALS],
+        own_label=own,
+        rivals=list(labels.items())[:MAX_RIVALS],
     )

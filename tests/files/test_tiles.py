@@ -5,7 +5,7 @@ import pyvips
 from PIL import Image
 
 from diva_platform.errors import Invalid, NotFound
-from diva_platform.files import colours, tiles
+from diva_platform.files import colours, labels, tiles
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +57,29 @@ def test_labels_become_visible(cut):
     assert pyramid.legend == [{"colour": "#0072b2", "meaning": "Label 8"}]
     assert pixel(pyramid, (20, 20)) == shade("#0072b2")
     assert pixel(pyramid, (150, 20))[3] == 0
+
+
+def test_no_two_labels_share_a_colour():
+    assert len({colours.of_label(label) for label in range(256)}) == 256
+
+
+@pytest.mark.parametrize(
+    ("classes", "meanings"),
+    [
+        ({}, ["Label 2", "Label 3", "Label 7"]),
+        ({1: "Ink", 2: "Red"}, ["Ink", "Red", "Ink + Red", "Label 7"]),
+        ({0: "Paper", 1: "Ink", 2: "Red"}, ["Ink", "Red", "Label 3", "Label 7"]),
+        ({2: "background"}, ["Label 1", "Label 3", "Label 7"]),
+    ],
+)
+def test_labels_are_named_by_their_classes_and_the_background_is_left_out(classes, meanings):
+    legend = labels.legend([0, 90, 5, 5, 0, 0, 0, 5], classes)
+    assert [entry["meaning"] for entry in legend.values()] == meanings
+
+
+def test_amber_is_not_shown_beside_orange():
+    shown = colours.replacements_for(dict.fromkeys(("#007f00", "#ff0000", "#ffff00", "#00ff00", "#ffa000"), ""))
+    assert "#d55e00" in shown.values() and "#e69f00" not in shown.values()
 
 
 def test_an_image_with_many_channels_is_refused(tmp_path):

@@ -65,8 +65,8 @@ def test_a_participant_signs_up_submits_and_publishes(visit, server, organizer, 
 
     click(page, "Leaderboards")
     expect(page.locator("td.score")).to_have_text(["1.0000", "0.5000"])
-    page.get_by_role("button", name="Accuracy", exact=True).click()
-    page.keyboard.press("Enter")
+    click(page, "Accuracy")
+    click(page, "Accuracy")
     expect(page.locator("td.score")).to_have_text(["0.5000", "1.0000"])
     with page.expect_download() as download:
         page.get_by_text("CSV").click()
@@ -77,7 +77,7 @@ def test_a_participant_signs_up_submits_and_publishes(visit, server, organizer, 
     expect(page.locator("#token code")).to_contain_text("diva_")
     assert team.request("GET", "me").status_code == 401
     page.reload()
-    expect(page.get_by_role("heading")).to_have_text("Log in")
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
 
 def test_an_organizer_approves_runs_and_releases(visit, organizer, team, toy_task, tiny_images):
@@ -165,15 +165,15 @@ def test_a_caller_tries_methods_on_a_scan(visit, team, large_page):
     click(page, "diva/threshold-layout")
     page.locator("[name=image]").set_input_files(large_page / "small/image/p1.jpg")
     click(page, "Run")
-    expect(page.locator("#legend")).to_contain_text("Label 8")
+    expect(page.locator("#legend")).to_contain_text("Main text")
     expect(page.locator(".code").first).to_contain_text("-F image=@p1.jpg")
 
     page.goto("/methods/diva/even-lines")
     page.locator("[name=image]").set_input_files(large_page / "small/image/p1.jpg")
     page.locator("[name=region]").set_input_files(large_page / "small/region/p1.xml")
     click(page, "Run")
-    expect(page.locator("#legend")).to_contain_text("Baselines")
-    assert page.locator("#map path[stroke]").count() > 10
+    expect(page.locator("#verdicts")).to_contain_text("Baseline")
+    assert page.locator("#shape-list button").count() > 10
 
 
 def test_the_api_explorer_renders(visit):

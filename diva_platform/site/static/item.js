@@ -1,16 +1,21 @@
-// The error viewer. Switching submissions swaps the picture and the figures, and leaves the page where it is.
+// The error viewer. Switching submissions swaps the errors and the figures, and leaves the page where it is.
 import { call, fetchPage, pause } from "./api.js";
-import { say, show, showOverlay } from "./stage.js";
+import { clear, say, show } from "./stage.js";
 
+const viewer = document.querySelector(".viewer");
 const choice = document.querySelector("#submission");
+const problem = document.querySelector("#switch-problem");
 const pages = new Map([[choice.value, document.cloneNode(true)]]);
 const scenes = new Map();
+// The addresses of the entry whose figures are in the page, and of the one before it.
 let shown = choice.value;
 let other = choice.options[1]?.value;
+// Counts the switches, so that the late reply to an earlier one is never shown.
+let switches = 0;
 
-async function showScene(address) {
-  const isWanted = () => document.querySelector("#figures").dataset.scene === address;
-  while (!scenes.has(address)) {
+async function showScene(isWanted) {
+  const address = document.querySelector("#figures").dataset.scene;
+  while (!scenes.has(address) && isWanted()) {
     // When the evaluator is busy with other pictures, the page can be shown meanwhile.
     const scene = await call("POST", address).catch((refusal) => {
       if (refusal.status === 429) return call("GET", address);
@@ -21,30 +26,51 @@ async function showScene(address) {
       show(scene);
       say("The evaluator is drawing the errors…");
       await pause(scene.status === "drawing" ? 0.5 : 3);
-    } else return;
+    }
   }
   if (isWanted()) show(scenes.get(address));
 }
 
-async function switchTo(url) {
-  [other, shown, choice.value] = [shown, url, url];
-  if (!pages.has(url)) pages.set(url, await fetchPage(url));
-  if (shown !== url) return;
-  for (const part of ["#heading", "#figures"]) {
-    document.querySelector(part).replaceWith(pages.get(url).querySelector(part).cloneNode(true));
+function showFigures(url) {
+  if (url !== shown) {
+    for (const part of ["#heading", "#figures"]) {
+      document.querySelector(part).replaceWith(pages.get(url).querySelector(part).cloneNode(true));
+    }
+    document.title = pages.get(url).title;
+    history.replaceState(null, "", url);
+    [other, shown] = [shown, url];
   }
-  document.title = pages.get(url).title;
-  history.replaceState(null, "", url);
-  const address = document.querySelector("#figures").dataset.scene;
-  if (!scenes.has(address)) showOverlay(null);
-  await showScene(address);
+  choice.value = url;
+  viewer.classList.remove("switching");
 }
 
-const tell = (refusal) => say(refusal.message);
-const switchBack = () => other && switchTo(other).catch(tell);
-choice.addEventListener("change", () => switchTo(choice.value).catch(tell));
+// Whatever belongs to the entry before goes at once. If the new one cannot be had, the selector goes back with it.
+async function switchTo(url) {
+  const own = ++switches;
+  const isWanted = () => own === switches;
+  choice.value = url;
+  const name = choice.selectedOptions[0].text;
+  problem.textContent = "";
+  viewer.classList.add("switching");
+  clear();
+  say(`Loading ${name}…`);
+  try {
+    if (!pages.has(url)) pages.set(url, await fetchPage(url));
+  } catch (refusal) {
+    if (isWanted()) problem.textContent = `${name} did not load. ${refusal.message}`;
+  }
+  if (!isWanted()) return;
+  showFigures(pages.has(url) ? url : shown);
+  await showScene(isWanted).catch((refusal) => isWanted() && say(refusal.message, () => switchTo(shown)));
+}
+
+const switchBack = () => other && switchTo(choice.value === shown ? other : shown);
+choice.addEventListener("change", () => switchTo(choice.value));
 document.querySelector("#switch").addEventListener("click", switchBack);
 document.addEventListener("keydown", (event) => {
-  if (event.key.toLowerCase() === "x" && !event.ctrlKey && !event.metaKey && !event.altKey) switchBack();
+  if (event.key.toLowerCase() !== "x" || event.ctrlKey || event.metaKey || event.altKey) return;
+  // In the selector, a letter would also choose the entry that starts with it.
+  event.preventDefault();
+  switchBack();
 });
-showScene(document.querySelector("#figures").dataset.scene).catch(tell);
+switchTo(shown);

@@ -1,19 +1,21 @@
-// Shows a scene of the API: a tiled page, and what is laid over it. At zoom 0, one unit is one pixel of the image.
+// Shows a scene of the API: a tiled page, and the picture and shapes that are laid over it.
 import { pathOf } from "./api.js";
+import { boundsOf, element, map } from "./map.js";
+import { showShapes } from "./shape_controls.js";
+import { extentOf, setShapeOpacity } from "./shapes.js";
 
-const slider = document.querySelector("#opacity");
-const message = document.querySelector("#scene-message");
-const map = L.map("map", { crs: L.CRS.Simple, minZoom: -7, maxZoom: 3, zoomSnap: 0, zoomDelta: 0.5, attributionControl: false });
-const outlines = L.layerGroup().addTo(map);
+const $ = (selector) => document.querySelector(selector);
+const slider = $("#opacity");
+const pictureSwitch = $("#picture-switch input");
+const NOTHING = { page: null, overlay: null, size: null, verdicts: [], shapes: [], coloured: [], notes: [] };
 // By the address of their tiles. The last overlay stays loaded, so that switching back to it is instant.
 const overlays = new Map();
+// Stands in for a page that there is not, or that may not be seen.
+const sheet = L.rectangle(boundsOf({ width: 1, height: 1 }), { stroke: false, fillColor: "#d8d8d8", fillOpacity: 1, interactive: false, pane: "sheet" });
+map.createPane("sheet").style.zIndex = 100;
 let page = null;
-let current = null;
-let isPlaced = false;
-let hasLegend = false;
-
-export const point = (x, y) => L.latLng(-y, x);
-const boundsOf = (image) => L.latLngBounds(point(0, 0), point(image.width, image.height));
+let scene = NOTHING;
+let frame = null;
 
 function tileLayer(image, zIndex) {
   // A tile takes half its pixels on the screen, which keeps it sharp on dense displays and between zoom levels.
@@ -30,63 +32,78 @@ function tileLayer(image, zIndex) {
   return layer.on("tileerror", () => say("Some tiles did not load. Reload the page.")).addTo(map);
 }
 
+// Shapes lead, so beside them the picture shows only when it is asked for.
+const shownOverlay = () => (!scene.shapes.length || pictureSwitch.checked ? scene.overlay : null);
+
 function applyOpacity() {
-  for (const [tiles, layer] of overlays) layer.setOpacity(tiles === current ? slider.value : 0);
+  const overlay = shownOverlay();
+  for (const [tiles, layer] of overlays) layer.setOpacity(tiles === overlay?.tiles ? slider.value : 0);
   // Coloured marks stand out better from a page that is grey and a little darker.
-  const dimming = hasLegend ? slider.value : 0;
+  const dimming = overlay?.legend.length || scene.shapes.length ? slider.value : 0;
   if (page) page.getContainer().style.filter = `grayscale(${dimming}) brightness(${1 - dimming / 4})`;
-  outlines.invoke("setStyle", { opacity: slider.value, fillOpacity: slider.value / 6 });
+  setShapeOpacity(slider.value);
 }
 
-function addLegend(entries) {
-  for (const { colour, meaning } of entries) {
-    const [line, swatch] = [document.createElement("li"), document.createElement("i")];
-    swatch.style.background = colour;
-    line.append(swatch, meaning);
-    document.querySelector("#legend").append(line);
+function showOverlay() {
+  const overlay = shownOverlay();
+  if (overlay) {
+    const layer = overlays.get(overlay.tiles) ?? tileLayer(overlay, 2);
+    // A map keeps its order, so the first is the one that was shown longest ago.
+    overlays.delete(overlay.tiles);
+    overlays.set(overlay.tiles, layer);
+    const [[tiles, oldest]] = overlays;
+    if (overlays.size > 2) oldest.remove(), overlays.delete(tiles);
   }
-  document.querySelector("#overlay-controls").hidden = false;
+  $("#legend").replaceChildren(...(overlay?.legend ?? []).map(({ colour, meaning }) => {
+    const swatch = element("i");
+    swatch.style.background = colour;
+    return element("li", { className: "key" }, swatch, meaning);
+  }));
+  applyOpacity();
 }
 
-export function say(text) {
-  message.textContent = text;
+function showLayers(shown) {
+  scene = shown;
+  $("#overlay-controls").hidden = !scene.overlay && !scene.verdicts.length;
+  $("#picture-switch").hidden = !(scene.overlay && scene.shapes.length);
+  $("#scene-notes").hidden = !scene.notes.length;
+  $("#scene-notes").textContent = scene.notes.join(" ");
+  $("#coloured").hidden = !scene.coloured.length;
+  $("#coloured").replaceChildren(...scene.coloured.map(({ url, name }) => {
+    const link = element("a", { href: pathOf(url), download: "" }, name);
+    return element("li", {}, link, " ", element("span", { className: "quiet" }, "in visible colours"));
+  }));
+  showShapes(scene);
+  showOverlay();
 }
+
+const showWholePage = () => map.fitBounds(boundsOf(frame), { animate: false, padding: [8, 8] });
+
+// With `retry`, the message has a button that calls it.
+export function say(text, retry) {
+  const button = retry ? [" ", element("button", { type: "button", className: "small", onclick: retry }, "Try again")] : [];
+  $("#scene-message").replaceChildren(text, ...button);
+  if (retry) $(".stage").hidden = false;
+}
+
+// Leaves only the page.
+export const clear = () => showLayers(NOTHING);
 
 // The place and the zoom stay as they are.
-export function show(scene) {
-  const image = scene.page ?? scene.overlay;
-  document.querySelector(".stage").hidden = !image && scene.status === "ready" && !scene.notes.length;
-  if (image && !isPlaced) map.invalidateSize().fitBounds(boundsOf(image), { animate: false, padding: [8, 8] });
-  isPlaced ||= Boolean(image);
-  if (scene.page) page ??= tileLayer(scene.page, 1);
-  showOverlay(scene.overlay);
-  say(scene.notes.join(" "));
-}
-
-export function showOverlay(overlay) {
-  const previous = current;
-  current = overlay?.tiles;
-  hasLegend = overlay?.legend.length > 0;
-  document.querySelector("#legend").replaceChildren();
-  document.querySelector("#overlay-controls").hidden = true;
-  if (overlay) {
-    if (!overlays.has(current)) overlays.set(current, tileLayer(overlay, 2));
-    for (const [tiles, layer] of overlays) {
-      if (overlays.size > 2 && tiles !== current && tiles !== previous) layer.remove(), overlays.delete(tiles);
-    }
-    addLegend(overlay.legend);
-  }
-  applyOpacity();
-}
-
-// `shapes` are lists of points.
-export function outline(shapes, { colour, meaning, closed }) {
-  if (!shapes.length || !isPlaced) return;
-  for (const shape of shapes) {
-    outlines.addLayer((closed ? L.polygon : L.polyline)(shape, { color: colour, weight: closed ? 1.5 : 2.5, interactive: false }));
-  }
-  addLegend([{ colour, meaning: `${meaning} (${shapes.length})` }]);
-  applyOpacity();
+export function show(shown) {
+  const isPlaced = Boolean(frame);
+  frame = shown.page ?? shown.overlay ?? extentOf(shown) ?? frame;
+  $(".stage").hidden = !frame && shown.status === "ready";
+  map.invalidateSize();
+  if (frame && !isPlaced) showWholePage();
+  // A method's image is as much its result as its shapes are.
+  if (shown.verdicts.length && !shown.verdicts.some((verdict) => verdict.error)) pictureSwitch.checked = true;
+  if (shown.page) page ??= tileLayer(shown.page, 1);
+  if (frame && !page) sheet.setBounds(boundsOf(frame)).addTo(map);
+  showLayers(shown);
+  say("");
 }
 
 slider.addEventListener("input", applyOpacity);
+pictureSwitch.addEventListener("change", showOverlay);
+$("#whole-page").addEventListener("click", showWholePage);
