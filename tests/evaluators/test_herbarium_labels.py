@@ -91,6 +91,16 @@ def test_figures_and_differences(pair):
     assert run_whole(NAME, *pair, case_sensitive=True)["details"]["fields"]["genus"]["mean_similarity"] == 0.6
 
 
+def test_an_item_keeps_the_texts_as_they_were_written(pair):
+    written = run_whole(NAME, *pair)["items"][0]["details"]["as_written"]
+    assert [(name, *one.values()) for name, one in written.items()] == [
+        ("month", pytest.approx(2 / 3), "03", "3"),
+        ("genus", 1, "Carex", " CAREX"),
+        ("collector", 1, "Müller", "Mller"),
+        ("label_classification", None, "printed", "Printed"),
+    ]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -19,6 +19,10 @@ from diva_evaluators.report import Details, Metrics, Report, ratio
 from diva_evaluators.scoring import NO_PREDICTION, Item, Outcome, build_report
 
 _PRINTED = ("mean_similarity", "median_similarity", "label_classification_accuracy", "field_presence_accuracy")
+_HEADINGS = {
+    "as_written": "Fields that differ, as they were written",
+    "differences": "Normalised text that was compared",
+}
 
 
 class HerbariumLabels(Measure[Sheet]):
@@ -49,12 +53,14 @@ class HerbariumLabels(Measure[Sheet]):
 
     def item_details(self, score: Sheet) -> Details:
         return {
+            "as_written": scoring.as_written(score),
             "similarities": {name: one.similarity for name, one in score.compared.items()},
             "differences": {
                 name: {"truth": one.truth, "prediction": one.prediction}
                 for name, one in score.compared.items()
                 if one.truth != one.prediction
             },
+            "headings": _HEADINGS,
         }
 
     def item_warnings(self, score: Sheet) -> Sequence[str]:

@@ -1,12 +1,13 @@
 """Compares labels field by field, and pools the comparisons."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from diva_evaluators.herbarium_labels.files import FIELDS, Label
+from diva_evaluators.herbarium_labels.files import CLASS_COLUMN, FIELDS, Label
 from diva_evaluators.herbarium_labels.gestalt import similarity
-from diva_evaluators.report import Metrics
+from diva_evaluators.report import Details, Metrics
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Sheet:
     true_class: str
     # None where the prediction has no such column.
     predicted_class: str | None
+    truth: Label
+    # None where the sheet failed.
+    prediction: Label | None
     # Whether either row has text beyond its last column.
     overflows: bool = False
 
@@ -42,9 +46,8 @@ def compare(truth: Label, prediction: Label, *, case_sensitive: bool) -> Sheet:
         if first or second:
             compared[name] = Comparison(first, second, similarity(first, second), bool(first and second))
     predicted_class = None if prediction.classification is None else normalise(prediction.classification)
-    return Sheet(
-        compared, normalise(truth.classification or ""), predicted_class, truth.overflows or prediction.overflows
-    )
+    overflows = truth.overflows or prediction.overflows
+    return Sheet(compared, normalise(truth.classification or ""), predicted_class, truth, prediction, overflows)
 
 
 def worst(truth: Label, *, case_sensitive: bool) -> Sheet:
@@ -53,7 +56,18 @@ def worst(truth: Label, *, case_sensitive: bool) -> Sheet:
         name: Comparison(normalise(cell, case_sensitive=case_sensitive), "", 0.0, agrees_on_presence=False)
         for name, cell in zip(FIELDS, truth.cells, strict=True)
     }
-    return Sheet(compared, normalise(truth.classification or ""), None)
+    return Sheet(compared, normalise(truth.classification or ""), None, truth, None)
+
+
+def as_written(sheet: Sheet) -> Details:
+    """Each field whose texts differ before normalising. The least similar comes first."""
+    true, predicted = _cells(sheet.truth), _cells(sheet.prediction) if sheet.prediction else {}
+    similarities = {name: one.similarity for name, one in sheet.compared.items()}
+    return {
+        name: {"similarity": similarities.get(name), "truth": true[name], "prediction": predicted.get(name)}
+        for name in sorted(true, key=lambda name: similarities.get(name, math.inf))
+        if (true[name] or "") != (predicted.get(name) or "")
+    }
 
 
 def metrics(sheets: Sequence[Sheet]) -> Metrics:
@@ -77,6 +91,10 @@ def metrics_by_field(sheets: Sequence[Sheet]) -> dict[str, Metrics]:
 
 def by_field(sheets: Sequence[Sheet]) -> dict[str, list[Comparison]]:
     return {name: [sheet.compared[name] for sheet in sheets if name in sheet.compared] for name in FIELDS}
+
+
+def _cells(label: Label) -> dict[str, str | None]:
+    return {**dict(zip(FIELDS, label.cells, strict=True)), CLASS_COLUMN: label.classification}
 
 
 def _similarities(comparisons: Sequence[Comparison]) -> Metrics:
