@@ -12,7 +12,7 @@ from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Store
 from diva_platform.store.models import Item, ItemResult, Json, Score, Scoring
 
-_MAX_WARNINGS = 100
+MAX_WARNINGS = 100
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +45,7 @@ def keep(store: Store, scoring_id: int, group: str | None, report: Json) -> Stor
     for start in range(0, len(rows), item_results.ROWS_AT_ONCE):
         with store.write_and_rest() as session:
             session.execute(sa.update(ItemResult), rows[start : start + item_results.ROWS_AT_ONCE])
-    summary: Json = report | {"items": [], "warnings": report["warnings"][:_MAX_WARNINGS], "item_metric": metric}
+    summary: Json = report | {"items": [], "warnings": report["warnings"][:MAX_WARNINGS], "item_metric": metric}
     return store.blobs.put_bytes("summary.json", json.dumps(summary).encode())
 
 

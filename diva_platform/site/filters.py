@@ -11,6 +11,9 @@ from markupsafe import Markup, escape
 
 from diva_platform.errors import describe_failure_counts, describe_item_failure
 from diva_platform.serializers.markdown import summary, to_html
+from diva_platform.site.reports import figures, items, sections, views
+
+_ABBREVIATIONS = re.compile(r"\b(iu|iou|ap|auc|roc|cer|wer|gt|tp|fp|fn|f1|f)\b")
 
 
 def figure(value: object) -> str:
@@ -21,8 +24,8 @@ def figure(value: object) -> str:
 
 def label(name: str) -> str:
     """Writes `mean_iu` as "Mean IU"."""
-    words = re.sub(r"\b(iu|ap|tp|fp|fn|f1|f)\b", lambda found: found[0].upper(), str(name).replace("_", " "))
-    return (words[:1].upper() + words[1:]).replace("F measure", "F-measure")
+    words = _ABBREVIATIONS.sub(lambda found: found[0].upper(), str(name).replace("_", " "))
+    return (words[:1].upper() + words[1:]).replace("F measure", "F-measure").replace("IOU", "IoU")
 
 
 def duration(seconds: float | None) -> str:
@@ -66,7 +69,7 @@ def markdown(text: str, competition: str, top_heading: int = 2) -> Markup:
     return Markup('<div class="markdown">{}</div>').format(html)
 
 
-BY_NAME: dict[str, Callable[..., str]] = {
+BY_NAME: dict[str, Callable[..., object]] = {
     one.__name__: one for one in (figure, label, duration, moment, api_path, page_path, with_query, linked_runs)
 } | {
     "failure": describe_item_failure,
@@ -74,4 +77,11 @@ BY_NAME: dict[str, Callable[..., str]] = {
     "shell_line": shlex.join,
     "markdown": markdown,
     "summary": summary,
+    "arrange_figures": figures.arrange_figures,
+    "arrange_report": sections.arrange_report,
+    "arrange_item": sections.arrange_item,
+    "readable_warnings": sections.readable_warnings,
+    "warnings_cut": sections.warnings_cut,
+    "list_items": items.list_items,
+    "detail_view": views.view_of,
 }
