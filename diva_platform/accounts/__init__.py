@@ -113,12 +113,12 @@ def issue_token(session: Session, account: Account) -> str:
     return token
 
 
-def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
-    """Ends all of the account's tokens, and returns one new token."""
+def replace_tokens(session: Session, actor: Viewer, account: Account, *, own_login: str | None = None) -> str:
+    """Ends all of the account's tokens, and its sessions but `own_login`. Returns one new token."""
     if account.name == BUNDLED:
         raise Invalid(f"The account {BUNDLED} owns the bundled methods, and has no token.")
     session.execute(sa.delete(Token).where(Token.account_id == account.id))
-    end_sessions(session, account)
+    end_sessions(session, account, but=own_login)
     if actor.id != account.id:
         # Whoever stole a token may have set a password with it.
         account.password_hash = None
@@ -126,9 +126,9 @@ def replace_tokens(session: Session, actor: Viewer, account: Account) -> str:
     return issue_token(session, account)
 
 
-def end_sessions(session: Session, account: Account) -> None:
-    """Log the account out of every browser."""
-    session.execute(sa.delete(LoginSession).where(LoginSession.account_id == account.id))
+def end_sessions(session: Session, account: Account, *, but: str | None) -> None:
+    """Log the account out of every browser but the one that asks, which may hold the only copy of a new token."""
+    session.execute(sa.delete(LoginSession).where(LoginSession.account_id == account.id, LoginSession.sha256 != but))
 
 
 def find_by_token(session: Session, token: str) -> Account | None:

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from diva_platform import accounts
+from diva_platform import accounts, clock
 from diva_platform.accounts import Viewer
-from diva_platform.errors import Forbidden, Invalid, TooMany, Unauthorized
+from diva_platform.errors import Conflict, Forbidden, Invalid, TooMany, Unauthorized
 from diva_platform.store import audit
 from diva_platform.store.database import Store
 from diva_platform.store.models import Account
@@ -19,6 +19,7 @@ MAX_WRONG_PASSWORDS = 10
 _WRONG_PASSWORD_MINUTES = 15
 MAX_FAILURES_PER_MINUTE = 20
 _MINUTE = timedelta(minutes=1)
+_NEW_ACCOUNT = timedelta(hours=1)
 # A hash takes 32 MB, which must not be multiplied by all the server's threads. Taking turns also keeps
 # simultaneous guesses within their limit.
 _HASHING = threading.Lock()
@@ -36,8 +37,24 @@ def sign_up(store: Store, name: str, password: str) -> Account:
         return account
 
 
+def sign_up_or_repeat(store: Store, name: str, password: str, *, address: str) -> Account:
+    """A sign-up that is sent again, with the same password, gets the account that the first has just made."""
+    try:
+        return sign_up(store, name, password)
+    except Conflict as taken:
+        with store.read() as session:
+            account = accounts.find(session, name)
+        # Whoever merely wants an old account's name must not count as guessing its password.
+        if not account or account.created_at < clock.now() - _NEW_ACCOUNT:
+            raise
+        try:
+            return log_in(store, name, password, address=address)
+        except (Unauthorized, TooMany):
+            raise taken from None
+
+
 def log_in(store: Store, name: str, password: str, *, address: str, or_token: bool = False) -> Account:
-    """Returns the account if that is its password. With `or_token`, a token may stand in for name and password.
+    """Returns the account if that is its password. With `or_token`, its token will do, and needs no name.
 
     Every check of a password comes through here. The failures are counted in the audit log, by account and by the
     client's `address`, so all web processes share the limits.
@@ -46,7 +63,9 @@ def log_in(store: Store, name: str, password: str, *, address: str, or_token: bo
         with store.read() as session:
             if audit.count(session, "failed-log-in", subject=address, within=_MINUTE) >= MAX_FAILURES_PER_MINUTE:
                 raise TooMany("Too many log-ins from your address have failed. Wait a minute.")
-            if or_token and (holder := accounts.find_by_token(session, password.strip())):
+            holder = accounts.find_by_token(session, password.strip()) if or_token else None
+            # Another account's token goes on as any wrong password does, so the reply does not tell that it is one.
+            if holder and name in ("", holder.name):
                 accounts.require_active(holder)
                 return holder
             within = _WRONG_PASSWORD_MINUTES * _MINUTE
@@ -63,19 +82,24 @@ def log_in(store: Store, name: str, password: str, *, address: str, or_token: bo
     raise Unauthorized("The name or the password is wrong. An organizer can set a new password.")
 
 
-def change(store: Store, actor: Viewer, name: str, password: str, *, current: str, address: str) -> None:
+def change(
+    store: Store, actor: Viewer, name: str, password: str, *, current: str, address: str, own_login: str | None = None
+) -> None:
     """A team needs its current password, if it has one, so that a stolen token cannot be used to change it."""
     if name == accounts.BUNDLED:
         raise Invalid(f"The account {name} owns the bundled methods, and nobody logs in to it.")
     with store.read() as session:
         has_password = accounts.get(session, name).password_hash is not None
     if has_password and not actor.organizer:
-        log_in(store, name, current, address=address)
+        try:
+            log_in(store, name, current, address=address)
+        except Unauthorized:
+            raise Unauthorized("The current password is wrong. An organizer can set a new one.") from None
     hashed = hash_of(password)
     with store.write() as session:
         account = accounts.get(session, name)
         account.password_hash = hashed
-        accounts.end_sessions(session, account)
+        accounts.end_sessions(session, account, but=own_login)
         audit.record(session, actor, "set-password", name)
 
 

@@ -21,19 +21,24 @@ def new_key() -> str:
     return secrets.token_urlsafe(32)
 
 
+def id_of(key: str) -> str:
+    """Returns what the database holds in place of the key."""
+    return _digest(key, _STORED)
+
+
 def begin(session: Session, account_id: int) -> str:
     """Logs a browser in, and returns the key for its cookie."""
     session.execute(sa.delete(LoginSession).where(LoginSession.created_at < clock.now() - LIFETIME))
-    session.add(LoginSession(sha256=_digest(key := new_key(), _STORED), account_id=account_id))
+    session.add(LoginSession(sha256=id_of(key := new_key()), account_id=account_id))
     return key
 
 
 def end(session: Session, key: str) -> None:
-    session.execute(sa.delete(LoginSession).where(LoginSession.sha256 == _digest(key, _STORED)))
+    session.execute(sa.delete(LoginSession).where(LoginSession.sha256 == id_of(key)))
 
 
 def viewer_of(session: Session, key: str) -> Viewer:
-    current = (LoginSession.sha256 == _digest(key, _STORED), LoginSession.created_at >= clock.now() - LIFETIME)
+    current = (LoginSession.sha256 == id_of(key), LoginSession.created_at >= clock.now() - LIFETIME)
     account = session.scalar(sa.select(Account).join(LoginSession).where(*current, Account.suspended_at.is_(None)))
     return Viewer.of(session, account) if account else accounts.ANONYMOUS
 

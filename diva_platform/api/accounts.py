@@ -4,7 +4,7 @@ from marshmallow import Schema, fields
 
 from diva_platform import accounts, policy
 from diva_platform.accounts import passwords
-from diva_platform.api.context import client_address, store, viewer
+from diva_platform.api.context import client_address, login_session_id, store, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import suspension
@@ -97,7 +97,8 @@ def replace_token(account: str) -> Json:
     policy.require_named(who := viewer(), account, "replace its tokens")
     with store().write() as session:
         found = accounts.get(session, account)
-        return AccountWithTokenSchema.of(found, token=accounts.replace_tokens(session, who, found))
+        token = accounts.replace_tokens(session, who, found, own_login=login_session_id())
+        return AccountWithTokenSchema.of(found, token=token)
 
 
 @routes.put("/accounts/<account>/password")
@@ -106,8 +107,9 @@ def replace_token(account: str) -> Json:
 def set_password(body: Json, account: str) -> Json:
     """Set a password. A team that has one must give it too."""
     policy.require_named(who := viewer(), account, "set its password")
+    new, current = body["password"], body["current_password"]
     passwords.change(
-        store(), who, account, body["password"], current=body["current_password"], address=client_address()
+        store(), who, account, new, current=current, address=client_address(), own_login=login_session_id()
     )
     with store().read() as session:
         return AccountSchema.of(accounts.get(session, account))

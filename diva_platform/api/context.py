@@ -63,7 +63,7 @@ def store() -> Store:
 def viewer(*, key_in_url: bool = False) -> Viewer:
     """Returns the account of the token, or else of the site's cookie. Call it before opening a transaction."""
     if "viewer" not in flask.g:
-        flask.g.viewer = _authenticate(flask.request.args.get("api_key") if key_in_url else None)
+        flask.g.viewer = authenticate(flask.request.args.get("api_key") if key_in_url else None)
     return cast(Viewer, flask.g.viewer)
 
 
@@ -101,26 +101,33 @@ def upload(file: FileStorage) -> Upload:
     return Upload(file.filename or "", Path(file.stream.name))
 
 
-def require_csrf_token(token: str) -> None:
+def is_csrf_token(token: str) -> bool:
     key = flask.request.cookies.get(COOKIE)
-    if not (key and hmac.compare_digest(token.encode(), sessions.csrf_token(key).encode())):
-        raise Forbidden("This request did not come from a current page of this site. Reload the page, or send a token.")
-    flask.g.csrf_checked = True
+    return bool(key and hmac.compare_digest(token.encode(), sessions.csrf_token(key).encode()))
+
+
+def logged_in() -> Viewer:
+    """Returns the account of the site's cookie, to name it on a page. Only `viewer` says who may act."""
+    if not (key := flask.request.cookies.get(COOKIE)):
+        return accounts.ANONYMOUS
+    with store().read() as session:
+        return sessions.viewer_of(session, key)
+
+
+def login_session_id() -> str | None:
+    key = flask.request.cookies.get(COOKIE)
+    return sessions.id_of(key) if key else None
 
 
 def _viewer_of_cookie() -> Viewer:
-    request = flask.request
-    if not (key := request.cookies.get(COOKIE)):
-        return accounts.ANONYMOUS
-    with store().read() as session:
-        who = sessions.viewer_of(session, key)
-    # The site's own forms carry their token in a field, which its routes check.
-    if who.id and request.method not in ("GET", "HEAD") and not flask.g.get("csrf_checked"):
-        require_csrf_token(request.headers.get(CSRF_HEADER, ""))
+    request, who = flask.request, logged_in()
+    if who.id and request.method not in ("GET", "HEAD") and not is_csrf_token(request.headers.get(CSRF_HEADER, "")):
+        raise Forbidden(f"With the site's cookie, this needs the {CSRF_HEADER} of a current page. Or send a token.")
     return who
 
 
-def _authenticate(key: str | None) -> Viewer:
+def authenticate(key: str | None) -> Viewer:
+    """`key` is a token that came in the address."""
     credentials = flask.request.authorization
     if key is None and "Authorization" not in flask.request.headers:
         return _viewer_of_cookie()

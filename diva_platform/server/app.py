@@ -13,7 +13,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Response
 
 from diva_platform import api, divaservices, site
-from diva_platform.api import context, errors
+from diva_platform.api import context, errors, idempotency
 from diva_platform.competitions.incoming import Arrivals
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.runs.machine import Machine
@@ -42,6 +42,8 @@ class _Operations(BasePlugin):
             if method != "get":
                 csrf = header(context.CSRF_HEADER, "Needed only with the site's cookie in place of a token.")
                 operation.setdefault("parameters", []).append(csrf)
+            if method == "post" and idempotency.covers(more["rule"].endpoint):
+                operation["parameters"].append(idempotency.PARAMETER)
 
 
 def create_app(settings: Settings) -> flask.Flask:
@@ -57,6 +59,7 @@ def create_app(settings: Settings) -> flask.Flask:
     if settings.proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.proxies, x_proto=1, x_host=1)  # type: ignore[method-assign]
     app.extensions[context.EXTENSION] = open_services(settings, _add_api(app).spec.to_dict)
+    idempotency.add_to(app)
     site.add_to(app)
     app.register_error_handler(Exception, _refuse)
     app.before_request(_check_request)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from diva_platform.accounts import idempotency
 from diva_platform.catalog import call_quotas, entry_limits
 from diva_platform.competitions import incoming
 from diva_platform.datasets import removal
@@ -29,6 +30,7 @@ _LOST_SECONDS = 0.5
 _CHORES = (
     call_quotas.expire,
     entry_limits.expire_trials,
+    idempotency.expire,
     incoming.remove_dead,
     removal.remove_abandoned,
     spent_uploads.remove_unless_busy,

@@ -48,7 +48,7 @@ def test_an_act_with_the_cookie_needs_the_csrf_token(guest, team):
         assert guest.post(address, headers=headers).status_code == 403
     assert guest.post("/logout").status_code == 403
     assert guest.post(address, headers={"X-CSRF-Token": guest.csrf_token()}).ok
-    assert guest.get("/api/me").status_code == 401
+    assert guest.get("/api/me").ok
 
 
 def test_a_new_password_or_logging_out_ends_the_visit(guest, server, organizer):

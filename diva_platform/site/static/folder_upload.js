@@ -1,13 +1,12 @@
 // Uploads folders, files and ZIPs into one of the account's folders on the server, in requests of a modest size.
-import { call, pause } from "./api.js";
-import { notice } from "./forms.js";
+import { call, pause, repeatable } from "./api.js";
+import { notice } from "./sending.js";
 import { api, counted, refusal, sizeOf } from "./setup_parts.js";
 
 const FILES_PER_REQUEST = 200;
 const BYTES_PER_REQUEST = 16 * 2 ** 20;
 // What a form adds to each file, at most.
 const OVERHEAD_BYTES = 4000;
-const PASSING = [0, 502, 503, 504];
 const TRIES = 5;
 
 const isJunk = (path) => /(^|\/)(\.|__MACOSX(\/|$))/i.test(path);
@@ -31,7 +30,7 @@ function formOf(files) {
   return form;
 }
 
-// Each step is one request, which may be repeated.
+// Each step is one request, which acts once however often it is repeated.
 function stepsFor(files, address, maxBytes) {
   const [steps, most] = [[], Math.min(BYTES_PER_REQUEST, maxBytes - OVERHEAD_BYTES)];
   let batch;
@@ -43,13 +42,14 @@ function stepsFor(files, address, maxBytes) {
         const send = async (show) => pieces.push((await call("POST", api("files"), formOf([[path, piece]]), show)).files[0].sha256);
         steps.push({ bytes: piece.size, send });
       }
-      steps.push({ bytes: 0, words: `Unpacking ${path}…`, send: () => call("POST", `${address}/zip`, { name: path, pieces }) });
+      const callOnce = repeatable();
+      steps.push({ bytes: 0, words: `Unpacking ${path}…`, send: () => callOnce("POST", `${address}/zip`, { name: path, pieces }) });
     } else if (file.size + OVERHEAD_BYTES > maxBytes) {
       throw refusal(`${path} has ${sizeOf(file.size)}, and this server takes ${sizeOf(maxBytes)} at most in one file. Nothing was sent.`);
     } else {
       if (!batch || batch.files.length === FILES_PER_REQUEST || batch.bytes + file.size + OVERHEAD_BYTES * batch.files.length > most) {
-        const own = [];
-        steps.push((batch = { files: own, bytes: 0, send: (show) => call("POST", `${address}/files`, formOf(own), show) }));
+        const [own, callOnce] = [[], repeatable()];
+        steps.push((batch = { files: own, bytes: 0, send: (show) => callOnce("POST", `${address}/files`, formOf(own), show) }));
       }
       batch.files.push([path, file]);
       batch.bytes += file.size;
@@ -128,6 +128,7 @@ export class FolderUpload {
   }
 
   async #work(work) {
+    if (this.isBusy) return;
     const [messages, resume, clear, bar] = [".messages", "[data-act=resume]", "[data-act=clear]", "progress"].map(this.#find);
     messages.replaceChildren();
     this.isBusy = resume.hidden = clear.hidden = true;
@@ -155,7 +156,7 @@ export class FolderUpload {
       } catch (error) {
         // What the server finds wrong with a file is wrong the next time too.
         if (error.status === 422) this.#steps = [];
-        if (!PASSING.includes(error.status) || ++failures === TRIES) throw error;
+        if (!error.isUnreachable || ++failures === TRIES) throw error;
         this.#say("Interrupted, trying again…");
         await pause(2 ** failures / 4);
       }

@@ -1,17 +1,30 @@
-// Sends each form that has `data-method` to the API. `data-then` says what follows.
-import { call, pathOf } from "./api.js";
-import { localTime, withLocalTimes } from "./times.js";
+// Sends each form that has `data-method` to the API. `data-then` says what follows: a key of THEN, or a path to go to.
+import { call, pathOf, repeatable } from "./api.js";
+import { leave, locked, nextPage, notice } from "./sending.js";
+import { localTime } from "./times.js";
 import { largeFieldOf, sendInPieces } from "./uploads.js";
 
 const THEN = {
-  reload: () => location.reload(),
-  follow: (reply) => location.assign(pathOf(reply.url).replace("/api/", "/")),
+  reload: () => leave(),
+  follow: (reply) => leave(pathOf(reply.url).replace("/api/", "/")),
+  // For a page that may hold something which a reload would lose.
+  say(_, form) {
+    form.reset();
+    form.querySelector("[data-done]").hidden = false;
+  },
   token(reply, form) {
     form.querySelector("#token code").textContent = reply.token;
     form.querySelector("#token").hidden = false;
-    form.querySelector("button").hidden = true;
+    form.querySelector("#token [data-copy]").focus();
+    buttonOf(form).hidden = true;
   },
 };
+
+// Each form's `repeatable`. After Back, the same content is meant as a new act.
+let callers = new WeakMap();
+addEventListener("pageshow", ({ persisted }) => persisted && (callers = new WeakMap()));
+
+const buttonOf = (form) => form.querySelector("button:not([type=button])");
 
 // A form's own properties are read as attributes, because a field may have any name and would hide them.
 function bodyOf(form) {
@@ -39,16 +52,9 @@ function addressOf(form) {
 function send(form, method, showProgress) {
   const [body, uploads] = [bodyOf(form), form.getAttribute("data-uploads")];
   const field = uploads && largeFieldOf(body);
-  return field ? sendInPieces(uploads, body, field, showProgress) : call(method, addressOf(form), body, showProgress);
-}
-
-export function notice(refusal) {
-  const box = Object.assign(document.createElement("div"), { className: "notice problem", role: "alert" });
-  const message = refusal.status === 401 ? "Your log-in has ended, or the password is wrong. Reload the page." : withLocalTimes(refusal.message);
-  for (const textContent of [message, ...refusal.details]) {
-    box.append(Object.assign(document.createElement("p"), { textContent }));
-  }
-  return box;
+  if (field) return sendInPieces(uploads, body, field, showProgress);
+  if (!callers.has(form)) callers.set(form, repeatable());
+  return callers.get(form)(method, addressOf(form), body, showProgress);
 }
 
 // `{closes}` in the question stands for the time in that field. `data-check` is where to ask for warnings.
@@ -60,27 +66,35 @@ async function isConfirmed(form) {
   return confirm([...warnings, closes ? question.replace("{closes}", localTime(closes.value)) : question].join("\n\n"));
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  const method = form.getAttribute("data-method");
-  if (!method) return;
-  event.preventDefault();
-  const button = event.submitter ?? form.querySelector("button");
-  const words = button.textContent;
+async function submit(form, button) {
+  const [words, then] = [button.textContent, form.getAttribute("data-then")];
   const showProgress = (share, state = "Sending") => {
     button.textContent = share < 1 ? `${state}… ${Math.floor(100 * share)} %` : "Working…";
   };
-  form.querySelector("[role=alert]")?.remove();
-  button.disabled = true;
+  form.querySelector(":scope > [role=alert]")?.remove();
+  form.querySelector("[data-done]")?.toggleAttribute("hidden", true);
   try {
-    if (await isConfirmed(form)) THEN[form.getAttribute("data-then")](await send(form, method, showProgress), form);
+    if (!(await isConfirmed(form))) return;
+    const reply = await send(form, form.getAttribute("data-method"), showProgress);
+    await (then.startsWith("/") ? leave(then) : THEN[then](reply, form));
   } catch (refusal) {
     form.append(notice(refusal));
   } finally {
-    button.disabled = false;
     button.textContent = words;
   }
+}
+
+document.addEventListener("submit", (event) => {
+  const [form, button] = [event.target, buttonOf(event.target)];
+  const [isForApi, isPlain] = [form.hasAttribute("data-method"), form.getAttribute("method") === "post"];
+  if (!isForApi && !isPlain) return;
+  if (isForApi || button.disabled) event.preventDefault();
+  // The browser itself sends the forms that log in and out. A form that the reader may not send has no button.
+  if (button) locked(button, isForApi ? () => submit(form, button) : nextPage);
 });
+
+// A browser cannot point at a wrong field that is folded away.
+document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
 
 for (const zone of document.querySelectorAll(".drop")) {
   for (const kind of ["dragover", "dragleave", "drop"]) {

@@ -1,6 +1,6 @@
 // The preview and the image upload of templates/markdown_field.html.
 import { call } from "./api.js";
-import { notice } from "./forms.js";
+import { notice } from "./sending.js";
 
 const TYPING_PAUSE_MILLISECONDS = 400;
 

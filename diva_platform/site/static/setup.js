@@ -1,10 +1,10 @@
 // The set-up form. It edits a competition's manifest in place, and saves it through the routes that `diva add` uses.
-import { call, fetchPage, pause } from "./api.js";
-import { notice } from "./forms.js";
+import { call, repeatable } from "./api.js";
 import { bind, merge, offer } from "./manifest_fields.js";
+import { attempt, leave, notice } from "./sending.js";
 import { setUpCorrection } from "./setup_correction.js";
 import { DatasetForm } from "./setup_dataset.js";
-import { ROOT, api, attempt, element, fromTemplate, refusal } from "./setup_parts.js";
+import { ROOT, api, element, fromTemplate, refusal } from "./setup_parts.js";
 
 const form = document.querySelector("#setup");
 const find = (selector) => form.querySelector(selector);
@@ -18,6 +18,8 @@ let manifest = structuredClone(base) ?? { kind: "competition", tasks: [], phases
 let [isNameOwn, arePhasesOwn] = [!isNew, !isNew];
 // The dataset that the form shows. A task that has another keeps that.
 let shownDataset = manifest.tasks[0]?.dataset ?? "";
+// Until the next edit, saving again repeats the same requests. `lastStep` is set once the competition has been sent.
+let [callOnce, lastStep] = [repeatable(), null];
 
 const taskNames = () => manifest.tasks.map((task) => task.name);
 const data = new DatasetForm({
@@ -30,7 +32,7 @@ const data = new DatasetForm({
 });
 
 function onEdit() {
-  isEdited = true;
+  [isEdited, callOnce, lastStep] = [true, repeatable(), null];
   find(".save").classList.add("pending");
   if (!isNew) find("#save-note").textContent = "There are unsaved changes.";
 }
@@ -167,6 +169,8 @@ function forTheForm(warning) {
 }
 
 async function save() {
+  // The checks below would take a save whose answer was lost for someone else's.
+  if (lastStep) return lastStep();
   requireFilled();
   const overtaken = !isNew && (await takeInChanges());
   if (overtaken) throw overtaken;
@@ -175,32 +179,32 @@ async function save() {
   const body = { manifest: checked.manifests[0] };
   await call("POST", `${api("competitions", name, "check")}?revision=${revision}`, body).catch(refuseWithLabels);
   if (!data.isConfirmed()) return;
-  const dataset = data.isChanged && (await data.save());
-  const saved = await call("POST", `${api("competitions")}?draft=true&revision=${revision}`, body);
+  const dataset = data.isChanged && (await data.save(callOnce));
+  const send = callOnce;
+  lastStep = () => saveCompetition(send, body, dataset);
+  await lastStep();
+}
+
+async function saveCompetition(send, body, dataset) {
+  const { name } = body.manifest;
+  const saved = await send("POST", `${api("competitions")}?draft=true&revision=${revision}`, body).catch((error) => {
+    if (!error.isUnreachable && !error.needsLogIn) lastStep = null;
+    throw error;
+  });
   // In a draft only baselines can rest on the older version, so nobody need be asked.
   const isBehind = ({ dataset: used, dataset_version }) => used === dataset.name && dataset_version < dataset.version;
   const mustMove = dataset && saved.draft && saved.phases.some((phase) => phase.tasks.some(isBehind));
-  if (mustMove) await call("POST", api("competitions", name, "rescore"), {}).catch((error) => saved.warnings.push(error.message));
+  if (mustMove) await send("POST", api("competitions", name, "rescore"), {}).catch((error) => saved.warnings.push(error.message));
   const warnings = [...(dataset.warnings ?? []), ...saved.warnings].flatMap(forTheForm);
   sessionStorage.setItem(SAVED, JSON.stringify([isNew ? "The draft is created." : "Saved.", ...warnings]));
-  leaveFor(`${ROOT}/competitions/${name}/setup`);
+  await leaveFor(`${ROOT}/competitions/${name}/setup`);
 }
 
 function leaveFor(address) {
   isEdited = false;
   // The next page begins at its top, where it says what was saved.
   history.scrollRestoration = "manual";
-  location.assign(address);
-}
-
-async function followBaselines(part) {
-  for (let round = 0; part.hasAttribute("data-busy"); round++) {
-    await pause(Math.min(0.5 + round / 10, 5));
-    const fresh = await fetchPage(location.href).then((page) => page.querySelector("#entered"), () => null);
-    if (!fresh) continue;
-    if (fresh.innerHTML !== part.innerHTML) part.replaceChildren(...fresh.childNodes);
-    part.toggleAttribute("data-busy", fresh.hasAttribute("data-busy"));
-  }
+  return leave(address);
 }
 
 function onClick(button, messages, work) {
@@ -242,7 +246,6 @@ if (!isNew) {
   const lines = warnings.map((words) => element("p", { className: "notice problem" }, words));
   if (news) document.querySelector("#saved").append(element("p", { className: "notice" }, news), ...lines);
   sessionStorage.removeItem(SAVED);
-  followBaselines(document.querySelector("#entered"));
   document.querySelectorAll(".correction").forEach(setUpCorrection);
   // What is published is what was saved, in which a split may still be public.
   document.querySelector("#publish")?.addEventListener("submit", (event) => {
@@ -254,7 +257,7 @@ if (!isNew) {
   const button = document.querySelector("#delete");
   if (button) {
     onClick(button, button.nextElementSibling, async () => {
-      if (confirm(button.dataset.question) && (await call("DELETE", api("competitions", base.name)))) leaveFor(`${ROOT}/`);
+      if (confirm(button.dataset.question) && (await call("DELETE", api("competitions", base.name)))) await leaveFor(`${ROOT}/`);
     });
   }
 }

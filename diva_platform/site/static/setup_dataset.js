@@ -1,10 +1,10 @@
 // The part "Data" of the set-up form: choosing a dataset, or making one or its next version from uploaded files.
 import { call } from "./api.js";
 import { FolderUpload } from "./folder_upload.js";
-import { notice } from "./forms.js";
 import { bind, offer } from "./manifest_fields.js";
+import { attempt, notice } from "./sending.js";
 import { setVisibility, showPreview, showSources } from "./setup_mapping.js";
-import { api, attempt, counted, isSame, refusal } from "./setup_parts.js";
+import { api, counted, isSame, refusal } from "./setup_parts.js";
 
 const TYPING_PAUSE_MILLISECONDS = 400;
 const find = (selector) => document.querySelector(`#data ${selector}`);
@@ -135,8 +135,8 @@ export class DatasetForm {
     return !open.length || confirm(`The dataset ${this.name} is published, so its next version is too. It hands out: ${open.join(", ")}. Save it?`);
   }
 
-  async save() {
-    const added = await call("POST", `${this.upload.address}/dataset`, this.#body());
+  async save(callOnce) {
+    const added = await callOnce("POST", `${this.upload.address}/dataset`, this.#body());
     // If the competition is then refused, the next try goes on from this version.
     find("#afresh input").checked = false;
     await this.choose(added.name);

@@ -1,5 +1,4 @@
 // What the modules of the set-up page share.
-import { notice } from "./forms.js";
 
 export const ROOT = document.querySelector("#setup").dataset.root;
 
@@ -35,18 +34,4 @@ export function listed(title, { total, first }, className) {
   const more = total > first.length && `… and ${total - first.length} more`;
   const lines = [...first, more].filter(Boolean).map((line) => element("li", {}, line));
   return total ? element("div", { className }, element("p", {}, title), element("ul", { className: "lines", tabIndex: 0 }, ...lines)) : "";
-}
-
-// The button is off while its work goes on, and a refusal is shown in `messages`.
-export async function attempt(button, messages, work) {
-  messages.replaceChildren();
-  button.disabled = true;
-  try {
-    await work();
-  } catch (error) {
-    if (!error.details) throw error;
-    messages.replaceChildren(notice(error));
-  } finally {
-    button.disabled = false;
-  }
 }

@@ -1,11 +1,13 @@
 // Sends an entry's large file in pieces, and goes on after a broken connection.
-import { call, pathOf, pause } from "./api.js";
+import { call, contentOf, pathOf, pause } from "./api.js";
 
 // A file that is no larger goes in one request.
 const PIECE_BYTES = 16 * 2 ** 20;
 const MIN_PIECE_BYTES = 2 ** 20;
 const OUTAGE_MILLISECONDS = 900_000;
 const PASSING = [0, 400, 409, 502, 503, 504];
+// The address of each upload that this page has begun, by its form's content.
+const begun = new Map();
 
 // The field of the form's only file, if that is large.
 export function largeFieldOf(data) {
@@ -17,7 +19,7 @@ export function largeFieldOf(data) {
 export async function sendInPieces(address, data, field, show) {
   const { [field]: file, ...fields } = Object.fromEntries(data);
   const announced = { field, name: file.name, size: file.size, fingerprint: String(file.lastModified) };
-  let upload = await call("POST", address, { ...fields, file: announced });
+  let upload = await begin(address, { ...fields, file: announced });
   let [pieceBytes, failures, advancedAt] = [PIECE_BYTES, 0, Date.now()];
   while (!upload.submission_url) {
     try {
@@ -38,6 +40,17 @@ export async function sendInPieces(address, data, field, show) {
     }
   }
   return { url: upload.submission_url };
+}
+
+// An earlier try may have made its submission although the last answer never came.
+async function begin(address, body) {
+  const content = contentOf(address, body);
+  const unlessGone = (refusal) => ([404, 410].includes(refusal.status) ? null : Promise.reject(refusal));
+  const earlier = begun.has(content) && (await call("GET", begun.get(content)).catch(unlessGone));
+  if (earlier?.submission_url) return earlier;
+  const upload = await call("POST", address, body);
+  begun.set(content, pathOf(upload.url));
+  return upload;
 }
 
 async function sendPiece({ url, offset }, file, size, show) {

@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
-from diva_platform.store.models.accounts import Account, AddedVersion, AuditEntry, Token
+from diva_platform.store.models.accounts import Account, AddedVersion, AuditEntry, IdempotencyKey, Token
 from diva_platform.store.models.base import Base, Files, Json
 from diva_platform.store.models.catalog import (
     Accelerator,

@@ -1,9 +1,9 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index, false
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, declared_attr, mapped_column, relationship
 
-from diva_platform.store.models.base import Base, Created, Json, Serial
+from diva_platform.store.models.base import Base, Created, Json, RandomId, Serial
 
 
 class Account(Base):
@@ -30,6 +30,27 @@ class Token(Base):
     created_at: Mapped[Created]
 
     account: Mapped[Account] = relationship()
+
+
+class IdempotencyKey(Base):
+    """A request that came with an `Idempotency-Key`. Only the key's hash is kept."""
+
+    __tablename__ = "idempotency_keys"
+    __table_args__ = (UniqueConstraint("account_id", "sha256"), Index(None, "created_at"))
+
+    id: Mapped[RandomId]
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id", ondelete="CASCADE"))
+    sha256: Mapped[str]
+    created_at: Mapped[Created]
+    # The request renews this while it is under way. The columns below are set when it has succeeded.
+    seen_at: Mapped[Created]
+    fingerprint: Mapped[str | None]
+    # What its route allowed, which a repeat is allowed too.
+    max_request_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    status: Mapped[int | None]
+    location: Mapped[str | None]
+    # None if it was too large. It is text and not JSON, so that `diva gc` keeps no file for its sake.
+    reply: Mapped[str | None]
 
 
 class AuditEntry(Base):
