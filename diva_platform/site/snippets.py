@@ -59,15 +59,18 @@ def of_run(method: Json, provenance: Json, *, with_token: bool) -> Json:
 
 def _example(port: Json) -> Value:
     if port["type"] in (PortType.INTEGER, PortType.NUMBER):
-        number: float = port.get("min", min(port.get("max", 1), 1))
+        number: float = port["min"] if "min" in port else min(port.get("max", 1), 1)
         return int(number) if port["type"] == PortType.INTEGER else number
     return False if port["type"] == PortType.BOOLEAN else str(port.get("choices", ["text"])[0])
 
 
 def _snippets(method: Json, inputs: _Inputs, *, with_token: bool) -> Json:
+    paths = list(dict.fromkeys(path for paths in inputs.paths.values() for path in paths))
     return {
         "by_language": {"curl": _curl(method, inputs, with_token), "Python": _python(method, inputs, with_token)},
-        "paths": list(dict.fromkeys(path for paths in inputs.paths.values() for path in paths)),
+        "paths": paths,
+        # The client sends a folder as a ZIP of that name, which its caller may never have seen.
+        "has_zip": any(path.lower().endswith(".zip") for path in paths),
         "with_token": with_token,
     }
 

@@ -1,5 +1,8 @@
 import pytest
 
+from diva_platform import accounts
+from diva_platform.catalog import methods, search, usage
+from diva_platform.manifests.model import About, MethodManifest
 from tests.fixtures.contest import manifest
 
 
@@ -40,3 +43,15 @@ def test_a_search_points_to_the_matches_of_the_other_kind(platform, finds):
     page = platform.anonymous.request("GET", f"{platform.url}/evaluators?q=segmentation").text
     assert "No evaluator matches" in page
     assert '<a href="/methods?q=segmentation">1 method</a>' in page
+
+
+def test_both_databases_find_the_same(empty_store):
+    with empty_store.write() as session:
+        for name, about in {"one": About("Ünïcode ΣΕΛΊΔΑ", authors=("Zoë",)), "two": About("Plain.")}.items():
+            methods.add_version(session, accounts.bundled(session), MethodManifest(name, "image", about=about))
+    with empty_store.read() as session:
+        found = [
+            [one.name for one in session.scalars(search.matching(session, usage.search(evaluators=False), words))]
+            for words in ("unicode σελιδα zoe", "diva", "nothing", "a\0'b")
+        ]
+    assert found == [["one"], ["one", "two"], [], []]

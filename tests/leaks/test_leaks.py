@@ -144,6 +144,7 @@ def test_only_these_acts_are_open_to_participants(sweep):
         "delete",
         "begin_upload",
         "mark_news_seen",
+        "delete_finished_calls",
     }
     assert done[m.ANONYMOUS] == of_anyone
     assert done[m.RIVAL] == of_accounts | {"add_files", "cancel_run", "delete_run"}
