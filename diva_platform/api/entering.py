@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import flask
 from flask_smorest import Blueprint
-from marshmallow import fields, validate
+from marshmallow import fields, post_load, validate
 
 from diva_platform import policy
 from diva_platform.api.context import allow_image_archive, began, request_time, services, store, uploads_of, viewer
@@ -19,6 +19,8 @@ from diva_platform.serializers import submissions as serializers
 from diva_platform.store.models import Json
 
 routes = Blueprint("entering", __name__, url_prefix="/api/competitions/<name>/submissions", description="Taking part.")
+# A space may belong to these.
+_VERBATIM = ("command", "vm_password")
 
 
 class EntryFieldsSchema(PullTokenSchema):
@@ -28,12 +30,19 @@ class EntryFieldsSchema(PullTokenSchema):
     team = text(description="For an organizer: the team on whose behalf this is entered.")
     baseline = fields.Boolean(metadata={"description": "For an organizer: it takes no rank, and uses no quota."})
     sha256 = fields.String(
-        validate=validate.Regexp(r"([0-9a-fA-F]{64})?\Z", error="A SHA-256 is 64 hexadecimal digits."),
+        validate=validate.Regexp(r"\s*([0-9a-fA-F]{64}\s*)?\Z", error="A SHA-256 is 64 hexadecimal digits."),
         metadata={"description": "For a file or a link: a file with another hash is refused."},
     )
 
     class Meta:
         include = ways.FIELDS
+
+    @post_load
+    def _trim(self, body: Json, **_: object) -> Json:
+        """Pasted text often has spaces around it. A field that is left blank counts as not given."""
+        texts = {name: value.strip() for name, value in body.items() if type(value) is str and name not in _VERBATIM}
+        blank = {name for name, value in texts.items() if not value} - {"task", "description"}
+        return {name: value for name, value in (body | texts).items() if name not in blank}
 
 
 class EntrySchema(EntryFieldsSchema):

@@ -21,7 +21,7 @@ from diva_platform.lookups import (
     visible_competition,
     visible_submission,
 )
-from diva_platform.schemas.files import FILE_OR_FOLDER
+from diva_platform.schemas.files import FILE_OR_FOLDER, STEM
 from diva_platform.schemas.reports import ScoreReportsSchema
 from diva_platform.schemas.submissions import (
     ItemResultPageSchema,
@@ -183,7 +183,7 @@ def list_item_results(paging: Json, name: str, submission_id: str) -> Json:
 
 @routes.get("/<submission_id>/items/<item>/outputs/<port>")
 @routes.get("/<submission_id>/items/<item>/outputs/<port>/<path:path>", endpoint="get_item_output_file")
-@routes.doc(responses=FILE_OR_FOLDER)
+@routes.doc(parameters=[STEM], responses=FILE_OR_FOLDER)
 def get_item_output(name: str, submission_id: str, item: str, port: str, path: str | None = None) -> flask.Response:
     """What the submission gave for one item."""
     who = viewer()

@@ -138,6 +138,7 @@ def check_publishing(method: Method, publish: Publish, source: str | None = None
 
 
 def set_publishing(session: Session, method: Method, publish: Publish, source: str | None = None) -> None:
+    source = source and source.strip()
     check_publishing(method, publish, source)
     method.publish, method.source = publish, method.source if source is None else source
     signals.send(session, signals.RANKINGS)

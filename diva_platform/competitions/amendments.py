@@ -15,12 +15,21 @@ _GRACE_SECONDS = 10
 
 
 def describe(session: Session, actor: Viewer, submission: Submission, description: str) -> None:
-    submission.description = description
+    """It changes no score, so it is allowed after the deadline too."""
+    submission.description = description.strip()
     _record(session, actor, "describe-submission", submission)
 
 
 def choose(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, *, final: bool) -> None:
     """Once a team has chosen any, only its chosen entries are ranked in the groups that they compete in."""
+    check_choice(session, actor, submission, time, final=final)
+    submission.final = final
+    _record(session, actor, "choose-final", submission, final=final)
+
+
+def check_choice(
+    session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime, *, final: bool
+) -> None:
     _check_in_time(session, actor, submission, time, "choose its final entries")
     statuses.require(submission, statuses.IN_THE_RUNNING)
     if final and submission.baseline:
@@ -28,9 +37,8 @@ def choose(session: Session, actor: Viewer, submission: Submission, time: rules.
     if final and not finals.may_be_chosen(session, submission):
         limit = submission.leaderboard.phase.rules.finals_per_team
         where = "each group of this task" if submission.leaderboard.task.manifest.rank.is_per_group else "this task"
-        raise Conflict(f"A team may choose {limit} final entries for {where}. Take back another choice first.")
-    submission.final = final
-    _record(session, actor, "choose-final", submission, final=final)
+        entries = "entry" if limit == 1 else "entries"
+        raise Conflict(f"A team may choose {limit} final {entries} for {where}. Take back another choice first.")
 
 
 def mark_baseline(session: Session, actor: Viewer, submission: Submission, *, baseline: bool) -> None:
@@ -41,7 +49,7 @@ def mark_baseline(session: Session, actor: Viewer, submission: Submission, *, ba
 
 def withdraw(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
     """Its place in the quota comes back only if the team can have learnt nothing of the split from it."""
-    _check_in_time(session, actor, submission, time, "withdraw an entry")
+    check_withdrawal(session, actor, submission, time)
     if not submission.scorings and not ways.BY_NAME[submission.way].item_by_item:
         submission.uses_quota = False
     if submission.status in statuses.UNACCEPTED:
@@ -50,6 +58,11 @@ def withdraw(session: Session, actor: Viewer, submission: Submission, time: rule
     statuses.change(submission, Event.WITHDRAW)
     submission.final = False
     _record(session, actor, "withdraw-submission", submission)
+
+
+def check_withdrawal(session: Session, actor: Viewer, submission: Submission, time: rules.RequestTime) -> None:
+    _check_in_time(session, actor, submission, time, "withdraw an entry")
+    statuses.require(submission, Event.WITHDRAW.sources)
 
 
 def disqualify(session: Session, actor: Viewer, submission: Submission, reason: str) -> None:

@@ -41,7 +41,7 @@ def enter(machine: Machine, competition: str, request: Request, arrival: incomin
 
 def _enter_link(machine: Machine, competition: str, request: Request, arrival: incoming.Arrival) -> Submission:
     store, key = machine.store, key_of(request)
-    if not web.is_address(address := request.body[key].strip()):
+    if not web.is_address(address := request.body[key]):
         raise Invalid(f"{key}: send a file, or give an address that starts with http:// or https://.")
     with turns.ENTERING.take(request.actor.id), store.read() as session:
         entry = check_ahead(machine, session, competition, request, key, file_name=key)

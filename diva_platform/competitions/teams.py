@@ -67,11 +67,7 @@ def join(
         raise Invalid(f"{competition.name} has no task {unknown[0]!r}. Its tasks are: {', '.join(known)}.")
     team, is_organizer = find(session, competition.id, account.id), actor.organizes(competition.id)
     if team is None and not is_organizer:
-        refuse_if_entered_for_another(session, competition, account.id, account.id)
-        if not alone:
-            _refuse_if_invited(session, competition, account)
-        if manifest.signup == "by-invitation":
-            raise Forbidden(f"{competition.name} is by invitation. Ask an organizer to invite {account.name}.")
+        check_may_found(session, competition, account, alone=alone)
     if (team is None or team.status is TeamStatus.INVITED) and not is_organizer:
         require_rules_accepted(competition, accept_rules=accept_rules)
     if team is None:
@@ -124,15 +120,22 @@ def require_rules_accepted(competition: Competition, *, accept_rules: bool) -> N
         )
 
 
-def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account, team_id: int) -> None:
+def check_may_found(session: Session, competition: Competition, account: Account, *, alone: bool) -> None:
+    """For an account that is in no team."""
+    refuse_if_entered_for_another(session, competition, account.id, account.id)
+    if not alone:
+        _refuse_if_invited(session, competition, account)
+    if competition.manifest.signup == "by-invitation":
+        raise Forbidden(f"{competition.name} is by invitation. Ask an organizer to invite {account.name}.")
+
+
+def check_takes_part(session: Session, competition: Competition, account: Account, team_id: int | None) -> None:
     """For an entry that `account` sends for its team, which was that of `team_id` when the request began."""
-    competition = leaderboard.phase.competition
     team, manifest = find(session, competition.id, account.id), competition.manifest
     if (team.account_id if team else account.id) != team_id:
         raise Conflict(f"{account.name} has joined or left a team since this entry began. Send it again.")
     if team is None:
-        refuse_if_entered_for_another(session, competition, account.id, account.id)
-        _refuse_if_invited(session, competition, account)
+        check_may_found(session, competition, account, alone=False)
         if manifest.signup == "open" and not manifest.rules:
             return
     if team is None or team.status is TeamStatus.INVITED:
@@ -140,8 +143,18 @@ def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account
         raise Forbidden(f"{account.name} has not joined {competition.name}. Run 'diva join {competition.name}{rules}'.")
     if team.status is not TeamStatus.APPROVED:
         raise Forbidden(f"The request of {team.account.name} to join {competition.name} is {team.status}.")
-    if team.tasks and leaderboard.task.name not in team.tasks:
-        raise Forbidden(f"{team.account.name} joined only for {', '.join(team.tasks)}. Run 'diva join' to change that.")
+
+
+def check_may_enter(session: Session, leaderboard: Leaderboard, account: Account, team_id: int) -> None:
+    """`check_takes_part`, for one task."""
+    competition, task = leaderboard.phase.competition, leaderboard.task.name
+    check_takes_part(session, competition, account, team_id)
+    if (team := find(session, competition.id, account.id)) and team.tasks and task not in team.tasks:
+        flags = "".join(f" --task {one}" for one in (*team.tasks, task))
+        raise Forbidden(
+            f"{team.account.name} joined only for {', '.join(team.tasks)}. "
+            f"To add {task}, run 'diva join {competition.name}{flags}'."
+        )
 
 
 def refuse_if_entered_for_another(session: Session, competition: Competition, account_id: int, team_id: int) -> None:

@@ -8,6 +8,7 @@ from diva_platform.catalog import calls, tasks
 from diva_platform.catalog.registrations import Parts
 from diva_platform.competitions import evaluation, inputs
 from diva_platform.errors import Failure
+from diva_platform.files import input_files
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Mode
 from diva_platform.manifests.wiring import dataset_files, wired_files
 from diva_platform.runs import booting, queueing, reports
@@ -25,7 +26,8 @@ def sample_for(
         ports = {**(tasks.get(session, manifest.task).manifest.inputs if manifest.task else {}), **manifest.inputs}
         public = inputs.sample_of_task(session, manifest.task) if manifest.task else None
     if files or values:
-        return Parts(sample=calls.store_arguments(store, ports, files, values))
+        labels = input_files.label_ports(manifest)
+        return Parts(sample=calls.store_arguments(store, ports, files, values, labels=labels))
     return Parts(sample=calls.Arguments(public[1], {}), sample_split_id=public[0].id) if public else Parts()
 
 

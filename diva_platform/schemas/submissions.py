@@ -1,5 +1,6 @@
 """Submissions, their scores and their items."""
 
+from diva_platform.competitions.finals import Counts
 from diva_platform.manifests.model import Way
 from diva_platform.schemas import reports
 from diva_platform.schemas.base import (
@@ -113,6 +114,11 @@ class NoteSchema(ReplySchema):
     created_at = time()
 
 
+class ActionSchema(ReplySchema):
+    allowed = boolean()
+    reason = string("Why it is not allowed.", null=True)
+
+
 class SubmissionSchema(InsideSchema):
     id = string()
     url = uri()
@@ -127,9 +133,22 @@ class SubmissionSchema(InsideSchema):
     status = choice(SubmissionStatus)
     final = boolean("Whether its team has chosen it to be ranked.")
     baseline = boolean("Whether an organizer has marked it as one, so that it takes no rank.")
+    counts = choice(
+        Counts,
+        "For its team and organizers: whether it is among the team's entries that are ranked. Null if it is not.",
+        null=True,
+        optional=True,
+    )
+    actions = map_of(
+        ActionSchema,
+        "What the caller can do now, by `choose` and `withdraw`, and for organizers `baseline`, `disqualify` and "
+        "`reinstate`. For its team and organizers, who can always describe it.",
+        optional=True,
+    )
     created_at = time("When its request began.")
     score = nested(ScoringSchema, "Null until it is scored and the results are released.", null=True)
     error = nested(CauseSchema, "Only for its team and organizers.", null=True, optional=True)
+    terms_url = uri("The dataset whose terms the caller must accept to see why the trial failed.", optional=True)
     trial = nested(RunSchema, "Its run on a public item, or the check of its results.", null=True, optional=True)
     groups = list_of(string(), "Where groups are ranked apart: those that its results are entered for.", optional=True)
     delay = nested(DelaySchema, "Set while its image waits for the registry.", null=True, optional=True)

@@ -2,7 +2,7 @@ import sqlalchemy as sa
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import groups, item_reports, item_results, statuses
+from diva_platform.competitions import finals, groups, item_reports, item_results, offers, statuses, ways
 from diva_platform.schemas import submissions as schemas
 from diva_platform.schemas.uploads import ResumableUploadSchema
 from diva_platform.serializers import methods, runs
@@ -35,7 +35,11 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
     )
     if policy.acts_for_entrant(viewer, shown):
         trial = shown.trial_run
-        result["error"] = _error(session, viewer, shown)
+        result |= _error(session, viewer, shown) | _counts(session, viewer, shown)
+        result["actions"] = {
+            action: {"allowed": refusal is None, "reason": refusal and refusal.message}
+            for action, refusal in offers.refusals_to_amend(session, viewer, shown).items()
+        }
         is_seen = trial and policy.sees_run(session, viewer, trial)
         result["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
         result["delay"] = delay(shown)
@@ -136,18 +140,31 @@ def _provenance(session: Session, viewer: Viewer, shown: Scoring) -> Json:
     )
 
 
-def _error(session: Session, viewer: Viewer, shown: Submission) -> Json | None:
+def _counts(session: Session, viewer: Viewer, shown: Submission) -> Json:
+    # A list holds many entries of one team, and they are all judged at once.
+    key = ("counts", viewer.id, shown.leaderboard_id, shown.account_id)
+    if key not in session.info:
+        rivals, task = finals.rivals(session, shown), shown.leaderboard.task.manifest
+        # Which entry takes the place of which would tell whether their items share a group.
+        tells = any(groups.entered(one.results, task) and not policy.sees_entered_groups(viewer, one) for one in rivals)
+        session.info[key] = None if tells else finals.counting(session, shown.leaderboard, rivals)
+    return {} if (counting := session.info[key]) is None else {"counts": counting.get(shown.id)}
+
+
+def _error(session: Session, viewer: Viewer, shown: Submission) -> Json:
     if not shown.error:
-        return None
+        return {"error": None}
     if not policy.sees_trial_error(session, viewer, shown):
         dataset = shown.leaderboard.split.dataset.name
         message = (
             "The trial on a public item failed, and no quota was used. The cause and the log may quote that item, so "
             f"they need access to its dataset. Run 'diva download {dataset} --accept-terms'."
         )
-        return {"code": shown.error["code"], "message": message}
-    hidden = () if policy.sees_error_details(viewer, shown) else ("details",)
-    return {key: value for key, value in shown.error.items() if key not in hidden}
+        return {"error": {"code": shown.error["code"], "message": message}, "terms_url": link("datasets", dataset)}
+    if policy.sees_error_details(viewer, shown):
+        return {"error": shown.error}
+    counted = ways.results.counted(shown.error.get("details", ()), shown.leaderboard.task.manifest)
+    return {"error": {"code": shown.error["code"], "message": " ".join([shown.error["message"], *counted])}}
 
 
 def _queue_position(session: Session, shown: Submission) -> int | None:

@@ -81,7 +81,7 @@ def test_each_group_has_its_own_final_entries(platform, apart):
     assert choose(team, odd).ok
     assert ranked() == {"even": "even", "odd": "odd"}
     assert [choose(team, entry).status_code for entry in (last, both, even)] == [409, 409, 200]
-    assert "1 final entries for each group" in choose(team, last).text
+    assert "1 final entry for each group" in choose(team, last).text
 
 
 def test_a_chosen_entry_with_no_score_yet_holds_only_its_own_groups(platform, apart):

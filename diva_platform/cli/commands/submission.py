@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, logs, options, output
+from diva_platform.cli import delays, entries, logs, options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -27,7 +27,9 @@ def _submission_command(function: Callable[..., Any]) -> click.Command:
 def list_submissions(competition: str, **wanted: str | None) -> None:
     """List your submissions; as an organizer, all."""
     found = options.connection().each(path("competitions", competition, "submissions"), "submissions", **wanted)
-    output.report(list(found), _table)
+    output.report(listed := list(found), _table)
+    if any(map(entries.is_passed_over, listed)):
+        output.say(entries.rule(competition))
 
 
 @_submission_command
@@ -46,7 +48,7 @@ def scores(competition: str, submission: str) -> None:
 @_submission_command
 @click.argument("description")
 def describe(competition: str, submission: str, description: str) -> None:
-    """Say in a few words how a submission works."""
+    """Say in a few words how a submission works. You can do so after the deadline too."""
     _amend(competition, submission, {"description": description})
 
 
@@ -109,9 +111,11 @@ def _amend(competition: str, submission: str, body: Json) -> None:
 
 
 def _table(submissions: list[Json]) -> None:
-    columns = ["id", "team", "method", "task", "phase", "status"]
-    rows = ([*(one[key] for key in columns), _figures(one["score"]), "yes" * one["final"]] for one in submissions)
-    output.table([*columns, "score", "final"], rows)
+    def row(one: Json) -> list[str]:
+        facts = [one["id"], one["team"], entries.name(one), one["task"], one["phase"], one["status"]]
+        return [*facts, _figures(one["score"]), "yes" * one["final"], one.get("counts") or ""]
+
+    output.table(["id", "team", "method", "task", "phase", "status", "score", "final", "counts"], map(row, submissions))
 
 
 def _show(submission: Json) -> None:

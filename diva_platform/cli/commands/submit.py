@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, logs, news, online, options, output
+from diva_platform.cli import delays, entries, logs, news, online, options, output
 from diva_platform.client import uploads
 from diva_platform.client.connection import ApiError, Connection, Json, path
 from diva_platform.downloads.web import is_address
@@ -35,7 +35,11 @@ _WAYS = [way.value for way in Way if way not in (Way.IMAGE, Way.WINDOWS)]
 @click.option("--description", help="A few words on the method.")
 @click.option("--phase", help="By default, the first that is open.")
 @click.option("--mode", type=click.Choice([mode.value for mode in Mode]), help="'set' takes many items in one run.")
-@click.option("--publish", type=click.Choice([how.value for how in Publish]), help="By default, private.")
+@click.option(
+    "--publish",
+    type=click.Choice([how.value for how in Publish]),
+    help="For all its versions. A new method is private.",
+)
 @click.option("--source", help="Where the source is, for --publish open-source.")
 @click.option("--team", help="For an organizer: the team on whose behalf this is entered.")
 @click.option("--baseline", is_flag=True, help="For an organizer: it takes no rank, and uses no quota.")
@@ -98,8 +102,10 @@ def _send(connection: Connection, competition: str, fields: Json) -> Json:
 
 
 def _show(submission: Json) -> None:
-    output.line(f"{submission['method']} in the phase {submission['phase']}: {submission['status']}")
+    output.line(f"{entries.name(submission)} in the phase {submission['phase']}: {submission['status']}")
     output.line(f"  submission: {submission['id']}")
+    if "counts" in submission and submission["status"] != "rejected":
+        output.line(f"  counts: {submission['counts'] or 'no'}")
     if groups := submission.get("groups"):
         output.line(f"  entered for: {', '.join(groups)}")
     for line in delays.describe_file(submission):

@@ -29,7 +29,7 @@ from diva_platform.store.models import (
 )
 
 Fields = dict[str, Field[Any]]
-NAME: Fields = {"name": text(100, "By default, the image's or the file's.")}
+NAME: Fields = {"name": text(100, "By default, the image's or the file's. A method's is written like my-net.")}
 
 
 class Policy(Protocol):

@@ -1,12 +1,14 @@
 """An image in a registry. The other ways that bring a new method build on this one."""
 
 import re
+import unicodedata
 
 from marshmallow.fields import Enum
 
 from diva_platform.catalog import fetching, methods, registrations, unproved
 from diva_platform.competitions import rules
 from diva_platform.competitions.ways.base import NAME, Entry, Fields
+from diva_platform.errors import Invalid
 from diva_platform.manifests.fields import text
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import MethodManifest, Mode, Publish, Way
@@ -52,7 +54,7 @@ class ImageEntry(Entry):
 
     def _manifest(self, session: Session, image: str, default_name: str) -> MethodManifest:
         body, task = self.body, self.leaderboard.task.name
-        name = body.get("name") or "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", default_name.lower()))[:60] or task
+        name = _method_name(body["name"]) if "name" in body else _as_address(default_name)[:60] or task
         existing = methods.find(session, self.owner.name, name)
         if existing and "name" not in body and existing.versions[-1].manifest.task != task:
             # One image often serves several tasks, and each is a method of its own.
@@ -65,3 +67,18 @@ class ImageEntry(Entry):
         manifest = from_json({"kind": MethodManifest.kind} | kept | own | self.manifest_fields())
         assert isinstance(manifest, MethodManifest)
         return manifest
+
+
+def _as_address(name: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", name.lower()))
+
+
+def _method_name(typed: str) -> str:
+    """It is part of the method's address, so "My Läyout Net" becomes my-layout-net."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9._-]*", typed):
+        return typed
+    plain = "".join(one for one in unicodedata.normalize("NFKD", typed.casefold()) if not unicodedata.combining(one))
+    # Dropping letters would make one method of two names, where only a Greek letter tells them apart.
+    if not (name := _as_address(plain)) or any(one.isalnum() and not one.isascii() for one in plain):
+        raise Invalid(f"name: {typed!r} cannot be part of the method's address. Write it with a to z, and digits.")
+    return name

@@ -1,5 +1,6 @@
 """Outputs that a team made itself: unpacked, paired with the items, and stored."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import cast
@@ -18,6 +19,12 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Item, Json, ResultsIndex, Split, Submission, Visibility
 
 _MAX_LISTED = 20_000
+# How each kind of problem is counted, for one and for several.
+_COUNTED = {
+    "missing": ("1 item has no result.", "{} items have no result."),
+    "unknown": ("1 file or row matches no item.", "{} files or rows match no item."),
+    "malformed": ("1 problem was found in what the files hold.", "{} problems were found in what the files hold."),
+}
 
 
 class ResultsEntry(Entry):
@@ -110,3 +117,13 @@ def refusal(problems: Sequence[str]) -> Json:
     """Its message names no item, because the items may be hidden."""
     message = "The results were refused, and no quota was used. Mend them and send them again."
     return Invalid(message, problems[:_MAX_LISTED]).as_json()
+
+
+def counted(problems: Sequence[str], task: TaskManifest) -> list[str]:
+    """Sentences that stand for the details of a `refusal`. They tell no name, and no size of a group."""
+    counts = Counter(problem.partition(":")[0] for problem in problems)
+    said = {kind: words[counts[kind] > 1].format(counts[kind]) for kind, words in _COUNTED.items() if counts[kind]}
+    if "missing" in said and task.rank.is_per_group:
+        # Only the items of the groups that were begun are missing, so their number would measure those groups.
+        said["missing"] = "Some items have no result."
+    return [*said.values(), *(["Counting stopped there."] if len(problems) >= _MAX_LISTED else [])]

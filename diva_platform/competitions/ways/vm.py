@@ -38,7 +38,7 @@ class VmEntry(ImageEntry):
 
     def store_files(self) -> None:
         self.check_storage(self.upload.path.stat().st_size)
-        login = self.body["vm_user"].strip(), self.body["vm_password"]
+        login = self.body["vm_user"], self.body["vm_password"]
         with turns.idle():
             machine = booting.store_machine(self.store.blobs, self.upload.path, *login)
         self.parts, self.stored_bytes = registrations.Parts(program=machine), machine["size"]
