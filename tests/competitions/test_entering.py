@@ -9,6 +9,7 @@ from diva_platform.cli.commands import submit
 from diva_platform.competitions import rules, ways
 from diva_platform.competitions.ways.program import ProgramEntry
 from diva_platform.manifests.model import Way
+from diva_platform.site import instructions
 from tests.fixtures.contest import Contest, zip_of
 from tests.support import REPOSITORY
 
@@ -31,10 +32,9 @@ def upload(team, contest, way):
 
 
 def test_every_way_has_a_class_an_option_and_a_place_in_the_form():
-    form = (REPOSITORY / "diva_platform/site/templates/take_part.html").read_text()
-    choice = form.partition('<select id="way">')[2].partition("</select>")[0]
+    form = (REPOSITORY / "diva_platform/site/templates/entry_form.html").read_text()
     options = {parameter.name for parameter in submit.command.params}
-    assert set(ways.BY_NAME) == set(Way) == set(re.findall(r'<option value="(\w+)">', choice))
+    assert set(ways.BY_NAME) == set(Way) == set(instructions.TITLES)
     with_button = re.findall(r'<fieldset data-for="([\w ]+)">\s*<details>', form)[0]
     assert set(with_button.split()) == set(Way) - {Way.ONLINE}
     # IMAGE stands for a method too, and a password on the command line would show in the list of processes.

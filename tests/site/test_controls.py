@@ -59,6 +59,9 @@ def test_an_entry_is_disqualified_reinstated_chosen_and_withdrawn(visit, organiz
     assert team.get(entry["url"])["final"] is True
     click(own, "Unmark as final")
     assert team.get(entry["url"])["final"] is False
+    own.get_by_label("Description").fill("A threshold.")
+    click(own, "Save the description")
+    expect(own.locator(".lead")).to_have_text("A threshold.")
     click(own, "Withdraw")
     expect(own.get_by_role("status")).to_contain_text("withdrawn")
 
@@ -69,17 +72,33 @@ def test_an_archive_and_a_program_are_dropped_in(visit, organizer, team, toy_tas
     (tmp_path / "image.tar").write_bytes(tiny_images.archive(SHOUT))
     (tmp_path / "program.zip").write_bytes(zip_of({"run.sh": f"#!/bin/sh\n{SHOUT}\n"}))
     page = visit(f"/{contest.address}", team)
-    for way, label, file, command in [
-        ("archive", "Image archive", "image.tar", ""),
-        ("program", "One file, or a ZIP", "program.zip", "run.sh"),
+    for way, label, file in [
+        ("archive", "Image archive", "image.tar"),
+        ("program", "One file, or a ZIP", "program.zip"),
     ]:
         click(page, "Take part")
         page.get_by_label("What you hand in").select_option(way)
         drop(page, label, tmp_path / file)
-        page.locator("[name=command]").fill(command)
         click(page, "Submit")
         expect(page.locator(".figures .main dd")).to_have_text("1.0000")
     assert {entry["way"] for entry in contest.entries()} == {"archive", "program"}
+
+
+def test_the_form_follows_the_rules_of_the_chosen_phase(visit, organizer, team, toy_task):
+    phases = [
+        {"name": "spent", "split": "practice", "ways": ["results"], "per_team": 1},
+        {"name": "sets", "split": "test", "ways": ["image", "online"], "modes": ["set"]},
+    ]
+    contest = Contest(organizer, toy_task, phases=phases)
+    contest.upload(team, {"p1": "INK", "p2": "QUILL"})
+    page = visit(f"/{contest.address}/submissions", team)
+    expect(page.get_by_text("has used its quota")).to_be_visible()
+    expect(page.get_by_role("button", name="Submit")).to_have_count(0)
+    page.locator("[name=phase]").select_option("sets")
+    expect(page.locator("#way option:not([disabled])")).to_have_count(2)
+    expect(page.get_by_label("Each run gets")).to_have_value("set")
+    page.get_by_label("What you hand in").select_option("online")
+    expect(page.get_by_text("--phase sets --online")).to_be_visible()
 
 
 def test_a_large_file_outlasts_a_broken_connection(visit, organizer, team, toy_task, tiny_images, tmp_path):
