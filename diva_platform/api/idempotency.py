@@ -121,6 +121,6 @@ def _fingerprint(key: str) -> str:
     for field, file in request.files.items(multi=True):
         with turns.idle():
             file.stream.seek(0)
-            files.append((field, file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()))  # type: ignore[arg-type]
+            files.append((field, file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()))  # type: ignore[call-overload]
     described = json.dumps([request.full_path, fields, files]).encode()
     return hmac.new(key.encode(), described + request.get_data(), hashlib.sha256).hexdigest()
