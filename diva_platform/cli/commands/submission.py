@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, entries, logs, options, output
+from diva_platform.cli import delays, logs, options, output
 from diva_platform.client.connection import Json, path
 
 
@@ -28,8 +28,11 @@ def list_submissions(competition: str, **wanted: str | None) -> None:
     """List your submissions; as an organizer, all."""
     found = options.connection().each(path("competitions", competition, "submissions"), "submissions", **wanted)
     output.report(listed := list(found), _table)
-    if any(map(entries.is_passed_over, listed)):
-        output.say(entries.rule(competition))
+    if any(one["status"] == "scored" and not one["baseline"] and one.get("counts", "yes") != "yes" for one in listed):
+        output.say(
+            "A team's latest entries count, not its best, until it chooses: then only the chosen ones do. "
+            f"To choose one, run 'diva submission choose {competition} ID'."
+        )
 
 
 @_submission_command
@@ -112,7 +115,8 @@ def _amend(competition: str, submission: str, body: Json) -> None:
 
 def _table(submissions: list[Json]) -> None:
     def row(one: Json) -> list[str]:
-        facts = [one["id"], one["team"], entries.name(one), one["task"], one["phase"], one["status"]]
+        name = f"{one['method']} v{one['version']}" if one["version"] else one["method"]
+        facts = [one["id"], one["team"], name, one["task"], one["phase"], one["status"]]
         return [*facts, _figures(one["score"]), "yes" * one["final"], one.get("counts") or ""]
 
     output.table(["id", "team", "method", "task", "phase", "status", "score", "final", "counts"], map(row, submissions))

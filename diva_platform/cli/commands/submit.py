@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from diva_platform.cli import delays, entries, logs, news, online, options, output
+from diva_platform.cli import delays, logs, news, online, options, output
 from diva_platform.client import uploads
 from diva_platform.client.connection import ApiError, Connection, Json, path
 from diva_platform.downloads.web import is_address
@@ -102,8 +102,10 @@ def _send(connection: Connection, competition: str, fields: Json) -> Json:
 
 
 def _show(submission: Json) -> None:
-    output.line(f"{entries.name(submission)} in the phase {submission['phase']}: {submission['status']}")
+    output.line(f"{submission['method']} in the phase {submission['phase']}: {submission['status']}")
     output.line(f"  submission: {submission['id']}")
+    if submission["version"]:
+        output.line(f"  version: {submission['version']}")
     if "counts" in submission and submission["status"] != "rejected":
         output.line(f"  counts: {submission['counts'] or 'no'}")
     if groups := submission.get("groups"):
