@@ -18,8 +18,12 @@ def add(session: Session, manifest: TaskManifest, actor: Viewer | None = None) -
     versions, document, bundled = versions_of(session, manifest.name), to_json(manifest), actor is None
     if actor:
         ownership.require_own(actor, "task", manifest.name, versions)
-    newest = next((version for version in reversed(versions) if version.bundled or not bundled), None)
-    if newest and newest.document == document:
+    newest = versions[-1] if versions else None
+    if newest and bundled and not newest.bundled:
+        # A re-score takes the newest version, so a release must not cover an organizer's changes to a bundled task.
+        if any(version.bundled for version in versions):
+            return newest
+    elif newest and newest.document == document:
         return newest
     # The operator's cap is for manifests that others write. A bundled task must not keep the server from starting.
     if actor:

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from diva_platform.catalog import tasks
 from tests.fixtures.server import unique
 
 
@@ -20,3 +23,16 @@ def task_like_the_toy(organizer, **fields):
 )
 def test_a_wrong_task_is_refused(platform, fields, cause):
     assert cause in task_like_the_toy(platform.organizer, **fields).text
+
+
+@pytest.mark.parametrize(("is_changed", "newest"), [(False, "Released again."), (True, "Our own rules.")])
+def test_a_release_updates_a_bundled_task_unless_an_organizer_has_changed_it(platform, is_changed, newest):
+    def release(description):
+        with platform.store.write() as session:
+            tasks.add(session, replace(tasks.get(session, "shout").manifest, name="bundled", description=description))
+
+    release("Released.")
+    if is_changed:
+        assert task_like_the_toy(platform.organizer, name="bundled", description="Our own rules.").ok
+    release("Released again.")
+    assert platform.organizer.get("tasks/bundled")["description"] == newest
