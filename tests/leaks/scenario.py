@@ -22,7 +22,11 @@ COPY, ANSWER = "copy", "answer"
 HIDDEN_ITEMS = {f"{m.HIDDEN_ITEM}-{fate}": f"{m.HIDDEN_INPUT}-{fate}" for fate in ("good", "bad")}
 PORTS = {
     "inputs": {"text": "in.txt", "page": "page.png"},
-    "outputs": {"answer": "out.txt", "notes": {"type": "folder", "file": "notes"}},
+    "outputs": {
+        "answer": "out.txt",
+        "notes": {"type": "folder", "file": "notes"},
+        "layout": {"file": "layout.png", "classes": {"0": "Paper"}},
+    },
 }
 PIECE = b"ink"
 UPLOAD = {"task": ANSWER, "phase": "practice", "file": {"field": "results", "name": "p1.txt", "size": len(PIECE)}}
@@ -30,7 +34,7 @@ LIMITS = {"memory": "64m", "timeout_seconds": 60, "output": "1m"}
 
 # A file name that is not UTF-8 is refused by name, which puts the input into the error message.
 COPIER = f"""word=$(cat "$1"); echo {m.CLOSED_LOG} "$word" "$KEY" "$@"; echo "$word" >&2
-mkdir -p "$4"; echo "$word" > "$3"; echo "$word" > "$4/$word.txt"; cp "$2" "$4/$word.png"
+mkdir -p "$4"; echo "$word" > "$3"; echo "$word" > "$4/$word.txt"; cp "$2" "$4/$word.png"; cp "$2" "$5"
 case $word in *bad) touch "$4/$word$(printf '\\377')";; esac"""
 
 GOSSIP = rf"""truth=$([ -z "$5" ] || cat "$5"/*); said=$(cat "$1"/* | tr -d '\n'); echo "$truth $said"
@@ -41,14 +45,15 @@ case $truth in
   *) score=1 class=plain warning=plain;;
 esac
 figures="{{\"accuracy\": $score}}"
+shapes="\"shapes\": [{{\"type\": \"line\", \"points\": [[0, 0]], \"verdict\": \"missed\", \"label\": \"$truth\"}}]"
 for id in $(values id); do
-  items="$items${{items:+,}}{{\"id\": \"$id\", \"metrics\": $figures, \"details\": {{\"truth\": \"$truth\"}}}}"
+  items="$items${{items:+,}}{{$shapes, \"id\": \"$id\", \"metrics\": $figures, \"details\": {{\"truth\": \"$truth\"}}}}"
 done
 mkdir -p "$4"; [ "$2" != true ] || cp "$6"/*.png "$4"
 cat > "$3" <<END
 {{"metrics": $figures, "items": [$items], "groups": {{"$(values group | head -1)": $figures}},
  "warnings": ["$warning $truth"],
- "details": {{"truth": "$truth", "classes": {{"$class": {{"n": 1, "of": "$truth"}}}}}}}}
+ "details": {{"truth": "$truth", "verdicts": {{"missed": {{}}}}, "classes": {{"$class": {{"n": 1, "of": "$truth"}}}}}}}}
 END"""
 
 
@@ -110,7 +115,7 @@ class Scenario:
         }
         self.organizer.register(self.evaluator)
         wiring = {"truth": "dataset.truth", "prediction": "method.answer", "image": "dataset.page"}
-        self.task = {"name": COPY, "arguments": "in.txt page.png out.txt notes", **PORTS, "limits": LIMITS}
+        self.task = {"name": COPY, "arguments": "in.txt page.png out.txt notes layout.png", **PORTS, "limits": LIMITS}
         self.task |= {"evaluator": "gossip", "wiring": wiring, "rank": "accuracy"}
         plain = {"name": ANSWER, "arguments": "in.txt page.png out.txt", "outputs": {"answer": "out.txt"}}
         for task in (self.task, self.task | plain):
@@ -159,7 +164,7 @@ class Scenario:
         team = self.team
         assert team.request("PUT", f"competitions/{CONTEST}/teams/team", json={"contact": m.CONTACT}).ok
         assert team.request("PUT", f"competitions/{CONTEST}/teams/team/accounts/{self.server.user('guest').name}").ok
-        inside = {"command": f"/app/run.sh {{text}} {{page}} {{answer}} {{notes}} {m.CLOSED_COMMAND}"}
+        inside = {"command": f"/app/run.sh {{text}} {{page}} {{answer}} {{notes}} {{layout}} {m.CLOSED_COMMAND}"}
         # With the task's ports and limits, a call differs from an item's run only in who may see it.
         inside |= {"env": {"KEY": m.CLOSED_ENVIRONMENT}, "limits": LIMITS, **PORTS}
         for name, fields in {
@@ -218,7 +223,8 @@ class Scenario:
         again = self.submit(team, "scored", ANSWER, "practice", {"p1": m.PRACTICE_RESULT})
         organizer.post(f"{again['url']}/disqualify", {"reason": m.DISQUALIFICATION})
         scene = f"{self.closed_entry['url']}/items/{next(iter(HIDDEN_ITEMS))}/scene"
-        assert eventually(lambda: (now := organizer.post(scene))["status"] == "ready" and now)["overlay"]
+        drawn = eventually(lambda: (now := organizer.post(scene))["status"] == "ready" and now)
+        assert drawn["overlay"] and m.HIDDEN_TRUTH in drawn["shapes"][0]["label"]
         assert team.get(failed["url"])["error"]["code"] == "evaluator"
 
     def _send_files_apart(self, file_host):
