@@ -26,7 +26,7 @@ _KINDS = {
     "region": ("Text region", PINK),
     "other-region": ("Other region", GREEN),
     "cell": ("Table cell", BLUE),
-    "box": ("Box", BLUE),
+    "box": ("Detection", BLUE),
 }
 
 
