@@ -22,8 +22,8 @@ _ENTRIES = {
     "hisdoc-baselines": {"team-ink": "ink-baselines", "team-plain": "even-baselines"},
     "hisdoc-lines": {"team-ink": "ink-lines", "team-plain": "even-lines"},
 }
-# These are scored on the public pages too, so that anyone can look at their errors.
-_PRACTICE = {"team-ink": "ink-layout", "team-plain": "threshold-layout"}
+# Their entries are scored on the public pages too, so that anyone can compare their errors.
+_PRACTISING = ("team-ink", "team-plain")
 
 
 class Walkthrough:
@@ -64,8 +64,9 @@ class Walkthrough:
         for task, entries in _ENTRIES.items():
             for team, method in entries.items():
                 self.diva(team, "submit", "demo", task, f"diva/{method}", "--phase", "final")
-        for team, method in _PRACTICE.items():
-            self.diva(team, "submit", "demo", "hisdoc-layout", f"diva/{method}", "--phase", "practice")
+            for team in _PRACTISING:
+                self.diva(team, "submit", "demo", task, f"diva/{entries[team]}", "--phase", "practice")
+        self.diva("organizer", "phase", "close", "demo", "final")
         self.diva("organizer", "batch", "demo")
 
     def diva(self, account: str | None, *arguments: str, capture: bool = False) -> str:
