@@ -11,6 +11,7 @@ from flask import request
 from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.competitions.leaderboards import BASELINE
+from diva_platform.errors import describe_failure_counts
 from diva_platform.lookups import visible_competition
 from diva_platform.serializers import leaderboards, markdown, overall
 from diva_platform.serializers.exports import overall_tables, tables
@@ -27,7 +28,13 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.globals.update(figure=tables.figure, span=tables.span, name_of=tables.name_of, overall_words=overall_tables)
+_TEMPLATES.globals.update(
+    figure=tables.figure,
+    span=tables.span,
+    name_of=tables.name_of,
+    overall_words=overall_tables,
+    failures=describe_failure_counts,
+)
 
 
 @dataclass(frozen=True)
