@@ -9,7 +9,7 @@ import flask
 from diva_platform.catalog.turns import Turns
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.files.formats import media_type
-from diva_platform.schemas.files import MAX_STEM, STEM
+from diva_platform.schemas.files import MAX_STEM
 from diva_platform.store.blobs import Blobs, StoredFile
 
 # A browser runs no script in these. Anything else that a stranger wrote is only ever downloaded.
@@ -67,7 +67,7 @@ def send_zip(pieces: Iterator[bytes], name: str) -> flask.Response:
 
 def _download_name(stored: StoredFile) -> str:
     name = stored["name"]
-    if stem := flask.request.args.get(STEM["name"]):
+    if stem := flask.request.args.get("stem"):
         if len(stem) > MAX_STEM:
             raise Invalid(f"A stem has at most {MAX_STEM} characters.")
         # The extension stays, so that no link makes a stranger's file download as a program.
