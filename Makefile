@@ -1,4 +1,4 @@
-export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(PATH)
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.venv/s3/bin:$(CURDIR)/.venv/geckodriver/bin:$(PATH)
 # Without stored bytecode, each of the many processes that tests and benchmarks start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -79,7 +79,7 @@ def test_colleagues_form_a_team_and_get_help_on_a_hidden_failure(visit, server, 
     image = tiny_images.push(f'grep -q gloss "$1" && echo "<b>no glosses</b>" && exit 1; {SHOUT}')
     entry = contest.submit(colleague, image)
     founding.reload()
-    click(founding, entry["method"])
+    click(founding, f"{entry['method']} v1")
     expect(founding.get_by_text("An organizer can read the log")).to_be_visible()
 
     helping = visit(f"/{contest.address}/submissions/{entry['id']}", host)
@@ -91,4 +91,4 @@ def test_colleagues_form_a_team_and_get_help_on_a_hidden_failure(visit, server, 
     expect(founding.get_by_role("main").get_by_text("t2", exact=True)).to_have_count(0)
 
     click(joining, "Leave")
-    expect(joining.get_by_text("Join the competition first.")).to_be_visible()
+    expect(joining.get_by_text("cannot take part in another")).to_be_visible()

@@ -1,0 +1,69 @@
+"""Every page of the site under axe-core: on a laptop by day, and on a phone by night."""
+
+from urllib.parse import urlsplit
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.fixtures.browser import click
+from tests.fixtures.server import unique
+
+RULES = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "best-practice"], "resultTypes": ["violations"]}
+SCREENS = {"light": {"width": 1280, "height": 800}, "dark": {"width": 390, "height": 844}}
+NOT_PAGES = {"site.static", "site.client_package.wheel", "site.competitions.starter_kit", "site.news.feed"}
+
+
+def faults_of(page):
+    """What is folded is checked too."""
+    page.evaluate("document.querySelectorAll('details').forEach((one) => one.open = true)")
+    faults = []
+    for scheme, screen in SCREENS.items():
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size(screen)
+        for rule in Axe().run(page, options=RULES).response["violations"]:
+            faults += [
+                f"{scheme}, {rule['id']}: {node['html'][:200]} {node['failureSummary']}" for node in rule["nodes"]
+            ]
+        if page.evaluate("document.documentElement.scrollWidth") > screen["width"]:
+            faults.append(f"It is wider than a screen of {screen['width']} pixels.")
+    return faults
+
+
+def test_no_page_breaks_a_rule_or_outgrows_the_screen(visit, platform, organizer, word_contest):
+    name, found = word_contest.name, {}
+    news = organizer.post(f"competitions/{name}/news", {"title": "The data is out", "text": "See **the dataset**."})
+    batch = organizer.post(f"competitions/{name}/batches", {"phase": "practice"})
+    call = organizer.call("methods/diva/component-words", {"image": ("page.jpg", word_contest.page.read_bytes())})
+    of_competition = ["", "/submissions", "/leaderboards/text-localization", "/overall", "/news", f"/news/{news['id']}"]
+    of_competition += ["/organize", f"/batches/{batch['id']}", "/audit", "/images", "/setup"]
+    paths = [f"/competitions/{name}{rest}" for rest in of_competition]
+    paths += [word_contest.entry_path, word_contest.item_path, f"/runs/{call['id']}", f"/datasets/{name}"]
+    paths += ["/", "/methods?q=words", "/evaluators/text-localization", "/calls", "/runs", "/account", "/status"]
+    paths += [f"/accounts?q={organizer.name}", "/new-competition", "/datasets"]
+
+    page = visit("/login")
+    found["/login"] = faults_of(page)
+    click(page, "Sign up")
+    found["/signup"] = faults_of(page)
+    page.get_by_label("Name").fill(unique("reader"))
+    page.get_by_label("Password").fill("a long password")
+    click(page, "Sign up")
+    found["/welcome"] = faults_of(page)
+
+    page = visit("/account", organizer)
+    for path in paths:
+        assert page.goto(path).ok, path
+        if page.locator("#map").count():
+            expect(page.locator("#shape-list button").first).to_be_visible()
+        found[path] = faults_of(page)
+    # As a saved file, since the server forbids the report all scripts, and so axe-core too.
+    page.goto("about:blank")
+    page.set_content(organizer.request("GET", report := f"competitions/{name}/report.html").text)
+    found[f"/api/{report}"] = faults_of(page)
+
+    assert {path: faults for path, faults in found.items() if faults} == {}
+    routes = platform.app.url_map
+    pages = {
+        rule.endpoint for rule in routes.iter_rules() if rule.endpoint.startswith("site.") and "GET" in rule.methods
+    }
+    assert pages - NOT_PAGES <= {routes.bind("").match(urlsplit(path).path)[0] for path in found}
