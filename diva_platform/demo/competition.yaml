@@ -26,8 +26,8 @@ description: |
   ## Where to look
 
   1. Open a leaderboard, and see how far each score can be *trusted*.
-  2. Choose an entry and then a page, to see its errors laid over the manuscript.
-  3. Enter a method of your own with `diva submit`.
+  2. In the phase practice, choose an entry and then a page, to see its errors laid over the manuscript.
+  3. Enter a method of your own in that phase, which is still open.
 dataset: synthetic-manuscripts
 tasks: [hisdoc-layout, hisdoc-baselines, hisdoc-lines]
 phases:

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from diva_platform.demo.manuscripts import write_page
-from tests.fixtures.server import NO_ENGINE
+from tests.fixtures.server import NO_ENGINE, Server
 from tests.support import REPOSITORY
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -78,6 +78,18 @@ def test_the_demo_ends_in_three_leaderboards(installed, bundled_image, tmp_path)
     assert "plain processes" not in done.stderr
     # The wheel holds all that the checkout's images were built from, so it finds them.
     assert "Building the bundled" not in done.stderr
+
+    # A visitor sees the final phase's group scores, and has two entries to compare in each task's viewer.
+    [folder] = tmp_path.glob("diva-demo-*")
+    server = Server(folder)
+    try:
+        visitor = server.start().anonymous
+        for board in boards:
+            address = f"competitions/demo/leaderboards/{board['task']}"
+            assert all(entry["groups"] for entry in visitor.get(address, phase="final")["entries"])
+            assert len(visitor.get(address, phase="practice")["entries"]) == 2
+    finally:
+        server.stop()
 
 
 def test_with_no_engine_only_bundled_code_runs_and_it_is_said(start_server, tmp_path):
