@@ -42,10 +42,11 @@ function bodyOf(form) {
   return body;
 }
 
+// `data-in-address` is a field for an account's name, which has no capitals.
 function addressOf(form) {
   const part = form.querySelector("[data-in-address]");
   const action = form.getAttribute("action");
-  return part ? action.replace(`:${part.dataset.inAddress}`, encodeURIComponent(part.value.trim())) : action;
+  return part ? action.replace(`:${part.dataset.inAddress}`, encodeURIComponent(part.value.trim().toLowerCase())) : action;
 }
 
 // `data-uploads` is where a large file goes in pieces.

@@ -4,6 +4,9 @@ import { withLocalTimes } from "./times.js";
 
 // No event tells that the user has stopped a navigation, or has chosen to stay.
 const LEAVING_SECONDS = 20;
+// The second click of a double click must not reach the next page, where the button in that place may undo the first.
+const DOUBLE_CLICK_SECONDS = 0.5;
+let doubleClickOver;
 
 export function notice({ message, details = [], needsLogIn }) {
   const box = Object.assign(document.createElement("div"), { className: "notice problem", role: "alert" });
@@ -24,6 +27,7 @@ export async function locked(control, work) {
   // Firefox would otherwise bring the button back disabled after a reload.
   control.setAttribute("autocomplete", "off");
   control.disabled = true;
+  doubleClickOver = pause(DOUBLE_CLICK_SECONDS);
   try {
     await work();
   } finally {
@@ -50,7 +54,8 @@ export function nextPage() {
 }
 
 // Goes to the address, or reloads if there is none. Await it, as `nextPage`.
-export function leave(address) {
+export async function leave(address) {
+  await doubleClickOver;
   if (address) location.assign(address);
   else location.reload();
   return nextPage();
