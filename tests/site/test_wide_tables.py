@@ -50,6 +50,21 @@ def test_names_stay_in_view_and_hidden_columns_announce_themselves(visit, server
     assert is_whole(late.locator("th")) and is_whole(late.locator("td").first)
 
 
+def test_the_cue_follows_a_long_table_down_the_page(visit, server, contest):
+    for _ in range(25):
+        plant(server.store, contest.name, "practice", unique("ink"), [1, 0])
+    page = visit(f"/{contest.address}/leaderboards/{contest.task}", **PHONE)
+    cue, height = page.locator(".more-columns"), "document.documentElement.scrollHeight"
+    expect(cue).to_be_visible()
+    before = page.evaluate(height)
+
+    assert is_whole(page.get_by_role("rowheader").nth(12))
+    expect(cue).to_be_in_viewport(ratio=1)
+    assert cue.evaluate(IS_WHOLE) and page.evaluate(height) == before
+    cue.locator(".after").tap()
+    expect(cue.locator(".before")).to_be_in_viewport()
+
+
 def test_the_dates_fit_a_laptop_and_a_phone_shows_the_deadline(visit, organizer, toy_task):
     phase = {"name": "final", "split": "test", "opens": "2090-09-20T10:00:00Z", "closes": "2090-09-30T23:59:00Z"}
     phase |= {"per_team": 10, "per_day": 2, "finals_per_team": 1, "results": "on-release"}

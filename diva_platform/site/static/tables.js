@@ -4,6 +4,8 @@
 const SLACK_PIXELS = 6;
 // The share of the width that the names may take. Longer ones wrap.
 const NAMES_SHARE = 0.45;
+// The cue follows its table until only this much of that is left on the screen.
+const LAST_ROW_PIXELS = 80;
 
 const edges = (element) => element.getBoundingClientRect();
 const isPinned = (cell) => getComputedStyle(cell).position === "sticky";
@@ -39,11 +41,22 @@ function makeCue(region) {
   return cue;
 }
 
+// `position: sticky` cannot follow the page from inside a box that scrolls sideways.
+function floatCue(region) {
+  const { top, bottom, left } = edges(region);
+  const isFloating = top < 0 && bottom > LAST_ROW_PIXELS && region.matches(".hides-before, .hides-after");
+  region.classList.toggle("floats-cue", isFloating);
+  if (!isFloating) return;
+  region.style.setProperty("--cue-left", `${left + region.clientLeft}px`);
+  region.style.setProperty("--cue-width", `${region.clientWidth}px`);
+}
+
 function showCue(region) {
   const hidden = measure(region);
   const cue = region.querySelector(".more-columns");
   region.style.scrollPaddingLeft = `${hidden.left - hidden.start}px`;
   for (const side of ["before", "after"]) region.classList.toggle(`hides-${side}`, hidden[side].length > 0);
+  floatCue(region);
   if (!hidden.before.length && !hidden.after.length) return cue?.remove();
   for (const button of (cue ?? makeCue(region)).children) {
     const count = hidden[button.className].length;
@@ -109,4 +122,5 @@ function adoptTables() {
 }
 
 adoptTables();
+addEventListener("scroll", () => known.forEach(floatCue), { passive: true });
 new MutationObserver(adoptTables).observe(document.body, { childList: true, subtree: true });
