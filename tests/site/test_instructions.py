@@ -73,6 +73,21 @@ def test_the_lines_enter_the_chosen_phase_with_only_its_ways(platform, tmp_path,
     assert [one["score"] for one in contest.entries(phase="final")] == [1]
 
 
+def test_init_prints_a_line_that_works_or_else_says_where_to_find_one(platform, tmp_path):
+    phases = [{"name": "over", "split": "test", "closes": platform.soon(days=-1)}, {"name": "now", "split": "test"}]
+    contest, team = Contest(platform.organizer, phases=phases), platform.user()
+    last = team.diva("init", "shout", tmp_path / "a").stdout.splitlines()[-1]
+    assert last == f"  diva submit {contest.name} shout --phase now my-method.tar"
+
+    without_archives = platform.contest("by-item")
+    for task, named in [("by-item", [without_archives]), ("shout", [platform.contest(), contest])]:
+        printed = team.diva("init", task, tmp_path / task).stdout
+        assert ".tar" not in printed and "How to submit" in printed
+        assert printed.split()[-len(named) :] == [
+            f"{platform.url}/{one.address}?task={task}#how-to-submit" for one in named
+        ]
+
+
 def test_the_forms_online_line_works(platform, tmp_path, monkeypatch):
     contest, team = platform.contest("by-item"), platform.user()
     page = html.fromstring(team.request("GET", f"{platform.url}/{contest.address}/submissions").text)
