@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import io
+import re
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,13 @@ from diva_platform.api.downloads import send_attachment
 
 pages = flask.Blueprint("client_package", __name__)
 _NAME = f"diva_platform-{importlib.metadata.version('diva-platform')}"
-_PACKAGES = ("diva_platform", "diva_evaluators", "diva_manifests", "diva_docker")
+# Only what is named is sent. A checkout may hold an operator's files, and its docker/ has the deployment's settings.
+_SENT = {
+    "diva_platform": re.compile(r".+\.(py|typed|html|css|js|svg|jinja|mako)|.+/LICENSE|demo/[^/]+\.yaml"),
+    "diva_evaluators": re.compile(r".+\.(py|typed)"),
+    "diva_manifests": re.compile(r"(methods|pipelines|tasks|templates)/[^/]+\.yaml"),
+    "diva_docker": re.compile(r"(evaluators|libraries|methods|qemu|starters|wine)/(Dockerfile|.+\.py)"),
+}
 _WHEEL = "Wheel-Version: 1.0\nGenerator: diva-platform\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -27,7 +34,7 @@ def wheel() -> flask.Response:
 
 @cache
 def _build() -> bytes:
-    files = {name: content for package in _PACKAGES for name, content in _files_of(package).items()}
+    files = {name: content for one in _SENT for name, content in files_of(one, _folder_of(one)).items()}
     # In a checkout, setuptools' .egg-info may come first, and it has no METADATA.
     installed = next(one for one in importlib.metadata.distributions(name="diva-platform") if one.read_text("METADATA"))
     described = {name: installed.read_text(name) for name in ("METADATA", "entry_points.txt", "licenses/LICENSE")}
@@ -44,16 +51,20 @@ def _build() -> bytes:
     return stream.getvalue()
 
 
-def _files_of(package: str) -> dict[str, bytes]:
-    """As in setup.py, hidden files stay out: a checkout may hold an .env."""
+def files_of(package: str, folder: Path) -> dict[str, bytes]:
+    """By their paths in the wheel. Hidden files and links stay out."""
+    found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {
+        f"{package}/{name}": path.read_bytes()
+        for name, path in found.items()
+        if _SENT[package].fullmatch(name) and "/." not in f"/{name}" and path.is_file() and not path.is_symlink()
+    }
+
+
+def _folder_of(package: str) -> Path:
     spec = importlib.util.find_spec(package)
     assert spec and spec.submodule_search_locations
-    root = Path(next(iter(spec.submodule_search_locations)))
-    return {
-        f"{package}/{path.relative_to(root)}": path.read_bytes()
-        for path in sorted(root.rglob("*"))
-        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in path.relative_to(root).parts)
-    }
+    return Path(next(iter(spec.submodule_search_locations)))
 
 
 def _digest(content: bytes) -> str:
