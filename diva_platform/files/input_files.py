@@ -1,5 +1,6 @@
 """What a file input takes: the check of a caller's file, its conversion, and the sentence that describes both."""
 
+import re
 import threading
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,21 +12,21 @@ from diva_platform.files import formats
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Port, PortType
 
-# An evaluator's inputs of these names hold the page.
-_PAGE_PORTS = ("image", "page", "scan")
+# An evaluator's picture holds labels if its input is named so. Under any other name it may be the page.
+_LABEL_PORT = re.compile(r"truth|predict|label|mask|(?<![a-z])(gt|pred)(?![a-z])")
 _FORMAT_NAMES = PICTURE_FORMATS | {"jp2": "JPEG 2000", "webp": "WebP"}
 _LOSSLESS_FORMATS = {"png": "PNG", "tif": "lossless TIFF", "bmp": "BMP", "gif": "GIF", "webp": "lossless WebP"}
-_LABEL_MODES = ("1", "L", "P", "RGB", "RGBA")
+_LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 _TIFF_BITS = 258
 # A conversion holds the whole picture in memory, so only two threads may convert at once.
 _CONVERTING = threading.Semaphore(2)
 
 
 def label_ports(manifest: MethodManifest) -> set[str]:
-    """The inputs whose pixels are labels: those with classes, and an evaluator's pictures other than the page."""
+    """The inputs whose pixels are labels: those with classes, and an evaluator's truth and prediction."""
     labels = {name for name, port in manifest.inputs.items() if port.classes}
     if isinstance(manifest, EvaluatorManifest):
-        labels |= manifest.inputs.keys() - {*_PAGE_PORTS, *manifest.checks_against}
+        labels |= set(filter(_LABEL_PORT.search, manifest.inputs))
     return {name for name in labels if _is_converted_to(port := manifest.inputs[name]) and not accepts(port, "jpg")}
 
 
@@ -100,7 +101,7 @@ def _convert(subject: str, path: Path, source_format: str, target: Path, *, labe
             options: dict[str, Any] = {"dpi": dpi} if (dpi := image.info.get("dpi")) else {}
             options |= {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
             if labels:
-                image.save(target, lossless=True, exact=True, **options)
+                _grey_or_rgb(image).save(target, lossless=True, **options)
             else:
                 _opaque(image).save(target, **options)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -133,4 +134,9 @@ def _check_convertible(image: Image.Image, *, labels: bool) -> None:
 def _opaque(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    return _grey_or_rgb(image)
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    """A label is a pixel's blue or grey value, so a program is not given a palette's indices in its place."""
     return image.convert("L" if image.mode in ("1", "L") else "RGB")

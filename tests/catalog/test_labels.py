@@ -6,6 +6,7 @@ import pytest
 
 from diva_platform.files import input_files
 from diva_platform.manifests import bundled
+from diva_platform.manifests.loading import from_json
 from tests.files.test_input_files import LOSSLESS, LOSSY
 from tests.fixtures.contest import manifest, zip_of
 
@@ -27,6 +28,13 @@ def test_the_bundled_inputs_that_hold_labels():
         "hisdoc-lines": {"pixel_truth"},
         "main-text-region": {"layout"},
     }
+
+
+def test_an_evaluators_page_may_have_any_name():
+    labels = {"truth", "pixel_gt", "predicted", "pred", "mask", "labels"}
+    inputs = {name: f"{name}.png" for name in {*labels, "original", "photo", "input", "length"}}
+    evaluator = from_json({"kind": "evaluator", "name": "pixels", "image": "judge", "worst": 0, "inputs": inputs})
+    assert input_files.label_ports(evaluator) == labels
 
 
 def test_an_evaluator_refuses_lossy_labels_and_still_converts_the_page(platform):

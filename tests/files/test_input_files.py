@@ -1,5 +1,6 @@
 import io
 import random
+import struct
 
 import pytest
 import pyvips
@@ -117,6 +118,16 @@ def test_a_big_endian_tiff_and_a_second_page_are_followed(tmp_path):
             check(tmp_path, whole[:-100], ANY)
 
 
+def test_a_whole_tiff_may_overstate_the_size_of_its_one_strip(tmp_path):
+    stated = struct.pack("<HHII", 279, 4, 1, len(NOISE.tobytes()))
+    assert stated in LOSSLESS["tiff"]
+    overstated = LOSSLESS["tiff"].replace(stated, stated[:8] + struct.pack("<I", len(LOSSLESS["tiff"])))
+    with Image.open(check(tmp_path, overstated, PNG, labels=True)) as converted:
+        assert converted.tobytes() == NOISE.tobytes()
+    with pytest.raises(Invalid, match="cut short"):
+        check(tmp_path, overstated[:-1], ANY)
+
+
 def test_the_work_on_one_upload_is_limited(tmp_path):
     budget = formats.Budget(picture_steps=10)
     check(tmp_path, b"\xff\xd8" + b"\xff\xfe\0\2" * 100, ANY, budget=budget)
@@ -151,8 +162,14 @@ def test_labels_are_converted_exactly_from_a_lossless_format(tmp_path, content):
 def test_labels_keep_their_values_under_transparency_and_lose_no_bits(tmp_path):
     clear = saved("TIFF", Image.new("RGBA", (4, 4), (0, 0, 8, 0)))
     with Image.open(check(tmp_path, clear, PNG, labels=True)) as converted:
-        assert converted.getpixel((0, 0)) == (0, 0, 8, 0)
+        assert converted.getpixel((0, 0)) == (0, 0, 8)
     deep = pyvips.Image.black(4, 4, bands=3).cast("ushort").copy(interpretation="rgb16").write_to_buffer(".tif")
     for content in deep, saved("TIFF", Image.new("CMYK", (4, 4))):
         with pytest.raises(Invalid, match="its labels would change"):
             check(tmp_path, content, PNG, labels=True)
+
+
+@pytest.mark.parametrize(("kind", "mode", "label"), [("GIF", "RGB", (0, 0, 8)), ("TIFF", "1", 255)])
+def test_converted_labels_are_values_and_not_indices(tmp_path, kind, mode, label):
+    with Image.open(check(tmp_path, saved(kind, Image.new(mode, (4, 4), label)), PNG, labels=True)) as converted:
+        assert (converted.mode in ("L", "RGB"), converted.getpixel((0, 0))) == (True, label)
