@@ -22,3 +22,13 @@ def test_the_listing_commands_print_their_rows(platform):
         (["audit", "--subject", contest.name], "approve-access"),
     ]:
         assert expected in organizer.diva(*arguments).stdout
+
+
+def test_new_columns_come_after_those_that_scripts_read(platform):
+    contest, team = platform.contest(), platform.user()
+    contest.submit(team, "shout")
+    titles, row = map(str.split, team.diva("submission", "list", contest.name).stdout.splitlines())
+    assert titles[:8] == ["id", "team", "method", "task", "phase", "status", "score", "final"]
+    assert row[2:6] == [f"{team.name}/shout", "shout", "final", "scored"]
+    titles = team.diva("phase", "list", contest.name).stdout.split()
+    assert titles[4:8] == ["open", "released", "per_team", "per_day"]

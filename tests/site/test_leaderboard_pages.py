@@ -100,7 +100,7 @@ def test_a_phase_is_upcoming_open_or_closed_for_each_viewer(platform):
     def seen_by(user):
         state = user.get(contest.address)["phases"][0]["state"]
         assert Page(user, contest.address).texts("//table//*[contains(@class, 'badge')]") == [state]
-        assert f" {state} " in user.diva("phase", "list", contest.name).stdout
+        assert state in user.diva("phase", "list", contest.name).stdout.splitlines()[1].split()
         return state, Page(user, "/").text
 
     state, home = seen_by(platform.anonymous)

@@ -8,7 +8,7 @@ from diva_platform.cli import options, output
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Json, path
 
-_COLUMNS = ["name", "split", "opens", "closes", "extended_to", "state", "released", "per_team", "per_day"]
+_COLUMNS = ["name", "split", "opens", "closes", "extended_to", "open", "released", "per_team", "per_day", "state"]
 
 
 @click.group("phase")

@@ -114,12 +114,13 @@ def _amend(competition: str, submission: str, body: Json) -> None:
 
 
 def _table(submissions: list[Json]) -> None:
-    def row(one: Json) -> list[str]:
-        name = f"{one['method']} v{one['version']}" if one["version"] else one["method"]
-        facts = [one["id"], one["team"], name, one["task"], one["phase"], one["status"]]
-        return [*facts, _figures(one["score"]), "yes" * one["final"], one.get("counts") or ""]
+    columns = ["id", "team", "method", "task", "phase", "status"]
 
-    output.table(["id", "team", "method", "task", "phase", "status", "score", "final", "counts"], map(row, submissions))
+    def row(one: Json) -> list[object]:
+        facts = [*(one[key] for key in columns), _figures(one["score"]), "yes" * one["final"]]
+        return [*facts, one["version"], one.get("counts") or ""]
+
+    output.table([*columns, "score", "final", "version", "counts"], map(row, submissions))
 
 
 def _show(submission: Json) -> None:
