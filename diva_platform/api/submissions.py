@@ -78,6 +78,7 @@ def list_submissions(wanted: Json, name: str) -> Json:
         query = query.join(Leaderboard.task).join(Submission.account).where(policy.own_submissions(who, competition))
         columns = {"phase": Phase.name, "task": TaskVersion.name, "team": Account.name, "status": Submission.status}
         query = query.where(*(column == wanted[key] for key, column in columns.items() if key in wanted))
+        query = serializers.for_a_list(query)
         return paged(session, "submissions", query, wanted, partial(serializers.submission, session, who))
 
 

@@ -1,4 +1,5 @@
 import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
@@ -55,6 +56,12 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         if shown.file and policy.sees_entry_file(viewer, shown.file):
             result["file"] = schemas.EntryFileSchema.of(shown.file)
     return result
+
+
+def for_a_list(query: sa.Select[Submission]) -> sa.Select[Submission]:
+    """Loads what `submission` reads for all the rows at once."""
+    scores = selectinload(Submission.scorings).selectinload(Scoring.scores)
+    return query.options(scores, selectinload(Submission.notes), selectinload(Submission.file))
 
 
 def upload(shown: ResumableUpload) -> Json:
@@ -163,13 +170,13 @@ def _error(session: Session, viewer: Viewer, shown: Submission) -> Json:
         return {"error": {"code": shown.error["code"], "message": message}, "terms_url": link("datasets", dataset)}
     if policy.sees_error_details(viewer, shown):
         return {"error": shown.error}
-    counted = ways.results.counted(shown.error.get("details", ()), shown.leaderboard.task.manifest)
+    counted = ways.results.counted(session, shown, shown.error.get("details", ()))
     return {"error": {"code": shown.error["code"], "message": " ".join([shown.error["message"], *counted])}}
 
 
 def _queue_position(session: Session, shown: Submission) -> int | None:
     """Returns None once its first run starts. It counts submissions: a count of runs would time each hidden item."""
-    if not shown.scorings or shown.scorings[-1].verification:
+    if not shown.scorings or shown.scorings[-1].verification or shown.scorings[-1].status is not ScoringStatus.RUNNING:
         return None
     first = session.scalar(item_results.of_scoring(shown.scorings[-1]).with_only_columns(ItemResult.run_id).limit(1))
     if session.scalar(sa.select(Run.status).where(Run.id == first)) is not RunStatus.QUEUED:

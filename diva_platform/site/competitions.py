@@ -87,7 +87,7 @@ def take_part(name: str) -> flask.Response:
         own = submissions.of_competition(competition).where(policy.own_submissions(who, competition))
         if chosen := flask.request.args.get("team"):
             own = own.where(Submission.account.has(name=chosen))
-        newest_first = own.order_by(None).order_by(Submission.created_at.desc())
+        newest_first = submission_serializers.for_a_list(own).order_by(None).order_by(Submission.created_at.desc())
         return render(
             "take_part.html",
             competition=serializers.competition(session, who, competition),

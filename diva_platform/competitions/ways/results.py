@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import cast
 
+import sqlalchemy as sa
 from marshmallow.fields import Boolean
 
 from diva_platform import datasets
@@ -19,6 +20,8 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Item, Json, ResultsIndex, Split, Submission, Visibility
 
 _MAX_LISTED = 20_000
+# A refusal uses no quota, and its counts tell how many guesses at the hidden items' names are right.
+MAX_COUNTED_REFUSALS = 10
 # How each kind of problem is counted, for one and for several.
 _COUNTED = {
     "missing": ("1 item has no result.", "{} items have no result."),
@@ -119,11 +122,23 @@ def refusal(problems: Sequence[str]) -> Json:
     return Invalid(message, problems[:_MAX_LISTED]).as_json()
 
 
-def counted(problems: Sequence[str], task: TaskManifest) -> list[str]:
+def counted(session: Session, submission: Submission, problems: Sequence[str]) -> list[str]:
     """Sentences that stand for the details of a `refusal`. They tell no name, and no size of a group."""
+    if problems and _free_uploads(session, submission) > MAX_COUNTED_REFUSALS:
+        return [
+            f"After {MAX_COUNTED_REFUSALS} uploads that used no quota, the problems are no longer counted, because "
+            "counts can reveal hidden items' names. Ask an organizer, who sees the whole list."
+        ]
     counts = Counter(problem.partition(":")[0] for problem in problems)
     said = {kind: words[counts[kind] > 1].format(counts[kind]) for kind, words in _COUNTED.items() if counts[kind]}
-    if "missing" in said and task.rank.is_per_group:
+    if "missing" in said and submission.leaderboard.task.manifest.rank.is_per_group:
         # Only the items of the groups that were begun are missing, so their number would measure those groups.
         said["missing"] = "Some items have no result."
     return [*said.values(), *(["Counting stopped there."] if len(problems) >= _MAX_LISTED else [])]
+
+
+def _free_uploads(session: Session, submission: Submission) -> int:
+    """All of its team's on its leaderboard, later ones too: uploads need not end in the order in which they began."""
+    query = sa.select(sa.func.count(Submission.id)).where(Submission.way == Way.RESULTS, ~Submission.uses_quota)
+    own = query.filter_by(leaderboard_id=submission.leaderboard_id, account_id=submission.account_id)
+    return session.execute(own).scalar_one()
