@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.measure import PREDICTION, Files, Measure, Score
+from diva_evaluators.measure import PAGE, PREDICTION, Files, Measure, Score
 from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 
@@ -31,6 +31,8 @@ class Outcome(Generic[Score]):
     group: str | None = None
     error: str | None = None
     pictures: Sequence[str] = ()
+    # What went wrong in drawing them.
+    warnings: Sequence[str] = ()
 
 
 def score_items(
@@ -49,7 +51,7 @@ def build_report(measure: Measure[Score], outcomes: Sequence[Outcome[Score]], wa
             groups[outcome.group].append(outcome.score)
         if outcome.error:
             notes.append(f"{outcome.id} scores the worst: {outcome.error}")
-        notes += [f"{outcome.id}: {warning}" for warning in measure.item_warnings(outcome.score)]
+        notes += [f"{outcome.id}: {warning}" for warning in (*measure.item_warnings(outcome.score), *outcome.warnings)]
     details = measure.details(scores)
     if any(outcome.pictures for outcome in outcomes):
         details["legend"] = [{"colour": colour, "meaning": meaning} for colour, meaning in measure.legend.items()]
@@ -78,8 +80,32 @@ def _score_item(measure: Measure[Score], pictures: Path | None, strict: bool, it
     if pictures is None:
         return outcome
     (stem := pictures / item.id).parent.mkdir(parents=True, exist_ok=True)
-    drawn = measure.draw(item.files, stem)
-    return replace(outcome, pictures=[path.relative_to(pictures).as_posix() for path in drawn])
+    drawn, warnings = _draw(measure, item.files, stem)
+    return replace(outcome, pictures=[path.relative_to(pictures).as_posix() for path in drawn], warnings=warnings)
+
+
+def _draw(measure: Measure[Score], files: Files, stem: Path) -> tuple[list[Path], list[str]]:
+    """Returns the pictures and warnings. A page that only lies under the pictures must not cost the score."""
+    if PAGE not in files or not measure.inputs[PAGE].optional:
+        return measure.draw(files, stem), []
+    try:
+        drawn = measure.draw(files, stem)
+    except BadFile as error:
+        if Path(error.path) != files[PAGE]:
+            raise
+        without_page = {port: path for port, path in files.items() if port != PAGE}
+        return measure.draw(without_page, stem), [f"The errors are drawn without the page. {error.cause}"]
+    return drawn, _size_warnings(files[PAGE], drawn[0]) if drawn else []
+
+
+def _size_warnings(page: Path, picture: Path) -> list[str]:
+    # Scoring alone may have no use for the image library, which is slow to import.
+    from diva_evaluators.images import sizes_of
+
+    own, wanted = ([f"{width} × {height}" for width, height in sizes_of(path)[:1]] for path in (page, picture))
+    if own and wanted and own != wanted:
+        return [f"The page has {own[0]} pixels and the truth {wanted[0]}, so the picture does not fit the page."]
+    return []
 
 
 def _item_report(measure: Measure[Score], outcome: Outcome[Score]) -> ItemReport:

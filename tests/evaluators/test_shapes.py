@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from diva_evaluators import cli, evaluate, protocol, registry, shape_reports
 from diva_evaluators.manifests import manifest
@@ -58,6 +59,26 @@ def test_the_platform_gets_shapes_only_with_draw_and_they_change_nothing_else(tm
     for item in drawn["items"]:
         item.pop("size", None)
     assert drawn == run({})
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "warning"),
+    [
+        ("hisdoc-lines", None, "a0: The errors are drawn without the page. It cannot be decoded"),
+        ("hisdoc-baselines", None, "a0: The errors are drawn without the page. It cannot be decoded"),
+        ("hisdoc-lines", (5, 3), "a0: The page has 5 × 3 pixels and the truth 10 × 6"),
+    ],
+)
+def test_a_page_that_cannot_be_drawn_on_costs_only_a_warning(tmp_path, name, size, warning):
+    ports, page = stage(name, tmp_path, "a"), tmp_path / "a0.png"
+    if size:
+        Image.new("RGB", size).save(page)
+    else:
+        page.write_bytes(b"\x89PNG\r\n\x1a\n damaged")
+    drawn = evaluate(name, image=page, pictures=tmp_path / "out", shapes=True, **ports)
+    assert drawn["metrics"] == evaluate(name, **ports)["metrics"]
+    assert drawn["warnings"][-1].startswith(warning)
+    assert drawn["items"][0]["shapes"] and drawn["items"][0]["pictures"]
 
 
 @pytest.mark.parametrize(
