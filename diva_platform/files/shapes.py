@@ -9,6 +9,7 @@ from typing import Any
 
 from diva_evaluators import outlines
 from diva_evaluators.errors import BadFile
+from diva_evaluators.shapes import BLACK, BLUE, CYAN, GREEN, PINK, PLUM, RED, YELLOW
 from diva_platform.files import colours
 from diva_platform.files.formats import MAX_CHECKED_XML_BYTES
 from diva_platform.manifests.compatibility import format_of
@@ -21,6 +22,8 @@ MAX_FIGURES = 12
 MAX_TEXT = 200
 MAX_COORDINATE = 2**31
 MAX_OUTPUT_BYTES = MAX_CHECKED_XML_BYTES
+# By whether a verdict is an error. They mean the same as in the bundled evaluators.
+_USUAL_COLOURS = {True: (RED, PINK, YELLOW, CYAN, PLUM), False: (BLUE, GREEN, BLACK)}
 # A parsed file takes many times its size, so each process reads one at a time.
 _PARSING = threading.Lock()
 
@@ -85,17 +88,15 @@ def _legend(verdicts: dict[str, Any]) -> dict[str, dict[str, Any]]:
         name: own if isinstance(own, dict) else {} for name, own in itertools.islice(verdicts.items(), MAX_VERDICTS)
     }
     chosen = {name: colour for name, own in given.items() if (colour := colours.parse(own.get("colour")))}
-    spare = (colour for colour in colours.DISTINCT if colour not in chosen.values())
-    return {
-        name: {
-            "name": _text(name),
-            "meaning": _text(own.get("meaning")) or _text(name),
-            "colour": chosen.get(name) or next(spare),
-            "error": own.get("error") is not False,
-        }
-        for name, own in given.items()
-        if _text(name) == name
-    }
+    legend = {}
+    for name, own in given.items():
+        is_error = own.get("error") is not False
+        spare = (colour for colour in (*_USUAL_COLOURS[is_error], *colours.DISTINCT) if colour not in chosen.values())
+        chosen[name] = chosen.get(name) or next(spare)
+        if _text(name) == name:
+            meaning = _text(own.get("meaning")) or name
+            legend[name] = {"name": name, "meaning": meaning, "colour": chosen[name], "error": is_error}
+    return legend
 
 
 def _shape(shape: object, legend: dict[str, Any]) -> dict[str, Any]:

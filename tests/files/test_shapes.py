@@ -23,7 +23,7 @@ def test_errors_come_first_and_each_verdict_gets_a_colour_of_its_own():
     ]
     assert found.verdicts == [
         {"name": "found", "meaning": "Found", "colour": "#0072b2", "error": False, "count": 1},
-        {"name": "missed", "meaning": "missed", "colour": "#e69f00", "error": True, "count": 1},
+        {"name": "missed", "meaning": "missed", "colour": "#d62000", "error": True, "count": 1},
     ]
     assert (found.size, found.notes) == ([100, 50], [])
 
