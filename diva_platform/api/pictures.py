@@ -2,6 +2,7 @@
 
 import flask
 from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
 
 from diva_platform.api.context import store, viewer
 from diva_platform.competitions import pictures
@@ -17,6 +18,11 @@ _OF_ITEM = "/competitions/<name>/submissions/<submission_id>/items/<item>/scene"
 _OF_RUN = "/runs/<run_id>/scene"
 _TILE = "/<any(page, overlay):layer>/<int:level>/<int:x>/<int:y>.webp"
 _COLOURED = "/coloured/<port>.png"
+_ITEM = "A position among the `items` of an evaluator's report, from 0. By default, the first that is drawn."
+
+
+class RunSceneQuerySchema(Schema):
+    item = fields.Integer(load_default=None, validate=validate.Range(min=0), metadata={"description": _ITEM})
 
 
 @routes.get(_OF_ITEM)
@@ -51,17 +57,20 @@ def get_item_coloured_copy(name: str, submission_id: str, item: str, port: str) 
 
 
 @routes.get(_OF_RUN)
+@routes.arguments(RunSceneQuerySchema, location="query")
 @routes.response(200, SceneSchema)
-def get_run_scene(run_id: str) -> Json:
+def get_run_scene(query: Json, run_id: str) -> Json:
     """The image that a call was sent, and its result as a picture in visible colours, or as shapes."""
-    return serializers.scene(store(), _run_scene(run_id), flask.request.base_url)
+    same_item = "" if query["item"] is None else f"?item={query['item']}"
+    return serializers.scene(store(), _run_scene(run_id, query["item"]), flask.request.base_url, same_item)
 
 
 @routes.get(_OF_RUN + _TILE)
+@routes.arguments(RunSceneQuerySchema, location="query")
 @routes.doc(responses=TILE)
-def get_run_tile(run_id: str, layer: str, level: int, x: int, y: int) -> flask.Response:
+def get_run_tile(query: Json, run_id: str, layer: str, level: int, x: int, y: int) -> flask.Response:
     """One tile. Level 0 is the full size, and each further level halves it."""
-    return _tile(_run_scene(run_id), layer, level, x, y)
+    return _tile(_run_scene(run_id, query["item"]), layer, level, x, y)
 
 
 @routes.get(_OF_RUN + _COLOURED)
@@ -77,10 +86,10 @@ def _item_scene(name: str, submission_id: str, item: str) -> serializers.Scene:
         return serializers.of_item(session, who, *visible_result(session, who, name, submission_id, item))
 
 
-def _run_scene(run_id: str) -> serializers.Scene:
+def _run_scene(run_id: str, position: int | None = None) -> serializers.Scene:
     who = viewer()
     with store().read() as session:
-        return serializers.of_run(session, who, visible_run(session, who, run_id))
+        return serializers.of_run(session, who, visible_run(session, who, run_id), position)
 
 
 def _tile(scene: serializers.Scene, layer: str, level: int, x: int, y: int) -> flask.Response:

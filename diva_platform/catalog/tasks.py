@@ -1,5 +1,7 @@
 """Tasks and their versions."""
 
+from collections.abc import Mapping
+
 import sqlalchemy as sa
 
 from diva_platform.accounts import Viewer, ownership
@@ -7,7 +9,7 @@ from diva_platform.catalog import methods
 from diva_platform.errors import Invalid, NotFound
 from diva_platform.manifests import changes, compatibility
 from diva_platform.manifests.loading import to_json
-from diva_platform.manifests.model import TaskManifest
+from diva_platform.manifests.model import Port, TaskManifest
 from diva_platform.store import audit
 from diva_platform.store.database import Session
 from diva_platform.store.models import MethodVersion, TaskVersion
@@ -50,6 +52,12 @@ def get(session: Session, name: str) -> TaskVersion:
         return version
     known = ", ".join(task.name for task in session.scalars(newest_of_each()))
     raise NotFound(f"There is no task {name!r}. The tasks are: {known}.")
+
+
+def newest_outputs(session: Session, name: str | None) -> Mapping[str, Port]:
+    """Empty if there is no such task."""
+    version = session.scalar(_newest_first(name).limit(1)) if name else None
+    return version.manifest.outputs if version else {}
 
 
 def newest_of_each() -> sa.Select[TaskVersion]:

@@ -20,7 +20,7 @@ import numpy as np
 import pyvips
 
 from diva_platform.errors import Invalid, NotFound, TooMany
-from diva_platform.files import colours, labels
+from diva_platform.files import colours, labels, zipped_pages
 from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
 
 TILE_PIXELS = 512
@@ -51,6 +51,8 @@ class Layer:
     legend: tuple[tuple[str, str], ...] = ()
     # Pairs of a label and its name. An output that has them is a label image, however it looks.
     classes: tuple[tuple[int, str], ...] = ()
+    # Set for a page that lies in the ZIP at `path`.
+    member: str | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def coloured_copy(folder: Path, layer: Layer) -> Path:
 
 
 def _kept(folder: Path, layer: Layer, suffix: str, save: Callable[[Layer, Path], None]) -> Path:
-    name = hashlib.sha256(json.dumps([layer.sha256, layer.kind, layer.legend, layer.classes]).encode()).hexdigest()
+    key = json.dumps([layer.sha256, layer.member, layer.kind, layer.legend, layer.classes])
+    name = hashlib.sha256(key.encode()).hexdigest()
     path = folder / f"{name}{suffix}"
     if not path.exists():
         with _decoding():
@@ -126,7 +129,7 @@ def _decoding() -> Iterator[None]:
 
 
 def _save_pyramid(layer: Layer, path: Path) -> None:
-    image = _open(layer.path)
+    image = _open(zipped_pages.unpack(layer.path, layer.member, path.with_name("page")) if layer.member else layer.path)
     legend: list[dict[str, str]] = []
     if layer.kind == "errors":
         image, legend = _recoloured(image, dict(layer.legend))

@@ -1,4 +1,4 @@
-"""What an evaluator drew, as its report tells: the shapes and the first picture of the first item that has any."""
+"""What an evaluator drew, as its report tells: each item's shapes and first picture."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,38 +13,48 @@ _MAX_WARNING = 500
 
 
 @dataclass(frozen=True)
-class Summary:
-    # The item's name, if the report has other items too.
+class Drawn:
+    # None for a `mode: item` evaluator, which draws in the report itself.
     item: str | None
     # A path in the output `pictures`. A later picture may show the page, which needs the dataset's terms.
     picture: str | None
-    # Pairs of a colour in the picture and its meaning.
-    legend: tuple[tuple[str, str], ...]
     has_shapes: bool
+
+
+@dataclass(frozen=True)
+class Summary:
+    item_count: int
+    # By position among the report's items, for those that are drawn.
+    drawn: dict[int, Drawn]
+    # What the report holds apart from its items.
+    own: Drawn
+    # Pairs of a colour in the pictures and its meaning.
+    legend: tuple[tuple[str, str], ...]
 
 
 # Each tile asks for this, and a report with shapes may have many megabytes. A stored file never changes.
 @lru_cache(maxsize=256)
 def summary(path: Path) -> Summary:
     report = reports.parse(path.read_bytes())
-    drawn = _drawn(report)
-    item = drawn["id"] if drawn is not report and len(report["items"]) > 1 else None
-    picture = next(iter(drawn.get("pictures", ())), None) if drawn is not report else None
-    return Summary(item, picture, _legend(report.get("details", {}).get("legend")), "shapes" in drawn)
+    items = report.get("items", ())
+    drawn = {
+        position: Drawn(item["id"], next(iter(item.get("pictures", ())), None), "shapes" in item)
+        for position, item in enumerate(items)
+        if "shapes" in item or item.get("pictures")
+    }
+    legend = _legend(report.get("details", {}).get("legend"))
+    return Summary(len(items), drawn, Drawn(None, None, "shapes" in report), legend)
 
 
-def read_shapes(path: Path) -> shapes.Shapes:
+def read_shapes(path: Path, position: int | None) -> shapes.Shapes:
+    """The shapes of the item at this position, or with None the report's own."""
     report = reports.parse(path.read_bytes())
-    drawn = _drawn(report)
+    drawn: Json = report if position is None else report["items"][position]
     found = shapes.checked(drawn.get("shapes"), report.get("details", {}).get("verdicts"), drawn.get("size"))
     # An evaluator that keeps to the limits itself says in a warning what it has cut.
-    cuts = [warning[:_MAX_WARNING] for warning in report.get("warnings", ()) if "shapes" in warning]
+    start = f"{drawn['id']}: " if position is not None and len(report["items"]) > 1 else ""
+    cuts = [one[:_MAX_WARNING] for one in report.get("warnings", ()) if "shapes" in one and one.startswith(start)]
     return replace(found, notes=cuts[:1] + found.notes)
-
-
-def _drawn(report: Json) -> Json:
-    """A `mode: item` evaluator has its shapes in the report itself."""
-    return next((item for item in report.get("items", ()) if "shapes" in item or item.get("pictures")), report)
 
 
 def _legend(entries: object) -> tuple[tuple[str, str], ...]:

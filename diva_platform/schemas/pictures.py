@@ -57,3 +57,4 @@ class SceneSchema(ReplySchema):
     shapes = list_of(ShapeSchema, "Errors come first.")
     coloured = list_of(ColouredCopySchema, "The outputs that are label images, in visible colours.")
     notes = list_of(string(), "Why a layer or a shape is missing.")
+    terms_url = uri("The dataset to which the caller needs access to see all of the scene.", optional=True)

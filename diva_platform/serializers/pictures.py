@@ -9,17 +9,20 @@ from typing import Literal
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
+from diva_platform.catalog import tasks
+from diva_platform.catalog.drawing import DRAW_PORT, PAGE_PORT
 from diva_platform.competitions import inputs, pictures
-from diva_platform.errors import Invalid
-from diva_platform.files import shapes, tiles
+from diva_platform.errors import Invalid, NotFound
+from diva_platform.files import shapes, tiles, zipped_pages
 from diva_platform.files.formats import safe_name
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Port
 from diva_platform.runs import drawings, reports
 from diva_platform.schemas.pictures import LayerSchema
+from diva_platform.serializers.links import link
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Files, ItemResult, Json, Run, RunStatus, Scoring
+from diva_platform.store.models import Files, ItemResult, Json, Purpose, Run, RunStatus, Scoring
 
 # So many of a run's outputs are searched for shapes, and so many for labels.
 MAX_SEARCHED_OUTPUTS = 4
@@ -43,6 +46,8 @@ class Scene:
     read_shapes: Callable[[], shapes.Shapes] | None = None
     # The outputs that are images, by port.
     images: dict[str, OutputImage] = field(default_factory=dict)
+    # The dataset, if its terms keep something from the viewer.
+    closed_dataset: str | None = None
 
 
 def of_item(session: Session, viewer: Viewer, scoring: Scoring, result: ItemResult) -> Scene:
@@ -53,43 +58,42 @@ def of_item(session: Session, viewer: Viewer, scoring: Scoring, result: ItemResu
     # Shapes are the truth's own coordinates, so they need the dataset's terms as its files do.
     if policy.sees_pages(session, viewer, scoring):
         shown = replace(shown, layers=page | shown.layers)
-    elif withheld := ["the page itself"] * bool(page) + ["the shapes of its errors"] * bool(shown.read_shapes):
-        note = f"To see {' and '.join(withheld)}, log in and accept the dataset's terms on the competition's page."
-        shown = replace(shown, read_shapes=None, notes=[note, *shown.notes])
+    elif withheld := ["the page"] * bool(page) + ["the shapes of its errors"] * bool(shown.read_shapes):
+        dataset = scoring.split.dataset
+        note = f"To see {' and '.join(withheld)}, you need access to the dataset {dataset.name}."
+        shown = replace(shown, read_shapes=None, notes=[*shown.notes, note], closed_dataset=dataset.name)
     if policy.sees_outputs(session, viewer, scoring):
-        shown = replace(shown, images=_images(blobs, result.outputs, task.outputs, result.item.name))
+        shown = replace(shown, images=_images(session, result.outputs, task.outputs, task.name, result.item.name))
     return shown
 
 
-def of_run(session: Session, viewer: Viewer, run: Run) -> Scene:
-    """For a viewer who may see the run."""
+def of_run(session: Session, viewer: Viewer, run: Run, position: int | None = None) -> Scene:
+    """For a viewer who may see the run. `position` is that of an item in an evaluator's report."""
     blobs, manifest = session.store.blobs, run.version.manifest
     sent = {port: run.inputs[port] for port in manifest.inputs if port in run.inputs.keys() - run.version.fixed_inputs}
     if run.version.method.is_evaluator:
         # An evaluator's other input images are labels, not pages.
-        sent = {port: file for port, file in sent.items() if port == "image"}
-        shown = _errors(blobs, run)
-    else:
-        stem = next((PurePosixPath(file["name"]).stem for file in sent.values()), "result")
-        images = _images(blobs, run.outputs, manifest.outputs, stem)
-        layers = {"overlay": next(iter(images.values())).layer} if images else {}
-        shown = Scene(layers, read_shapes=partial(_outlines, blobs, run.outputs), images=images)
-    page = _page(blobs, sent.values()) if policy.sees_uploads(session, viewer, run) else {}
-    return replace(shown, layers=page | shown.layers)
+        return _errors(blobs, run, position, sent.get(PAGE_PORT) if policy.sees_uploads(session, viewer, run) else None)
+    stem = next((PurePosixPath(file["name"]).stem for file in sent.values()), "result")
+    images = _images(session, run.outputs, manifest.outputs, manifest.task, stem)
+    layers = _page(blobs, sent.values()) if policy.sees_uploads(session, viewer, run) else {}
+    layers |= {"overlay": next(iter(images.values())).layer} if images else {}
+    return Scene(layers, read_shapes=partial(_outlines, blobs, run.outputs), images=images)
 
 
-def scene(store: Store, shown: Scene, address: str) -> Json:
+def scene(store: Store, shown: Scene, address: str, query: str = "") -> Json:
     """Reads the shapes, and decodes the images that are not yet cut into tiles, so call it outside a transaction."""
     found = shown.read_shapes() if shown.read_shapes else shapes.Shapes()
     result: Json = {"status": shown.status, "page": None, "overlay": None, "notes": shown.notes + found.notes}
     result |= {"size": found.size, "verdicts": found.verdicts, "shapes": found.shapes, "coloured": []}
+    result |= {"terms_url": link("datasets", shown.closed_dataset)} if shown.closed_dataset else {}
     for name, layer in shown.layers.items():
         try:
             cut = pyramid(store, layer)
         except Invalid as error:
             result["notes"].append(error.message)
             continue
-        address_of_tile = f"{address}/{name}/{{level}}/{{x}}/{{y}}.webp"
+        address_of_tile = f"{address}/{name}/{{level}}/{{x}}/{{y}}.webp{query}"
         result[name] = LayerSchema.of(cut, tile_pixels=tiles.TILE_PIXELS, tiles=address_of_tile)
     for port, image in shown.images.items():
         # An image that cannot be decoded has no copy.
@@ -123,18 +127,45 @@ def _drawing_of(session: Session, scoring: Scoring, result: ItemResult) -> Scene
     return Scene(notes=["The submission has no readable output for this item, so there are no errors to draw."])
 
 
-def _errors(blobs: Blobs, run: Run) -> Scene:
+def _errors(blobs: Blobs, run: Run, position: int | None = None, pages: StoredFile | None = None) -> Scene:
+    """One item's errors, by default those of the first that is drawn, over its page among `pages`."""
     if not (stored := run.outputs.get(reports.REPORT_PORT)):
-        return Scene()
+        return Scene(_page(blobs, filter(None, [pages])))
     report, folder = blobs.path(stored["sha256"]), run.outputs.get(pictures.PICTURES_PORT)
-    drawn, layers = drawings.summary(report), {}
+    summary = drawings.summary(report)
+    if position is None:
+        position = next(iter(summary.drawn), None)
+    elif position >= summary.item_count:
+        raise NotFound(f"The report has no item at position {position}.")
+    elif position not in summary.drawn:
+        return Scene(notes=_why_not_drawn(run))
+    drawn = summary.own if position is None else summary.drawn[position]
+    layers = _page_of_item(blobs, pages, summary, drawn.item) if pages else {}
     files = blobs.listing(folder) if folder and folder.get("folder") else {}
     # Where the report names no picture, the folder's first is taken, unless that may be another item's.
-    unnamed = "" if drawn.item else min(files, default="")
+    unnamed = "" if drawn.item and summary.item_count > 1 else min(files, default="")
     if file := files.get(drawn.picture or unnamed):
-        layers["overlay"] = tiles.Layer(blobs.path(file["sha256"]), file["sha256"], "errors", drawn.legend)
-    notes = [f"This is the item {drawn.item}. To see another, send its files alone."] if drawn.item else []
-    return Scene(layers, notes=notes, read_shapes=partial(drawings.read_shapes, report) if drawn.has_shapes else None)
+        layers["overlay"] = tiles.Layer(blobs.path(file["sha256"]), file["sha256"], "errors", summary.legend)
+    return Scene(layers, read_shapes=partial(drawings.read_shapes, report, position) if drawn.has_shapes else None)
+
+
+def _why_not_drawn(run: Run) -> list[str]:
+    if run.purpose is not Purpose.CALL or DRAW_PORT not in run.version.manifest.inputs:
+        return []
+    if run.values.get(DRAW_PORT):
+        return ["The evaluator drew nothing for this item."]
+    return ["To see this item's errors, call again with draw set to true."]
+
+
+def _page_of_item(
+    blobs: Blobs, pages: StoredFile, summary: drawings.Summary, item: str | None
+) -> dict[str, tiles.Layer]:
+    if item is None or pages.get("folder") or format_of(pages["name"]) != "zip":
+        # One page cannot be told to belong to one of several items.
+        return _page(blobs, [pages]) if summary.item_count <= 1 else {}
+    path, items = blobs.path(pages["sha256"]), tuple(one.item or "" for one in summary.drawn.values())
+    member = zipped_pages.by_item(path, items).get(item)
+    return {"page": tiles.Layer(path, pages["sha256"], "page", member=member)} if member else {}
 
 
 def _outlines(blobs: Blobs, outputs: Files) -> shapes.Shapes:
@@ -150,10 +181,14 @@ def _page(blobs: Blobs, files: Iterable[StoredFile]) -> dict[str, tiles.Layer]:
     return {"page": tiles.Layer(blobs.path(file["sha256"]), file["sha256"], "page")} if file else {}
 
 
-def _images(blobs: Blobs, outputs: Files, ports: Mapping[str, Port], stem: str) -> dict[str, OutputImage]:
-    images = {}
+def _images(
+    session: Session, outputs: Files, ports: Mapping[str, Port], task: str | None, stem: str
+) -> dict[str, OutputImage]:
+    """A version never changes, so one that is older than its task's classes takes those of the newest task."""
+    blobs, images, newest = session.store.blobs, {}, tasks.newest_outputs(session, task)
     for port, file in [pair for pair in outputs.items() if _is_image(pair[1])][:MAX_SEARCHED_OUTPUTS]:
-        classes = tuple((int(label), name) for label, name in (ports.get(port, Port()).classes or {}).items())
+        named = ports.get(port, Port()).classes or newest.get(port, Port()).classes or {}
+        classes = tuple((int(label), name) for label, name in named.items())
         layer = tiles.Layer(blobs.path(file["sha256"]), file["sha256"], "output", classes=classes)
         images[port] = OutputImage(layer, safe_name(f"{stem}-{port}-coloured.png", "coloured.png"))
     return images

@@ -9,6 +9,7 @@ from diva_platform.serializers import leaderboards
 from diva_platform.serializers import submissions as serializers
 from diva_platform.site.item_lists import item_metric
 from diva_platform.site.rendering import render
+from diva_platform.site.reports.sections import with_headings
 from diva_platform.store.models import Item
 
 pages = flask.Blueprint("items", __name__, url_prefix="/competitions/<name>/submissions/<submission_id>")
@@ -25,6 +26,7 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
         entry = serializers.submission(session, who, scoring.submission, with_report=False)
         is_drawn = pictures.can_draw(scoring)
         (shown,) = serializers.items(session, who, scoring, [result])
+        shown = with_headings(shown, scoring.evaluator.method.name)
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
     labels = {one["submission"]: f"{one['label']} by {one['team']}" for one in rivals}

@@ -14,6 +14,8 @@ from diva_platform.serializers import catalog, runs, submissions
 from diva_platform.serializers import methods as serializers
 from diva_platform.site import item_lists, snippets
 from diva_platform.site.rendering import render, rows
+from diva_platform.site.reports.items import choose_item
+from diva_platform.site.reports.sections import with_headings
 from diva_platform.store.database import Session
 from diva_platform.store.models import Method, Purpose, Run
 
@@ -77,7 +79,10 @@ def run(run_id: str) -> flask.Response:
             if submission and is_organizers
             else None
         )
-    lines = None
+    lines = chosen = None
+    if report := result.get("report"):
+        report["items"] = [with_headings(item, result["provenance"]["method"]) for item in report["items"]]
+        chosen = choose_item(report, ranking, flask.request.args.get("item", type=int))
     if described and is_call:
         lines = snippets.of_run(described, result["provenance"], with_token=_needs_token(who))
     return render(
@@ -89,6 +94,7 @@ def run(run_id: str) -> flask.Response:
         snippets=lines,
         submission=entry,
         ranking=ranking,
+        chosen=chosen,
     )
 
 

@@ -63,6 +63,8 @@ class Measure(ABC, Generic[Score]):
     legend: ClassVar[Mapping[str, str]] = {}
     # What each kind of shape means, in the legend's order. A measure that has some implements `shapes`.
     verdicts: ClassVar[Mapping[str, Verdict]] = {}
+    # What the site calls an item's details, by their keys. It also applies them to reports that are stored already.
+    headings: ClassVar[Mapping[str, str]] = {}
     # If True, one malformed file, or one file of an unknown item, makes it refuse a whole ZIP of predictions.
     refuses_faulty_zip: ClassVar[bool] = False
 

@@ -12,7 +12,7 @@ from diva_platform.backends.base import Outcome
 from diva_platform.errors import Invalid
 from diva_platform.manifests import bundled
 from diva_platform.manifests.loading import from_json, to_json
-from tests.fixtures.contest import TEXT, manifest
+from tests.fixtures.contest import TEXT, manifest, zip_of
 
 SECRET = "the truth's own word"
 MISSED = {"type": "box", "points": [[1, 2], [30, 40]], "verdict": "missed", "label": SECRET, "figures": {"iou": 0.25}}
@@ -83,12 +83,39 @@ def test_shapes_need_the_datasets_terms_even_where_every_scoring_draws(platform,
     entry = contest.submit(team, "shout")
     for user in (platform.anonymous, stranger):
         scene = scene_of(platform, user, entry)
-        assert scene["shapes"] == [] and "terms" in scene["notes"][0]
+        assert scene["shapes"] == [] and scene["terms_url"].endswith(f"/api/datasets/{contest.name}")
+        assert scene["notes"] == [f"To see the shapes of its errors, you need access to the dataset {contest.name}."]
         addresses = [entry["url"], f"{entry['url']}/items", f"{entry['url']}/items/p1".replace("/api/", "/")]
         addresses += [f"runs/{run.id}/{part}" for run in platform.runs() for part in ("scene", "outputs/report")]
         assert not any("own word" in user.request("GET", address).text for address in addresses)
     stranger.post(f"datasets/{contest.name}/access")
-    assert scene_of(platform, stranger, entry)["shapes"] == [MISSED]
+    scene = scene_of(platform, stranger, entry)
+    assert scene["shapes"] == [MISSED] and "terms_url" not in scene
+
+
+def test_each_item_of_a_call_is_shown_over_its_own_page(platform, programs):
+    def picture(width):
+        Image.new("RGB", (width, 10), "white").save(content := io.BytesIO(), "PNG")
+        return content.getvalue()
+
+    items = [{"id": "lost"}, *({"id": name, "shapes": [MISSED | {"label": name}]} for name in ("p1", "p2", "p3"))]
+    report = json.dumps({"metrics": {"f": 1}, "items": items, "details": {"verdicts": {"missed": {}}}})
+    programs["drawer"] = lambda program: Path(program.command[-2]).write_text(report)
+    inputs = {"image": {"file": "page.png", "formats": ["zip"]}, "draw": {"type": "boolean", "default": False}}
+    own = {"kind": "evaluator", "name": "drawer", "image": "drawer", "mode": "set", "inputs": inputs}
+    user = platform.organizer
+    evaluator = user.register(own | {"command": "run {image} {report} {draw}"})
+    pages = {"scans/p1.png": picture(20), "scans/p2.png": picture(30), "scans/p3.png": b"no picture"}
+    address = user.call(evaluator["url"], {"image": ("pages.zip", zip_of(pages))})["url"] + "/scene"
+    for query, name, width in [("", "p1", 20), ("?item=2", "p2", 30)]:
+        scene = user.get(address + query)
+        assert (scene["shapes"][0]["label"], scene["page"]["width"]) == (name, width)
+        tile = user.request("GET", scene["page"]["tiles"].format(level=0, x=0, y=0)).content
+        assert Image.open(io.BytesIO(tile)).getchannel("A").getbbox() == (0, 0, width, 10)
+    damaged = user.get(f"{address}?item=3")
+    assert (damaged["page"], len(damaged["shapes"]), len(damaged["notes"])) == (None, 1, 1)
+    assert user.get(f"{address}?item=0")["notes"] == ["The evaluator drew nothing for this item."]
+    assert [user.request("GET", f"{address}?item={item}").status_code for item in (4, -1, "p1")] == [404, 422, 422]
 
 
 def test_entries_of_one_name_differ_in_the_selector_and_the_heading(platform):
@@ -148,6 +175,15 @@ def test_an_entry_inherits_its_tasks_classes_and_only_its_team_gets_the_copy(pla
     assert (copy["name"], coloured_pixels(team, copy)[-1]) == ("p1-answer-coloured.png", "#ffffff")
     assert scene_of(platform, platform.anonymous, entry)["coloured"] == []
     assert platform.anonymous.request("GET", copy["url"]).status_code == 404
+
+
+def test_a_method_that_is_older_than_its_tasks_classes_gets_them_too(platform, labeller):
+    judge = {"inputs": {"truth": "truth.txt", "prediction": "prediction.png"}}
+    task = platform.add_task("labels", judge=judge, arguments="in.txt out.png", outputs={"answer": "out.png"})
+    team = platform.user()
+    run = team.call(team.register(manifest("labeller", task=task, outputs={"answer": "out.png"}))["url"], TEXT)
+    platform.add_task("labels", judge=judge, arguments="in.txt out.png", outputs={"answer": LAYOUT})
+    assert "Main text" in [entry["meaning"] for entry in team.get(f"{run['url']}/scene")["overlay"]["legend"]]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from diva_platform.errors import Failure, describe_failure_counts, describe_item
 from diva_platform.manifests.model import Ranking
 from diva_platform.runs.reports import read_report
 from diva_platform.site import filters
+from diva_platform.site.reports.sections import with_headings
 from tests.fixtures import in_process
 from tests.fixtures.contest import TEXT
 from tests.support import shared_data
@@ -194,9 +195,22 @@ def test_any_report_renders_as_text(details, metrics):
 def test_a_label_is_shown_as_written_and_its_normalised_text_is_named():
     folder = shared_data("herbarium-labels/06-hundred-sheets")
     report = evaluate("herbarium-labels", truth=folder / "truth.csv", prediction=folder / "predictions.csv")
-    page = render("item_details", report["items"][0], "mean_similarity")
+    page = render("item_details", with_headings(report["items"][0], "herbarium-labels"), "mean_similarity")
     assert ["genus", "0.9000", "Eucalyptus", "Euc0lyptus"] in rows(page, ".//details[@open]//table")
     assert rows(page, ".//details[contains(summary, 'Normalised')]//table")[1] == ["genus", "eucalyptus", "euc0lyptus"]
+
+
+def test_a_report_that_was_stored_earlier_gets_its_evaluators_headings():
+    item = {"metrics": {}, "details": {"differences": {"genus": {"truth": "bellis", "prediction": "bcllis"}}}}
+    for evaluator, heading in [("herbarium-labels", "Normalised text that was compared"), ("mine", "Differences")]:
+        assert texts(render("item_details", with_headings(item, evaluator), None), ".//summary") == [heading]
+
+
+def test_line_details_are_in_words_and_no_figure_stands_without_its_line():
+    lines = [{"line": "a", "iu": 0.5}, {"line": "b", "iu": 0.0}, {"line": "c", "iu": 0.75}]
+    item = {"metrics": {}, "details": {"lines": lines, "tp": 9, "fp": 2, "match_scores": [0.75, 0.5]}}
+    page = render("item_details", with_headings(item, "hisdoc-lines"), None)
+    assert texts(page, ".//dt | .//summary") == ["Ink pixels found", "Extra ink pixels", "Lines"]
 
 
 def test_a_submission_lists_only_columns_that_are_filled(platform):
@@ -231,5 +245,10 @@ def test_a_runs_page_ranks_as_the_evaluators_task_does(platform, judge):
     name = platform.add_task("counter", judge={"mode": "set"}, rank={"metric": "errors", "better": "lower"})
     run = platform.organizer.call(f"evaluators/{name}", dict.fromkeys(("truth", "prediction"), TEXT["text"]))
     page = page_of(platform.organizer, run["url"])
-    assert texts(page, ".//*[@class='main']/dt") == ["Errors"]
+    assert texts(page, ".//*[@class='main']/*") == ["Errors", "3"] * 2
     assert rows(page, ".//*[contains(@class, 'items')]/table")[1:] == [["bad", "3", "1"], ["good", "0", "1"]]
+    assert texts(page, ".//*[@id='item']/header/h2") == ["Item bad"]
+    [link] = page.xpath(".//th/a[.='good']/@href")
+    chosen = page_of(platform.organizer, run["url"] + link).get_element_by_id("item")
+    assert texts(chosen, "./header/h2 | .//*[@class='main']/dd") == ["Item good", "0"]
+    assert chosen.get("data-scene").endswith("/scene?item=0")

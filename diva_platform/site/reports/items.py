@@ -14,10 +14,22 @@ _MAX_OTHER_COLUMNS = 4
 @dataclass(frozen=True)
 class ListedItems:
     metric: str | None
-    # As item_lists.py makes them for a submission, with `others` for further columns.
+    # As item_lists.py makes them for a submission, with `others` for further columns and the `position` in the report.
     rows: list[Json]
     total: int
     cut: str
+
+
+@dataclass(frozen=True)
+class ChosenItem:
+    item: Json
+    # Its row in the list, and its place there, from 1.
+    row: Json
+    metric: str | None
+    place: int
+    # The addresses of its neighbours in the list.
+    worse: str | None
+    better: str | None
 
 
 def list_items(report: Json, ranking: Ranking | None = None) -> ListedItems:
@@ -27,23 +39,41 @@ def list_items(report: Json, ranking: Ranking | None = None) -> ListedItems:
     metric = metric_among(names, ranking.metric if ranking else next(iter(report["metrics"]), ""))
     sign = -1 if ranking and ranking.better == "lower" else 1
 
-    def badness(item: Json) -> tuple[bool, bool, float]:
+    def badness(position: int) -> tuple[bool, bool, float]:
+        item = items[position]
         value = item["metrics"].get(metric)
         return not item.get("error"), value is None, sign * (value or 0)
 
-    worst = sorted(items, key=badness)[:MAX_ITEMS]
+    positions = sorted(range(len(items)), key=badness)[:MAX_ITEMS]
+    worst = [items[position] for position in positions]
     simple = [_simple_values(item) for item in worst]
     columns = list({name: None for own in simple for name in own if name != metric})[:_MAX_OTHER_COLUMNS]
     rows = [
         {
             "item": shortened(item["id"]),
+            "position": position,
+            "url": f"?item={position}#item",
             "value": item["metrics"].get(metric),
             "error": shortened(item["error"]) if item.get("error") else None,
             "others": {shortened(name): own.get(name) for name in columns},
         }
-        for item, own in zip(worst, simple, strict=True)
+        for position, item, own in zip(positions, worst, simple, strict=True)
     ]
     return ListedItems(metric and shortened(metric), rows, len(items), cut_note(len(rows), len(items), "items"))
+
+
+def choose_item(report: Json, ranking: Ranking | None, position: int | None) -> ChosenItem | None:
+    """The item at `position` in the report, or else the worst. None unless the report has several."""
+    if len(items := report["items"]) < 2:
+        return None
+    listed = list_items(report, ranking)
+    order = [row["position"] for row in listed.rows]
+    if position not in order:
+        position = order[0]
+    place = order.index(position)
+    worse, better = (listed.rows[at]["url"] if 0 <= at < len(order) else None for at in (place - 1, place + 1))
+    item = items[order[place]]
+    return ChosenItem(item, listed.rows[place], listed.metric, place + 1, worse, better)
 
 
 def _simple_values(item: Json) -> Json:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from itertools import islice
 
+from diva_evaluators import registry
 from diva_platform.competitions.item_reports import MAX_WARNINGS, metric_among
 from diva_platform.errors import describe_item_failure
 from diva_platform.site.reports.confusions import Confusions
 from diva_platform.site.reports.curves import Curve
-from diva_platform.site.reports.values import cut_note, is_list_of, is_nested, shortened
+from diva_platform.site.reports.values import cut_note, is_list_of, is_nested, is_number, shortened
 from diva_platform.site.reports.views import MAX_COLUMNS, Facts, Table, View, view_of
 from diva_platform.store.models import Json
 
@@ -28,7 +29,7 @@ class Section:
 @dataclass(frozen=True)
 class Details:
     # The details that are a single number or text.
-    facts: dict[str, View]
+    facts: list[Section]
     sections: list[Section]
     cut: str
 
@@ -46,6 +47,14 @@ def arrange_report(report: Json, metric: str | None = None) -> Details:
 
 def arrange_item(details: Json, metric: str | None = None) -> Details:
     return _arrange(details, metric, before=[], open_tables=1)
+
+
+def with_headings(item: Json, evaluator: str) -> Json:
+    """Adds a bundled evaluator's headings to an item's details, whichever version of it wrote them."""
+    details = item.get("details", {})
+    known = registry.measure_class(evaluator).headings if evaluator in registry.EVALUATORS else {}
+    headings = {name: text for name, text in known.items() if name in details}
+    return item | {"details": {"headings": headings} | details if headings else details}
 
 
 def readable_warnings(report: Json) -> list[str]:
@@ -67,13 +76,13 @@ def _arrange(details: Json, metric: str | None, *, before: list[tuple[str, Json]
     ]
     cut, shown = cut_note(MAX_DETAILS, len(shown), "details"), shown[:MAX_DETAILS]
     tables = [value for _, value in shown if is_list_of(value, dict)]
-    facts, sections = {}, []
+    facts, sections = [], []
     for name, value in shown:
         if any(_is_column(value, table) for table in tables):
             continue
         view = view_of(value, name, first=_main_column(value, metric))
         if not is_nested(value):
-            facts[shortened(name)] = view
+            facts.append(Section(shortened(name), headings.get(name), view, is_open=True))
             continue
         is_short_table = isinstance(view, Table | Facts) and len(value) <= _MAX_OPEN_ROWS
         is_open = _is_plot(view) or (is_short_table and open_tables > 0)
@@ -92,9 +101,12 @@ def _headings(details: Json) -> dict[str, str]:
 
 
 def _is_column(value: object, table: list[Json]) -> bool:
-    """A bare list of figures adds nothing to a table that says what each belongs to."""
-    keys = islice(table[0], MAX_COLUMNS)
-    return is_list_of(value, float) and any(value == [row.get(key) for row in table] for key in keys)
+    """A bare list of figures adds nothing to a table that says what each belongs to. It may lack the column's zeros."""
+    columns = ([row.get(key) for row in table] for key in islice(table[0], MAX_COLUMNS))
+    return is_list_of(value, float) and any(
+        value == column or sorted(value) == sorted(cell for cell in column if is_number(cell) and cell)
+        for column in columns
+    )
 
 
 def _main_column(value: object, metric: str | None) -> str | None:

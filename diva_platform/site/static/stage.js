@@ -67,7 +67,9 @@ function showLayers(shown) {
   $("#overlay-controls").hidden = !scene.overlay && !scene.verdicts.length;
   $("#picture-switch").hidden = !(scene.overlay && scene.shapes.length);
   $("#scene-notes").hidden = !scene.notes.length;
-  $("#scene-notes").textContent = scene.notes.join(" ");
+  $("#scene-notes span").textContent = scene.notes.join(" ");
+  $("#scene-notes a").hidden = !scene.terms_url;
+  if (scene.terms_url) $("#scene-notes a").href = pathOf(scene.terms_url).replace(/\/api(\/datasets\/[^/]+)$/, "$1");
   $("#coloured").hidden = !scene.coloured.length;
   $("#coloured").replaceChildren(...scene.coloured.map(({ url, name }) => {
     const link = element("a", { href: pathOf(url), download: "" }, name);

@@ -19,10 +19,6 @@ from diva_evaluators.report import Details, Metrics, Report, ratio
 from diva_evaluators.scoring import NO_PREDICTION, Item, Outcome, build_report
 
 _PRINTED = ("mean_similarity", "median_similarity", "label_classification_accuracy", "field_presence_accuracy")
-_HEADINGS = {
-    "as_written": "Fields that differ, as they were written",
-    "differences": "Normalised text that was compared",
-}
 
 
 class HerbariumLabels(Measure[Sheet]):
@@ -36,6 +32,10 @@ class HerbariumLabels(Measure[Sheet]):
         PREDICTION: Input((".csv",), "A header and a row for each sheet in the same order."),
     }
     ranking_metric = "mean_similarity"
+    headings: ClassVar = {
+        "as_written": "Fields that differ, as they were written",
+        "differences": "Normalised text that was compared",
+    }
     case_sensitive = Option("boolean", False, "Whether upper and lower case differ.")
 
     def score(self, files: Files) -> Sheet:
@@ -60,7 +60,6 @@ class HerbariumLabels(Measure[Sheet]):
                 for name, one in score.compared.items()
                 if one.truth != one.prediction
             },
-            "headings": _HEADINGS,
         }
 
     def item_warnings(self, score: Sheet) -> Sequence[str]:

@@ -52,6 +52,12 @@ class Lines(Measure[PageScore]):
     ranking_metric = "line_iu"
     legend = LEGEND
     verdicts = VERDICTS
+    headings: ClassVar = {
+        "tp": "Ink pixels found",
+        "fp": "Extra ink pixels",
+        "fn": "Missed ink pixels",
+        "match_scores": "IU of each pair of lines",
+    }
     threshold = Option("number", 0.75, "The pixel precision and recall that a correct line reaches.", min=0, max=1)
     rules = Option(
         "choice",
