@@ -18,6 +18,7 @@ from diva_platform.worker.jobs import PrepareSubmission
 
 PUBLISHING: Fields = {"publish": Enum(Publish, by_value=True), "source": text(2000)}
 NEW_METHOD: Fields = {"command": text(10_000), "mode": Enum(Mode, by_value=True), **NAME, **PUBLISHING}
+_GREEK = r"[\u03b1-\u03c9]"
 
 
 class ImageEntry(Entry):
@@ -73,12 +74,23 @@ def _as_address(name: str) -> str:
     return "-".join(re.findall(r"[a-z0-9][a-z0-9._]*", name.lower()))
 
 
+def _spelled(sign: re.Match[str]) -> str:
+    """Returns "o" for ø, and a word for a plus or a lone Greek letter. Anything else stays."""
+    # Unicode has a spelling of its own for lambda.
+    described = unicodedata.name(sign[0], "").replace("LAMDA", "LAMBDA") if len(sign[0]) == 1 else ""
+    if latin := re.fullmatch(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]{1,2})(?: WITH .*)?", described):
+        return latin[1].lower()
+    word = re.fullmatch(r"(PLUS) SIGN|GREEK SMALL LETTER ([A-Z]+)", described)
+    return f" {word[1] or word[2]} " if word else sign[0]
+
+
 def _method_name(typed: str) -> str:
     """It is part of the method's address, so "My Läyout Net" becomes my-layout-net."""
     if re.fullmatch(r"[a-z0-9][a-z0-9._-]*", typed):
         return typed
     plain = "".join(one for one in unicodedata.normalize("NFKD", typed.casefold()) if not unicodedata.combining(one))
-    # Dropping letters would make one method of two names, where only a Greek letter tells them apart.
+    # Dropping signs would make one method of "UNet" and "UNet++".
+    plain = re.sub(rf"\+|{_GREEK}+|[^ -~]", _spelled, plain)
     if not (name := _as_address(plain)) or any(one.isalnum() and not one.isascii() for one in plain):
         raise Invalid(f"name: {typed!r} cannot be part of the method's address. Write it with a to z, and digits.")
     return name
