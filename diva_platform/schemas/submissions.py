@@ -139,6 +139,9 @@ class SubmissionSchema(InsideSchema):
         null=True,
         optional=True,
     )
+    not_counted_in = list_of(
+        string(), "Beside `counts`: the groups in which other entries of its team take its place.", optional=True
+    )
     actions = map_of(
         ActionSchema,
         "What the caller can do now, by `choose` and `withdraw`, and for organizers `baseline`, `disqualify` and "

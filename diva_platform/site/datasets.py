@@ -19,7 +19,7 @@ def dataset(name: str) -> flask.Response:
         version = visible_dataset(session, who, name)
         result, found = dataset_serializers.dataset(session, who, version), None
         handed_out = {split.name: split for split in version.open_splits}
-        split = handed_out.get(flask.request.args.get("split") or next(iter(handed_out), ""))
+        split = handed_out.get(flask.request.args.get("split", "")) or next(iter(handed_out.values()), None)
         if split and result["access"] and policy.sees_item_names(session, who, split):
             found = rows(session, datasets.items_of(split), dataset_serializers.item_serializer(session, who, split))
         pending = datasets.accesses(name).where(~DatasetAccess.approved)

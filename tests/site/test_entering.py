@@ -45,6 +45,28 @@ def test_the_list_tells_versions_apart_and_marks_the_one_that_counts(platform):
     assert "does not count" not in text_of(page_of(platform.anonymous, best["url"]))
 
 
+def test_the_list_has_the_score_of_each_group_that_is_ranked_apart(platform):
+    contest = platform.contest(platform.add_task("apart", rank={"metric": "accuracy", "per": "group"}))
+    contest.upload(team := platform.user(), RIGHT | {"t2": "?"})
+    [row] = page_of(team, f"{contest.address}/submissions").xpath(".//*[@id='entries']/following::tbody/tr")
+    assert "even 0.0000" in text_of(row) and "odd 1.0000" in text_of(row)
+
+
+def test_an_empty_board_says_what_it_waits_for(platform):
+    def says(**phase):
+        contest = platform.contest(**phase)
+        return text_of(page_of(platform.anonymous, f"{contest.address}/leaderboards/shout"))
+
+    assert "This phase opens on" in says(opens=platform.soon(days=1), results="on-release")
+    assert "withheld" in says(results="on-release")
+    assert "when an organizer launches a batch" in says(run="by-organizer")
+
+
+def test_asking_for_a_hidden_split_does_not_call_the_whole_dataset_hidden(platform):
+    text = text_of(page_of(platform.anonymous, f"datasets/{platform.contest().name}?split=test"))
+    assert "p1" in text and "t1" not in text.split() and "is hidden" not in text
+
+
 def test_only_allowed_actions_are_offered(platform):
     contest, team = platform.contest(finals_per_team=1, closes=platform.soon(hours=1)), platform.user()
     first, second = contest.upload(team, RIGHT), contest.upload(team, RIGHT)
@@ -96,7 +118,11 @@ def test_an_uninvited_account_is_not_told_to_join(platform):
         (" Größe (v2) ", "grosse-v2"),
         ("a--b", "a--b"),
         (" ", "shout"),
-        ("Net β", None),
+        ("Net β", "net-beta"),
+        ("UNet++", "unet-plus-plus"),
+        ("Søren Łæk", "soren-laek"),
+        ("Δίκτυο 2", None),
+        ("北京 Net", None),
     ],
 )
 def test_names_are_taken_as_people_type_them(platform, typed, listed):

@@ -108,6 +108,8 @@ def _show(submission: Json) -> None:
         output.line(f"  version: {submission['version']}")
     if "counts" in submission and submission["status"] != "rejected":
         output.line(f"  counts: {submission['counts'] or 'no'}")
+    if groups := submission.get("not_counted_in"):
+        output.line(f"  not counted in: {', '.join(groups)}")
     if groups := submission.get("groups"):
         output.line(f"  entered for: {', '.join(groups)}")
     for line in delays.describe_file(submission):
