@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -19,6 +20,13 @@ class Counts(StrEnum):
     ONCE_SCORED = "once-scored"
     # Until a later entry of its team is scored.
     FOR_NOW = "for-now"
+
+
+@dataclass(frozen=True)
+class Counting:
+    counts: Counts
+    # The groups that it competes in, but where other entries of its team take its place.
+    not_counted_in: Sequence[str] = ()
 
 
 def rule(phase: Phase) -> str:
@@ -65,7 +73,7 @@ def rivals(session: Session, submission: Submission) -> Sequence[Submission]:
     return session.scalars(query.order_by(Submission.created_at.desc())).all()
 
 
-def counting(session: Session, leaderboard: Leaderboard, entries: Sequence[Submission]) -> dict[str, Counts]:
+def counting(session: Session, leaderboard: Leaderboard, entries: Sequence[Submission]) -> dict[str, Counting]:
     """Those of one team's `rivals` that count in any group, by id. No figure is read, so it tells of none."""
     task, limit = leaderboard.task.manifest, leaderboard.phase.rules.finals_per_team
     entered = {one.id: groups.entered(one.results, task) for one in entries}
@@ -77,12 +85,20 @@ def counting(session: Session, leaderboard: Leaderboard, entries: Sequence[Submi
         entered |= {one: {score.group for score in scoring.scores} for one, scoring in scored.items() if entered[one]}
     now: set[str] = set()
     in_the_end: set[str] = set()
+    passed_over: dict[str, list[str]] = defaultdict(list)
     for group in all_groups:
         competing = [(one.id, one.final) for one in entries if groups.includes(entered[one.id], group)]
-        in_the_end.update(_counted(competing, limit))
+        in_the_end.update(counted := set(_counted(competing, limit)))
+        for one, _ in competing:
+            if group and one not in counted:
+                passed_over[one].append(group)
         now.update(_counted([(one, chosen) for one, chosen in competing if chosen or one in scored], limit))
-    lasting = {one: Counts.YES if one in scored else Counts.ONCE_SCORED for one in in_the_end}
-    return dict.fromkeys(now, Counts.FOR_NOW) | lasting
+    # An entry that awaits a re-score holds its place, but has no rank.
+    ranked = {one for one, scoring in scored.items() if scoring.versions == leaderboard.versions}
+    return dict.fromkeys(now & ranked, Counting(Counts.FOR_NOW)) | {
+        one: Counting(Counts.YES if one in ranked else Counts.ONCE_SCORED, sorted(passed_over[one]))
+        for one in in_the_end
+    }
 
 
 def may_be_chosen(session: Session, submission: Submission) -> bool:

@@ -155,7 +155,11 @@ def _counts(session: Session, viewer: Viewer, shown: Submission) -> Json:
         # Which entry takes the place of which would tell whether their items share a group.
         tells = any(groups.entered(one.results, task) and not policy.sees_entered_groups(viewer, one) for one in rivals)
         session.info[key] = None if tells else finals.counting(session, shown.leaderboard, rivals)
-    return {} if (counting := session.info[key]) is None else {"counts": counting.get(shown.id)}
+    if session.info[key] is None:
+        return {}
+    if not (own := session.info[key].get(shown.id)):
+        return {"counts": None}
+    return {"counts": own.counts} | ({"not_counted_in": own.not_counted_in} if own.not_counted_in else {})
 
 
 def _error(session: Session, viewer: Viewer, shown: Submission) -> Json:

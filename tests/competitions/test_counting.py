@@ -3,6 +3,8 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.fixtures.contest import add_toy_dataset
+
 RIGHT = {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"}
 WRONG = RIGHT | {"t1": "?"}
 BY_GROUP = {"rank": {"metric": "accuracy", "per": "group"}, "judge": {"mode": "set", "checks_results": True}}
@@ -36,6 +38,23 @@ def test_it_is_told_before_a_batch_and_while_scores_are_withheld(platform):
     assert counts(team, contest) == ["for-now", "once-scored"]
     contest.batch()
     assert counts(team, contest) == [None, "yes"]
+
+
+def test_an_entry_that_awaits_a_re_score_is_not_said_to_be_ranked(platform):
+    contest, team = platform.contest(finals_per_team=1), platform.user()
+    contest.upload(team, RIGHT)
+    add_toy_dataset(platform.organizer, contest.name, truth=lambda item, word: word)
+    platform.organizer.post(f"{contest.address}/rescore")
+    assert counts(team, contest) == ["once-scored"] and [row["rank"] for row in contest.entries()] == [None]
+    platform.work()
+    assert counts(team, contest) == ["yes"]
+
+
+def test_it_names_the_groups_in_which_a_later_entry_takes_its_place(platform):
+    contest, team = platform.contest(platform.add_task("apart", **BY_GROUP), finals_per_team=1), platform.user()
+    whole, odd = contest.upload(team, PARTS["both"]), contest.upload(team, PARTS["odd"])
+    assert team.get(whole["url"])["not_counted_in"] == ["odd"] and "not_counted_in" not in odd
+    assert "but not in odd" in team.request("GET", whole["url"].replace("/api/", "/")).text
 
 
 def test_it_does_not_tell_whether_two_hidden_items_share_a_group(platform):
