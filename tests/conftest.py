@@ -11,7 +11,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 
 # In a parallel run these start first, so that none of them is still going when the other workers have run out of files.
-_LONGEST = ("test_leaks", "test_journeys", "test_controls", "test_fuzzing")
+_LONGEST = ("test_leaks", "test_journeys", "test_controls", "test_fuzzing", "test_accessibility")
 
 
 def pytest_configure(config):

@@ -16,11 +16,12 @@ NOT_PAGES = {"site.static", "site.client_package.wheel", "site.competitions.star
 def faults_of(page):
     """What is folded is checked too."""
     page.evaluate("document.querySelectorAll('details').forEach((one) => one.open = true)")
+    page.evaluate(Axe().axe_script)
     faults = []
     for scheme, screen in SCREENS.items():
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(screen)
-        for rule in Axe().run(page, options=RULES).response["violations"]:
+        for rule in page.evaluate("async (rules) => (await axe.run(rules)).violations", RULES):
             faults += [
                 f"{scheme}, {rule['id']}: {node['html'][:200]} {node['failureSummary']}" for node in rule["nodes"]
             ]

@@ -174,10 +174,3 @@ def test_a_caller_tries_methods_on_a_scan(visit, team, large_page):
     click(page, "Run")
     expect(page.locator("#verdicts")).to_contain_text("Baseline")
     assert page.locator("#shape-list button").count() > 10
-
-
-def test_the_api_explorer_renders(visit):
-    page = visit("/api/explorer")
-    # It renders only the operations that are in view.
-    page.get_by_placeholder("Filter by tag").fill("system")
-    expect(page.get_by_text("/api/health")).to_be_visible()

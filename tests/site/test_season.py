@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.browser import click
@@ -16,6 +17,7 @@ def refused(page, button, cause):
     page.errors.clear()
 
 
+@pytest.mark.long
 def test_a_host_sets_dates_refuses_a_team_and_releases(visit, server, organizer, team, toy_task):
     host = server.user()
     accounts = visit(f"/accounts?q={host.name}", organizer)
@@ -61,6 +63,7 @@ def test_a_host_sets_dates_refuses_a_team_and_releases(visit, server, organizer,
     expect(page.get_by_role("row", name="extend-for-team").last).to_contain_text(team.name)
 
 
+@pytest.mark.long
 def test_colleagues_form_a_team_and_get_help_on_a_hidden_failure(visit, server, team, toy_task, tiny_images):
     host, colleague = server.user(host=True), server.user()
     contest = Contest(host, toy_task, phases=[{"name": "final", "split": "test"}], rules="No outside data.")

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from diva_platform.demo.manuscripts import write_page
@@ -23,6 +24,7 @@ def refused(page, button="Save"):
     return expect(page.locator(".save").get_by_role("alert"))
 
 
+@pytest.mark.long
 def test_from_a_folder_to_a_corrected_truth(visit, server, tmp_path):
     host, name, data = server.user(host=True), unique("cup"), tmp_path / "My pages"
     for seed, split in enumerate(("train", "test")):
