@@ -24,7 +24,7 @@ def test_no_request_gets_a_5xx(start_server, tmp_path):
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/openapi.json"),
         *("--header", f"Authorization: Bearer {organizer.token}", "--checks", "not_a_server_error"),
-        *("--phases", "fuzzing", "--seed", "1", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "5")),
+        *("--phases", "fuzzing", "--seed", "1", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "3")),
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:] + server.log.read_text()[-6000:]

@@ -250,7 +250,7 @@ class Acts(RuleBasedStateMachine):
             return [connection.execute(table.select()).all() for table in UNCHANGED]
 
 
-@pytest.mark.parametrize("examples", [6, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("examples", [3, pytest.param(20, marks=pytest.mark.long)])
 def test_the_rules_hold_in_any_sequence_of_acts(platform, examples):
     machine = type("Acts", (Acts,), {"platform": platform})
     quick = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))

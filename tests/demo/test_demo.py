@@ -92,6 +92,7 @@ def test_the_demo_ends_in_three_leaderboards(installed, bundled_image, tmp_path)
         server.stop()
 
 
+@pytest.mark.long
 def test_with_no_engine_only_bundled_code_runs_and_it_is_said(start_server, tmp_path):
     server = start_server(**NO_ENGINE)
     caller = server.user(organizer=True)

@@ -46,6 +46,7 @@ def test_a_platform_moves_to_postgresql_and_s3_and_back(lived_in, new_server, po
 
 
 @pytest.mark.live
+@pytest.mark.long
 def test_a_run_that_was_under_way_ends_after_a_restore(lived_in, new_server, tmp_path):
     with lived_in.store.write() as session:
         run = session.get(Run, lived_in.facts["queued"])

@@ -34,6 +34,7 @@ def test_a_sound_machine_passes(tmp_path, bundled_image):
     }
 
 
+@pytest.mark.long
 def test_limits_that_the_engine_ignores_are_found(engine, bundled_image, tmp_path, monkeypatch):
     configuration = container_setup.configuration
 

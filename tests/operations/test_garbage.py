@@ -94,6 +94,7 @@ def test_a_file_that_is_sent_again_during_a_collection_stays(lived_in, monkeypat
     assert store.blobs.has(stored["sha256"])
 
 
+@pytest.mark.long
 def test_on_postgresql_and_s3(new_server, postgresql, s3):
     (store := new_server(DIVA_DATABASE_URL=postgresql.new_database(), DIVA_BLOB_URL=s3.new_url()).store).migrate()
     named, _ = (store.blobs.put_bytes("file", content) for content in (b"named", b"stray"))

@@ -15,7 +15,7 @@ import pytest
 from diva_platform import clock
 from tests.fixtures.server import NO_ENGINE, Server, eventually
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.long]
 
 HEADERS = b"POST /api/signup HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
 STALLS = {

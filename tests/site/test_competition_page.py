@@ -1,5 +1,6 @@
 """Markdown, images and news, in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.browser import click
@@ -17,6 +18,7 @@ DESCRIPTION = f"""# Ink
 """
 
 
+@pytest.mark.long
 def test_an_organizer_posts_news_with_an_image_and_anyone_reads_the_page(visit, organizer, toy_task):
     contest = Contest(organizer, toy_task, description=DESCRIPTION, rules="# Data\nTrain on *ink* alone.")
     page = visit(f"/{contest.address}/news", organizer)

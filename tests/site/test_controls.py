@@ -3,6 +3,7 @@
 import hashlib
 import os
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.browser import click
@@ -66,6 +67,7 @@ def test_an_entry_is_disqualified_reinstated_chosen_and_withdrawn(visit, organiz
     expect(own.get_by_role("status")).to_contain_text("withdrawn")
 
 
+@pytest.mark.long
 def test_an_archive_and_a_program_are_dropped_in(visit, organizer, team, toy_task, tiny_images, tmp_path):
     phase = {"name": "practice", "split": "practice", "ways": ["archive", "program"]}
     contest = Contest(organizer, toy_task, phases=[phase], base_images={"busybox": tiny_images.make(cmd=["/bin/sh"])})
@@ -101,6 +103,7 @@ def test_the_form_follows_the_rules_of_the_chosen_phase(visit, organizer, team, 
     expect(page.get_by_text("--phase sets --online")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_large_file_outlasts_a_broken_connection(visit, organizer, team, toy_task, tiny_images, tmp_path):
     phase = {"name": "practice", "split": "practice", "ways": ["program"]}
     contest = Contest(organizer, toy_task, phases=[phase], base_images={"busybox": tiny_images.make(cmd=["/bin/sh"])})
@@ -145,6 +148,7 @@ def test_a_call_on_a_dropped_file_is_cancelled(visit, team, tiny_images, tmp_pat
     expect(page.get_by_role("status")).to_contain_text("cancelled")
 
 
+@pytest.mark.long
 def test_an_organizer_cancels_a_strangers_call_and_suspends_the_account(visit, organizer, team, tiny_images):
     method = team.register(manifest(tiny_images.push("sleep 600")))
     first, second = (team.request("POST", method["url"], files={"text": ("in.txt", text)}).json() for text in "ab")

@@ -78,6 +78,7 @@ def test_one_teams_sleeping_items_hold_up_no_other_team(server, tiny_images, sho
     organizer.post(f"accounts/{sleeper.name}/suspend")
 
 
+@pytest.mark.long
 def test_one_accounts_endless_pulls_hold_up_no_other(server, silent_registry, shouter):
     hog, host = server.user(), silent_registry.host
     for number in range(6):

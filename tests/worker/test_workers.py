@@ -50,6 +50,7 @@ def once(cluster, run_id, status, *conditions):
     return eventually(lambda: runs(cluster, Run.id == run_id, Run.status == status, *conditions))[0]
 
 
+@pytest.mark.long
 def test_a_worker_drains_on_a_signal_and_hands_back_on_a_second(cluster, call, engine):
     worker = cluster.add_worker(DIVA_WORKER_CPUS="2")
     endless = once(cluster, call(600), RunStatus.RUNNING).id
@@ -72,6 +73,7 @@ def test_a_worker_drains_on_a_signal_and_hands_back_on_a_second(cluster, call, e
         session.get(Run, endless).status = RunStatus.CANCELLED
 
 
+@pytest.mark.long
 def test_a_frozen_worker_is_replaced_and_cannot_overwrite_the_result(cluster, call, engine):
     frozen = cluster.add_worker()
     run_id = once(cluster, call(3), RunStatus.RUNNING).id
@@ -90,6 +92,7 @@ def test_a_frozen_worker_is_replaced_and_cannot_overwrite_the_result(cluster, ca
     assert once(cluster, call(0), RunStatus.SUCCEEDED).worker == frozen.id
 
 
+@pytest.mark.long
 def test_each_worker_takes_what_it_has_room_for(cluster, call):
     small = cluster.add_worker(DIVA_WORKER_CPUS="1", DIVA_WORKER_MEMORY_GB="0.25")
     large = cluster.add_worker(DIVA_WORKER_CPUS="3", DIVA_WORKER_MEMORY_GB="2")
@@ -108,6 +111,7 @@ def test_each_worker_takes_what_it_has_room_for(cluster, call):
         session.execute(sa.update(Run).where(Run.id.in_(ids)).values(status=RunStatus.CANCELLED))
 
 
+@pytest.mark.long
 def test_a_run_that_has_had_all_its_tries_fails_its_submission_and_uses_no_quota(cluster, engine, tiny_images):
     organizer = cluster.user(organizer=True)
     task = add_toy_task(organizer, SimpleNamespace(push=tiny_images.make))
@@ -136,6 +140,7 @@ def test_a_run_that_has_had_all_its_tries_fails_its_submission_and_uses_no_quota
     assert contest.entries()[0]["score"] == 1
 
 
+@pytest.mark.long
 def test_the_chores_are_done_and_finished_jobs_do_not_pile_up(cluster, call):
     cluster.add_worker()
     old = once(cluster, call(0), RunStatus.SUCCEEDED).id
