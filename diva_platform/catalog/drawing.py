@@ -15,12 +15,15 @@ DRAW_PORT, PAGE_PORT = "draw", "image"
 MAX_FILES = 5
 
 
+def can_draw(manifest: MethodManifest) -> bool:
+    port = manifest.inputs.get(DRAW_PORT)
+    return isinstance(manifest, EvaluatorManifest) and port is not None and port.type is PortType.BOOLEAN
+
+
 def with_drawing(blobs: Blobs, manifest: MethodManifest, arguments: Arguments) -> Arguments:
     """Turns `draw` on where the caller has left it unset. It reads files, so call it outside a transaction."""
-    port = manifest.inputs.get(DRAW_PORT)
-    can_draw = isinstance(manifest, EvaluatorManifest) and port is not None and port.type is PortType.BOOLEAN
     is_wanted = PAGE_PORT in arguments.inputs and DRAW_PORT not in arguments.values
-    if can_draw and is_wanted and all(_is_few_files(blobs, stored) for stored in arguments.inputs.values()):
+    if can_draw(manifest) and is_wanted and all(_is_few_files(blobs, stored) for stored in arguments.inputs.values()):
         return replace(arguments, values=arguments.values | {DRAW_PORT: True})
     return arguments
 

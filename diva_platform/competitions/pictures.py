@@ -6,9 +6,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diva_platform import clock
+from diva_platform.catalog import drawing
 from diva_platform.competitions import evaluation
 from diva_platform.errors import NotFound, TooMany
-from diva_platform.manifests.model import Mode, PortType
+from diva_platform.manifests.model import Mode
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
 from diva_platform.store.models import UNFINISHED, Drawing, ItemResult, Lane, Run, RunStatus, Scoring
@@ -20,13 +21,12 @@ PICTURES_PORT = "pictures"
 
 
 def can_draw(scoring: Scoring) -> bool:
-    port = scoring.evaluator.manifest.inputs.get("draw")
-    return port is not None and port.type is PortType.BOOLEAN
+    return drawing.can_draw(scoring.evaluator.manifest)
 
 
 def run_of(session: Session, result: ItemResult) -> Run | None:
-    drawing = session.get(Drawing, (result.scoring_id, result.item_id))
-    return drawing.run if drawing else None
+    found = session.get(Drawing, (result.scoring_id, result.item_id))
+    return found.run if found else None
 
 
 def is_owed(session: Session, result: ItemResult) -> bool:
@@ -51,5 +51,5 @@ def draw(session: Session, scoring: Scoring, result: ItemResult) -> None:
         order = evaluation.order(scoring, None, item_list=evaluation.list_of(scoring, [result]))
     else:
         order = evaluation.order(scoring, None, inputs=evaluation.files_of(scoring, result))
-    order = replace(order, values=order.values | {"draw": True}, lane=Lane.CALLS)
+    order = replace(order, values=order.values | {drawing.DRAW_PORT: True}, lane=Lane.CALLS)
     session.merge(Drawing(scoring_id=scoring.id, item_id=result.item_id, run_id=queueing.start(session, order).id))

@@ -1,7 +1,7 @@
 from diva_platform import policy
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import call_quotas, pipelines
-from diva_platform.errors import FAILURE_SENTENCES, Failure
+from diva_platform.errors import Failure
 from diva_platform.files.formats import media_type
 from diva_platform.runs import queueing, reports
 from diva_platform.schemas.files import DownloadSchema
@@ -14,6 +14,7 @@ from diva_platform.schemas.runs import (
     RunSchema,
 )
 from diva_platform.serializers import methods
+from diva_platform.serializers.failures import describe_run_failure
 from diva_platform.serializers.links import link
 from diva_platform.settings import GIGABYTE
 from diva_platform.store.blobs import Blobs, StoredFile
@@ -112,4 +113,4 @@ def _error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:
         is_told = viewer.organizer
     else:
         is_told = sees_inside or (method.is_evaluator and code is Failure.EXIT_STATUS)
-    return {"code": code, "message": shown.error_message if is_told else FAILURE_SENTENCES[code]}
+    return {"code": code, "message": shown.error_message if is_told else describe_run_failure(code)}

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from flask import g, request
 from markupsafe import Markup, escape
 
-from diva_platform.errors import describe_failure_counts, describe_item_failure
+from diva_platform.serializers.failures import describe_failure_counts, describe_item_failure
 from diva_platform.serializers.markdown import summary, to_html
 from diva_platform.site.reports import figures, items, sections, views
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from flask import request
 
+from diva_platform.catalog.drawing import DRAW_PORT, PAGE_PORT
 from diva_platform.manifests.model import PortType, Value
 from diva_platform.store.models import Json
 
@@ -22,7 +23,7 @@ class _Inputs:
 
 def is_automatic(method: Json, port: str) -> bool:
     """Whether the server sets this input by itself when it is left out, whatever its default."""
-    return method["kind"] == "evaluator" and port == "draw" and "image" in method["inputs"]
+    return method["kind"] == "evaluator" and port == DRAW_PORT and PAGE_PORT in method["inputs"]
 
 
 def of_method(method: Json, *, with_token: bool) -> Json:

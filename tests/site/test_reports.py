@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diva_evaluators import evaluate
-from diva_platform.errors import Failure, describe_failure_counts, describe_item_failure
+from diva_platform.errors import Failure
 from diva_platform.manifests.model import Ranking
 from diva_platform.runs.reports import read_report
+from diva_platform.serializers.failures import describe_failure_counts, describe_item_failure
 from diva_platform.site import filters
 from diva_platform.site.reports.sections import with_headings
 from tests.fixtures import in_process
@@ -162,7 +163,7 @@ def test_a_sets_items_are_listed_worst_first(better, order):
     items.append({"id": "lost", "metrics": {"iu": 0.5}, "error": "timeout"})
     head, *body = rows(report_page(Ranking("mean_iu", better), items=items))
     assert (head, [row[0] for row in body]) == (["Item", "IU", "Failure", "Size"], order)
-    assert body[0] == ["lost", "0.5000", "The method ran out of time.", "–"]
+    assert body[0] == ["lost", "0.5000", "The method ran past its time limit.", "–"]
 
 
 @pytest.mark.parametrize("code", Failure)

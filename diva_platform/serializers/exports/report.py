@@ -11,10 +11,10 @@ from flask import request
 from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.competitions.leaderboards import BASELINE
-from diva_platform.errors import describe_failure_counts
 from diva_platform.lookups import visible_competition
 from diva_platform.serializers import leaderboards, markdown, overall
 from diva_platform.serializers.exports import overall_tables, tables
+from diva_platform.serializers.failures import describe_failure_counts
 from diva_platform.store.database import Store
 from diva_platform.store.models import Json
 

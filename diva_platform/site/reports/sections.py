@@ -5,7 +5,7 @@ from itertools import islice
 
 from diva_evaluators import registry
 from diva_platform.competitions.item_reports import MAX_WARNINGS, metric_among
-from diva_platform.errors import describe_item_failure
+from diva_platform.serializers.failures import describe_item_failure
 from diva_platform.site.reports.confusions import Confusions
 from diva_platform.site.reports.curves import Curve
 from diva_platform.site.reports.values import cut_note, is_list_of, is_nested, is_number, shortened
