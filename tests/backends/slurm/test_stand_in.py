@@ -22,7 +22,7 @@ EXIT = {"status": 0, "said": "", "was_stopped": False, "is_out_of_memory": False
 # A job starts at once. With the file `refusal`, it is refused; with `silence`, the answer is lost.
 SCRIPTS = {
     "sbatch": """
-        [ ! -e refusal ] || { cat refusal >&2; exit 1; }
+        if cat refusal >&2 2>/dev/null; then exit 1; fi
         for word; do case $word in --job-name=*) name=${word#*=};; esac; done
         echo "$$|RUNNING|$name|None" >>jobs
         for reports in owners/*/reports; do echo {} >"$reports/${name##*-}.ready.json"; done
