@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from diva_evaluators import short_runs
+
 pytest.register_assert_rewrite("tests.fixtures")
 pytest_plugins = [f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).with_name("fixtures").glob("*.py"))]
 
@@ -15,6 +17,7 @@ _LONGEST = ("test_leaks", "test_journeys", "test_controls", "test_fuzzing", "tes
 
 
 def pytest_configure(config):
+    short_runs.collect_garbage_rarely()
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 

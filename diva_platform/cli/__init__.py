@@ -2,6 +2,8 @@
 
 import sys
 
+from diva_evaluators import short_runs
+
 # These commands need no server. They must start quickly, so the platform is not imported for them.
 LOCAL_COMMANDS = {
     "evaluate": "Score local files with a bundled evaluator.",
@@ -16,6 +18,7 @@ def main() -> None:
         from diva_evaluators.cli import main as run_locally
 
         sys.exit(run_locally(arguments))
+    short_runs.collect_garbage_rarely()
     from diva_evaluators.printing import escape_unencodable
     from diva_platform.cli.group import diva
 

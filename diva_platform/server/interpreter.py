@@ -10,3 +10,5 @@ def tune() -> None:
     sys.setswitchinterval(0.001)
     # A full garbage collection stops all threads, and would spend most of its time scanning the imported modules.
     gc.freeze()
+    # The command line has raised this. Python's usual value keeps each collection short.
+    gc.set_threshold(700)

@@ -1,13 +1,11 @@
 """The commands `evaluate`, `compat`, `truth` and `run`. Each imports only what it needs."""
 
-import atexit
-import gc
 import json
 import os
 import sys
 from collections.abc import Sequence
 
-from diva_evaluators import printing, registry
+from diva_evaluators import printing, registry, short_runs
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.evaluation import evaluate
 
@@ -39,9 +37,7 @@ def main(argv: Sequence[str]) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Freeing one large block makes glibc keep freed memory, instead of asking the kernel anew for every array.
     bytes(2**24)
-    # Searching NumPy's many objects for garbage, during its import and again at the exit, would slow a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    short_runs.collect_garbage_rarely()
     printing.escape_unencodable()
     try:
         status = _dispatch(list(argv))
