@@ -9,14 +9,23 @@ from typing import Any
 
 from diva_evaluators import outlines
 from diva_evaluators.errors import BadFile
-from diva_evaluators.shapes import BLACK, BLUE, CYAN, GREEN, PINK, PLUM, RED, YELLOW
+from diva_evaluators.shapes import (
+    BLACK,
+    BLUE,
+    CYAN,
+    GREEN,
+    MAX_POINTS_PER_ITEM,
+    MAX_SHAPES_PER_ITEM,
+    PINK,
+    PLUM,
+    RED,
+    YELLOW,
+)
 from diva_platform.files import colours
 from diva_platform.files.formats import MAX_CHECKED_XML_BYTES
 from diva_platform.manifests.compatibility import format_of
 
 TYPES = ["box", "polygon", "line"]
-MAX_SHAPES = 20_000
-MAX_POINTS = 500_000
 MAX_VERDICTS = 32
 MAX_FIGURES = 12
 MAX_TEXT = 200
@@ -61,7 +70,7 @@ def checked(listed: object, verdicts: object, size: object = None) -> Shapes:
     if len(kept) < len(sound):
         notes.append(
             f"Only {len(kept):,} of {len(sound):,} shapes are shown, errors first. "
-            f"The limits are {MAX_SHAPES:,} shapes and {MAX_POINTS:,} points."
+            f"The limits are {MAX_SHAPES_PER_ITEM:,} shapes and {MAX_POINTS_PER_ITEM:,} points."
         )
     counts = Counter(shape["verdict"] for shape in sound)
     return Shapes(_size(size), [entry | {"count": counts[name]} for name, entry in legend.items()], kept, notes)
@@ -132,9 +141,9 @@ def _text(value: object) -> str:
 
 def _within_limits(shapes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     kept: list[dict[str, Any]] = []
-    room = MAX_POINTS
+    room = MAX_POINTS_PER_ITEM
     for shape in shapes:
-        if len(kept) < MAX_SHAPES and len(shape["points"]) <= room:
+        if len(kept) < MAX_SHAPES_PER_ITEM and len(shape["points"]) <= room:
             kept.append(shape)
             room -= len(shape["points"])
     return kept

@@ -9,7 +9,6 @@ from diva_platform.runs import reports
 from diva_platform.store.models import Json
 
 _MAX_LEGEND = 64
-_MAX_WARNING = 500
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,9 @@ def read_shapes(path: Path, position: int | None) -> shapes.Shapes:
     report = reports.parse(path.read_bytes())
     drawn: Json = report if position is None else report["items"][position]
     found = shapes.checked(drawn.get("shapes"), report.get("details", {}).get("verdicts"), drawn.get("size"))
-    # An evaluator that keeps to the limits itself says in a warning what it has cut.
-    start = f"{drawn['id']}: " if position is not None and len(report["items"]) > 1 else ""
-    cuts = [one[:_MAX_WARNING] for one in report.get("warnings", ()) if "shapes" in one and one.startswith(start)]
-    return replace(found, notes=cuts[:1] + found.notes)
+    if drawn.get("shapes_cut") is True:
+        return replace(found, notes=["The evaluator has listed only some of this item's shapes.", *found.notes])
+    return found
 
 
 def _legend(entries: object) -> tuple[tuple[str, str], ...]:

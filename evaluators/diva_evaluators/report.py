@@ -23,6 +23,7 @@ class ItemReport(TypedDict):
     pictures: NotRequired[list[str]]
     size: NotRequired[list[int]]
     shapes: NotRequired[list[ShapeReport]]
+    shapes_cut: NotRequired[bool]
 
 
 class Report(TypedDict):

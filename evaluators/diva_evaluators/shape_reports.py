@@ -8,10 +8,8 @@ from typing import Any
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.report import Report, ShapeReport
 from diva_evaluators.scoring import Item
-from diva_evaluators.shapes import Shape
+from diva_evaluators.shapes import MAX_POINTS_PER_ITEM, MAX_SHAPES_PER_ITEM, Shape
 
-MAX_SHAPES_PER_ITEM = 20_000
-MAX_POINTS_PER_ITEM = 500_000
 # No further item gets shapes once the report has reached either of these.
 MAX_ITEMS = 100
 MAX_POINTS = 500_000
@@ -41,6 +39,7 @@ def add_shapes(measure: Measure[Any], items: Sequence[Item], report: Report) -> 
         if page.size:
             scored["size"] = list(page.size)
         if len(shown) < len(errors_first):
+            scored["shapes_cut"] = True
             report["warnings"].append(f"{item.id}: Only {len(shown):,} of its shapes are listed, errors first.")
         points += sum(len(shape["points"]) for shape in shown)
 

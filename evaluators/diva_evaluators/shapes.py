@@ -6,6 +6,10 @@ from typing import Literal
 
 from diva_evaluators.report import Metrics
 
+# The viewer shows no more than these.
+MAX_SHAPES_PER_ITEM = 20_000
+MAX_POINTS_PER_ITEM = 500_000
+
 # Any two of these stay apart under each kind of colour blindness. In every measure, blue stands for a correct
 # prediction, red for something missed, and pink for a false alarm.
 BLUE, RED, PINK, YELLOW = "#0050c8", "#d62000", "#ff4fb0", "#f0c000"

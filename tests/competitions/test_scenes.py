@@ -40,16 +40,17 @@ def programs(platform, monkeypatch):
 def drawing_contest(platform, programs):
     """A contest on the public split, whose evaluator gives these shapes when it is asked to draw."""
 
-    def make(shapes, mode="item", task=None, **options):
+    def make(shapes, mode="item", task=None, *, is_cut=False, **options):
         def judge(program):
             report = {"metrics": {"accuracy": 0.5}}
-            drawn = {"shapes": shapes, "size": [100, 50]} if program.command[-1] == "true" else {}
+            drawn = {"shapes": shapes, "size": [100, 50], "shapes_cut": is_cut} if program.command[-1] == "true" else {}
             if mode == "set":
                 listed = json.loads(Path(program.env["DIVA_ITEMS"]).read_text())["items"]
                 report["items"] = [{"id": item["id"]} | report | drawn for item in listed]
             else:
                 report |= drawn
             report["details"] = {"verdicts": {"missed": {"meaning": "Missed word"}}}
+            report["warnings"] = ["Some shapes of the truth overlap."]
             Path(program.command[-2]).write_text(json.dumps(report))
 
         programs["drawer"] = judge
@@ -74,6 +75,14 @@ def test_any_evaluator_can_give_shapes_and_a_malformed_one_gives_a_note(platform
     assert (scene["status"], scene["shapes"], scene["size"]) == ("ready", [MISSED], [100, 50])
     assert [(verdict["meaning"], verdict["count"]) for verdict in scene["verdicts"]] == [("Missed word", 1)]
     assert scene["notes"][0].startswith("1 of 2 shapes cannot be shown.")
+
+
+@pytest.mark.parametrize("mode", ["item", "set"])
+@pytest.mark.parametrize("is_cut", [True, False])
+def test_a_note_tells_when_the_evaluator_has_cut_the_shapes(platform, drawing_contest, mode, is_cut):
+    entry = drawing_contest([MISSED], mode, is_cut=is_cut).submit(platform.user(), "shout")
+    notes = scene_of(platform, platform.anonymous, entry)["notes"]
+    assert notes == ["The evaluator has listed only some of this item's shapes."] * is_cut
 
 
 def test_shapes_need_the_datasets_terms_even_where_every_scoring_draws(platform, drawing_contest):

@@ -98,6 +98,7 @@ def test_a_cut_keeps_the_errors_and_is_announced(tmp_path, monkeypatch, limit, v
     report = evaluate("text-localization", **ports, shapes=True)
     assert [[shape["verdict"] for shape in item.get("shapes", [])] for item in report["items"]] == kept
     assert [text[: len(warning)] for text in report["warnings"]] == [warning]
+    assert [item.get("shapes_cut", False) for item in report["items"]] == [limit.endswith("PER_ITEM"), False]
 
 
 def test_the_command_prints_shapes_or_says_that_there_are_none(tmp_path, capsys):

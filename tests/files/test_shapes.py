@@ -47,7 +47,7 @@ def test_a_malformed_shape_is_left_out_with_its_cause(shape, cause):
     assert found.notes[0].startswith(f"1 of 2 shapes cannot be shown. Shape 2 {cause}")
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_SHAPES", 3), ("MAX_POINTS", 7)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_SHAPES_PER_ITEM", 3), ("MAX_POINTS_PER_ITEM", 7)])
 def test_a_limit_cuts_what_is_correct_before_any_error(monkeypatch, limit, value):
     monkeypatch.setattr(shapes, limit, value)
     found = shapes.checked([BOX | {"verdict": "found"}] * 3 + [BOX] * 2, VERDICTS)
