@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import flask
 
@@ -27,17 +27,18 @@ def send_stored(blobs: Blobs, stored: StoredFile | None, path: str | None = None
         stored, path = listing.get(path), None
     if stored is None or path is not None:
         raise NotFound("There is no such file that you may see.")
-    kind = media_type(stored["name"])
-    response = flask.send_file(
-        blobs.path(stored["sha256"]),
-        mimetype=kind,
-        as_attachment=kind not in _INLINE_TYPES,
-        download_name=_download_name(stored),
-        etag=stored["sha256"],
+    name = _download_name(stored)
+    return send_private(
+        blobs.path(stored["sha256"]), name, etag=stored["sha256"], inline=media_type(name) in _INLINE_TYPES
     )
+
+
+def send_private(path: Path, name: str, *, etag: str, inline: bool = False) -> flask.Response:
+    """For a file that several accounts may share, and that only some of them may see."""
+    response = flask.send_file(path, media_type(name), as_attachment=not inline, download_name=name, etag=etag)
     response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
     response.headers["Cache-Control"] = "private, no-cache"
-    # A blob's time tells when anyone first stored that content.
+    # The file's time tells when anyone stored that content, or asked for it.
     del response.headers["Last-Modified"]
     return response
 

@@ -5,6 +5,7 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from diva_platform.api.context import store, viewer
+from diva_platform.api.downloads import send_private
 from diva_platform.competitions import pictures
 from diva_platform.errors import NotFound
 from diva_platform.lookups import visible_result, visible_run
@@ -110,8 +111,4 @@ def _coloured_copy(scene: serializers.Scene, port: str) -> flask.Response:
     if not (image := scene.images.get(port)):
         raise NotFound("There is no such image that you may see.")
     path = serializers.coloured_copy(store(), image)
-    response = flask.send_file(path, "image/png", as_attachment=True, download_name=image.coloured_name, etag=path.stem)
-    response.headers["Cache-Control"] = "private, no-cache"
-    # The file's time tells when anyone last asked for that content.
-    del response.headers["Last-Modified"]
-    return response
+    return send_private(path, image.coloured_name, etag=path.stem)

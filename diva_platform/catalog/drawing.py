@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
-from diva_evaluators.pairing import is_junk
+from diva_evaluators.pairing import is_junk_path
 from diva_platform.catalog.calls import Arguments
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, PortType
@@ -35,7 +35,7 @@ def _is_few_files(blobs: Blobs, stored: StoredFile) -> bool:
         return True
     try:
         with archives.peek(blobs.path(stored["sha256"]), archives.Budget()) as (names, _):
-            return sum(not any(map(is_junk, name.split("/"))) for name in names) <= MAX_FILES
+            return sum(not is_junk_path(name) for name in names) <= MAX_FILES
     except BadFile:
         # The evaluator refuses it, and says why.
         return False

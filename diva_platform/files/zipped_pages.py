@@ -21,7 +21,7 @@ def by_item(path: Path, items: tuple[str, ...]) -> dict[str, str]:
             pages = [name for name in names if name.lower().endswith(PAGE_INPUT.suffixes)]
     except BadFile:
         return {}
-    return pairing.pair([name for name in pages if not any(map(pairing.is_junk, name.split("/")))], items).files
+    return pairing.pair([name for name in pages if not pairing.is_junk_path(name)], items).files
 
 
 def unpack(path: Path, member: str, target: Path) -> Path:

@@ -21,7 +21,11 @@ def labels(scores: Sequence[Score]) -> dict[str, str]:
         one = score.scoring.submission
         alike[score.group, one.account_id, names[one.id]].append(one.id)
     repeated = {one for ids in alike.values() if len(ids) > 1 for one in ids}
-    return {one: f"{name} #{one[:_ID_CHARACTERS]}" if one in repeated else name for one, name in names.items()}
+    return {one: with_id(name, one) if one in repeated else name for one, name in names.items()}
+
+
+def with_id(name: str, submission_id: str) -> str:
+    return f"{name} #{submission_id[:_ID_CHARACTERS]}"
 
 
 def with_team(label: str, team: str) -> str:

@@ -5,7 +5,7 @@ import flask
 from diva_platform.api.context import store, viewer
 from diva_platform.competitions import item_results, pictures
 from diva_platform.lookups import visible_result
-from diva_platform.serializers import leaderboards
+from diva_platform.serializers import entry_labels, leaderboards
 from diva_platform.serializers import submissions as serializers
 from diva_platform.site.item_lists import item_metric
 from diva_platform.site.rendering import render
@@ -31,7 +31,7 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
     labels = {one["submission"]: f"{one['label']} by {one['team']}" for one in rivals}
     # The board's labels differ from each other, but an entry that is not on it may share one.
-    own = labels.pop(entry["id"], None) or f"{entry['method']} #{entry['id'][:6]} by {entry['team']}"
+    own = labels.pop(entry["id"], None) or f"{entry_labels.with_id(entry['method'], entry['id'])} by {entry['team']}"
     return render(
         "item.html",
         submission=entry,

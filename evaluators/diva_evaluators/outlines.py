@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml import read_page
-from diva_evaluators.shapes import BLUE, GREEN, PINK, RED
+from diva_evaluators.shapes import BLUE, GREEN, PINK, RED, Shape, box
 from diva_evaluators.table_structure.xml_files import read_cells
 from diva_evaluators.text_localization.box_files import read_detections
 from diva_evaluators.xml_documents import local_name, parse_xml, read_bytes
@@ -37,12 +37,12 @@ def _of_xml(path: Path) -> Outlines | None:
     if root not in ("GroundTruth", "Tables"):
         return None
     cells = enumerate(read_cells(path), 1)
-    return _outlines([_box(list(cell.box), "cell", f"Cell {number}") for number, cell in cells])
+    return _outlines([box(list(cell.box), "cell", f"Cell {number}", {}) for number, cell in cells])
 
 
 def _of_page(path: Path) -> Outlines:
     page = read_page(path)
-    parts = [
+    parts: list[tuple[Literal["polygon", "line"], Any, str, str]] = [
         ("polygon", region.polygon, "region" if region.kind == "TextRegion" else "other-region", region.id or "")
         for region in page.walk()
     ]
@@ -52,11 +52,7 @@ def _of_page(path: Path) -> Outlines:
         if line.baseline is not None:
             parts.append(("line", line.baseline, "baseline", label))
     return _outlines(
-        [
-            {"type": kind, "points": points.tolist(), "verdict": verdict, "label": label}
-            for kind, points, verdict, label in parts
-            if len(points)
-        ]
+        [Shape(kind, points.tolist(), verdict, label, {}) for kind, points, verdict, label in parts if len(points)]
     )
 
 
@@ -67,21 +63,18 @@ def _of_text(path: Path) -> Outlines | None:
         # Nothing but its lines marks a file of boxes, so this one is some other text.
         return None
     boxes = [
-        _box(edges, "box", f"Box {number}") | {"figures": {"score": score}}
+        box(edges, "box", f"Box {number}", {"score": score})
         for number, (edges, score) in enumerate(zip(found.boxes.tolist(), found.scores.tolist(), strict=True), 1)
     ]
     return _outlines(boxes) if boxes else None
 
 
-def _box(edges: list[float], verdict: str, label: str) -> dict[str, Any]:
-    return {"type": "box", "points": [edges[:2], edges[2:]], "verdict": verdict, "label": label}
-
-
-def _outlines(shapes: list[dict[str, Any]]) -> Outlines:
-    used = {shape["verdict"] for shape in shapes}
+def _outlines(shapes: list[Shape]) -> Outlines:
+    used = {shape.verdict for shape in shapes}
     kinds = {name: kind for name, kind in _KINDS.items() if name in used}
     return Outlines(
-        shapes, {name: {"meaning": text, "colour": colour, "error": False} for name, (text, colour) in kinds.items()}
+        [vars(shape) for shape in shapes],
+        {name: {"meaning": text, "colour": colour, "error": False} for name, (text, colour) in kinds.items()},
     )
 
 

@@ -31,6 +31,11 @@ def is_junk(part: str) -> bool:
     return part.startswith(".") or part.lower() in _JUNK
 
 
+def is_junk_path(path: str) -> bool:
+    """Returns True if a relative path, such as a ZIP's member, is junk or lies in a folder that is."""
+    return any(map(is_junk, path.split("/")))
+
+
 def files_below(root: Path) -> dict[str, Path]:
     """Returns the files by relative name, in natural order. Links are followed, except back to a folder above."""
     found: dict[str, Path] = {}
