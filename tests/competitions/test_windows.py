@@ -1,5 +1,6 @@
 """Real Windows programs under Wine, on a real server. It runs on every engine."""
 
+import shutil
 import socket
 import struct
 
@@ -148,6 +149,12 @@ def program(tmp_path_factory):
 @pytest.fixture(scope="module")
 def obey(server, toy_contest, program):
     return Obeying(server.user(), toy_contest, program)
+
+
+def test_the_sites_line_to_paste_enters_a_program(team, toy_contest, program, tmp_path):
+    shutil.copy(program, tmp_path / "run.exe")
+    entry = team.diva_json(*toy_contest.line_to_paste(team, "windows"), cwd=tmp_path)
+    assert (entry["way"], entry["status"]) == ("windows", "waiting")
 
 
 @pytest.fixture(scope="module")

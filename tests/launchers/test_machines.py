@@ -52,6 +52,14 @@ def obey(server, contest, guest_disk, tmp_path_factory):
     return call
 
 
+def test_the_sites_line_to_paste_enters_a_guest(team, contest, guest_disk, tmp_path):
+    write_ova(tmp_path / "machine.ova", guest_disk)
+    own = {"me": USER, "./run.sh": "./obey.sh"}
+    words = [own.get(word, word) for word in contest.line_to_paste(team, "vm")]
+    done = run_diva(*words, "--wait", "--json", env=team.env | {"DIVA_VM_PASSWORD": PASSWORD}, cwd=tmp_path)
+    assert json.loads(done.stdout)["score"]["score"] == 1
+
+
 @pytest.mark.engines
 def test_a_guest_gets_the_score_of_its_program_on_hidden_pages(server, organizer, team, guest_disk, tmp_path):
     pages, name = tmp_path / "pages", unique("machines")

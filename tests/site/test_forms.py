@@ -48,6 +48,28 @@ def test_an_entry_is_made_once_whatever_is_clicked_or_lost(visit, contest, team)
     assert len(sent) == team.get(f"{contest.address}/submissions")["total"] == 1
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("path", "button", "fields"),
+    [
+        ("news", "Post", {"[name=title]": "Results", "[name=text]": "They are in."}),
+        ("organize", "Set the deadline", {"[name=closes]": "2127-07-01T09:00"}),
+        ("setup", "Save", {"#about [data-key=title]": "A new title"}),
+    ],
+)
+def test_an_organizers_double_click_sends_one_request(visit, contest, organizer, path, button, fields):
+    page = visit(f"/{contest.address}/{path}", organizer)
+    expect(control := page.get_by_role("button", name=button).first).to_be_enabled()
+    for selector, text in fields.items():
+        page.locator(selector).fill(text)
+    sent = []
+    page.on("request", lambda request: "idempotency-key" in request.headers and sent.append(request))
+    # The page's own clock spaces the clicks, however busy the machine is.
+    with page.expect_navigation():
+        control.evaluate("button => [0, 150, 300].forEach((delay) => setTimeout(() => button.click(), delay))")
+    assert len(sent) == 1
+
+
 def test_a_slow_double_click_does_not_undo_itself_on_the_next_page(visit, contest, team):
     entry = contest.upload(team, {"p1": "INK", "p2": "QUILL"})
     page = visit(entry["url"].replace("/api/", "/"), team)
