@@ -1,11 +1,9 @@
 """A batch of trivial runs on Slurm, against a job for each through bare `sbatch`. It needs scripts/with-slurm."""
 
-import io
 import os
 import shlex
 import statistics
 import subprocess
-import tarfile
 import time
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,6 +13,7 @@ from benchmarks.measure import seconds, show
 from benchmarks.servers import Bench
 from tests.backends.slurm.rig import jobs, slurm
 from tests.fixtures.contest import SHOUT
+from tests.support import untar
 
 ONLY_WHEN_NAMED = True
 RUNS, ROUNDS = 40, 3
@@ -25,8 +24,7 @@ def run() -> None:
         folder = server.folder
         platform, image, root = Bench(server, images), images.push(SHOUT), folder / "root"
         for layer in images.parts(SHOUT, files=dict.fromkeys(["dev/", "proc/", "sys/", "var/tmp/"], ""))[1]:
-            with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
-                archive.extractall(root, filter="tar")
+            untar(layer, root)
         by_hand, batches, submitted = [], [], []
         # By turns, since a machine's speed drifts. Each starts on an empty cluster, whose CPUs set the parallelism.
         for _ in range(ROUNDS):

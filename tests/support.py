@@ -1,6 +1,7 @@
 """What tests need from outside the repository."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,13 @@ def missing(part):
     if os.environ.get("CI") == "true":
         pytest.fail(f"{part} is missing", pytrace=False)
     pytest.skip(f"{part} is missing")
+
+
+def untar(archive, folder):
+    """Takes a path, or the bytes of a plain tar. Debian 12's `tarfile` has no filters, and later ones warn without."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path, content = ("-", archive) if isinstance(archive, bytes) else (archive, None)
+    subprocess.run(["tar", "-x", "--no-same-owner", "-f", path, "-C", folder], input=content, check=True)
 
 
 def shared_data(relative):

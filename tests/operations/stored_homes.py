@@ -14,6 +14,7 @@ from PIL import Image
 
 from tests.fixtures.contest import zip_of
 from tests.fixtures.server import NO_ENGINE, Server, User, eventually
+from tests.support import untar
 
 FOLDER = Path(__file__).with_name("homes")
 ARCHIVES = sorted(FOLDER.glob("*.tar.gz"))
@@ -27,8 +28,7 @@ FOUND = {"a": "10,10,50,30,0.9\n", "b": "5,5,40,25,0.8\n"}
 
 def unpack(archive, folder):
     """Leaves the home in `folder`, and returns the facts."""
-    with tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
+    untar(archive, folder)
     return json.loads((folder / "facts.json").read_text())
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import tarfile
 import time
 from contextlib import suppress
 
@@ -12,6 +11,7 @@ import pytest
 
 from tests.fixtures.server import NO_ENGINE, Server, User, run_diva
 from tests.releases import snapshots
+from tests.support import untar
 
 pytestmark = [
     pytest.mark.live,
@@ -23,8 +23,7 @@ UNFINISHED = ("queued", "preparing", "waiting", "running")
 @pytest.fixture(params=snapshots.RELEASES, ids=lambda folder: folder.name)
 def facts(request, tmp_path, engine):
     """Leaves `home` and `backup` in `tmp_path`."""
-    with tarfile.open(request.param / "queued-work.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
+    untar(request.param / "queued-work.tar.xz", tmp_path)
     yield (facts := json.loads((tmp_path / "facts.json").read_text()))
     # The next test must load the image from its own store again.
     with suppress(docker.errors.APIError):

@@ -1,10 +1,8 @@
 """Takes a release's code out of the git history."""
 
-import io
 import subprocess
-import tarfile
 
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, untar
 
 # The packages whose folders have other names, as in setup.cfg.
 _PACKAGES = {
@@ -17,8 +15,6 @@ _PACKAGES = {
 
 def unpack(commit, tree):
     """Afterwards every package of the release can be imported from `tree`."""
-    packed = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
-    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-        archive.extractall(tree, filter="data")
+    untar(subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY), tree)
     for package, folder in _PACKAGES.items():
         (tree / package).symlink_to(folder)
