@@ -1,5 +1,6 @@
 """The threads and the commands, against shell scripts in place of Slurm's."""
 
+import glob
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -45,9 +46,14 @@ class StandIn:
     def start(self, number=0):
         return self.threads.submit(self.dispatcher.carry_out, {"folder": f"/runs/{number}"}, SHAPE, lambda: False)
 
+    def orders(self):
+        # A refused job's folder goes at any moment, and `Path.glob` raises if it has just listed that folder.
+        names = glob.glob("jobs/*/*.order", root_dir=self.owners.folder)  # noqa: PTH207
+        return [self.owners.folder / name for name in names]
+
     def finish(self, count):
-        eventually(lambda: len(list(self.owners.folder.glob("jobs/*/*.order"))) == count)
-        for order in self.owners.folder.glob("jobs/*/*.order"):
+        eventually(lambda: len(self.orders()) == count)
+        for order in self.orders():
             claim(order)
             post(self.owners.folder / "reports" / f"{order.parent.name}.{order.stem}.json", EXIT)
 
@@ -115,7 +121,7 @@ def test_a_lasting_refusal_is_a_fault_with_slurms_words_as_its_cause(cluster):
 
 def test_closing_fails_the_runs_and_cancels_the_jobs(cluster):
     run = cluster.start()
-    eventually(lambda: list(cluster.owners.folder.glob("jobs/*/*.order")))
+    eventually(cluster.orders)
     cluster.dispatcher.close()
     assert isinstance(run.exception(), PlatformFault) and not (cluster.folder / "jobs").read_text()
 
