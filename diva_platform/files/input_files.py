@@ -139,4 +139,6 @@ def _opaque(image: Image.Image) -> Image.Image:
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:
     """A label is a pixel's blue or grey value, so a program is not given a palette's indices in its place."""
-    return image.convert("L" if image.mode in ("1", "L") else "RGB")
+    plain = image.convert("L" if image.mode in ("1", "L") else "RGB")
+    plain.info.pop("transparency", None)
+    return plain

@@ -16,11 +16,13 @@ _WINDOW_BYTES = 4096
 # Within compressed data, 0xff is followed by 0 or by a restart marker. More of them before a marker are padding.
 _JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 _END_MARKER = b"\xff\xd9"
-_TIFF_WIDTH, _TIFF_HEIGHT, _TIFF_BITS, _TIFF_COMPRESSION, _TIFF_COLOURS, _YCBCR = 256, 257, 258, 259, 262, 6
+_TIFF_COMPRESSION, _TIFF_COLOURS, _YCBCR = 259, 262, 6
+# The width, the height, the samples in a pixel, and the bits in a sample.
+_TIFF_MEASURES = (256, 257, 277, 258)
 # The tags of where the strips begin and of their sizes, and the same for tiles.
 _TIFF_PIECES = ((273, 279), (324, 325))
 # No pixel can be read without the palette and the JPEG tables either.
-_TIFF_TAGS = {_TIFF_WIDTH, _TIFF_HEIGHT, _TIFF_BITS, _TIFF_COMPRESSION, _TIFF_COLOURS, 320, 347}.union(*_TIFF_PIECES)
+_TIFF_TAGS = {*_TIFF_MEASURES, _TIFF_COMPRESSION, _TIFF_COLOURS, 320, 347}.union(*_TIFF_PIECES)
 _TIFF_NUMBERS = {3: "H", 4: "I", 7: "B", 16: "Q"}
 # None, four kinds of fax, LZW, two of Deflate, PackBits, LZMA and Zstandard.
 _LOSSLESS_TIFF = {1, 2, 3, 4, 32771, 5, 8, 32946, 32773, 34925, 50000}
@@ -149,9 +151,10 @@ def _tiff(file: IO[bytes]) -> Iterator[object]:
 
 def _plain_size(tags: dict[int, tuple[int, ...]]) -> tuple[int, ...]:
     """That of a page in one uncompressed strip. Some programs state a wrong one, so readers work it out too."""
-    width, height, bits = (sum(tags.get(tag, ())) for tag in (_TIFF_WIDTH, _TIFF_HEIGHT, _TIFF_BITS))
+    width, height, samples, bits = (min(tags.get(tag, ()), default=1) for tag in _TIFF_MEASURES)
     is_plain = tags.get(_TIFF_COMPRESSION, (1,)) == (1,) and len(tags.get(_TIFF_PIECES[0][0], ())) == 1
-    return (-(-width * (bits or 1) // 8) * height,) if is_plain else ()
+    # In YCbCr, several pixels may share their colour's samples.
+    return (-(-width * samples * bits // 8) * height,) if is_plain and _YCBCR not in tags.get(_TIFF_COLOURS, ()) else ()
 
 
 _WALKS: dict[str | None, Callable[[IO[bytes]], Iterator[object]]] = {

@@ -128,6 +128,29 @@ def test_a_whole_tiff_may_overstate_the_size_of_its_one_strip(tmp_path):
         check(tmp_path, overstated[:-1], ANY)
 
 
+@pytest.mark.parametrize(
+    "own_tags",
+    [
+        pytest.param({258: (1, 8), 262: (1, 2), 279: (1, 64 * 64 * 3)}, id="RGB with one number for all its bits"),
+        pytest.param({258: (3, 194), 262: (1, 6), 279: (1, 64 * 64 * 3 // 2)}, id="subsampled YCbCr"),
+    ],
+)
+def test_a_tiff_of_one_strip_ends_where_its_samples_end(tmp_path, own_tags):
+    # Each tag has a count, and its value or where its values lie.
+    tags = {256: (1, 64), 257: (1, 64), 259: (1, 1), 273: (1, 200), 277: (1, 3)} | own_tags
+    entries = b"".join(struct.pack("<HHII", tag, 3, *tags[tag]) for tag in sorted(tags))
+    head = (b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries).ljust(194, b"\0") + struct.pack("<3H", 8, 8, 8)
+    check(tmp_path, whole := head + bytes(tags[279][1]), ANY)
+    with pytest.raises(Invalid, match="cut short"):
+        check(tmp_path, whole[:-1], ANY)
+
+
+def test_converted_labels_have_no_transparent_colour(tmp_path):
+    gif = saved("GIF", NOISE.convert("P"), transparency=NOISE.convert("P").getpixel((0, 0)))
+    with Image.open(check(tmp_path, gif, PNG, labels=True)) as converted:
+        assert not converted.has_transparency_data
+
+
 def test_the_work_on_one_upload_is_limited(tmp_path):
     budget = formats.Budget(picture_steps=10)
     check(tmp_path, b"\xff\xd8" + b"\xff\xfe\0\2" * 100, ANY, budget=budget)
