@@ -1,0 +1,1 @@
+"""Reads a book, one page at a time. The client and the server use the same readers."""
