@@ -12,7 +12,7 @@ from diva_platform.manifests.compatibility import PICTURE_FORMATS, check_fits, f
 from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
 
 # `${name}` belongs to a shell that the command itself starts.
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)(?::stem)?\}")
 _NUMBERS_OF = re.compile(r"\{(\w+)\.\.\.\}")
 _SHELLS = ("sh", "bash", "dash", "ash")
 _INTERPRETER = re.compile(r"(ba|da|a|j)?sh|python[0-9.]*|node|irb|R|perl|julia")
@@ -40,7 +40,8 @@ def resolve(
     }
     command = tuple(manifest.command or entrypoint or cmd)
     _check_program(manifest, command, cmd if entrypoint else ())
-    named = {name for name, port in paths.items() if any(_refers_to(word, name, port) for word in command)}
+    command = _with_stems(command, paths, manifest.outputs)
+    named = _named(command, paths)
     arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
     remedy = _remedy(command, paths, arguments)
     if not named and paths:
@@ -50,7 +51,7 @@ def resolve(
     elif unnamed := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
         raise Invalid(
             f"The command '{shlex.join(command)}' leaves out {', '.join(unnamed)}. "
-            f"Name every file, {remedy}. Or name none, to have them appended."
+            f"Name every file, {remedy}. Or name none, to have them appended.{_about_stems(manifest.outputs, unnamed)}"
         )
     for name in own_values:
         if not any(name in _PLACEHOLDER.findall(word) or word == f"{{{name}...}}" for word in command):
@@ -64,6 +65,13 @@ def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
     """`values` has each port's path or text. A word that names an absent port, alone or after `=`, is left out."""
     ports = {**manifest.inputs, **manifest.outputs}
     by_file = {port.file: name for name, port in _path_ports(manifest).items()}
+
+    def fill(found: re.Match[str]) -> str:
+        if found[1] not in ports:
+            return found[0]
+        value = values.get(found[1], "")
+        return value.removesuffix(PurePosixPath(value).suffix) if found[0].endswith(":stem}") else value
+
     words = []
     for word in manifest.command or ():
         head, equals, tail = word.rpartition("=")
@@ -74,7 +82,7 @@ def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
             words += re.findall(r"-?[0-9]+(?:\.[0-9]+)?", values.get(listed[1], ""))
         elif not (alone and alone[1] in ports and alone[1] not in values):
             # The placeholders are replaced in a single step, so that braces inside a value stay as they are.
-            words.append(_PLACEHOLDER.sub(lambda m: values.get(m[1], "") if m[1] in ports else m[0], template))
+            words.append(_PLACEHOLDER.sub(fill, template))
     return words
 
 
@@ -117,6 +125,35 @@ def _path_ports(manifest: MethodManifest) -> dict[str, Port]:
 
 def _refers_to(word: str, name: str, port: Port) -> bool:
     return word.rpartition("=")[2].removeprefix("./") == port.file or name in _PLACEHOLDER.findall(word)
+
+
+def _stem(port: Port) -> str:
+    return str(port.file).removesuffix(PurePosixPath(str(port.file)).suffix)
+
+
+def _named(command: Sequence[str], paths: Mapping[str, Port]) -> set[str]:
+    """One stem names all the files that have it, since a program such as Tesseract writes several."""
+    stems = {_stem(port) for name, port in paths.items() if any(f"{{{name}:stem}}" in word for word in command)}
+    return {
+        name
+        for name, port in paths.items()
+        if _stem(port) in stems or any(_refers_to(word, name, port) for word in command)
+    }
+
+
+def _with_stems(command: tuple[str, ...], paths: Mapping[str, Port], outputs: Mapping[str, Port]) -> tuple[str, ...]:
+    """The word `out` stands for the stem of `out.txt`, where the command names other files and would lack this one."""
+    if not (named := _named(command, paths)):
+        return command
+    lacking = [name for name in reversed(paths) if name in outputs and name not in named and not paths[name].optional]
+    by_stem = {_stem(paths[name]): f"{{{name}:stem}}" for name in lacking}
+    parts = (word.rpartition("=") for word in command[1:])
+    return (command[0], *(head + equals + by_stem.get(tail.removeprefix("./"), tail) for head, equals, tail in parts))
+
+
+def _about_stems(outputs: Mapping[str, Port], unnamed: Sequence[str]) -> str:
+    stems = [_stem(port) for port in outputs.values() if port.file in unnamed and port.file != _stem(port)]
+    return f" If the program adds the extension itself, write {stems[0]}." if stems else ""
 
 
 def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arguments: Sequence[str]) -> None:

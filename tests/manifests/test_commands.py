@@ -49,6 +49,7 @@ def test_the_final_command(command, entrypoint, cmd, final):
     ("command", "cmd", "remedy"),
     [
         ("run.sh in.jpg", [], "leaves out out.png"),
+        ("run.sh in.jpg result", [], "adds the extension itself, write out.$"),
         ("run.sh /data/input.jpg /data/result.png", [], "'/data/input.jpg', which will not be this run's file"),
         ("python3 run.py /data/input.jpg", [], "as in 'python3 run.py in.jpg out.png'"),
         ("python3 run.py in.jpg", [], "as in 'python3 run.py in.jpg out.png'"),
@@ -76,6 +77,24 @@ def test_the_words_of_a_run(command, words):
     inputs |= {"box": {"type": "text", "default": ""}} if "box" in command else {}
     values = {"image": "/i", "layout": "/o", "box": "1,-2.5 --flag /path 3"}
     assert commands.build(resolve(command, inputs=inputs), values) == words.split()
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("ocr in.jpg out txt", "ocr /i.jpg /o/out txt"),
+        ("ocr {image} --base=./out", "ocr /i.jpg --base=/o/out"),
+        ("sh -c 'ocr {image} {alto:stem}'", "sh -c 'ocr /i.jpg /o/out'"),
+        # A command that names its files, or none of them, means something else by the word.
+        ("ocr out in.jpg out.txt out.xml", "ocr out /i.jpg /o/out.txt /o/out.xml"),
+        ("ocr out", "ocr out /i.jpg /o/out.txt /o/out.xml"),
+    ],
+)
+def test_a_stem_stands_for_all_its_outputs(command, words):
+    ports = {"inputs": {"image": "in.jpg"}, "outputs": {"text": "out.txt", "alto": "out.xml"}}
+    manifest = commands.resolve(from_json({"name": "m", "image": "m", "command": command, **ports}), None, (), ())
+    values = {"image": "/i.jpg", "text": "/o/out.txt", "alto": "/o/out.xml"}
+    assert commands.build(manifest, values) == shlex.split(words)
 
 
 def test_an_interpreter_with_its_script_in_cmd_earns_the_whole_command():
