@@ -25,6 +25,8 @@ class Ink:
     thickness: Raster
     # The share of the parchment's light that a pixel lacks.
     darkness: Raster
+    # The scan itself, in blue, green and red.
+    page: Raster
 
 
 def to_working_size(image: Raster) -> Raster:
@@ -51,7 +53,7 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     is_red = mask & (redness > _LEAST_REDNESS * darkness) & (redness > _FAINTEST_INK)
     # Brown ink has reddish spots where it is thin.
     mostly_red = cv2.blur(is_red.astype(np.float32), (9, 9)) > 0.6 * cv2.blur(mask.astype(np.float32), (9, 9))
-    return Ink(mask, mask & mostly_red, thickness, darkness)
+    return Ink(mask, mask & mostly_red, thickness, darkness, page)
 
 
 def broad_strokes(thickness: Raster) -> Raster:
