@@ -1,25 +1,15 @@
 // Uploads folders, files and ZIPs into one of the account's folders on the server, in requests of a modest size.
 import { call, pause, repeatable } from "./api.js";
+import { chosenFiles, droppedFiles, isJunk } from "./chosen_files.js";
+import { counted, refusal, sizeOf } from "./parts.js";
 import { notice } from "./sending.js";
-import { api, counted, refusal, sizeOf } from "./setup_parts.js";
+import { api } from "./setup_parts.js";
 
 const FILES_PER_REQUEST = 200;
 const BYTES_PER_REQUEST = 16 * 2 ** 20;
 // What a form adds to each file, at most.
 const OVERHEAD_BYTES = 4000;
 const TRIES = 5;
-
-const isJunk = (path) => /(^|\/)(\.|__MACOSX(\/|$))/i.test(path);
-
-async function filesIn(entry, found) {
-  if (isJunk(entry.name)) return;
-  if (entry.isFile) return found.push([entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]);
-  const reader = entry.createReader();
-  // Each call gives only the next hundred or so.
-  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
-    for (const inner of some) await filesIn(inner, found);
-  }
-}
 
 function formOf(files) {
   const form = new FormData();
@@ -75,7 +65,7 @@ export class FolderUpload {
     const zone = this.#find(".dropzone");
     for (const input of zone.querySelectorAll("input")) {
       input.onchange = () => {
-        const files = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
+        const files = chosenFiles(input);
         input.value = "";
         this.#send(async () => files);
       };
@@ -83,13 +73,7 @@ export class FolderUpload {
     zone.ondragover = zone.ondragleave = zone.ondrop = (event) => {
       event.preventDefault();
       zone.classList.toggle("over", event.type === "dragover");
-      if (event.type !== "drop") return;
-      const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-      this.#send(async () => {
-        const found = [];
-        for (const entry of entries) await filesIn(entry, found);
-        return found;
-      });
+      if (event.type === "drop") this.#send(droppedFiles(event));
     };
     this.#find("[data-act=resume]").onclick = () => this.#work(() => this.#drain());
     this.#find("[data-act=clear]").onclick = () => this.#work(async () => {

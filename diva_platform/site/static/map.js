@@ -3,10 +3,3 @@ export const map = L.map("map", { crs: L.CRS.Simple, minZoom: -7, maxZoom: 3, zo
 
 export const point = (x, y) => L.latLng(-y, x);
 export const boundsOf = ({ width, height }) => L.latLngBounds(point(0, 0), point(width, height));
-
-// `children` are elements or text, which stays text.
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}

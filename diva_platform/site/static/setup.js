@@ -1,10 +1,11 @@
 // The set-up form. It edits a competition's manifest in place, and saves it through the routes that `diva add` uses.
 import { call, repeatable } from "./api.js";
 import { bind, merge, offer } from "./manifest_fields.js";
+import { element, refusal } from "./parts.js";
 import { attempt, leave, notice } from "./sending.js";
 import { setUpCorrection } from "./setup_correction.js";
 import { DatasetForm } from "./setup_dataset.js";
-import { ROOT, api, element, fromTemplate, refusal } from "./setup_parts.js";
+import { ROOT, api, fromTemplate } from "./setup_parts.js";
 
 const form = document.querySelector("#setup");
 const find = (selector) => form.querySelector(selector);

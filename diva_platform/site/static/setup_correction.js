@@ -1,8 +1,9 @@
 // Uploading a corrected truth, seeing what it changes, and scoring again.
 import { call, pathOf, repeatable } from "./api.js";
 import { FolderUpload } from "./folder_upload.js";
+import { counted, element, refusal } from "./parts.js";
 import { attempt, leave, notice } from "./sending.js";
-import { api, counted, element, listed, refusal, table } from "./setup_parts.js";
+import { api, listed, table } from "./setup_parts.js";
 
 export function setUpCorrection(part) {
   const [plan, button] = [part.querySelector(".plan"), part.querySelector("[data-act=apply]")];

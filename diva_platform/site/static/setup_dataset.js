@@ -2,9 +2,10 @@
 import { call } from "./api.js";
 import { FolderUpload } from "./folder_upload.js";
 import { bind, offer } from "./manifest_fields.js";
+import { counted, refusal } from "./parts.js";
 import { attempt, notice } from "./sending.js";
 import { setVisibility, showPreview, showSources } from "./setup_mapping.js";
-import { api, counted, isSame, refusal } from "./setup_parts.js";
+import { api, isSame } from "./setup_parts.js";
 
 const TYPING_PAUSE_MILLISECONDS = 400;
 const find = (selector) => document.querySelector(`#data ${selector}`);

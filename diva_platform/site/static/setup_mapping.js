@@ -1,6 +1,7 @@
 // The fields of a dataset's `sources`, and the preview of the items that they make.
 import { bind } from "./manifest_fields.js";
-import { counted, element, fromTemplate, listed, table } from "./setup_parts.js";
+import { counted, element } from "./parts.js";
+import { fromTemplate, listed, table } from "./setup_parts.js";
 
 const VISIBILITIES = [["", "Hidden"], ["inputs_public", "Inputs public, truth hidden"], ["public", "Public, with its truth"]];
 

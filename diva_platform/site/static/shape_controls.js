@@ -1,5 +1,6 @@
 // The legend of a scene's shapes, the list that jumps to each error, and the caption of the chosen shape.
-import { element, map } from "./map.js";
+import { map } from "./map.js";
+import { element } from "./parts.js";
 import { draw, highlight, jumpTo, prepare, sampleOf, shapesAt } from "./shapes.js";
 
 // The list holds only so many rows at once, which keeps it fast with thousands.

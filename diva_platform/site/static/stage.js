@@ -1,6 +1,7 @@
 // Shows a scene of the API: a tiled page, and the picture and shapes that are laid over it.
 import { pathOf } from "./api.js";
-import { boundsOf, element, map } from "./map.js";
+import { boundsOf, map } from "./map.js";
+import { element } from "./parts.js";
 import { showShapes } from "./shape_controls.js";
 import { extentOf, setShapeOpacity } from "./shapes.js";
 
