@@ -7,9 +7,11 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_names import to_local
@@ -68,15 +70,46 @@ def peek(zip_path: Path, budget: Budget) -> Iterator[tuple[list[str], Callable[[
     """Yields the names that `extract` gives with `keep_dotfiles`, and a function that reads a file's first bytes."""
 
     def read(name: str, size: int) -> bytes:
-        # zipfile bounds its work for no other method.
-        if members[name].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise BadFile(zip_path, f"The member {name[:200]!r} is not packed with Deflate.")
+        _check_method(zip_path, name, members[name])
         with archive.open(members[name]) as source:
             return source.read(size)
 
     with _open(zip_path, budget) as archive:
         members = _members(zip_path, archive, budget, keep_dotfiles=True)
         yield list(members), read
+
+
+@contextmanager
+def streams(
+    zip_path: Path, budget: Budget
+) -> Iterator[dict[str, tuple[int, Callable[[], AbstractContextManager[IO[bytes]]]]]]:
+    """Yields each file's size and a function that opens it. Threads may read at once. A damaged file fails alone."""
+    with ExitStack() as stack:
+        archive = stack.enter_context(_open(zip_path, budget))
+        members = _members(zip_path, archive, budget, keep_dotfiles=False)
+        for name, member in members.items():
+            _check_method(zip_path, name, member)
+        opened = stack.pop_all()
+    try:
+        yield {name: (one.file_size, partial(_stream, zip_path, archive, one)) for name, one in members.items()}
+    finally:
+        # An error of the caller's must not reach `_open`, which would blame the ZIP.
+        opened.close()
+
+
+@contextmanager
+def _stream(zip_path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    try:
+        with archive.open(member) as source:
+            yield source
+    except _DAMAGE as error:
+        raise BadFile(zip_path, f"The member {member.filename[:200]!r} cannot be unpacked: {_reason(error)}.") from None
+
+
+def _check_method(zip_path: Path, name: str, member: zipfile.ZipInfo) -> None:
+    # zipfile bounds its work for no other method.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadFile(zip_path, f"The member {name[:200]!r} is not packed with Deflate.")
 
 
 @contextmanager

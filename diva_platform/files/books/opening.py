@@ -1,0 +1,181 @@
+"""Opens a PDF, a TIFF, a ZIP or many files as one book."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from diva_evaluators import archives, pairing
+from diva_platform.errors import Invalid, TooLarge
+from diva_platform.files.books import members, names, tiff
+from diva_platform.files.books.members import Member
+from diva_platform.files.books.pages import DEFAULT_DPI, MAX_PAGES, BadPage, Page, Picture
+from diva_platform.files.books.pdf import Pdf, PdfProcess
+
+MIN_DPI, MAX_DPI = 36, 1200
+# Only unpacking a TIFF shows whether it has several pages. Past both of these, a ZIP's TIFFs are taken for one each.
+_MAX_SEARCHED_TIFFS, _MAX_SEARCHED_TIFF_BYTES = 20, 256 * 2**20
+_KINDS = "Send a PDF, a TIFF, a ZIP, or pictures in JPEG, PNG, JPEG 2000, WebP, BMP or GIF format."
+
+
+@dataclass(frozen=True)
+class _Source:
+    stem: str
+    # Given a path without a suffix, returns the picture's file and a note.
+    write: Callable[[Path], tuple[Path, str | None]]
+    label: str | None = None
+    # The name of the user's file, if the page is one.
+    own_name: str | None = None
+
+
+class LocalBook:
+    def __init__(self, name: str, sources: list[_Source], left_out: list[str]) -> None:
+        self.name, self._sources = name, sources
+        # A sentence for each file that was taken for a second copy of the book.
+        self.left_out = left_out
+        stems = names.distinct([source.stem for source in sources])
+        self.pages = [
+            Page(number, source.label, stem, is_own_file=source.own_name is not None)
+            for number, (source, stem) in enumerate(zip(sources, stems, strict=True), 1)
+        ]
+
+    def picture(self, page: Page, folder: Path) -> Picture:
+        source = self._sources[page.number - 1]
+        path, note = source.write(folder / f"page-{page.number}")
+        return Picture(path, source.own_name or PurePosixPath(page.stem).name + path.suffix, note)
+
+
+def is_book(path: Path) -> bool:
+    """True for a PDF, a ZIP, and a TIFF of several pages."""
+    kind = _format(path)
+    return kind in ("pdf", "zip") or (kind == "tif" and tiff.has_several_pages(path))
+
+
+@contextmanager
+def open_file(path: Path, name: str, *, dpi: int = DEFAULT_DPI, scratch: Path | None = None) -> Iterator[LocalBook]:
+    """`name` is the file's name as the user has it. A ZIP's PDFs and TIFFs are unpacked below `scratch`."""
+    with ExitStack() as stack:
+        opener, kind = _Opener(stack, dpi, scratch), _format(path)
+        if not kind:
+            raise Invalid(f"{name} is {'of an unknown format' if path.stat().st_size else 'empty'}. {_KINDS}")
+        [stem] = names.file_stems([name])
+        sources = (
+            opener.of_zip(path, name) if kind == "zip" else opener.of_file(members.of_file(name, path), kind, stem)
+        )
+        yield opener.book(name, sources)
+
+
+@contextmanager
+def open_files(
+    files: Mapping[str, Path], name: str, *, dpi: int = DEFAULT_DPI, scratch: Path | None = None
+) -> Iterator[LocalBook]:
+    """The files by their relative names. They are put in natural order, and those that hold no page are skipped."""
+    with ExitStack() as stack:
+        opener = _Opener(stack, dpi, scratch)
+        found = [members.of_file(one, path) for one, path in files.items() if not pairing.is_junk_path(one)]
+        yield opener.book(name, opener.of_many(found))
+
+
+class _Opener:
+    def __init__(self, stack: ExitStack, dpi: int, scratch: Path | None) -> None:
+        if not MIN_DPI <= dpi <= MAX_DPI:
+            raise Invalid(f"The resolution must be from {MIN_DPI} to {MAX_DPI} dpi, not {dpi}.")
+        self._stack, self._dpi = stack, dpi
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="diva-book-", dir=scratch)))
+        self._process, self._budget = PdfProcess(), members.ZipBudget()
+        stack.callback(self._process.close)
+        self._unpacked_files = self._unpacked_bytes = 0
+        self._left_out: list[str] = []
+
+    def book(self, name: str, sources: list[_Source]) -> LocalBook:
+        if not sources:
+            raise Invalid(f"{name} holds no pages. {_KINDS}")
+        _check_count(len(sources))
+        return LocalBook(name, sources, self._left_out)
+
+    def of_zip(self, path: Path, name: str) -> list[_Source]:
+        return self.of_many(members.of_zip(path, name, self._budget, self._stack))
+
+    def of_many(self, files: list[Member]) -> list[_Source]:
+        files = sorted(files, key=lambda member: pairing.natural_order(_without_suffix(member.name)))
+        found = [(member, kind) for member in files if (kind := member.format())]
+        pictures = {_without_suffix(member.name) for member, kind in found if kind not in ("pdf", "zip")}
+        _check_count(len(pictures))
+        found = [(member, kind) for member, kind in found if not self._is_twin(member, kind, pictures)]
+        tiffs = [member.size for member, kind in found if kind == "tif"]
+        searches_tiffs = len(tiffs) <= _MAX_SEARCHED_TIFFS or sum(tiffs) <= _MAX_SEARCHED_TIFF_BYTES
+        sources: list[_Source] = []
+        for (member, kind), stem in zip(found, names.file_stems([member.name for member, _ in found]), strict=True):
+            try:
+                is_picture = kind == "tif" and not searches_tiffs
+                pages = [_own_file(member, kind, stem)] if is_picture else self.of_file(member, kind, stem)
+            except (Invalid, TooLarge) as error:
+                if len(found) == 1:
+                    raise
+                pages = [_Source(stem, partial(_fail, error.message))]
+            # A library's PDF often adds a title sheet to the scans.
+            if kind in ("pdf", "zip") and len(pictures) > 1 and abs(len(pages) - len(pictures)) <= len(pictures) // 10:
+                self._left_out.append(f"{member.name} is left out, as it seems to hold the same pages as the pictures.")
+            else:
+                sources += pages
+            _check_count(len(sources))
+        return sources
+
+    def of_file(self, member: Member, kind: str, stem: str) -> list[_Source]:
+        if kind not in ("pdf", "tif", "zip"):
+            return [_own_file(member, kind, stem)]
+        if kind == "zip" and not member.path:
+            raise Invalid(f"{member.name} is a ZIP within a ZIP. Send it alone.")
+        self._unpacked_files += 1
+        path = member.on_disk(
+            self._folder / str(self._unpacked_files), archives.MAX_CONTENT_BYTES - self._unpacked_bytes
+        )
+        if kind == "zip":
+            return [replace(source, stem=f"{stem}/{source.stem}") for source in self.of_zip(path, member.name)]
+        if kind == "tif" and not is_book(path):
+            if not member.path:
+                path.unlink()
+            return [_own_file(member, kind, stem)]
+        self._unpacked_bytes += member.size
+        document = Pdf(path, member.name, self._process, self._dpi) if kind == "pdf" else tiff.Tiff(path)
+        _check_count(count := len(document.labels))
+        folder, slash, book = stem.rpartition("/")
+        return [
+            _Source(
+                folder + slash + names.page_stem(book, index + 1, label, count), partial(document.write, index), label
+            )
+            for index, label in enumerate(map(names.clean_label, document.labels))
+        ]
+
+    def _is_twin(self, member: Member, kind: str, pictures: set[str]) -> bool:
+        """OCR programs write p1.pdf beside p1.jpg. A single picture of a PDF's name is rather its cover."""
+        if is_twin := kind == "pdf" and len(pictures) > 1 and _without_suffix(member.name) in pictures:
+            self._left_out.append(f"{member.name} is left out, as a picture has the same name.")
+        return is_twin
+
+
+def _own_file(member: Member, kind: str, stem: str) -> _Source:
+    def write(target: Path) -> tuple[Path, None]:
+        return member.on_disk(target.with_suffix(f".{kind}"), tiff.MAX_PAGE_BYTES), None
+
+    return _Source(stem, write, own_name=PurePosixPath(member.name).name)
+
+
+def _fail(cause: str, _: Path) -> tuple[Path, None]:
+    raise BadPage(cause)
+
+
+def _format(path: Path) -> str | None:
+    with path.open("rb") as file:
+        return members.format_of_head(file.read(1024))
+
+
+def _without_suffix(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_PAGES:
+        raise TooLarge(f"The book has more than the limit of {MAX_PAGES:,} pages. Split it into parts.")
