@@ -65,9 +65,10 @@ def store_arguments(
             elif name in uploads:
                 raise Invalid(f"{name}: this input takes a value of type {port.type}, not a file.")
             elif name in fields and port.is_path:
-                raise Invalid(
-                    f"{name}: this input takes a file or an output's URL, not text. With curl, write -F {name}=@FILE."
-                )
+                is_address = str(fields[name]).lower().startswith(("http://", "https://"))
+                is_book = is_address and input_files.takes_pictures(port) and name not in labels
+                advice = input_files.AS_A_BOOK if is_book else f"With curl, write -F {name}=@FILE."
+                raise Invalid(f"{name}: this input takes a file or an output's URL, not text. {advice}")
             elif name in fields:
                 arguments.values[name] = parse_value(name, port, fields[name])
             elif port.default is None and not port.optional:

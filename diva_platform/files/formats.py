@@ -10,10 +10,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from lxml import etree
+from PIL import Image
 
 from diva_platform.errors import Invalid
 from diva_platform.files import picture_structure
-from diva_platform.manifests.compatibility import format_of
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Port
 
 SIGNATURES = {
@@ -36,8 +37,8 @@ MAX_CHECKED_XML_BYTES = 8 * 2**20
 MAX_PNG_CHUNKS = 250_000
 _CHUNK_BYTES = 2**20
 MAX_NAME_CHARACTERS = 255
-# Control characters, those that turn the text's direction, and halves of characters.
-_UNSAFE_IN_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, those that turn the text's direction, halves of characters, and two that XML cannot hold.
+_UNSAFE_IN_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class _Discard:
@@ -72,6 +73,23 @@ def format_by_content(path: Path) -> str | None:
     with path.open("rb") as file:
         head = file.read(16)
     return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
+
+
+def picture_size(path: Path) -> tuple[int, int] | None:
+    """Returns the width and height from the header, or None if that cannot be read."""
+    if not (reader := PICTURE_FORMATS.get(format_by_content(path) or "")):
+        return None
+    try:
+        with Image.open(path, formats=[reader]) as image:
+            return image.size
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+
+
+def check_pixel_count(width: int, height: int) -> None:
+    """Raises ValueError if a picture is too large to be decoded in the server."""
+    if width * height > MAX_CONVERTED_PIXELS:
+        raise ValueError(f"it has more than {MAX_CONVERTED_PIXELS} pixels")
 
 
 def safe_name(name: str, fallback: str) -> str:

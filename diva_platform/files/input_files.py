@@ -1,11 +1,7 @@
 """What a file input takes: the check of a caller's file, its conversion, and the sentence that describes both."""
 
 import re
-import threading
 from pathlib import Path, PurePosixPath
-from typing import Any
-
-from PIL import Image
 
 from diva_platform.errors import Invalid
 from diva_platform.files import formats
@@ -16,10 +12,10 @@ from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Por
 _LABEL_PORT = re.compile(r"truth|predict|label|mask|(?<![a-z])(gt|pred)(?![a-z])")
 _FORMAT_NAMES = PICTURE_FORMATS | {"jp2": "JPEG 2000", "webp": "WebP"}
 _LOSSLESS_FORMATS = {"png": "PNG", "tif": "lossless TIFF", "bmp": "BMP", "gif": "GIF", "webp": "lossless WebP"}
-_LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
-_TIFF_BITS = 258
-# A conversion holds the whole picture in memory, so only two threads may convert at once.
-_CONVERTING = threading.Semaphore(2)
+AS_A_BOOK = (
+    "A method takes a PDF, a ZIP, a TIFF of several pages or an address as a book: use `diva call`, "
+    "or POST it to the method's address followed by /books."
+)
 
 
 def label_ports(manifest: MethodManifest) -> set[str]:
@@ -52,19 +48,30 @@ def check(
     scratch: Path,
     *,
     labels: bool = False,
+    as_stored: bool = False,
     budget: formats.Budget | None = None,
 ) -> tuple[str, Path]:
-    """Returns the input's final name and path. A picture in another format is converted into `scratch`."""
+    """Returns the input's final name and path. A picture that is converted or turned upright goes into `scratch`.
+
+    With `as_stored`, which is for a dataset's files, no picture is turned for its tag or scaled to 8 bits.
+    """
+    # The command line imports this module, and should start without libvips.
+    from diva_evaluators.orientation import UPRIGHT, orientation_of
+
     name, actual = formats.safe_name(name, port.file or port_name), formats.format_by_content(path)
     check_picture(port_name, name, path, budget or formats.Budget(), labels=labels)
-    if accepts(port, "*"):
-        return name, path
-    wanted, stem = formats_of(port), PurePosixPath(name).stem
-    if actual in wanted:
-        return name if format_of(name) == actual else f"{stem}.{actual}", path
-    if actual in PICTURE_FORMATS and _is_converted_to(port):
-        target = scratch / f"converted.{wanted[0]}"
-        return f"{stem}.{wanted[0]}", _convert(f"{port_name}: {name}", path, actual, target, labels=labels)
+    wanted, stem, takes_any = formats_of(port), PurePosixPath(name).stem, accepts(port, "*")
+    is_taken = takes_any or actual in wanted
+    if actual in PICTURE_FORMATS and (takes_pictures(port) if is_taken else _is_converted_to(port)):
+        orientation = UPRIGHT if as_stored else orientation_of(path)
+        if not is_taken or orientation != UPRIGHT:
+            target = scratch / f"converted.{actual if is_taken else wanted[0]}"
+            subject = f"{port_name}: {name}"
+            path = _convert(subject, path, actual, target, orientation, labels=labels, scale=not as_stored)
+            if not is_taken:
+                return stem + target.suffix, path
+    if is_taken:
+        return name if takes_any or format_of(name) == actual else f"{stem}.{actual}", path
     # A format without a signature cannot be detected, so the program must check it. Office files are ZIPs.
     unsigned = [one for one in wanted if one not in formats.SIGNATURES]
     if unsigned and format_of(name) in unsigned and actual in (None, "zip"):
@@ -73,7 +80,13 @@ def check(
         return f"{stem}.{unsigned[0]}", path
     unknown = "of an unknown format" if path.stat().st_size else "empty"
     found = f"a {_name_of(actual)} file" if actual else unknown
-    raise Invalid(f"{port_name}: {name} is {found}. {what_it_takes(port, labels=labels)}")
+    hint = f" {AS_A_BOOK}" if actual in ("pdf", "zip") and takes_pictures(port) and not labels else ""
+    raise Invalid(f"{port_name}: {name} is {found}. {what_it_takes(port, labels=labels)}{hint}")
+
+
+def takes_pictures(port: Port) -> bool:
+    """Whether it lists a picture's format. An input that merely takes any file does not."""
+    return port.type is PortType.FILE and any(one in PICTURE_FORMATS for one in formats_of(port))
 
 
 def check_picture(port_name: str, name: str, path: Path, budget: formats.Budget, *, labels: bool = False) -> None:
@@ -94,51 +107,20 @@ def _either(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _convert(subject: str, path: Path, source_format: str, target: Path, *, labels: bool) -> Path:
+def _convert(
+    subject: str, path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, scale: bool
+) -> Path:
+    from diva_platform.files import conversion
+
     try:
-        with _CONVERTING, Image.open(path, formats=[PICTURE_FORMATS[source_format]]) as image:
-            _check_convertible(image, labels=labels)
-            options: dict[str, Any] = {"dpi": dpi} if (dpi := image.info.get("dpi")) else {}
-            options |= {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {}
-            if labels:
-                _grey_or_rgb(image).save(target, lossless=True, **options)
-            else:
-                _opaque(image).save(target, **options)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = str(error).replace(str(path), "").replace(str(target), "")
+        conversion.convert(path, source_format, target, orientation, labels=labels, scale=scale)
+    except ValueError as error:
+        is_turned = target.suffix == f".{source_format}"
+        action = "turned upright, as its orientation tag asks" if is_turned else "converted"
+        advice = "Send it upright, without that tag." if is_turned else f"Send it as {target.suffix}."
+        if isinstance(error, conversion.SeveralPages) and source_format == "tif":
+            advice = "Send it one page at a time." + ("" if labels else f" {AS_A_BOOK}")
         raise Invalid(
-            f"{subject} is a {_name_of(source_format)} file that cannot be converted: {cause}. "
-            f"Send it as {target.suffix}."
+            f"{subject} is a {_name_of(source_format)} file that cannot be {action}: {error}. {advice}"
         ) from None
     return target
-
-
-def _check_convertible(image: Image.Image, *, labels: bool) -> None:
-    if image.width * image.height > formats.MAX_CONVERTED_PIXELS:
-        raise ValueError(f"it has more than {formats.MAX_CONVERTED_PIXELS} pixels")
-    # Smaller frames are thumbnails, or the levels of a pyramid.
-    width = image.width
-    if getattr(image, "is_animated", False):
-        image.seek(1)
-        if image.width > 0.6 * width:
-            raise ValueError("it holds several pages")
-        image.seek(0)
-    if image.mode.startswith(("I", "F")):
-        raise ValueError("it has more than 8 bits of grey")
-    # Pillow reads 16-bit colour as 8-bit colour, without a word.
-    bits = getattr(image, "tag_v2", {}).get(_TIFF_BITS, (8,))
-    if labels and (image.mode not in _LABEL_MODES or max(bits) > 8):
-        raise ValueError("it is not 8-bit grey or RGB, so its labels would change")
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    return _grey_or_rgb(image)
-
-
-def _grey_or_rgb(image: Image.Image) -> Image.Image:
-    """A label is a pixel's blue or grey value, so a program is not given a palette's indices in its place."""
-    plain = image.convert("L" if image.mode in ("1", "L") else "RGB")
-    plain.info.pop("transparency", None)
-    return plain

@@ -21,13 +21,13 @@ _TIFF_COMPRESSION, _TIFF_COLOURS, _YCBCR = 259, 262, 6
 _TIFF_MEASURES = (256, 257, 277, 258)
 # The tags of where the strips begin and of their sizes, and the same for tiles.
 _TIFF_PIECES = ((273, 279), (324, 325))
-# No pixel can be read without the palette and the JPEG tables either.
-_TIFF_TAGS = {*_TIFF_MEASURES, _TIFF_COMPRESSION, _TIFF_COLOURS, 320, 347}.union(*_TIFF_PIECES)
+# No pixel can be read without the palette and the JPEG tables either. Tag 281 is the greatest sample.
+_TIFF_TAGS = {*_TIFF_MEASURES, _TIFF_COMPRESSION, _TIFF_COLOURS, 281, 320, 347}.union(*_TIFF_PIECES)
 _TIFF_NUMBERS = {3: "H", 4: "I", 7: "B", 16: "Q"}
 # None, four kinds of fax, LZW, two of Deflate, PackBits, LZMA and Zstandard.
 _LOSSLESS_TIFF = {1, 2, 3, 4, 32771, 5, 8, 32946, 32773, 34925, 50000}
 _MAX_TIFF_PIECES = 250_000
-_MAX_HEADER_STEPS = 1000
+_MAX_HEADER_STEPS = 10_000
 
 
 def steps_to_end(path: Path, file_format: str | None, most: int) -> int:
@@ -44,11 +44,24 @@ def lossy_kind(path: Path, file_format: str | None) -> str | None:
         if file_format == "webp":
             return None if b"VP8L" in islice(_webp_chunks(file), _MAX_HEADER_STEPS) else "lossy WebP"
         if file_format == "tif":
-            tags = next(filter(None, islice(_tiff_pages(file), _MAX_HEADER_STEPS)), {})
+            tags = tiff_tags(path)
             is_exact = set(tags.get(_TIFF_COMPRESSION, ())) <= _LOSSLESS_TIFF
             return None if is_exact and _YCBCR not in tags.get(_TIFF_COLOURS, ()) else "lossy TIFF"
     # JPEG 2000 can be lossless, but its header does not tell whether data was dropped.
     return {"jpg": "JPEG", "jp2": "JPEG 2000"}.get(file_format or "")
+
+
+def tiff_tags(path: Path) -> dict[int, tuple[int, ...]]:
+    """Those of the first page that matter here. Raises EOFError if the file is cut short."""
+    with path.open("rb") as file:
+        return next(filter(None, islice(_tiff_pages(file), _MAX_HEADER_STEPS)), {})
+
+
+def tiff_widths(path: Path) -> list[int]:
+    """Those of the first two pages. Raises EOFError if the file is cut short."""
+    with path.open("rb") as file:
+        pages = filter(None, islice(_tiff_pages(file), 2 * _MAX_HEADER_STEPS))
+        return [max(tags.get(_TIFF_MEASURES[0]) or (0,)) for tags in islice(pages, 2)]
 
 
 def _size(file: IO[bytes]) -> int:

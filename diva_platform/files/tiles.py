@@ -20,7 +20,7 @@ import numpy as np
 import pyvips
 
 from diva_platform.errors import Invalid, NotFound, TooMany
-from diva_platform.files import colours, labels, zipped_pages
+from diva_platform.files import colours, depths, labels, zipped_pages
 from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
 
 TILE_PIXELS = 512
@@ -122,14 +122,15 @@ def _decoding() -> Iterator[None]:
     try:
         with _DECODING:
             yield
-    except pyvips.Error:
+    except (pyvips.Error, EOFError):
         raise Invalid("This image is damaged, and cannot be shown.") from None
     finally:
         _WAITING.release()
 
 
 def _save_pyramid(layer: Layer, path: Path) -> None:
-    image = _open(zipped_pages.unpack(layer.path, layer.member, path.with_name("page")) if layer.member else layer.path)
+    source = zipped_pages.unpack(layer.path, layer.member, path.with_name("page")) if layer.member else layer.path
+    image = _open(source, is_page=layer.kind == "page")
     legend: list[dict[str, str]] = []
     if layer.kind == "errors":
         image, legend = _recoloured(image, dict(layer.legend))
@@ -150,9 +151,9 @@ def _save_coloured(layer: Layer, path: Path) -> None:
     image.flatten(background=255).pngsave(str(path), compression=3, keep="none")
 
 
-def _open(path: Path) -> pyvips.Image:
+def _open(path: Path, *, is_page: bool = False) -> pyvips.Image:
     """Open the image as three 8-bit bands, which can be read only once, from top to bottom."""
-    if not (loader := LOADERS.get(format_by_content(path) or "")):
+    if not (loader := LOADERS.get(file_format := format_by_content(path) or "")):
         raise Invalid(f"Only images in these formats can be shown: {', '.join(LOADERS)}.")
     # This second guard affects the whole process. Set on import, it could also affect an evaluator.
     pyvips.block_untrusted_set(True)
@@ -164,6 +165,8 @@ def _open(path: Path) -> pyvips.Image:
         )
     if image.bands > MAX_BANDS:
         raise Invalid(f"This image has {image.bands} channels, and only up to {MAX_BANDS} can be shown.")
+    if is_page and image.format != "uchar":
+        image = depths.in_8_bits(path, file_format)
     return image.colourspace("srgb")[:3]
 
 

@@ -9,31 +9,33 @@ from diva_platform.files.formats import check_output
 from diva_platform.manifests.compatibility import accepts, format_of
 from diva_platform.manifests.model import MethodManifest, Port, PortType
 from diva_platform.runs import reports
+from diva_platform.runs.page_names import PageNames
 from diva_platform.runs.staging import output_name
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.models import Files, Json
 
 _MAX_ERROR_BYTES = 2000
+# An output's file, or its folder's files by relative path.
+_Written = Path | Mapping[str, Path]
 
 
-def collect(manifest: MethodManifest, workspace: Workspace, blobs: Blobs) -> Files:
+def collect(manifest: MethodManifest, workspace: Workspace, blobs: Blobs, names: PageNames | None = None) -> Files:
     """Raises RunFailed."""
     if manifest.error_file:
         _check_error_file(manifest.error_file, workspace)
     found = find_files(manifest, workspace.written_files()) if manifest.output_folders else {}
-    outputs = {}
+    written: dict[str, _Written] = {}
     for name, port in manifest.outputs.items():
         file = output_name(port, for_items=False)
         try:
             if port.type is PortType.FOLDER:
-                outputs[name] = _store_folder(port, workspace.collect_folder(file), blobs)
-            elif name in found:
-                outputs[name] = blobs.put_file(found[name], workspace.collect_file(found[name]))
+                written[name] = workspace.collect_folder(file)
             else:
-                outputs[name] = _store_file(port, workspace.collect_file(file), blobs)
+                written[name] = workspace.collect_file(found.get(name, file))
         except RunFailed as failure:
             if not (port.optional and failure.code is Failure.MISSING_OUTPUT):
                 raise
+    outputs = _store(manifest, written, found, names or PageNames(), blobs)
     if manifest.output_folders and manifest.outputs and not outputs:
         raise RunFailed(Failure.MISSING_OUTPUT, f"The program wrote no output into {manifest.output_folders[0]}.")
     if manifest.kind == "evaluator":
@@ -57,16 +59,23 @@ def find_files(manifest: MethodManifest, written: Iterable[str]) -> dict[str, st
     return found
 
 
-def collect_items(manifest: MethodManifest, items: Iterable[str], workspace: Workspace, blobs: Blobs) -> Json:
-    """For each item of a set, its `outputs` or its `error`."""
+def collect_items(
+    manifest: MethodManifest,
+    items: Iterable[str],
+    workspace: Workspace,
+    blobs: Blobs,
+    names: Mapping[str, PageNames] | None = None,
+) -> Json:
+    """For each item of a set, its `outputs` or its `error`. `names` has an entry for each item that is a call."""
     written = {
         name: workspace.collect_folder(output_name(port, for_items=True)) for name, port in manifest.outputs.items()
     }
     results: Json = {}
     for item in items:
         try:
-            found = {name: _item_output(port, item, written[name], blobs) for name, port in manifest.outputs.items()}
-            results[item] = {"outputs": {name: stored for name, stored in found.items() if stored}}
+            found = {name: _item_output(port, item, written[name]) for name, port in manifest.outputs.items()}
+            present = {name: one for name, one in found.items() if one}
+            results[item] = {"outputs": _store(manifest, present, {}, (names or {}).get(item, PageNames()), blobs)}
         except RunFailed as failure:
             results[item] = {"error": {"code": failure.code, "message": failure.message}}
     return results
@@ -87,29 +96,45 @@ def _check_error_file(name: str, workspace: Workspace) -> None:
             raise RunFailed(Failure.EXIT_STATUS, f"The program reported a failure in {name}: {report}")
 
 
-def _item_output(port: Port, item: str, written: Mapping[str, Path], blobs: Blobs) -> StoredFile | None:
+def _item_output(port: Port, item: str, written: Mapping[str, Path]) -> _Written | None:
     expected = item + PurePosixPath(port.file or "").suffix
     if port.type is PortType.FOLDER:
         prefix = f"{item}/"
         if files := {name.removeprefix(prefix): path for name, path in written.items() if name.startswith(prefix)}:
-            return _store_folder(port, files, blobs)
+            return files
     elif expected in written:
-        return _store_file(port, written[expected], blobs)
+        return written[expected]
     if port.optional:
         return None
     raise RunFailed(Failure.MISSING_OUTPUT, f"The method wrote no {expected} into its folder for {port.file}.")
 
 
-def _store_file(port: Port, path: Path, blobs: Blobs) -> StoredFile:
+def _store(
+    manifest: MethodManifest, written: Mapping[str, _Written], chosen: Mapping[str, str], names: PageNames, blobs: Blobs
+) -> Files:
+    """`chosen` has the file's name for each output that the program named itself. Those are not checked."""
+    file_names = {name: chosen.get(name) or PurePosixPath(manifest.outputs[name].file or "").name for name in written}
+    in_folders = (file for one in written.values() if not isinstance(one, Path) for file in one)
+    own = {PurePosixPath(file).name for file in (*file_names.values(), *in_folders)}
+    outputs = {}
+    for name, one in written.items():
+        if isinstance(one, Path):
+            # This comes first, since it mends a file in which the name was not escaped.
+            path = names.restored(file_names[name], one, own, blobs)
+            if name not in chosen:
+                _check_file(manifest.outputs[name], path)
+            outputs[name] = names.marked(blobs.put_file(file_names[name], path), blobs)
+        else:
+            files = {file: names.restored(file, path, own, blobs) for file, path in one.items()}
+            outputs[name] = blobs.put_tree(file_names[name], files)
+    return outputs
+
+
+def _check_file(port: Port, path: Path) -> None:
     try:
         check_output(port, path)
     except DivaError as error:
         raise RunFailed(Failure.INVALID_OUTPUT, str(error)) from None
-    return blobs.put_file(PurePosixPath(port.file or "").name, path)
-
-
-def _store_folder(port: Port, files: Mapping[str, Path], blobs: Blobs) -> StoredFile:
-    return blobs.put_tree(PurePosixPath(port.file or "").name, files)
 
 
 def _check_report(report: StoredFile, blobs: Blobs) -> None:

@@ -38,6 +38,10 @@ class StoredFile(TypedDict):
     sent_name: NotRequired[str]
     sent_files: NotRequired[list[str]]
     sent_output: NotRequired[str]
+    # The original of a book's page that was converted.
+    sent_file: NotRequired["StoredFile"]
+    # On an output that is a picture of the page's size, and on an input made of it: the caller's name for that page.
+    sent_page: NotRequired[str]
 
 
 class DamagedFile(PlatformFault):

@@ -1,0 +1,105 @@
+"""Rewrites a picture as a plain one: upright, without an orientation tag, in 8-bit grey or RGB."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvips
+from PIL import Image
+
+from diva_evaluators.orientation import FIRST_SIDEWAYS, UPRIGHT, upright
+from diva_platform.files import depths, formats, picture_structure
+from diva_platform.manifests.compatibility import PICTURE_FORMATS
+
+_LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
+_ALTERS_LABELS = "it is not 8-bit grey or RGB, so its labels would change"
+_MODES = {"b-w": "L", "srgb": "RGB", "cmyk": "CMYK"}
+# Readers report 1 or 72 dpi for a file that states none. Tesseract's own estimate is better than either.
+_UNSTATED_DPI, _MAX_DPI = (1, 25, 72), 65535
+# A conversion holds the whole picture in memory, so only two threads may convert at once.
+_CONVERTING = threading.Semaphore(2)
+
+
+class SeveralPages(ValueError):
+    def __init__(self) -> None:
+        super().__init__("it holds several pages")
+
+
+def convert(path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, scale: bool) -> None:
+    """The target's suffix gives its format. Without `scale`, 16-bit grey is refused. A ValueError gives the cause."""
+    try:
+        with _CONVERTING:
+            is_deep = depths.bits(path, source_format) > 8
+            if is_deep and labels:
+                raise ValueError(_ALTERS_LABELS)
+            if is_deep and scale:
+                image, dpi = _scaled(path, source_format)
+            else:
+                image, dpi = _decoded(path, source_format, labels=labels)
+            # Pillow turns a TIFF itself, as it decodes it.
+            if orientation != UPRIGHT and (is_deep or source_format != "tif"):
+                image = Image.fromarray(upright(np.asarray(image), orientation))
+            _save(image, target, dpi[::-1] if orientation >= FIRST_SIDEWAYS else dpi)
+    except pyvips.Error:
+        # libvips keeps one error text for all threads, so its words may be about another file.
+        raise ValueError("it is damaged, or of a kind that cannot be decoded") from None
+    except (OSError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(str(error).replace(str(path), "").replace(str(target), "")) from None
+
+
+def _decoded(path: Path, source_format: str, *, labels: bool) -> tuple[Image.Image, tuple[float, ...]]:
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that lies sideways.
+    with path.open("rb") as file, Image.open(file, formats=[PICTURE_FORMATS[source_format]]) as image:
+        formats.check_pixel_count(*image.size)
+        # A camera's JPEG may hold a second picture, such as a depth map, which viewers do not show.
+        if source_format != "jpg" and getattr(image, "is_animated", False):
+            width = image.width
+            image.seek(1)
+            _check_second_frame(width, image.width)
+            image.seek(0)
+        if image.mode.startswith(("I", "F")):
+            raise ValueError("it has more than 8 bits of grey")
+        if labels and image.mode not in _LABEL_MODES:
+            raise ValueError(_ALTERS_LABELS)
+        return _grey_or_rgb(image) if labels else _opaque(image), image.info.get("dpi", ())
+
+
+def _scaled(path: Path, source_format: str) -> tuple[Image.Image, tuple[float, ...]]:
+    if source_format == "tif" and len(widths := picture_structure.tiff_widths(path)) > 1:
+        _check_second_frame(*widths)
+    scaled = depths.in_8_bits(path, source_format)
+    dpi = (scaled.xres * depths.MILLIMETRES_IN_INCH, scaled.yres * depths.MILLIMETRES_IN_INCH)
+    scaled = scaled.flatten(background=0 if scaled.interpretation == "cmyk" else 255) if scaled.hasalpha() else scaled
+    image = Image.frombytes(_MODES[scaled.interpretation], (scaled.width, scaled.height), scaled.write_to_memory())
+    return _grey_or_rgb(image), dpi
+
+
+def _check_second_frame(first_width: int, second_width: int) -> None:
+    # Smaller frames are thumbnails, or the levels of a pyramid.
+    if second_width > 0.6 * first_width:
+        raise SeveralPages
+
+
+def _save(image: Image.Image, target: Path, dpi: tuple[float, ...]) -> None:
+    options: dict[str, Any] = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {"lossless": True}
+    if dpi and all(1 <= one <= _MAX_DPI and round(float(one)) not in _UNSTATED_DPI for one in dpi):
+        options["dpi"] = tuple(map(float, dpi))
+    # Some writers copy the source's Exif or XMP, which would turn the picture again.
+    image.info = {key: value for key, value in image.info.items() if key == "icc_profile"}
+    image.save(target, **options)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        colours = image.convert("RGBA")
+        return Image.alpha_composite(Image.new("RGBA", colours.size, "white"), colours).convert("RGB")
+    return _grey_or_rgb(image)
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    """A label is a pixel's blue or grey value, so a program is not given a palette's indices in its place."""
+    plain = image.convert("L" if image.mode in ("1", "L") else "RGB")
+    if image.mode == "CMYK":
+        plain.info.pop("icc_profile", None)
+    return plain
