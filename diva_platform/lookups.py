@@ -4,13 +4,15 @@ import sqlalchemy as sa
 
 from diva_platform import accounts, datasets, policy
 from diva_platform.accounts import Viewer
-from diva_platform.catalog import methods
+from diva_platform.catalog import call_quotas, methods
+from diva_platform.catalog.books import progress
 from diva_platform.competitions import item_results, phases, submissions
 from diva_platform.errors import Forbidden, NotFound
 from diva_platform.runs import queueing
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     UNFINISHED,
+    Book,
     Competition,
     DatasetVersion,
     Item,
@@ -57,7 +59,7 @@ def visible_run(session: Session, who: Viewer, run_id: str) -> Run:
 
 
 def listed_runs(session: Session, who: Viewer, wanted: Json) -> sa.Select[Run]:
-    """`wanted` has the key `all`, and may have `account`, `purpose` and `status`."""
+    """`wanted` has the key `all`, and may have `account`, `purpose`, `status` and `in_book`."""
     query = sa.select(Run).where(Run.parent_id.is_(None)).order_by(Run.created_at.desc())
     if wanted["all"] or "account" in wanted:
         policy.require_organizer(who, "list the runs of others")
@@ -69,7 +71,24 @@ def listed_runs(session: Session, who: Viewer, wanted: Json) -> sa.Select[Run]:
         query = query.where(Run.purpose == wanted["purpose"])
     if status := wanted.get("status"):
         query = query.where(Run.status.in_(UNFINISHED if status == "unfinished" else [status]))
+    if "in_book" in wanted:
+        query = query.where(call_quotas.is_page() if wanted["in_book"] else ~call_quotas.is_page())
     return query
+
+
+def visible_book(session: Session, who: Viewer, book_id: str) -> Book:
+    policy.require_caller(who, session.store.settings)
+    if not policy.sees_book(who, book := progress.get(session, book_id)):
+        raise progress.not_found(book_id)
+    return book
+
+
+def listed_books(session: Session, who: Viewer, status: str | None = None) -> sa.Select[Book]:
+    """The viewer's own. `status` is `unfinished` or `finished`."""
+    query = sa.select(Book).where(Book.account_id == policy.require_account(who), Book.is_whole)
+    if status:
+        query = query.where(progress.is_unfinished() if status == "unfinished" else ~progress.is_unfinished())
+    return query.order_by(Book.created_at.desc())
 
 
 def visible_dataset(session: Session, who: Viewer, name: str, version: int | None = None) -> DatasetVersion:

@@ -5,6 +5,7 @@ from flask_smorest import Blueprint
 from diva_platform import policy
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import call_quotas
+from diva_platform.catalog.books import removal
 from diva_platform.schemas.runs import CallStorageSchema
 from diva_platform.serializers import runs as serializers
 from diva_platform.store.models import Json
@@ -24,5 +25,7 @@ def get_call_storage() -> Json:
 @routes.delete("/finished")
 @routes.response(204)
 def delete_finished_calls() -> None:
-    """Delete all of the caller's own calls that have ended, with their files."""
-    call_quotas.delete_finished(store(), policy.require_account(viewer()))
+    """Delete all of the caller's own calls and books that have ended, with their files."""
+    account_id = policy.require_account(viewer())
+    removal.delete_finished(store(), account_id)
+    call_quotas.delete_finished(store(), account_id)

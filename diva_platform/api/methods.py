@@ -6,13 +6,11 @@ from marshmallow import Schema, fields
 
 from diva_platform import policy
 from diva_platform.api import idempotency
-from diva_platform.api.context import store, uploads_of, viewer
+from diva_platform.api.context import store, viewer
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
-from diva_platform.api.runs import answer_run, output_at
+from diva_platform.api.runs import answer_run, call_form
 from diva_platform.catalog import call_quotas, calls, drawing, methods, search, turns, usage
-from diva_platform.errors import Invalid
-from diva_platform.files import input_files
 from diva_platform.lookups import callable_version, own_method, visible_method
 from diva_platform.manifests.model import Publish
 from diva_platform.schemas.methods import CatalogEntrySchema, EvaluatorPageSchema, MethodPageSchema, MethodSchema
@@ -81,18 +79,7 @@ def call_method(name: str, owner: str | None = None, version: int | None = None)
         # This is asked before the upload is read, so that a refusal is quick and stores nothing.
         call_quotas.check(session, who.id, calls=0 if key else 1, incoming_bytes=request.content_length or 0)
     ports = called.manifest.inputs
-    uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
-    if repeated := [field for field, texts in request.form.lists() if len(texts) > 1]:
-        raise Invalid(f"{repeated[0]}: this field was sent twice.")
-    texts = request.form.to_dict()
-    stored = {
-        field: output | {"sent_output": text[text.index("/api/runs/") :].removeprefix("/api/")}
-        for field, text in texts.items()
-        if field in ports and ports[field].is_path and (output := output_at(who, text))
-    }
-    arguments = calls.store_arguments(
-        store(), ports, uploads, texts, stored, labels=input_files.label_ports(called.manifest)
-    )
+    arguments = call_form(who, ports).arguments(store(), called.manifest, ports)
     arguments = drawing.with_drawing(store().blobs, called.manifest, arguments)
     with turns.CALLING.wait(), store().write() as session:
         # It may have been withdrawn while the upload was read.

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Mapping
 from functools import partial
 from urllib.parse import unquote
 
@@ -9,14 +10,16 @@ from werkzeug.http import parse_dict_header
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.api.context import services, store, viewer
+from diva_platform.api.context import services, store, uploads_of, viewer
 from diva_platform.api.downloads import send_stored
 from diva_platform.api.fields import text
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.catalog import calls
+from diva_platform.catalog.call_forms import Form
 from diva_platform.catalog.turns import idle
-from diva_platform.errors import Forbidden, NotFound
+from diva_platform.errors import Forbidden, Invalid, NotFound
 from diva_platform.lookups import listed_runs, visible_run
+from diva_platform.manifests.model import Port
 from diva_platform.runs import queueing
 from diva_platform.schemas.files import FILE_OR_FOLDER, PLAIN_TEXT, STEM
 from diva_platform.schemas.runs import PREFER, RunPageSchema, RunSchema
@@ -34,12 +37,18 @@ class RunQuerySchema(PageSchema):
     account = text(metadata={"description": "For an organizer: that account's, of any purpose."})
     purpose = fields.Enum(Purpose, by_value=True)
     status = fields.String(validate=validate.OneOf(["unfinished", *(status.value for status in RunStatus)]))
+    in_book = fields.Boolean(metadata={"description": "Only the pages of books, or with `false` only other runs."})
+
+
+def wished_seconds() -> float | None:
+    """Reads `Prefer: wait=N` (RFC 7240)."""
+    wish = parse_dict_header(flask.request.headers.get("Prefer", "").lower()).get("wait") or ""
+    return min(float(wish), MAX_WAIT_SECONDS) if wish.isdecimal() else None
 
 
 def answer_run(who: Viewer, run: Run, *, unfinished_status: int) -> tuple[Json, int, Json]:
-    """Obeys `Prefer: wait=N` (RFC 7240)."""
-    wish = parse_dict_header(flask.request.headers.get("Prefer", "").lower()).get("wait") or ""
-    seconds = min(float(wish), MAX_WAIT_SECONDS) if wish.isdecimal() else None
+    """Obeys `Prefer: wait=N`."""
+    seconds = wished_seconds()
     if seconds and not run.finished:
         with idle():
             services().waiting_room.wait_if_free(run.id, seconds)
@@ -47,6 +56,20 @@ def answer_run(who: Viewer, run: Run, *, unfinished_status: int) -> tuple[Json, 
         run = queueing.get(session, run.id)
         result = serializers.run(session, who, run)
     return result, 200 if run.finished and seconds is not None else unfinished_status, {"Location": result["url"]}
+
+
+def call_form(who: Viewer, ports: Mapping[str, Port]) -> Form:
+    request = flask.request
+    uploads = {field: sent for field in request.files if (sent := uploads_of(field))}
+    if repeated := [field for field, texts in request.form.lists() if len(texts) > 1]:
+        raise Invalid(f"{repeated[0]}: this field was sent twice.")
+    texts = request.form.to_dict()
+    stored = {
+        field: output | {"sent_output": text[text.index("/api/runs/") :].removeprefix("/api/")}
+        for field, text in texts.items()
+        if field in ports and ports[field].is_path and (output := output_at(who, text))
+    }
+    return Form(uploads, texts, stored)
 
 
 def output_at(who: Viewer, url: str) -> StoredFile | None:

@@ -11,7 +11,7 @@ from diva_platform import accounts, clock
 from diva_platform.errors import TooLarge, TooMany
 from diva_platform.settings import GIGABYTE, Settings
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import UNFINISHED, Account, Collection, Purpose, Run, RunStatus
+from diva_platform.store.models import UNFINISHED, Account, Book, BookPage, Collection, Purpose, Run, RunStatus
 
 _DELETED_AT_ONCE = 50
 
@@ -22,9 +22,9 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
         accounts.require_active(session.get_one(Account, account_id))
     minute_ago = clock.now() - timedelta(minutes=1)
     recent, unfinished, stored = session.execute(_usage(account_id), {"minute_ago": minute_ago}).one()
-    if recent + calls > settings.max_calls_per_minute:
+    if calls and recent + calls > settings.max_calls_per_minute:
         raise TooMany(f"The limit is {settings.max_calls_per_minute} calls a minute. Try again shortly.")
-    if unfinished + calls > settings.max_unfinished_calls:
+    if calls and unfinished + calls > settings.max_unfinished_calls:
         raise TooMany(f"The limit is {settings.max_unfinished_calls} unfinished calls. Wait for some, or cancel them.")
     if incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
@@ -32,9 +32,17 @@ def check(session: Session, account_id: int | None, *, calls: int = 1, incoming_
         )
     if stored + incoming_bytes > settings.max_call_storage_gb * GIGABYTE:
         raise TooLarge(
-            f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs "
-            f"or collections, or wait: each expires after {settings.call_retention_days:g} days."
+            f"Your calls' files would exceed the limit of {settings.max_call_storage_gb:g} GB. Delete some runs, "
+            f"books or collections, or wait: each expires after {settings.call_retention_days:g} days."
         )
+
+
+def spare_calls(session: Session, account_id: int | None) -> int:
+    """How many a book may order now. It leaves a tenth of each limit to its caller's single calls."""
+    settings, minute_ago = session.store.settings, clock.now() - timedelta(minutes=1)
+    recent, unfinished, _ = session.execute(_usage(account_id), {"minute_ago": minute_ago}).one()
+    limits = [(settings.max_calls_per_minute, recent), (settings.max_unfinished_calls, unfinished)]
+    return min(limit - limit // 10 - int(used) for limit, used in limits)
 
 
 def stored_bytes(session: Session, account_id: int) -> int:
@@ -73,7 +81,7 @@ def count_expired(session: Session) -> int:
 
 def expire(store: Store) -> int:
     """Delete the calls whose time is up, a few at a time, and count them. Collections expire likewise."""
-    is_old = Collection.filled_at <= _oldest_kept(store.settings)
+    is_old = Collection.filled_at <= oldest_kept(store.settings)
     with store.read() as session:
         collections = session.scalars(sa.select(Collection.id).where(is_old)).all()
         calls = session.scalars(_expired(store.settings)).all()
@@ -85,10 +93,15 @@ def expire(store: Store) -> int:
 
 
 def delete_finished(store: Store, account_id: int) -> None:
-    is_own_call = (Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None))
+    """A book's pages are left to go with their book."""
+    is_own_call = (Run.account_id == account_id, Run.purpose == Purpose.CALL, Run.parent_id.is_(None), ~is_page())
     with store.read() as session:
         calls = session.scalars(sa.select(Run.id).where(*is_own_call, Run.status.not_in(UNFINISHED))).all()
     _delete_in_turns(store, calls)
+
+
+def is_page() -> sa.ColumnElement[bool]:
+    return sa.exists().where(BookPage.run_id == Run.id)
 
 
 def _delete_in_turns(store: Store, calls: Sequence[str]) -> None:
@@ -106,14 +119,18 @@ def _usage(account_id: int | None) -> sa.Select[int, int, int]:
     unfinished = sa.select(sa.func.count().filter(is_call, is_whole)).where(is_own, Run.status.in_(UNFINISHED))
     of_runs = sa.select(sa.func.sum(Run.stored_bytes)).where(is_own, is_call, Run.stored_bytes > 0)
     of_collections = sa.select(sa.func.sum(Collection.stored_bytes)).where(Collection.account_id == account_id)
-    stored = sa.func.coalesce(of_runs.scalar_subquery(), 0) + sa.func.coalesce(of_collections.scalar_subquery(), 0)
+    of_books = sa.select(sa.func.sum(Book.stored_bytes)).where(Book.account_id == account_id)
+    in_runs, in_collections, in_books = (
+        sa.func.coalesce(part.scalar_subquery(), 0) for part in (of_runs, of_collections, of_books)
+    )
+    stored = in_runs + in_collections + in_books
     return sa.select(recent.scalar_subquery(), unfinished.scalar_subquery(), sa.cast(stored, sa.BigInteger))
 
 
-def _oldest_kept(settings: Settings) -> datetime:
+def oldest_kept(settings: Settings) -> datetime:
     return clock.now() - timedelta(days=settings.call_retention_days)
 
 
 def _expired(settings: Settings) -> sa.Select[str]:
-    is_old = Run.finished_at <= _oldest_kept(settings)
+    is_old = Run.finished_at <= oldest_kept(settings)
     return sa.select(Run.id).where(Run.purpose == Purpose.CALL, is_old, Run.parent_id.is_(None))

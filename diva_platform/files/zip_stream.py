@@ -23,8 +23,9 @@ class Member:
     content: Path | Iterable[bytes]
 
 
-def stream(members: Iterable[Member], top: str, made: datetime, scratch: Path) -> Iterator[bytes]:
-    """Yields a ZIP with the members in the folder `top`, and then a file for `sha256sum -c`.
+def stream(members: Iterable[Member], top: str | None, made: datetime, scratch: Path) -> Iterator[bytes]:
+    """Yields a ZIP with the members in the folder `top`, and then a file for `sha256sum -c`. With no `top`, it
+    holds the members alone.
 
     After an error nothing more is yielded, so what was sent lacks both that file and the ZIP's directory.
     """
@@ -33,13 +34,13 @@ def stream(members: Iterable[Member], top: str, made: datetime, scratch: Path) -
         tempfile.TemporaryFile(dir=scratch) as checksums,
         tempfile.TemporaryFile(dir=scratch) as directory,
     ):
-        outlet = _Outlet(waiting)
+        outlet, prefix = _Outlet(waiting), "" if top is None else f"{top}/"
         with zipfile.ZipFile(cast(IO[bytes], outlet), "w") as archive:
             # zipfile would keep half a kilobyte for each member until the end.
             archive.filelist = cast(Any, _ListOnDisk(directory))
 
             def add(name: str, pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
-                info, digest = zipfile.ZipInfo(f"{top}/{name}", made.timetuple()[:6]), hashlib.sha256()
+                info, digest = zipfile.ZipInfo(prefix + name, made.timetuple()[:6]), hashlib.sha256()
                 # By the size, zipfile decides whether the member needs ZIP64.
                 info.compress_type, info.file_size = zipfile.ZIP_DEFLATED, size
                 info.external_attr = (stat.S_IFREG | 0o644) << 16
@@ -57,7 +58,8 @@ def stream(members: Iterable[Member], top: str, made: datetime, scratch: Path) -
                         yield from add(one.name, _pieces(file), one.content.stat().st_size)
                 else:
                     yield from add(one.name, one.content, 0)
-            yield from add(CHECKSUMS, _pieces(checksums), checksums.tell())
+            if top is not None:
+                yield from add(CHECKSUMS, _pieces(checksums), checksums.tell())
         yield from outlet.take()
 
 

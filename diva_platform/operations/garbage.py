@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from diva_platform import clock
 from diva_platform.catalog import call_quotas, entry_limits
+from diva_platform.catalog.books import removal
 from diva_platform.operations import access, referenced_files, spent_uploads, unused_images
 from diva_platform.runs.machine import Machine
 from diva_platform.store.database import Store
@@ -52,7 +53,9 @@ def _expire_calls(store: Store, *, dry_run: bool) -> int:
         with store.read() as session:
             return call_quotas.count_expired(session)
     entry_limits.expire_trials(store)
-    return call_quotas.expire(store)
+    calls = call_quotas.expire(store)
+    removal.expire(store)
+    return calls
 
 
 def _delete_files(store: Store, cutoff: datetime, *, dry_run: bool) -> tuple[list[int], list[str]]:

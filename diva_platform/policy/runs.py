@@ -1,13 +1,15 @@
-"""Who sees a run and its log, and the collections of DIVAServices."""
+"""Who sees a run and its log, a book, and the collections of DIVAServices."""
 
 import sqlalchemy as sa
 
-from diva_platform.accounts import Viewer
+from diva_platform.accounts import ANONYMOUS, Viewer
 from diva_platform.competitions import submission_runs
+from diva_platform.errors import Gone
 from diva_platform.policy.datasets import has_dataset_access
-from diva_platform.policy.methods import sees_inside, sees_method
+from diva_platform.policy.methods import require_steps_callable, sees_inside, sees_method
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
+    Book,
     Collection,
     Purpose,
     Run,
@@ -57,6 +59,19 @@ def sees_uploads(session: Session, viewer: Viewer, run: Run) -> bool:
 def may_cancel(viewer: Viewer, run: Run) -> bool:
     """Given that the run is seen. Cancelling a submission's run would let a team leave out an item."""
     return viewer.organizer or run.purpose is Purpose.CALL
+
+
+def sees_book(viewer: Viewer, book: Book) -> bool:
+    """With its pages, to read, change and delete. Only its unguessable id protects an anonymous one."""
+    return viewer.organizer or book.account_id in (None, viewer.id)
+
+
+def require_book_callable(session: Session, book: Book) -> None:
+    """A method's owner can change its mind while a book is under way."""
+    caller, method = Viewer.of(session, book.account) if book.account else ANONYMOUS, book.version.method
+    if book.version.withdrawn or not sees_method(caller, method):
+        raise Gone(f"Version {book.version.number} of {method.full_name} was withdrawn, or is no longer published.")
+    require_steps_callable(session, book.version)
 
 
 def reachable_collections(viewer: Viewer) -> sa.ColumnElement[bool]:

@@ -1,6 +1,8 @@
 """Lets web requests wait for runs, without each of them polling the database."""
 
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -28,6 +30,16 @@ class WaitingRoom:
         if self._seats.acquire(blocking=False):
             try:
                 self.wait(run_id, seconds)
+            finally:
+                self._seats.release()
+
+    def poll_if_free(self, has_ended: Callable[[], bool], seconds: float) -> None:
+        """As `wait_if_free`, for what is more than one run."""
+        deadline = time.monotonic() + seconds
+        if self._seats.acquire(blocking=False):
+            try:
+                while not has_ended() and (left := deadline - time.monotonic()) > 0:
+                    time.sleep(min(left, _POLL_SECONDS / 2))
             finally:
                 self._seats.release()
 

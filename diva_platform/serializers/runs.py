@@ -33,7 +33,7 @@ def run(session: Session, viewer: Viewer, shown: Run, *, with_report: bool = Tru
         url=link("runs", shown.id),
         queue_position=queueing.queue_position(session, shown),
         outputs=stored_files(blobs, shown.outputs, "runs", shown.id, "outputs"),
-        error=_error(viewer, shown, sees_inside=sees_inside),
+        error=error(viewer, shown, sees_inside=sees_inside),
         log_url=link("runs", shown.id, "log") if sees_inside else None,
         expires_at=call_quotas.expiry(shown, session.store.settings),
         provenance=RunProvenanceSchema.of(shown, inputs=inputs, **inside),
@@ -105,7 +105,7 @@ def _input(stored: StoredFile) -> Json:
     return RunInputSchema.of(stored, sent_name=stored.get("sent_name") or stored["name"], **sent)
 
 
-def _error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:
+def error(viewer: Viewer, shown: Run, *, sees_inside: bool) -> Json | None:
     code, method = shown.error_code, shown.version.method
     if code is None:
         return None

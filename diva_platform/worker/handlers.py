@@ -7,6 +7,7 @@ from typing import Any, Generic
 
 from diva_platform import policy
 from diva_platform.catalog import fetching, launcher_images, pipelines
+from diva_platform.catalog.books import advancing
 from diva_platform.competitions import entry_files, scorings, submissions
 from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
@@ -30,6 +31,7 @@ HANDLERS: dict[type[jobs.AnyJob], Handler[Any]] = {
     jobs.StartBatch: Handler(scorings.queue_batch, scorings.give_up_batch),
     jobs.AdvanceScoring: Handler(scorings.advance, scorings.give_up),
     jobs.AdvancePipeline: Handler(pipelines.advance, queueing.give_up),
+    jobs.AdvanceBook: Handler(partial(advancing.advance, policy.require_book_callable), advancing.give_up),
 }
 
 

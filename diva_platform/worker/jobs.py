@@ -64,6 +64,12 @@ class AdvancePipeline(Job[str]):
     kind = "pipeline"
 
 
+class AdvanceBook(Job[str]):
+    """Reads a book's next pages from its source, and orders their runs."""
+
+    kind = "book"
+
+
 AnyJob = Job[Any]
 
 

@@ -10,6 +10,7 @@ from functools import partial
 
 from diva_platform.accounts import idempotency
 from diva_platform.catalog import call_quotas, entry_limits
+from diva_platform.catalog.books import removal as book_removal
 from diva_platform.competitions import incoming
 from diva_platform.datasets import removal
 from diva_platform.operations import spent_uploads
@@ -29,6 +30,7 @@ _LOST_SECONDS = 0.5
 # One worker does these for all, once a minute.
 _CHORES = (
     call_quotas.expire,
+    book_removal.expire,
     entry_limits.expire_trials,
     idempotency.expire,
     incoming.remove_dead,

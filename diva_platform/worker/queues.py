@@ -15,7 +15,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from diva_platform.errors import Conflict
 from diva_platform.store import models
 from diva_platform.store.database import POSTGRESQL_TIMEOUTS, Session, Store
-from diva_platform.store.models import EntryFile, MethodVersion, Registration, Run, Scoring, Submission
+from diva_platform.store.models import Book, EntryFile, MethodVersion, Registration, Run, Scoring, Submission
 from diva_platform.worker import jobs, wakeups
 from diva_platform.worker.wakeups import Topic
 
@@ -23,8 +23,10 @@ _APPLICATION, _WORKFLOW = "diva", "job"
 # DBOS gives a job only to workers of the version that queued it, so a change here would strand queued work.
 _VERSION = "1"
 # Pulls may take an hour, so they have a queue of their own. In it, no account can hold all of a worker's places.
-_JOBS, _PULLS = "jobs", "pulls"
-_JOBS_PER_WORKER, _PULLS_PER_ACCOUNT = 4, 2
+# Books wait for slow hosts too, and must hold up neither pulls nor contests, so the same goes for them.
+_JOBS, _PULLS, _BOOKS = "jobs", "pulls", "books"
+_TOPICS = {_JOBS: Topic.JOB_QUEUED, _PULLS: Topic.PULL_QUEUED, _BOOKS: Topic.BOOK_QUEUED}
+_JOBS_PER_WORKER, _PLACES_PER_ACCOUNT = 4, 2
 # Those of the formats 1 and 2.
 _FORMER_QUEUES = ["bookkeeping", "images", "calls", "trials", "batches", "passed-on"]
 _FORMER_QUEUES += ["calls-passed-on", "trials-passed-on"]
@@ -53,12 +55,14 @@ def enqueue(session: Session, job: jobs.AnyJob, *, faults: int = 0, delay_second
         options["queue_partition_key"] = str(session.get_one(Registration, job.id).owner_id)
     elif isinstance(job, jobs.FetchEntryFile):
         options["queue_partition_key"] = str(session.get_one(Submission, job.id).account_id)
+    elif isinstance(job, jobs.AdvanceBook):
+        options["queue_partition_key"] = str(session.scalar(sa.select(Book.account_id).where(Book.id == job.id)))
     elif isinstance(job, jobs.BuildImage):
         options["queue_partition_key"] = job.kind
     if delay_seconds:
         options["delay_seconds"] = delay_seconds
     _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), faults)
-    wakeups.send(session, Topic.PULL_QUEUED if _queue_of(job) == _PULLS else Topic.JOB_QUEUED)
+    wakeups.send(session, _TOPICS[_queue_of(job)])
 
 
 def unfinished(session: Session) -> list[jobs.AnyJob]:
@@ -70,6 +74,7 @@ def unfinished(session: Session) -> list[jobs.AnyJob]:
         jobs.PrepareSubmission: sa.select(Submission.id).filter_by(status=models.SubmissionStatus.PREPARING),
         jobs.AdvanceScoring: sa.select(Scoring.id).filter_by(finished_at=None),
         jobs.AdvancePipeline: sa.select(Run.id).where(Run.status.in_(models.UNFINISHED), is_pipeline),
+        jobs.AdvanceBook: sa.select(Book.id).where(Book.has_job),
     }
     return [job(subject) for job, query in subjects.items() for subject in session.scalars(query)]
 
@@ -108,15 +113,16 @@ def start(store: Store, worker_id: str, handle: Callable[[jobs.AnyJob, int], Non
         contextvars.Context().run(_delete, store, status=["SUCCESS", "ERROR"])
         contextvars.Context().run(chores)
 
-    DBOS.listen_queues([_JOBS, _PULLS])
+    DBOS.listen_queues(list(_TOPICS))
     DBOS.launch()
     DBOS.register_queue(_JOBS, worker_concurrency=_JOBS_PER_WORKER)
-    DBOS.register_queue(_PULLS, worker_concurrency=_JOBS_PER_WORKER, partition_concurrency=_PULLS_PER_ACCOUNT)
+    for queue in (_PULLS, _BOOKS):
+        DBOS.register_queue(queue, worker_concurrency=_JOBS_PER_WORKER, partition_concurrency=_PLACES_PER_ACCOUNT)
     DBOS.apply_schedules([{"schedule_name": "chores", "workflow_fn": chores_workflow, "schedule": "* * * * *"}])
 
 
 def listeners() -> dict[str, Callable[[], None]]:
-    return {Topic.JOB_QUEUED: partial(_wake, _JOBS), Topic.PULL_QUEUED: partial(_wake, _PULLS)}
+    return {topic: partial(_wake, queue) for queue, topic in _TOPICS.items()}
 
 
 def stop() -> None:
@@ -143,6 +149,8 @@ def recover(worker_ids: Collection[str]) -> None:
 
 
 def _queue_of(job: jobs.AnyJob) -> str:
+    if isinstance(job, jobs.AdvanceBook):
+        return _BOOKS
     return _PULLS if isinstance(job, jobs.FetchEntryFile | jobs.RegisterMethod | jobs.BuildImage) else _JOBS
 
 

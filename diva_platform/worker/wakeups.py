@@ -22,6 +22,7 @@ _NOTIFY = sa.text("SELECT pg_notify('diva', :topic)")
 class Topic(StrEnum):
     JOB_QUEUED = "job-queued"
     PULL_QUEUED = "pull-queued"
+    BOOK_QUEUED = "book-queued"
     RUN_QUEUED = "run-queued"
     RUN_ENDED = "run-ended"
 

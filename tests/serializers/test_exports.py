@@ -102,7 +102,7 @@ def test_printed_entries_can_be_told_apart_and_a_missing_rank_is_explained(platf
     [("=1", "'=1"), (" +1", "' +1"), ("@a", "'@a"), ("a;-1", "a;'-1"), ("ink-layout", "ink-layout"), (-0.5, -0.5)],
 )
 def test_no_text_becomes_a_formula(cell, written):
-    assert tables._inert(cell) == written
+    assert tables.inert(cell) == written
 
 
 @given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=5))

@@ -37,7 +37,7 @@ def csv_of(first_columns: Sequence[str], rows: Sequence[Json]) -> str:
     columns = list(dict.fromkeys([*first_columns, *(key for row in rows for key in row)]))
     stream = io.StringIO()
     lines: list[Sequence[object]] = [columns, *([row.get(key) for key in columns] for row in rows)]
-    csv.writer(stream).writerows([_inert(cell) for cell in line] for line in lines)
+    csv.writer(stream).writerows([inert(cell) for cell in line] for line in lines)
     return stream.getvalue()
 
 
@@ -159,7 +159,7 @@ def _row(metric: str, entry: Json) -> Json:
     }
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 

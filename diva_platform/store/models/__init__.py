@@ -5,6 +5,7 @@
 
 from diva_platform.store.models.accounts import Account, AddedVersion, AuditEntry, IdempotencyKey, Token
 from diva_platform.store.models.base import Base, Files, Json
+from diva_platform.store.models.books import Book, BookPage, PageStep, SourceKind
 from diva_platform.store.models.catalog import (
     Accelerator,
     Method,
