@@ -57,7 +57,7 @@ class Downloader:
 
     def _save(self, response: HTTPResponse, target: Path) -> None:
         if response.status != 200:
-            raise refusal(response.status)
+            raise refusal(response)
         self._check_size(response.length or 0)
         with target.open("wb") as file:
             for chunk in self._web.chunks(response):

@@ -2,7 +2,6 @@
 
 import base64
 import itertools
-import json
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -18,14 +17,13 @@ from diva_platform.divaservices import names
 from diva_platform.divaservices.downloads import Downloader
 from diva_platform.divaservices.errors import ProtocolError
 from diva_platform.errors import Invalid, TooLarge
+from diva_platform.files.books import iiif
 from diva_platform.files.formats import format_by_content
-from diva_platform.settings import MEGABYTE
 from diva_platform.store.models import Json
 
 MAX_FILES = 10_000
 # A ZIP also has a member for each folder, and macOS adds one more for each file.
 _MAX_ZIP_MEMBERS = 4 * MAX_FILES
-MAX_IIIF_MANIFEST_BYTES = 32 * MEGABYTE
 FETCHED_TYPES = ("url", "iiif")
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
 
@@ -139,16 +137,9 @@ def _decoded(value: str) -> bytes:
 
 
 def _canvas_images(manifest: Path) -> list[str]:
-    """Returns the URL of the first image of each canvas in the IIIF manifest's first sequence."""
-    if manifest.stat().st_size > MAX_IIIF_MANIFEST_BYTES:
-        raise TooLarge(f"A IIIF manifest may have {MAX_IIIF_MANIFEST_BYTES // MEGABYTE} MB at most.")
+    """Returns the URL of the first image of each canvas."""
     try:
-        canvases = json.loads(manifest.read_bytes())["sequences"][0]["canvases"]
-        resources = [canvas["images"][0]["resource"] for canvas in canvases if canvas.get("images")]
-        # A resource may be a choice among several images.
-        addresses = [str(resource.get("default", resource)["@id"]) for resource in resources]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        message = "That is not a manifest of IIIF Presentation 2, with `sequences`."
-        raise ProtocolError("DownloadError", message) from None
-    check_count(len(addresses))
-    return addresses
+        canvases = iiif.read_manifest(iiif.read_json(manifest)).canvases
+    except Invalid as error:
+        raise ProtocolError("DownloadError", error.message) from None
+    return [canvas.image for canvas in canvases if canvas.image]

@@ -90,7 +90,7 @@ def _continue(web: Web, address: str, file: IO[bytes], version: _Version, progre
 
 def _start(web: Web, response: HTTPResponse, file: IO[bytes], progress: Progress) -> None:
     if response.status != 200:
-        raise refusal(response.status)
+        raise refusal(response)
     # In this order, no crash leaves old bytes under a new note.
     forget(file)
     file.truncate(file.seek(0))

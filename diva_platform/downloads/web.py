@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from urllib.parse import urljoin
 
-from urllib3.util import Url, parse_url
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry, Url, parse_url
 
 from diva_platform.errors import Invalid
 
@@ -34,6 +35,14 @@ class Interrupted(DownloadFailed):
     """The host or the network is away, so another try may help."""
 
 
+class HostBusy(Interrupted):
+    """The host asks for fewer requests. `seconds` is its Retry-After, or 0."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class OutOfTime(DownloadFailed):
     pass
 
@@ -54,9 +63,19 @@ def may_connect(host: str, port: int, address: str, allowed_hosts: Collection[st
     return bool({host.lower(), f"{host.lower()}:{port}"} & allowed) or is_public(address)
 
 
-def refusal(status: int) -> DownloadFailed:
-    is_passing = status in (408, 429, 500, 502, 503, 504)
-    return (Interrupted if is_passing else DownloadFailed)(f"the answer was HTTP {status}")
+def refusal(response: http.client.HTTPResponse) -> DownloadFailed:
+    status, cause = response.status, f"the answer was HTTP {response.status}"
+    seconds = retry_after_seconds(response.headers.get("Retry-After"))
+    if status == 429 or (status == 503 and seconds):
+        return HostBusy(cause, seconds)
+    return (Interrupted if status in (408, 500, 502, 503, 504) else DownloadFailed)(cause)
+
+
+def retry_after_seconds(header: str | None) -> float:
+    """It may give seconds or a date. One that is absent or unreadable gives 0."""
+    with suppress(InvalidHeader, OverflowError, ValueError):
+        return Retry().parse_retry_after(header or "0")
+    return 0
 
 
 class Web:

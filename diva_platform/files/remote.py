@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from diva_platform.downloads import resuming
-from diva_platform.downloads.web import DownloadFailed, Interrupted, UnguardedWeb, refusal
+from diva_platform.downloads.web import DownloadFailed, HostBusy, Interrupted, UnguardedWeb
 from diva_platform.errors import Invalid
 from diva_platform.files import formats, input_files
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
@@ -62,7 +62,7 @@ class RemoteFile:
                     tries, furthest = 0, size
                 if tries == len(PAUSES_SECONDS):
                     raise
-                factor = _RATE_LIMIT_FACTOR if error.message == refusal(429).message else 1
+                factor = _RATE_LIMIT_FACTOR if isinstance(error, HostBusy) else 1
                 if stop.wait(PAUSES_SECONDS[tries] * factor):
                     raise Stopped from None
                 tries += 1

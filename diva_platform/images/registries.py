@@ -11,6 +11,7 @@ import requests
 import urllib3
 from requests.auth import HTTPBasicAuth
 
+from diva_platform.downloads import web
 from diva_platform.errors import Invalid, PlatformFault
 from diva_platform.images import checks, oci
 from diva_platform.images.model import Credentials
@@ -185,9 +186,7 @@ class Repository(requests.Session):
         return bool(response.history) and urlsplit(response.url).netloc != self._host
 
     def _trouble(self, response: requests.Response) -> RegistryAway | None:
-        status, seconds = response.status_code, 0.0
-        with suppress(urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
-            seconds = urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+        status, seconds = response.status_code, web.retry_after_seconds(response.headers.get("Retry-After"))
         if status == 429:
             whom = "this login" if self._credentials else "this server"
             return RegistryAway(f"{self.title} allows {whom} no more pulls for now.", seconds)
