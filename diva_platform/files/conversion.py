@@ -9,7 +9,8 @@ import pyvips
 from PIL import Image
 
 from diva_evaluators.orientation import FIRST_SIDEWAYS, UPRIGHT, upright
-from diva_platform.files import depths, formats, picture_structure
+from diva_platform.files import depths, formats
+from diva_platform.files.books.tiff import has_several_pages
 from diva_platform.manifests.compatibility import PICTURE_FORMATS
 
 _LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
@@ -26,17 +27,22 @@ class SeveralPages(ValueError):
         super().__init__("it holds several pages")
 
 
-def convert(path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, scale: bool) -> None:
-    """The target's suffix gives its format. Without `scale`, 16-bit grey is refused. A ValueError gives the cause."""
+def convert(path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, as_stored: bool) -> None:
+    """The target's suffix gives its format. With `as_stored`, 16-bit grey is refused. A ValueError gives the cause."""
     try:
         with _CONVERTING:
+            is_checked = source_format == "tif" and not as_stored
+            if is_checked and has_several_pages(path):
+                raise SeveralPages
             is_deep = depths.bits(path, source_format) > 8
             if is_deep and labels:
                 raise ValueError(_ALTERS_LABELS)
-            if is_deep and scale:
+            if is_deep and not as_stored:
                 image, dpi = _scaled(path, source_format)
             else:
-                image, dpi = _decoded(path, source_format, labels=labels)
+                # A camera's JPEG may hold a second picture, such as a depth map, which viewers do not show.
+                is_one_page = is_checked or source_format == "jpg"
+                image, dpi = _decoded(path, source_format, labels=labels, is_one_page=is_one_page)
             # Pillow turns a TIFF itself, as it decodes it.
             if orientation != UPRIGHT and (is_deep or source_format != "tif"):
                 image = Image.fromarray(upright(np.asarray(image), orientation))
@@ -48,15 +54,18 @@ def convert(path: Path, source_format: str, target: Path, orientation: int, *, l
         raise ValueError(str(error).replace(str(path), "").replace(str(target), "")) from None
 
 
-def _decoded(path: Path, source_format: str, *, labels: bool) -> tuple[Image.Image, tuple[float, ...]]:
-    # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that lies sideways.
+def _decoded(
+    path: Path, source_format: str, *, labels: bool, is_one_page: bool
+) -> tuple[Image.Image, tuple[float, ...]]:
+    # Given a path, Pillow would map an uncompressed TIFF into memory, by another way than it decodes the rest.
     with path.open("rb") as file, Image.open(file, formats=[PICTURE_FORMATS[source_format]]) as image:
         formats.check_pixel_count(*image.size)
-        # A camera's JPEG may hold a second picture, such as a depth map, which viewers do not show.
-        if source_format != "jpg" and getattr(image, "is_animated", False):
+        if not is_one_page and getattr(image, "is_animated", False):
             width = image.width
             image.seek(1)
-            _check_second_frame(width, image.width)
+            # Smaller frames are thumbnails, or the levels of a pyramid.
+            if image.width > 0.6 * width:
+                raise SeveralPages
             image.seek(0)
         if image.mode.startswith(("I", "F")):
             raise ValueError("it has more than 8 bits of grey")
@@ -66,19 +75,11 @@ def _decoded(path: Path, source_format: str, *, labels: bool) -> tuple[Image.Ima
 
 
 def _scaled(path: Path, source_format: str) -> tuple[Image.Image, tuple[float, ...]]:
-    if source_format == "tif" and len(widths := picture_structure.tiff_widths(path)) > 1:
-        _check_second_frame(*widths)
     scaled = depths.in_8_bits(path, source_format)
     dpi = (scaled.xres * depths.MILLIMETRES_IN_INCH, scaled.yres * depths.MILLIMETRES_IN_INCH)
     scaled = scaled.flatten(background=0 if scaled.interpretation == "cmyk" else 255) if scaled.hasalpha() else scaled
     image = Image.frombytes(_MODES[scaled.interpretation], (scaled.width, scaled.height), scaled.write_to_memory())
     return _grey_or_rgb(image), dpi
-
-
-def _check_second_frame(first_width: int, second_width: int) -> None:
-    # Smaller frames are thumbnails, or the levels of a pyramid.
-    if second_width > 0.6 * first_width:
-        raise SeveralPages
 
 
 def _save(image: Image.Image, target: Path, dpi: tuple[float, ...]) -> None:

@@ -60,8 +60,8 @@ def in_8_bits(path: Path, file_format: str) -> pyvips.Image:
     space, colours = ("cmyk", 4) if image.interpretation == "cmyk" else ("srgb", 3) if image.bands > 2 else ("b-w", 1)
     # The first row is about all bands, and each further one has a band's least and greatest value.
     ranges = _finite(first).stats().numpy()[1:, :2]
-    black, white = min(ranges[:colours, 0].min(), 0), _white(ranges[:colours, 1].max(), stated)
-    scaled = (_finite(image)[:colours] - float(black)) * (255 / float(white - black))
+    black = float(min(ranges[:colours, 0].min(), 0))
+    scaled = (_finite(image)[:colours] - black) * (255 / _white(ranges[:colours, 1].max() - black, stated))
     scaled = 255 - scaled if is_negative else scaled
     # A further channel that is empty throughout is no alpha, since it would hide the page.
     if image.bands > colours and (opaque := ranges[colours, 1]) > 0:

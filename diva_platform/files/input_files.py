@@ -67,7 +67,7 @@ def check(
         if not is_taken or orientation != UPRIGHT:
             target = scratch / f"converted.{actual if is_taken else wanted[0]}"
             subject = f"{port_name}: {name}"
-            path = _convert(subject, path, actual, target, orientation, labels=labels, scale=not as_stored)
+            path = _convert(subject, path, actual, target, orientation, labels=labels, as_stored=as_stored)
             if not is_taken:
                 return stem + target.suffix, path
     if is_taken:
@@ -108,12 +108,12 @@ def _either(names: list[str]) -> str:
 
 
 def _convert(
-    subject: str, path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, scale: bool
+    subject: str, path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, as_stored: bool
 ) -> Path:
     from diva_platform.files import conversion
 
     try:
-        conversion.convert(path, source_format, target, orientation, labels=labels, scale=scale)
+        conversion.convert(path, source_format, target, orientation, labels=labels, as_stored=as_stored)
     except ValueError as error:
         is_turned = target.suffix == f".{source_format}"
         action = "turned upright, as its orientation tag asks" if is_turned else "converted"

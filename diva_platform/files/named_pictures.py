@@ -11,7 +11,7 @@ from pathlib import Path
 
 FORMATS = ("xml", "page", "alto", "hocr", "html", "htm", "xhtml", "")
 MAX_BYTES = 64 * 2**20
-# A page has about five such places, and a book of one file as many for each page.
+# A file that holds a whole book has a few such places for each page.
 MAX_PLACES = 100_000
 _MAX_NAME_CHARACTERS = 4096
 _WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"<\0": "utf-16-le", b"\xfe\xff": "utf-16-be", b"\0<": "utf-16-be"}
@@ -20,7 +20,7 @@ _PREFIX = r"(?:[\w.-]++:)?"
 _PLACE = re.compile(
     rf"""<(?:
         !--.*?(?:-->|\Z) | !\[CDATA\[.*?(?:]]>|\Z)
-        | {_PREFIX}fileName(?:\s[^<>]*+)?(?<!/)>\s*+(?P<text>(?:(?!</?{_PREFIX}fileName)[^\0])*+)(?=</)
+        | {_PREFIX}fileName(?:\s[^<>]*+)?(?<!/)>\s*+(?P<text>.*?)(?=</?{_PREFIX}fileName|\Z)
         | {_PREFIX}(?P<tag>Page|GroundTruth|document)\s(?P<attributes>[^<]*+)
         | \w++\s(?=[^<]*?ocr_page)(?P<hocr>[^<]*+)
     )""",
@@ -29,7 +29,8 @@ _PLACE = re.compile(
 _ATTRIBUTE = re.compile(r"""\s*+([^\s=>]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|[^\s>]*+))?""", re.ASCII)
 _NAMING_ATTRIBUTES = {"Page": "imageFilename", "GroundTruth": "InputFile", "document": "filename", None: "title"}
 _HOCR_IMAGE = re.compile(
-    r"""(?:^|;)\s*+image\s++(?:("|'|&quot;|&\#34;|&\#x22;)(.*?)\1(?=\s*+(?:;|$))|((?:&\#?\w++;|[^;])*+))""", re.ASCII
+    r"""(?:^|;)\s*+image\s++(?:("|'|&quot;|&\#34;|&\#x22;)(.*?)\1(?=\s*+(?:;|$))|((?:&\#?\w++;|[^;]){0,4097}))""",
+    re.ASCII,
 )
 
 

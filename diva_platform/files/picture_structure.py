@@ -57,13 +57,6 @@ def tiff_tags(path: Path) -> dict[int, tuple[int, ...]]:
         return next(filter(None, islice(_tiff_pages(file), _MAX_HEADER_STEPS)), {})
 
 
-def tiff_widths(path: Path) -> list[int]:
-    """Those of the first two pages. Raises EOFError if the file is cut short."""
-    with path.open("rb") as file:
-        pages = filter(None, islice(_tiff_pages(file), 2 * _MAX_HEADER_STEPS))
-        return [max(tags.get(_TIFF_MEASURES[0]) or (0,)) for tags in islice(pages, 2)]
-
-
 def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 

@@ -143,7 +143,8 @@ def test_a_deep_scan_is_scaled_and_deep_labels_are_refused(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["big-endian", "12 bits in 16, colour", "float"])
 def test_an_input_that_takes_the_format_gets_every_bit_and_the_viewer_scales_it(tmp_path, kind):
     content, expected = DEEP[kind]
-    assert (path := check(tmp_path, content, Port(file="in.tif"))).read_bytes() == content
+    path = check(tmp_path, content, Port(file="in.tif"))
+    assert path.read_bytes() == content
     pyramid = tiles.pyramid(tmp_path / "tiles", tiles.Layer(path, kind, "page"))
     tile = np.asarray(Image.open(io.BytesIO(pyramid.tile(0, 0, 0))))[:32, :256, :3]
     assert np.abs(tile - np.atleast_3d(expected)).mean() < 4

@@ -72,7 +72,7 @@ def run(tmp_path, monkeypatch):
     pixels = np.full(SIZE[::-1], 230, np.uint8)
     rows, columns = np.indices(pixels.shape)
     pixels[(rows % 30 > 18) & (columns % 9 > 5) & (abs(columns - 150) < 110) & (abs(rows - 200) < 160)] = 30
-    Image.fromarray(pixels).save(tmp_path / "page.jpg")
+    Image.fromarray(pixels).convert("RGB").save(tmp_path / "page.jpg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(DOCKER / "methods")
 
