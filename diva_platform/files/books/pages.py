@@ -28,6 +28,8 @@ class Page:
     stem: str
     # True if the user has this page as a file of its own, as in a folder or a ZIP.
     is_own_file: bool = False
+    # Among many files, the name of the one that it comes from.
+    origin: str | None = None
 
 
 @dataclass(frozen=True)
