@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import shutil
 import stat
 import zipfile
@@ -181,6 +182,11 @@ def _count_folders(zip_path: Path, names: Collection[str], budget: Budget) -> No
 def _name_of(member: zipfile.ZipInfo) -> str:
     name = member.filename
     if not member.flag_bits & _UTF8_NAME:
+        # Beside a name in a local code page, WinZip and others write it in UTF-8: APPNOTE.TXT, section 4.6.9.
+        checksum = zlib.crc32(member.orig_filename.encode("cp437", errors="replace")).to_bytes(4, "little")
+        if field := re.search(rb"up(..)\x01" + re.escape(checksum), member.extra, re.DOTALL):
+            written = member.extra[field.end() : field.end(1) + int.from_bytes(field[1], "little")]
+            return written.decode(errors="replace").partition("\0")[0].replace("\\", "/")
         # macOS and Linux write UTF-8 without saying so, and zipfile then takes it for the DOS code page.
         decoded = name.encode("cp437", errors="replace").decode(errors="replace")
         name = name if "\ufffd" in decoded or decoded.count("?") > name.count("?") else decoded

@@ -6,39 +6,32 @@ import re
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from diva_evaluators import archives, pairing
+from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
 from diva_platform.errors import Invalid, TooLarge
 from diva_platform.files import formats
 from diva_platform.files.books.pages import BadPage
 from diva_platform.manifests.compatibility import format_of
 
+HEAD_BYTES = 1024
+_Open = Callable[[], AbstractContextManager[IO[bytes]]]
 _REFUSED_BY_WINDOWS = re.compile(r'[<>:"|?*]')
 
 
 @dataclass(frozen=True)
 class Member:
     name: str
+    format: str
+    # The bytes that must be unpacked.
     size: int
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    open: _Open
     # None in a ZIP.
     path: Path | None = None
-
-    def format(self) -> str | None:
-        """By its first bytes, or else by its name, so that a damaged page fails and does not go missing."""
-        head = b""
-        with suppress(BadFile, OSError), self.open() as file:
-            head = file.read(1024)
-        named, actual = format_of(self.name), format_of_head(head)
-        # Office files are ZIPs too.
-        if actual and actual != "zip":
-            return actual
-        return named if named in formats.SIGNATURES else None
 
     def on_disk(self, target: Path, max_bytes: int) -> Path:
         """Unpacks it to the target, unless it is a file already."""
@@ -70,16 +63,28 @@ def format_of_head(head: bytes) -> str | None:
     return next(known, "pdf" if re.search(rb"%PDF-\d\.\d[\r\n ]+[%\d]", head) else None)
 
 
-def of_file(name: str, path: Path) -> Member:
-    return Member(name, 0, partial(path.open, "rb"), path)
+def of_file(name: str, path: Path) -> Member | None:
+    """None for a file that holds no page."""
+    return _member(name, 0, partial(path.open, "rb"), path)
 
 
 def of_zip(path: Path, name: str, budget: ZipBudget, stack: ExitStack) -> list[Member]:
-    """The ZIP stays open until the stack closes. Folders that hold all of its files are left out of their names."""
+    """The ZIP stays open until the stack closes. Folders that hold all of its pages are left out of their names."""
     try:
         listed = stack.enter_context(archives.streams(path, budget))
     except BadFile as error:
         raise (TooLarge if " limit " in error.cause else Invalid)(f"{name}: {error.cause}") from None
-    names = [one for one in listed if not pairing.is_junk_path(one)]
-    top = len(PurePosixPath(posixpath.commonpath([posixpath.dirname(one) for one in names] or [""])).parts)
-    return [Member(_REFUSED_BY_WINDOWS.sub("_", one.split("/", top)[-1]), *listed[one]) for one in names]
+    found = [member for one, (size, open_one) in listed.items() if (member := _member(one, size, open_one))]
+    top = len(PurePosixPath(posixpath.commonpath([posixpath.dirname(one.name) for one in found] or [""])).parts)
+    return [replace(one, name=_REFUSED_BY_WINDOWS.sub("_", one.name.split("/", top)[-1])) for one in found]
+
+
+def _member(name: str, size: int, open_file: _Open, path: Path | None = None) -> Member | None:
+    """The format is that of the first bytes, or else of the name, so that a damaged page fails and is not missed."""
+    head = b""
+    with suppress(BadFile, OSError), open_file() as file:
+        head = file.read(HEAD_BYTES)
+    named, actual = format_of(name), format_of_head(head)
+    # Office files are ZIPs too.
+    kind = actual if actual and actual != "zip" else named
+    return Member(name, kind, size, open_file, path) if kind in formats.SIGNATURES else None

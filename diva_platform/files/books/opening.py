@@ -1,7 +1,7 @@
 """Opens a PDF, a TIFF, a ZIP or many files as one book."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +17,8 @@ from diva_platform.files.books.pdf import Pdf, PdfProcess
 MIN_DPI, MAX_DPI = 36, 1200
 # Only unpacking a TIFF shows whether it has several pages. Past both of these, a ZIP's TIFFs are taken for one each.
 _MAX_SEARCHED_TIFFS, _MAX_SEARCHED_TIFF_BYTES = 20, 256 * 2**20
+# With fewer pictures, a PDF of their number is as likely to be another document.
+_MIN_REPEATED_PAGES = 5
 _KINDS = "Send a PDF, a TIFF, a ZIP, or pictures in JPEG, PNG, JPEG 2000, WebP, BMP or GIF format."
 
 
@@ -28,6 +30,7 @@ class _Source:
     label: str | None = None
     # The name of the user's file, if the page is one.
     own_name: str | None = None
+    origin: str | None = None
 
 
 class LocalBook:
@@ -37,7 +40,7 @@ class LocalBook:
         self.left_out = left_out
         stems = names.distinct([source.stem for source in sources])
         self.pages = [
-            Page(number, source.label, stem, is_own_file=source.own_name is not None)
+            Page(number, source.label, stem, is_own_file=source.own_name is not None, origin=source.origin)
             for number, (source, stem) in enumerate(zip(sources, stems, strict=True), 1)
         ]
 
@@ -57,13 +60,13 @@ def is_book(path: Path) -> bool:
 def open_file(path: Path, name: str, *, dpi: int = DEFAULT_DPI, scratch: Path | None = None) -> Iterator[LocalBook]:
     """`name` is the file's name as the user has it. A ZIP's PDFs and TIFFs are unpacked below `scratch`."""
     with ExitStack() as stack:
-        opener, kind = _Opener(stack, dpi, scratch), _format(path)
-        if not kind:
+        opener, member = _Opener(stack, dpi, scratch), members.of_file(name, path)
+        if (kind := _format(path)) == "zip":
+            sources = opener.of_zip(path, name)
+        elif kind and member:
+            sources = opener.of_file(member, *names.file_stems([name]))
+        else:
             raise Invalid(f"{name} is {'of an unknown format' if path.stat().st_size else 'empty'}. {_KINDS}")
-        [stem] = names.file_stems([name])
-        sources = (
-            opener.of_zip(path, name) if kind == "zip" else opener.of_file(members.of_file(name, path), kind, stem)
-        )
         yield opener.book(name, sources)
 
 
@@ -75,7 +78,7 @@ def open_files(
     with ExitStack() as stack:
         opener = _Opener(stack, dpi, scratch)
         found = [members.of_file(one, path) for one, path in files.items() if not pairing.is_junk_path(one)]
-        yield opener.book(name, opener.of_many(found))
+        yield opener.book(name, opener.of_many(filter(None, found)))
 
 
 class _Opener:
@@ -98,34 +101,31 @@ class _Opener:
     def of_zip(self, path: Path, name: str) -> list[_Source]:
         return self.of_many(members.of_zip(path, name, self._budget, self._stack))
 
-    def of_many(self, files: list[Member]) -> list[_Source]:
-        files = sorted(files, key=lambda member: pairing.natural_order(_without_suffix(member.name)))
-        found = [(member, kind) for member in files if (kind := member.format())]
-        pictures = {_without_suffix(member.name) for member, kind in found if kind not in ("pdf", "zip")}
+    def of_many(self, files: Iterable[Member]) -> list[_Source]:
+        found = sorted(files, key=lambda member: pairing.natural_order(_without_suffix(member.name)))
+        pictures = {_without_suffix(member.name) for member in found if member.format not in ("pdf", "zip")}
         _check_count(len(pictures))
-        found = [(member, kind) for member, kind in found if not self._is_twin(member, kind, pictures)]
-        tiffs = [member.size for member, kind in found if kind == "tif"]
+        tiffs = [member.size for member in found if member.format == "tif"]
         searches_tiffs = len(tiffs) <= _MAX_SEARCHED_TIFFS or sum(tiffs) <= _MAX_SEARCHED_TIFF_BYTES
         sources: list[_Source] = []
-        for (member, kind), stem in zip(found, names.file_stems([member.name for member, _ in found]), strict=True):
+        for member, stem in zip(found, names.file_stems([member.name for member in found]), strict=True):
             try:
-                is_picture = kind == "tif" and not searches_tiffs
-                pages = [_own_file(member, kind, stem)] if is_picture else self.of_file(member, kind, stem)
+                is_picture = member.format == "tif" and not searches_tiffs
+                pages = [_own_file(member, stem)] if is_picture else self.of_file(member, stem)
             except (Invalid, TooLarge) as error:
                 if len(found) == 1:
                     raise
                 pages = [_Source(stem, partial(_fail, error.message))]
-            # A library's PDF often adds a title sheet to the scans.
-            if kind in ("pdf", "zip") and len(pictures) > 1 and abs(len(pages) - len(pictures)) <= len(pictures) // 10:
-                self._left_out.append(f"{member.name} is left out, as it seems to hold the same pages as the pictures.")
+            if member.format in ("pdf", "zip") and _repeats(member.name, len(pages), pictures):
+                self._left_out.append(f"{member.name} is left out, as it seems to repeat the pictures beside it.")
             else:
-                sources += pages
+                sources += [replace(page, origin=member.name if member.path else None) for page in pages]
             _check_count(len(sources))
         return sources
 
-    def of_file(self, member: Member, kind: str, stem: str) -> list[_Source]:
-        if kind not in ("pdf", "tif", "zip"):
-            return [_own_file(member, kind, stem)]
+    def of_file(self, member: Member, stem: str) -> list[_Source]:
+        if (kind := member.format) not in ("pdf", "tif", "zip"):
+            return [_own_file(member, stem)]
         if kind == "zip" and not member.path:
             raise Invalid(f"{member.name} is a ZIP within a ZIP. Send it alone.")
         self._unpacked_files += 1
@@ -137,7 +137,7 @@ class _Opener:
         if kind == "tif" and not is_book(path):
             if not member.path:
                 path.unlink()
-            return [_own_file(member, kind, stem)]
+            return [_own_file(member, stem)]
         self._unpacked_bytes += member.size
         document = Pdf(path, member.name, self._process, self._dpi) if kind == "pdf" else tiff.Tiff(path)
         _check_count(count := len(document.labels))
@@ -149,16 +149,22 @@ class _Opener:
             for index, label in enumerate(map(names.clean_label, document.labels))
         ]
 
-    def _is_twin(self, member: Member, kind: str, pictures: set[str]) -> bool:
-        """OCR programs write p1.pdf beside p1.jpg. A single picture of a PDF's name is rather its cover."""
-        if is_twin := kind == "pdf" and len(pictures) > 1 and _without_suffix(member.name) in pictures:
-            self._left_out.append(f"{member.name} is left out, as a picture has the same name.")
-        return is_twin
+
+def _repeats(name: str, page_count: int, pictures: set[str]) -> bool:
+    """OCR programs write p1.pdf beside p1.jpg. A library adds the whole book as a PDF, often with a title sheet."""
+    if page_count == 1:
+        return _without_suffix(name) in pictures
+    return len(pictures) >= _MIN_REPEATED_PAGES and abs(page_count - len(pictures)) <= max(1, len(pictures) // 10)
 
 
-def _own_file(member: Member, kind: str, stem: str) -> _Source:
+def _own_file(member: Member, stem: str) -> _Source:
     def write(target: Path) -> tuple[Path, None]:
-        return member.on_disk(target.with_suffix(f".{kind}"), tiff.MAX_PAGE_BYTES), None
+        path = member.on_disk(target.with_suffix(f".{member.format}"), tiff.MAX_PAGE_BYTES)
+        if member.format == "tif" and is_book(path):
+            raise BadPage(
+                f"{member.name} holds several pages, and its ZIP has too many TIFFs to search. Send it alone."
+            )
+        return path, None
 
     return _Source(stem, write, own_name=PurePosixPath(member.name).name)
 
@@ -169,7 +175,7 @@ def _fail(cause: str, _: Path) -> tuple[Path, None]:
 
 def _format(path: Path) -> str | None:
     with path.open("rb") as file:
-        return members.format_of_head(file.read(1024))
+        return members.format_of_head(file.read(members.HEAD_BYTES))
 
 
 def _without_suffix(name: str) -> str:

@@ -101,6 +101,8 @@ class Pdf:
         reply = process.ask(path=self._path)
         if "error" in reply:
             raise Invalid(f"{name} cannot be read: {reply['error']}.")
+        if not reply["count"]:
+            raise Invalid(f"{name} cannot be read: it has no pages.")
         if reply["count"] > MAX_PAGES:
             raise TooLarge(f"{name} has {reply['count']:,} pages. The limit is {MAX_PAGES:,}. Split it into parts.")
         self.labels: list[str | None] = reply["labels"]

@@ -1,6 +1,7 @@
 """The process that `pdf.py` starts. It answers each line of JSON with one, and ends with its input."""
 
 import json
+import os
 import signal
 import sys
 from contextlib import closing, suppress
@@ -16,8 +17,8 @@ from diva_platform.files.books import pdf_pictures
 _CAUSES = {
     pdfium.raw.FPDF_ERR_PASSWORD: "it needs a password. Save a copy without the password, and send that",
     pdfium.raw.FPDF_ERR_SECURITY: "it is locked with a certificate or DRM. Send a copy that is not locked",
-    pdfium.raw.FPDF_ERR_SUCCESS: "it has no pages",
 }
+_DAMAGED = "it is cut short or damaged"
 
 
 def main(memory_bytes: int, timeout_seconds: int, max_pixels: int, max_pages: int) -> None:
@@ -54,8 +55,8 @@ def _answer(request: dict[str, Any], max_pixels: int, max_pages: int) -> dict[st
             target = Path(request["target"])
             path, note = pdf_pictures.write(page, request["index"], target, request["dpi"], max_pixels)
         return {"suffix": path.suffix, "note": note}
-    except pdfium.PdfiumError as error:
-        return {"error": _CAUSES.get(error.err_code, "it is cut short or damaged")}
+    except pdfium.PdfiumError:
+        return {"error": _DAMAGED}
     except pdf_pictures.Unreadable as error:
         return {"error": str(error)}
     except OSError as error:
@@ -64,7 +65,10 @@ def _answer(request: dict[str, Any], max_pixels: int, max_pages: int) -> dict[st
 
 @lru_cache(maxsize=1)
 def _open(path: str) -> pdfium.PdfDocument:
-    return pdfium.PdfDocument(path)
+    # Given the path, pypdfium2 blames a PDF without pages on the error of an earlier one.
+    if not (document := pdfium.raw.FPDF_LoadDocument(os.fsencode(path) + b"\0", None)):
+        raise pdf_pictures.Unreadable(_CAUSES.get(pdfium.raw.FPDF_GetLastError(), _DAMAGED))
+    return pdfium.PdfDocument(document)
 
 
 def _label(document: pdfium.PdfDocument, index: int) -> str | None:

@@ -12,7 +12,9 @@ from pypdfium2 import PdfMatrix, raw
 from diva_platform.files.books.pdf_layout import UNIT, Box, Layer, Scan, find_scan
 
 _OWN_FILES = {"DCTDecode": ("JPEG", ".jpg"), "JPXDecode": ("JPEG2000", ".jp2")}
-_SAMPLE_SIZE = (48, 48)
+_SAMPLE_SIZE = (24, 24)
+# PDFium's scaling shifts and skips pixels, so it is asked for many more than the sample has.
+_RENDERED_SAMPLE_SIDE = 600
 # Two decoders and two ways of scaling differ by less than this, out of 255.
 _MAX_MEAN_DIFFERENCE, _MAX_DIFFERENCE = 6, 64
 # PDFium paints a picture into all the pixels that it touches, so its edges must stay clear of their neighbours.
@@ -42,13 +44,16 @@ def write(page: pdfium.PdfPage, index: int, target: Path, dpi: int, max_pixels: 
     sample = _check_data(scan.main.image)
     is_upright = scan.main.is_straight and scan.main.matrix.a > 0 > scan.main.matrix.d and not scan.main.is_turned
     is_all = scan.is_bare and len(scan.layers) == 1 and fills_page and size == scan.main.pixels
-    if sample and is_upright and is_all and _looks_like(page, sample):
+    if sample and is_upright and is_all and _looks_like(page, size, sample):
         return _save_own_file(scan.main.image, target), f"{note}, as it is stored"
     _align(page, scan, frame, size)
     picture = _render(page, size, least_width=max(scan.main.pixels) // 2 + 1)
     if len(picture.getcolors(1) or ()) == 1:
         # PDFium leaves out a picture that it cannot decode. Asked for that picture, it raises an error.
-        scan.main.image.get_bitmap().close()
+        try:
+            scan.main.image.get_bitmap().close()
+        except pdfium.PdfiumError:
+            raise Unreadable(_DAMAGED) from None
     return _save(picture, target, (72 * x, 72 * y)), note
 
 
@@ -73,9 +78,9 @@ def _check_data(image: pdfium.PdfImage) -> Image.Image | None:
             is_plain = file.mode in ("L", "RGB") and file.size == image.get_px_size()
             if file.format == "JPEG":
                 _, box = file.draft(None, (400, 400)) or (None, None)
-                sample = file.resize(_SAMPLE_SIZE, Image.Resampling.BOX, box)
+                sample = file.resize(_SAMPLE_SIZE, Image.Resampling.BILINEAR, box)
             else:
-                sample = file.resize(_SAMPLE_SIZE, Image.Resampling.BOX)
+                sample = file.resize(_SAMPLE_SIZE, Image.Resampling.BILINEAR)
             return sample.convert("RGB") if is_plain else None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         # PDFium reads some files that Pillow does not, such as a JPEG whose height only the PDF states.
@@ -99,9 +104,10 @@ def _check_deflated(image: pdfium.PdfImage) -> None:
         raise Unreadable(_DAMAGED)
 
 
-def _looks_like(page: pdfium.PdfPage, sample: Image.Image) -> bool:
+def _looks_like(page: pdfium.PdfPage, size: tuple[int, int], sample: Image.Image) -> bool:
     """A mask, a clip, a colour space or a /Decode array may change what a picture shows. PDFium names none of them."""
-    difference = ImageChops.difference(_render(page, _SAMPLE_SIZE), sample)
+    shown = _render(page, (min(size[0], _RENDERED_SAMPLE_SIDE), min(size[1], _RENDERED_SAMPLE_SIDE)))
+    difference = ImageChops.difference(shown.resize(_SAMPLE_SIZE, Image.Resampling.BILINEAR), sample)
     statistics = ImageStat.Stat(difference)
     return (
         max(statistics.mean) <= _MAX_MEAN_DIFFERENCE and max(high for _, high in statistics.extrema) <= _MAX_DIFFERENCE
