@@ -121,7 +121,7 @@ def _in_format(path: Path, name: str, scratch: Path, *, is_truth: bool) -> Path:
     if fault := formats.picture_fault(path, formats.Budget(), labels=labels):
         raise DownloadFailed(fault)
     try:
-        return input_files.check("", Port(file=name), name, path, scratch, labels=labels)[1]
+        return input_files.check("", Port(file=name), name, path, scratch, labels=labels, as_stored=True)[1]
     except Invalid as error:
         actual, wanted = formats.format_by_content(path), format_of(name)
         if actual in PICTURE_FORMATS and wanted in PICTURE_FORMATS:
