@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from diva_platform import clock
 from diva_platform.errors import Failure, NotFound
 from diva_platform.manifests.model import Limits, Mode, Value
-from diva_platform.runs import item_lists, launchers
+from diva_platform.runs import item_lists, launchers, page_names
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import UNFINISHED, Files, Json, Lane, MethodVersion, Purpose, Run, RunStatus, Split
 from diva_platform.worker import queues, wakeups
@@ -236,6 +236,15 @@ def queue_position(session: Session, run: Run) -> int | None:
     return session.execute(query).scalar_one() + 1
 
 
+def limits_for_items(limits: Limits, items: int, cap: Limits) -> Limits:
+    """Time and output are allowed for each item, so a set gets that much more."""
+    return replace(
+        limits,
+        timeout_seconds=min(limits.timeout_seconds * items, cap.timeout_seconds),
+        output_bytes=min(limits.output_bytes * items, cap.output_bytes),
+    )
+
+
 @lru_cache(maxsize=1000)
 def _next_turn(lane: Lane, account_id: int | None) -> sa.Select[int]:
     queued = (Run.status == RunStatus.QUEUED, Run.lane == lane)
@@ -249,22 +258,17 @@ def _count_waiting(session: Session, waiter: AnyJob) -> int:
 
 
 def _limits(order: Order, cap: Limits) -> Limits:
-    """Time and output are allowed for each item, so a set gets that much more."""
     limits = order.limits or order.version.manifest.limits
-    items = item_lists.count(order.item_list) if order.item_list else 1
-    launcher = launchers.of(order.version)
-    return replace(
-        limits,
-        memory_bytes=limits.memory_bytes + (launcher.own_memory_bytes if launcher else 0),
-        timeout_seconds=min(limits.timeout_seconds * items, cap.timeout_seconds),
-        output_bytes=min(limits.output_bytes * items, cap.output_bytes),
-    )
+    if launcher := launchers.of(order.version):
+        limits = replace(limits, memory_bytes=limits.memory_bytes + launcher.own_memory_bytes)
+    return limits_for_items(limits, item_lists.count(order.item_list) if order.item_list else 1, cap)
 
 
 def _cache_key(run: Run) -> str:
     """All that can change the result, and who may see it. A version fixes image, command and ports."""
     source = run.split and (run.split.dataset.name, run.split.name)
     parts = [run.version.id, run.limits, as_given(run.inputs), run.values, run.item_list, run.account_id, source]
+    parts += page_names.cache_parts(run)
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 

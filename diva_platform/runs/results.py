@@ -1,11 +1,13 @@
 """From how a program ended to the result in its run's row."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from diva_platform.backends.base import Outcome, Workspace
 from diva_platform.errors import Failure, RunFailed
 from diva_platform.manifests import commands
-from diva_platform.runs import booting, collecting, launchers, queueing, staging
+from diva_platform.runs import booting, call_sets, collecting, launchers, page_names, queueing
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Json, Run, RunStatus
@@ -34,12 +36,32 @@ class Result:
             queueing.end(session, run, RunStatus.SUCCEEDED)
 
 
-def collect(run: Run, item_list: Json | None, outcome: Outcome, workspace: Workspace, blobs: Blobs) -> Result:
-    """Store the outputs and the log."""
-    if launcher := launchers.of(run.version):
+def collect(
+    runs: Sequence[Run], item_list: Json | None, outcome: Outcome, workspace: Workspace, blobs: Blobs
+) -> dict[Run, Result]:
+    """Store the outputs and the log. A call of a set gets no result if another may be to blame for its failure."""
+    first = runs[0]
+    if launcher := launchers.of(first.version):
         outcome = launcher.outcome(outcome)
+    if len(runs) > 1:
+        if outcome.failure:
+            return {}
+        heading = f"[This call ran in a set of {len(runs)}, whose log this is.]\n".encode()
+        outcome = replace(outcome, seconds=outcome.seconds / len(runs), log=outcome.log and heading + outcome.log)
+    whole = _collect(runs, item_list, outcome, workspace, blobs)
+    if whole.item_outputs is None or first.item_list is not None:
+        return {first: whole} if len(runs) == 1 else {}
+    results = {run: _of_call(run, whole, whole.item_outputs[call_sets.item_id(run)]) for run in runs}
+    # A program that gives up at one item, and yet exits with 0, never came to those after it.
+    last = list(takewhile(lambda run: _lacks_output(results[run]), reversed(runs)))
+    return {run: result for run, result in results.items() if len(last) == 1 or run not in last}
+
+
+def _collect(
+    runs: Sequence[Run], item_list: Json | None, outcome: Outcome, workspace: Workspace, blobs: Blobs
+) -> Result:
     result = Result(outcome, blobs.put_bytes("log.txt", outcome.log) if outcome.log else None)
-    manifest = run.version.manifest
+    run, manifest = runs[0], runs[0].version.manifest
     try:
         if booting.is_boot(run) and outcome.failure:
             result.failure, result.outputs = outcome.failure, booting.collect_screen(workspace, blobs)
@@ -48,11 +70,12 @@ def collect(run: Run, item_list: Json | None, outcome: Outcome, workspace: Works
         elif outcome.failure:
             is_refusal = run.version.method.is_evaluator and outcome.failure.code is Failure.EXIT_STATUS
             result.failure = _refusal(outcome) if is_refusal else _with_hint(run, outcome.failure)
-        elif item_list is None or not staging.gives_items(run):
-            result.outputs = collecting.collect(manifest, workspace, blobs)
+        elif item_list is None or not call_sets.gives_items(run):
+            result.outputs = collecting.collect(manifest, workspace, blobs, page_names.of(run, blobs))
         else:
-            items = collecting.collect_items(manifest, [item["id"] for item in item_list["items"]], workspace, blobs)
-            result.outputs, result.item_outputs = (_only_outputs(items), None) if run.item_list is None else ({}, items)
+            items = [item["id"] for item in item_list["items"]]
+            names = {item: page_names.of(one, blobs, item) for item, one in zip(items, runs, strict=False)}
+            result.item_outputs = collecting.collect_items(manifest, items, workspace, blobs, names)
     except RunFailed as failure:
         result.failure = _with_hint(run, failure)
     return result
@@ -66,12 +89,15 @@ def _with_hint(run: Run, failure: RunFailed) -> RunFailed:
     return failure
 
 
-def _only_outputs(items: Json) -> Files:
-    """For a single call, which a `mode: set` method gets as a set of one item."""
-    [only] = items.values()
-    if error := only.get("error"):
-        raise RunFailed(error["code"], error["message"])
-    return dict(only["outputs"])
+def _of_call(run: Run, whole: Result, item: Json) -> Result:
+    """For a call, which a `mode: set` method gets as an item."""
+    if error := item.get("error"):
+        return Result(whole.outcome, whole.log, _with_hint(run, RunFailed(error["code"], error["message"])))
+    return Result(whole.outcome, whole.log, outputs=item["outputs"])
+
+
+def _lacks_output(result: Result) -> bool:
+    return result.failure is not None and result.failure.code is Failure.MISSING_OUTPUT
 
 
 def _refusal(outcome: Outcome) -> RunFailed:

@@ -1,6 +1,7 @@
 """Lays a run's inputs out in its workspace, and builds its command."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from diva_platform.backends.base import Program, Resources, Workspace
@@ -8,7 +9,7 @@ from diva_platform.manifests import commands
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Limits, MethodManifest, Mode, Port, PortType
 from diva_platform.manifests.values import format_value
-from diva_platform.runs import item_lists, launchers
+from diva_platform.runs import call_sets, item_lists, launchers
 from diva_platform.runs.launchers.base import Launcher, Paths
 from diva_platform.runs.resampling import resamples
 from diva_platform.store.blobs import Blobs, StoredFile, stored_files
@@ -20,19 +21,12 @@ _RESAMPLES_FOLDER = "item-resamples"
 PROGRAM_FOLDER = "program-files"
 
 
-def item_list_of(run: Run, blobs: Blobs) -> Json | None:
-    """What a `mode: set` program is given. A single call to one becomes a set of one item."""
-    manifest = run.version.manifest
-    if manifest.mode is not Mode.SET or run.item_list is not None:
+def item_list_of(runs: Sequence[Run], blobs: Blobs) -> Json | None:
+    """What a `mode: set` program is given. Each call to one becomes an item."""
+    run = runs[0]
+    if run.version.manifest.mode is not Mode.SET or run.item_list is not None:
         return run.item_list and item_lists.read(blobs, run.item_list)
-    files = {name: run.inputs[name] for name in _file_ports(manifest) if name in run.inputs}
-    name = next((PurePosixPath(file["name"]).stem for file in files.values()), "item")
-    return {"purpose": "call", "items": [{"id": name, "group": None, "files": files, "error": None}]}
-
-
-def gives_items(run: Run) -> bool:
-    """Returns True if each output is a folder with a file for each item."""
-    return run.version.manifest.mode is Mode.SET and not run.version.method.is_evaluator
+    return {"purpose": "call", "items": [call_sets.item_of(one) for one in runs]}
 
 
 def output_name(port: Port, *, for_items: bool) -> str:
@@ -40,8 +34,10 @@ def output_name(port: Port, *, for_items: bool) -> str:
     return f"{port.file}.items" if for_items else port.file
 
 
-def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, image_id: str) -> Program:
-    """Raises DamagedFile."""
+def stage(
+    run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, image_id: str, limits: Limits
+) -> Program:
+    """For a set of calls, `run` is any of them. Raises DamagedFile."""
     manifest, launcher = run.version.manifest, launchers.of(run.version)
     # Paths, by the variable or the port that names them.
     listed: dict[str, str] = {}
@@ -52,7 +48,7 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
             inputs[name] = workspace.add_folder(name, checked_paths(blobs, stored))
         elif name not in inputs:
             inputs[name] = workspace.add_file(name, stored["name"], _checked(blobs, stored))
-    outputs, for_items = {}, gives_items(run)
+    outputs, for_items = {}, call_sets.gives_items(run)
     for name, port in manifest.outputs.items():
         # A program with `output_folders` makes its own folders in there.
         is_folder = for_items or (port.type is PortType.FOLDER and not manifest.output_folders)
@@ -64,7 +60,6 @@ def stage(run: Run, item_list: Json | None, workspace: Workspace, blobs: Blobs, 
     own = _stage_program(run, launcher, workspace, blobs)
     if own and not launcher:
         env.setdefault("LD_LIBRARY_PATH", f"{own}:{own}/lib")
-    limits = Limits(**run.limits)
     program = Program(
         image_id=image_id,
         command=commands.build(manifest, words),
@@ -116,7 +111,7 @@ def _stage_items(run: Run, item_list: Json, workspace: Workspace, blobs: Blobs, 
         names = {}
         for port, stored in item["files"].items():
             suffix = PurePosixPath(stored["name"]).suffix
-            if suffix and gives_items(run) and not stored.get("folder"):
+            if suffix and call_sets.gives_items(run) and not stored.get("folder"):
                 # A method that lists *.jpg must find the .JPG and .jpeg files too.
                 suffix = f".{format_of(stored['name'])}"
             name = stored["name"] if own_names else item["id"] + suffix

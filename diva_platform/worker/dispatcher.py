@@ -12,7 +12,7 @@ from diva_platform.runs import queueing
 from diva_platform.runs.machine import Machine
 from diva_platform.store.database import OUTAGES
 from diva_platform.store.models import Lane, Run
-from diva_platform.worker import attempts, next_runs, retries
+from diva_platform.worker import attempts, gathering, next_runs, retries
 from diva_platform.worker.attempts import Attempt
 from diva_platform.worker.fitness import Fitness
 from diva_platform.worker.pools import Pool
@@ -40,6 +40,8 @@ class Dispatcher:
         self._shares = Shares(pool.capacity, time.monotonic())
         # By the run's id and attempt.
         self._waiting: dict[tuple[str, int], _Waiting] = {}
+        # Calls that wait for more of their set to arrive, each with the time at which to look again.
+        self._held_back: dict[Run, float] = {}
         self._threads: dict[Ticket, threading.Thread] = {}
         self._attempts: set[Attempt] = set()
         # The runs' threads hand their tickets back here.
@@ -61,7 +63,8 @@ class Dispatcher:
             with retries.reporting("The dispatcher"):
                 if self._start_next(draining):
                     continue
-            self._changed.wait(_POLL_SECONDS)
+            now = time.monotonic()
+            self._changed.wait(min([_POLL_SECONDS, *(until - now for until in self._held_back.values())]))
         for thread in list(self._threads.values()):
             thread.join()
 
@@ -81,7 +84,10 @@ class Dispatcher:
             return False
         ticket, victims = chosen
         run = next(one.run for one in self._waiting.values() if one.ticket is ticket)
-        attempt = Attempt(self._machine, run, self._worker_id, self._pool.throttle)
+        if (gathered := gathering.gather(self._machine.store, run)).wait_seconds > 0:
+            self._held_back[run] = time.monotonic() + gathered.wait_seconds
+            return True
+        attempt = Attempt(self._machine, gathered.runs, self._worker_id, self._pool.throttle)
         # Every worker sees the same run, so only the one whose claim succeeds evicts anything for it.
         if self._fitness(run).is_fit() and attempt.claim():
             self._shares.admit(ticket, victims)
@@ -96,7 +102,10 @@ class Dispatcher:
         now, earlier = time.monotonic(), self._waiting
         size = None if self._pool.is_scheduled else self._pool.capacity
         known = [one.run for one in earlier.values()]
-        heads, self._waiting = next_runs.find(self._machine.store, size, self._readiness.takes(self._pool), known), {}
+        # A run that has left may be the one that they were waiting beside.
+        self._held_back = {run: until for run, until in self._held_back.items() if until > now and not self._left}
+        takes = self._readiness.takes(self._pool)
+        heads, self._waiting = next_runs.find(self._machine.store, size, takes, known, self._held_back), {}
         for run, has_a_place in heads:
             waiting = earlier.get((run.id, run.attempt)) or _Waiting(run, self._pool.ticket(run))
             waiting.ticket.is_starved = now > waiting.since + PATIENCE_SECONDS and not has_a_place

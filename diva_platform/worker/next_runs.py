@@ -5,7 +5,7 @@ are free.
 """
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -19,7 +19,7 @@ from diva_platform.runs import trust
 from diva_platform.runs.machine import IS_SANDBOXED
 from diva_platform.runs.trust import Trust
 from diva_platform.store.database import Store
-from diva_platform.store.models import Lane, MethodVersion, Run, RunStatus, Worker
+from diva_platform.store.models import Lane, MethodVersion, Purpose, Run, RunStatus, Worker
 from diva_platform.worker.shares import PATIENCE_SECONDS
 
 _queued, _running = aliased(Run), aliased(Run)
@@ -37,18 +37,22 @@ class Takes:
     least_trust: Trust = Trust.STRANGER
 
 
-def find(store: Store, capacity: Resources | None, takes: Takes, known: Iterable[Run] = ()) -> list[tuple[Run, bool]]:
+def find(
+    store: Store, capacity: Resources | None, takes: Takes, known: Iterable[Run] = (), held_back: Collection[Run] = ()
+) -> list[tuple[Run, bool]]:
     """Returns each run with True if its account already has a run under way in that lane, on any worker.
 
-    With no `capacity`, no run is too large. A run that is still as in `known` is not loaded again.
+    With no `capacity`, no run is too large. A run that is still as in `known` is not loaded again. The calls with the
+    account and version of one in `held_back` are passed over.
     """
     now = clock.now()
     values = {"now": now, "long_ago": now - timedelta(seconds=PATIENCE_SECONDS)}
+    kinds = {"held_back": [(run.account_id or 0, run.version_id) for run in held_back]} if held_back else {}
     loaded = {(run.id, run.attempt): run for run in known}
     with _building:
-        query = _heads(takes, has_size=capacity is not None)
+        query = _heads(takes, has_size=capacity is not None, holds_back=bool(held_back))
     with store.read() as session:
-        heads = session.connection().execute(query, values | vars(capacity or Resources())).all()
+        heads = session.connection().execute(query, values | kinds | vars(capacity or Resources())).all()
         return [
             (loaded.get((run_id, attempt)) or session.scalars(_RUN, {"run_id": run_id}).one(), has_a_place)
             for run_id, attempt, has_a_place in heads
@@ -75,7 +79,7 @@ def _suits_another_worker() -> sa.Exists:
     return sa.exists().where(has_more_memory | (has_as_much_memory & (cpus > own_cpus) & (Worker.cpus > own_cpus)))
 
 
-def _head(lane: Lane, takes: Takes, *, has_size: bool) -> sa.ColumnElement[str]:
+def _head(lane: Lane, takes: Takes, *, has_size: bool, holds_back: bool) -> sa.ColumnElement[str]:
     # A pipeline has no image, so the joins leave its own run out.
     first = sa.select(_queued.id).join(_queued.version).join(MethodVersion.image).limit(1)
     first = first.order_by(_queued.priority, _queued.created_at).where(
@@ -87,6 +91,9 @@ def _head(lane: Lane, takes: Takes, *, has_size: bool) -> sa.ColumnElement[str]:
         trust.is_at_least(takes.least_trust),
         ~_suits_another_worker() if has_size else sa.true(),
     )
+    if holds_back:
+        is_of_kind = sa.tuple_(_account(_queued), _queued.version_id).in_(sa.bindparam("held_back", expanding=True))
+        first = first.where(~(is_of_kind & (_queued.purpose == Purpose.CALL)))
     # An account that has a long run under way lets the others go first.
     with_long_runs = _running_accounts(lane).where(_running.started_at < sa.bindparam("long_ago"))
     first_of_others = first.where(_account(_queued).not_in(with_long_runs))
@@ -94,7 +101,7 @@ def _head(lane: Lane, takes: Takes, *, has_size: bool) -> sa.ColumnElement[str]:
 
 
 @cache
-def _heads(takes: Takes, *, has_size: bool) -> sa.Select[str, int, bool]:
+def _heads(takes: Takes, *, has_size: bool, holds_back: bool) -> sa.Select[str, int, bool]:
     """It is asked twice for each run, and building it would cost more than running it."""
-    is_head = Run.id.in_([_head(lane, takes, has_size=has_size) for lane in Lane])
+    is_head = Run.id.in_([_head(lane, takes, has_size=has_size, holds_back=holds_back) for lane in Lane])
     return sa.select(Run.id, Run.attempt, _account(Run).in_(_running_accounts(Run.lane))).where(is_head)
