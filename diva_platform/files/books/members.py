@@ -20,6 +20,8 @@ from diva_platform.manifests.compatibility import format_of
 
 HEAD_BYTES = 1024
 _Open = Callable[[], AbstractContextManager[IO[bytes]]]
+# These are pages too, so that they are not missed. The method takes them, or says why not.
+_OTHER_PICTURES = ("heic", "heif", "avif", "jxl", "djvu", "pbm", "pgm", "ppm", "pnm")
 _REFUSED_BY_WINDOWS = re.compile(r'[<>:"|?*]')
 
 
@@ -87,4 +89,4 @@ def _member(name: str, size: int, open_file: _Open, path: Path | None = None) ->
     named, actual = format_of(name), format_of_head(head)
     # Office files are ZIPs too.
     kind = actual if actual and actual != "zip" else named
-    return Member(name, kind, size, open_file, path) if kind in formats.SIGNATURES else None
+    return Member(name, kind, size, open_file, path) if kind in (*formats.SIGNATURES, *_OTHER_PICTURES) else None

@@ -1,6 +1,7 @@
 """Opens a PDF, a TIFF, a ZIP or many files as one book."""
 
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from diva_platform.files.books.pages import DEFAULT_DPI, MAX_PAGES, BadPage, Pag
 from diva_platform.files.books.pdf import Pdf, PdfProcess
 
 MIN_DPI, MAX_DPI = 36, 1200
+MAX_OPENING_SECONDS = 600
 # Only unpacking a TIFF shows whether it has several pages. Past both of these, a ZIP's TIFFs are taken for one each.
 _MAX_SEARCHED_TIFFS, _MAX_SEARCHED_TIFF_BYTES = 20, 256 * 2**20
 # With fewer pictures, a PDF of their number is as likely to be another document.
@@ -91,6 +93,7 @@ class _Opener:
         stack.callback(self._process.close)
         self._unpacked_files = self._unpacked_bytes = 0
         self._left_out: list[str] = []
+        self._deadline = time.monotonic() + MAX_OPENING_SECONDS
 
     def book(self, name: str, sources: list[_Source]) -> LocalBook:
         if not sources:
@@ -103,12 +106,15 @@ class _Opener:
 
     def of_many(self, files: Iterable[Member]) -> list[_Source]:
         found = sorted(files, key=lambda member: pairing.natural_order(_without_suffix(member.name)))
-        pictures = {_without_suffix(member.name) for member in found if member.format not in ("pdf", "zip")}
+        picture_names = [member.name for member in found if member.format not in ("pdf", "zip")]
+        stems = dict(zip(picture_names, names.file_stems(picture_names), strict=True))
+        pictures = set(map(_without_suffix, picture_names))
         _check_count(len(pictures))
         tiffs = [member.size for member in found if member.format == "tif"]
         searches_tiffs = len(tiffs) <= _MAX_SEARCHED_TIFFS or sum(tiffs) <= _MAX_SEARCHED_TIFF_BYTES
         sources: list[_Source] = []
-        for member, stem in zip(found, names.file_stems([member.name for member in found]), strict=True):
+        for member in found:
+            stem = stems.get(member.name) or names.file_stems([member.name])[0]
             try:
                 is_picture = member.format == "tif" and not searches_tiffs
                 pages = [_own_file(member, stem)] if is_picture else self.of_file(member, stem)
@@ -121,6 +127,10 @@ class _Opener:
             else:
                 sources += [replace(page, origin=member.name if member.path else None) for page in pages]
             _check_count(len(sources))
+            if time.monotonic() > self._deadline:
+                raise TooLarge(
+                    f"Listing the pages takes over the limit of {MAX_OPENING_SECONDS} seconds. Send fewer files."
+                )
         return sources
 
     def of_file(self, member: Member, stem: str) -> list[_Source]:

@@ -28,11 +28,13 @@ class PdfProcess:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
-        self._pages = 0
+        self._pages, self._is_closed = 0, False
 
     def ask(self, **request: Any) -> dict[str, Any]:
         """The reply has `error` if the file is at fault."""
         with self._lock:
+            if self._is_closed:
+                raise ValueError("The book is closed.")
             if self._child and (self._pages >= PAGES_PER_PROCESS or self._child.poll() is not None):
                 self._stop()
             self._pages += "index" in request
@@ -44,6 +46,7 @@ class PdfProcess:
                 raise
 
     def close(self) -> None:
+        self._is_closed = True
         with self._lock:
             self._stop()
 

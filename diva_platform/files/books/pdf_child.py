@@ -60,7 +60,7 @@ def _answer(request: dict[str, Any], max_pixels: int, max_pages: int) -> dict[st
     except pdf_pictures.Unreadable as error:
         return {"error": str(error)}
     except OSError as error:
-        return {"fault": error.strerror or "the disk failed"}
+        return {"fault": error.strerror} if error.errno else {"error": _DAMAGED}
 
 
 @lru_cache(maxsize=1)

@@ -16,7 +16,7 @@ from pypdfium2 import PdfMatrix, raw
 Box = tuple[float, float, float, float]
 UNIT: Box = (0, 0, 1, 1)
 # Shares of the page's area. With nothing else on the page, a smaller picture is a scan too.
-_SCAN_SHARE, _LONE_SCAN_SHARE, _LAYER_SHARE, _STAMP_SHARE = 0.5, 0.1, 0.05, 0.05
+_SCAN_SHARE, _LONE_SCAN_SHARE, _LAYER_SHARE, _STAMP_SHARE, _PAPER_SHARE = 0.5, 0.1, 0.05, 0.05, 0.99
 # A picture that is coarser than both of these, and has text on it, is a backdrop.
 _MIN_SCAN_DPI, _MIN_SCAN_PIXELS = 100, 1000
 # A scan that is stretched to fit the paper keeps its pixels. A fax's are twice as high as wide, and are made square.
@@ -82,7 +82,7 @@ def _shown(page: pdfium.PdfPage) -> PdfMatrix:
 def find_scan(page: pdfium.PdfPage, index: int) -> Scan | None:
     whole: Box = (0, 0, *page.get_size())
     layers: list[Layer] = []
-    texts: list[Box] = []
+    below: list[Box] = []
     drawn = 0.0
     for item, outer in _objects(page, None, _shown(page)):
         if item.type == raw.FPDF_PAGEOBJ_IMAGE:
@@ -90,15 +90,15 @@ def find_scan(page: pdfium.PdfPage, index: int) -> Scan | None:
             if _overlap(layer.box, whole) and all(layer.along(0) + layer.along(1)):
                 layers.append(layer)
         elif _is_visible(item) and (area := _overlap(box := outer.on_rect(*item.get_bounds()), whole)):
-            # A drawing below all pictures is the paper's colour. Some programs hide the OCR's text there.
-            if item.type == raw.FPDF_PAGEOBJ_TEXT and not layers:
-                texts.append(box)
-            elif layers:
+            # Below the scan, some programs paint the paper, and some hide the OCR's text.
+            if layers:
                 drawn += area
+            elif item.type == raw.FPDF_PAGEOBJ_TEXT or area < _PAPER_SHARE * _overlap(whole, whole):
+                below.append(box)
     if not layers:
         return None
     largest = max(layers, key=lambda layer: _overlap(layer.box, whole))
-    drawn += sum(_overlap(box, whole) - _overlap(box, largest.box) for box in texts if not _is_within(box, largest.box))
+    drawn += sum(_overlap(box, whole) - _overlap(box, largest.box) for box in below if not _is_within(box, largest.box))
     page_area, covered = _overlap(whole, whole), sum(_overlap(layer.box, whole) for layer in layers)
     if covered < page_area * (_SCAN_SHARE if drawn else _LONE_SCAN_SHARE) or drawn > page_area * _STAMP_SHARE:
         return None
@@ -111,7 +111,7 @@ def find_scan(page: pdfium.PdfPage, index: int) -> Scan | None:
     if max(x, y) > _MAX_STRETCH * min(x, y):
         x = y = max(x, y)
     is_coarse = 72 * x < _MIN_SCAN_DPI and max(whole[2] * x, whole[3] * y) < _MIN_SCAN_PIXELS
-    if is_coarse and (drawn or texts or max(main.pixels) < 16):
+    if is_coarse and (drawn or below or max(main.pixels) < 16):
         return None
     return Scan(layers, main, (x, y), is_bare=not drawn and not _has_visible_annotations(page))
 

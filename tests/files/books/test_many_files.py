@@ -66,6 +66,11 @@ def test_a_pdf_that_repeats_the_pictures_is_left_out(opened, tmp_path):
         assert sorted(sentence.split()[0] for sentence in book.left_out) == ["all.pdf", "p1.pdf"]
 
 
+def test_a_damaged_or_unusual_picture_is_a_page_all_the_same(opened):
+    with opened({"a.jpg": b"", "b.HEIC": b"photo"}) as book:
+        assert stems(book) == ["a", "b"]
+
+
 def test_no_pages(opened):
     with pytest.raises(Invalid, match="holds no pages"), opened({"mets.xml": b"<mets/>"}):
         pass

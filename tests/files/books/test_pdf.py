@@ -158,6 +158,7 @@ def test_a_stamp_is_kept_and_does_not_set_the_resolution(picture_of, stamp):
         "",
         "BT /F 12 Tf 5 30 Td (Text) Tj ET",
         "q 30 0 0 30 5 5 cm /I{image} Do Q BT /F 12 Tf 5 50 Td (Figure) Tj ET",
+        "5 40 m 60 70 l S q 30 0 0 30 5 5 cm /I{image} Do Q",
         "q 72 0 0 72 0 0 cm /I{image} Do Q BT /F 30 Tf 5 30 Td (Slide) Tj ET",
     ],
 )
