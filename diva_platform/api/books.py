@@ -1,6 +1,7 @@
 """Following and steering books. A book begins at its method's endpoint."""
 
 from functools import partial
+from pathlib import PurePosixPath
 
 import flask
 from flask_smorest import Blueprint
@@ -117,7 +118,8 @@ def get_book_results(query: Json, book_id: str) -> flask.Response:
     who = viewer()
     with store().read() as session:
         book = visible_book(session, who, book_id)
-        name = f"{portable(book.name + '.zip').removesuffix('.zip')}-{book.version.method.name}.zip"
+        title = PurePosixPath(book.name).stem if book.name == book.file_name else book.name
+        name = portable(f"{title}-{book.version.method.name}.zip")
     return send_zip(book_zip.stream(store(), who, book_id, pictures=query.get("pictures")), name)
 
 

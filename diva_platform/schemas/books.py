@@ -53,6 +53,7 @@ class BookSchema(ReplySchema):
     source = nested(BookSourceSchema)
     status = choice(RunStatus, "It has `succeeded` if every page has, and `failed` if it has ended otherwise.")
     error = nested(CauseSchema, "Why the whole book has stopped.", null=True)
+    warnings = list_of(string(), "Such as that a file in its ZIP was left out.")
     page_count = integer()
     counts = nested(PageCountsSchema)
     pages_url = uri()

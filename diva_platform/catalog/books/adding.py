@@ -25,6 +25,7 @@ from diva_platform.store.models import Book, BookPage, MethodVersion, SourceKind
 # For one account. The rows of a book take no share of its storage, so their number has limits of its own.
 MAX_BOOKS, MAX_ACTIVE_BOOKS, MAX_KEPT_PAGES = 2000, 100, 500_000
 _INSERTED_AT_ONCE = 500
+_MAX_WARNINGS = 20
 # A slow host holds one of these, and never a place for unpacking.
 _FETCHING = turns.Turns(16)
 
@@ -64,6 +65,7 @@ def from_source(store: Store, caller: Viewer, version: MethodVersion, form: Form
         book = _new_book(caller, version, arguments, options, [port], options.name or opened.reader.name)
     book.kind, book.source, book.address = opened.kind, source, sent if isinstance(sent, str) else None
     book.file_name = source["name"] if opened.kind is SourceKind.FILE else None
+    book.warnings = list(opened.left_out[:_MAX_WARNINGS])
     book.stored_bytes += source["size"]
     # Anonymous callers share nothing, as they share no cache.
     if caller.id is not None:

@@ -7,17 +7,19 @@ again after a pause, for as long as pages are left to order.
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from datetime import timedelta
 from functools import cache
 
 import sqlalchemy as sa
 
+from diva_platform import clock
 from diva_platform.catalog import call_quotas
 from diva_platform.catalog.books import ordering, pages, progress, sources
 from diva_platform.catalog.books.ordering import RequireCallable
 from diva_platform.catalog.call_forms import Form
 from diva_platform.catalog.calls import Upload
 from diva_platform.downloads.polite import MustWait
-from diva_platform.errors import DivaError, Invalid, PlatformFault, TooLarge
+from diva_platform.errors import DivaError, Invalid, PlatformFault, TooLarge, TooMany
 from diva_platform.files.books.pages import Reader
 from diva_platform.runs.machine import Machine
 from diva_platform.store import space
@@ -31,6 +33,7 @@ PAUSE_SECONDS = 2
 _TURN_SECONDS = 10
 # Even while a host wants a long pause, the pages that are here already must be ordered.
 _LONGEST_PAUSE_SECONDS = 30
+_PATIENCE = timedelta(hours=3)
 
 
 def advance(require_callable: RequireCallable, machine: Machine, book_id: str) -> None:
@@ -42,6 +45,8 @@ def advance(require_callable: RequireCallable, machine: Machine, book_id: str) -
     with store.write_and_rest() as session:
         if not (book := session.get(Book, book_id)):
             return
+        if pause and book.changed_at < clock.now() - _PATIENCE:
+            ordering.stop(book, TooMany("The book's host has been too busy to give a page for hours. Retry it later."))
         has_ordered = _has_work(session, book) and ordering.order(session, book, require_callable)
         _drop_source(session, book)
         book.has_job = _has_work(session, book)

@@ -24,9 +24,10 @@ def delete(store: Store, book_id: str, *conditions: sa.ColumnElement[bool]) -> N
     some = sa.select(BookPage.number, BookPage.run_id).where(BookPage.book_id == book_id).limit(_DELETED_AT_ONCE)
     while True:
         with store.write_and_rest() as session:
-            going = dict(session.execute(some).tuples().all())
-            session.execute(sa.delete(BookPage).where(BookPage.book_id == book_id, BookPage.number.in_(going)))
-            call_quotas.delete_calls(session, list(filter(None, going.values())))
+            going = session.execute(some).all()
+            is_going = BookPage.number.in_([page.number for page in going])
+            session.execute(sa.delete(BookPage).where(BookPage.book_id == book_id, is_going))
+            call_quotas.delete_calls(session, [page.run_id for page in going if page.run_id])
             if len(going) < _DELETED_AT_ONCE:
                 session.execute(sa.delete(Book).where(Book.id == book_id))
                 return

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from diva_platform.catalog.calls import Upload
+from diva_platform.downloads.polite import MustWait
 from diva_platform.downloads.web import Web
-from diva_platform.errors import Invalid
+from diva_platform.errors import Invalid, TooMany
 from diva_platform.files import formats
 from diva_platform.files.books import addresses, opening, results
 from diva_platform.files.books.pages import Reader
@@ -29,6 +30,8 @@ class Sent:
     kind: SourceKind
     reader: Reader
     files: dict[str, Path]
+    # A sentence for each file that the reader has passed over.
+    left_out: Sequence[str] = ()
 
     def keep(self, blobs: Blobs) -> StoredFile:
         if self.kind is SourceKind.FILES:
@@ -44,20 +47,23 @@ def open_sent(store: Store, sent: str | Sequence[Upload], name: str | None, dpi:
             raise Invalid(f"An address is one line of at most {MAX_ADDRESS_CHARACTERS} characters.")
         web = partial(Web, store.settings.fetch_hosts, max_seconds=_BOOK_SECONDS)
         limit = int(store.settings.max_upload_mb * MEGABYTE)
-        with addresses.open_address(
-            sent, web, scratch, dpi=dpi, max_bytes=limit, patience_seconds=_PATIENCE_SECONDS
-        ) as fetched:
-            yield Sent(SourceKind.ADDRESS, fetched, {fetched.document_name: fetched.document})
+        try:
+            with addresses.open_address(
+                sent, web, scratch, dpi=dpi, max_bytes=limit, patience_seconds=_PATIENCE_SECONDS
+            ) as fetched:
+                yield Sent(SourceKind.ADDRESS, fetched, {fetched.document_name: fetched.document})
+        except MustWait as busy:
+            raise TooMany(f"{sent[:300]} could not be fetched: {busy.message}.") from None
     elif len(sent) == 1:
         file_name = formats.sent_name(sent[0].name) or "book"
         with opening.open_file(sent[0].path, file_name, dpi=dpi, scratch=scratch) as reader:
-            yield Sent(SourceKind.FILE, reader, {file_name: sent[0].path})
+            yield Sent(SourceKind.FILE, reader, {file_name: sent[0].path}, reader.left_out)
     else:
         files = {results.safe_path(upload.name): upload.path for upload in sent}
         if len(files) < len(sent):
             raise Invalid("Two files have the same name. Send the folder as a ZIP to keep its subfolders.")
         with opening.open_files(files, name or "pages", dpi=dpi, scratch=scratch) as reader:
-            yield Sent(SourceKind.FILES, reader, files)
+            yield Sent(SourceKind.FILES, reader, files, reader.left_out)
 
 
 @contextmanager

@@ -40,6 +40,7 @@ class Book(Base):
     address: Mapped[str | None]
     page_range: Mapped[str | None]
     dpi: Mapped[int]
+    warnings: Mapped[list[str]] = mapped_column(default=list)
     # The file, the files, or what the address gave. It is dropped when no page can need it any more.
     source: Mapped[StoredFile | None]
     # Books with the same origin have the same pages, which need not be fetched or rendered again.

@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("address", sa.String(), nullable=True),
         sa.Column("page_range", sa.String(), nullable=True),
         sa.Column("dpi", sa.Integer(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("source", sa.JSON(), nullable=True),
         sa.Column("origin", sa.String(), nullable=True, index=True),
         sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
