@@ -18,12 +18,13 @@ _Sample = TypeVar("_Sample", bound=np.generic)
 def orientation_of(path: Path) -> int:
     """From 1 to 8, as in Exif. A file without a readable tag is upright. No pixel is decoded."""
     with path.open("rb") as file:
-        loader = _LOADERS.get(file.read(2))
+        if not (loader := _LOADERS.get(file.read(2))):
+            return UPRIGHT
     try:
-        image = loader and getattr(pyvips.Image, loader)(str(path), access="sequential", revalidate=True)
+        image = getattr(pyvips.Image, loader)(str(path), access="sequential", revalidate=True)
     except pyvips.Error:
         return UPRIGHT
-    tag = image.get("orientation") if loader and image.get_typeof("orientation") else UPRIGHT
+    tag = image.get("orientation") if image.get_typeof("orientation") else UPRIGHT
     return tag if tag in range(1, 9) else UPRIGHT
 
 

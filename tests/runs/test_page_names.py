@@ -8,6 +8,7 @@ from lxml import etree
 from PIL import Image
 
 from diva_platform.backends.base import Outcome
+from tests.divaservices.clients import Client
 from tests.files.test_conversion import GREY, tagged
 from tests.files.test_input_files import saved
 from tests.fixtures import in_process
@@ -89,7 +90,7 @@ def test_a_picture_of_the_pages_size_stands_for_the_page(user, first, expected):
         {"name": "two", "method": "last", "wiring": {"image": "one.out"}},
     ]
     ports = {"inputs": {"image": "in.jpg"}, "outputs": {"out": "two.out"}}
-    pipeline = user.register({"kind": "pipeline", "name": "both", "steps": steps} | ports)["url"]
+    pipeline = user.post("pipelines", {"manifest": {"kind": "pipeline", "name": "both", "steps": steps} | ports})["url"]
     assert named(user, user.call(pipeline, {"image": ("f 1r.tif", TIFF)})) == expected
     assert named(user, user.call(pipeline, {"image": ("f 1r.tiff", TIFF)})) == expected.replace(".tif", ".tiff")
 
@@ -97,3 +98,14 @@ def test_a_picture_of_the_pages_size_stands_for_the_page(user, first, expected):
 def test_an_address_is_pointed_to_books(user):
     refusal = user.request("POST", add(user, "page"), data={"image": "https://library.example/manifest.json"})
     assert (refusal.status_code, "/books" in refusal.json()["error"]["message"]) == (422, True)
+
+
+def test_a_call_through_divaservices_names_the_collections_file(user):
+    add(user, "page")
+    client = Client(user.server.url, user)
+    with user.server.serving_clients():
+        client.upload({"f1r.tif": TIFF}, "scans")
+        [address] = [one["url"] for one in client.get("") if "/page/" in one["url"]]
+        [job] = client.ask("POST", address, {"data": [{"image": "scans/f1r.tif"}]})["results"]
+        user.server.work()
+        assert b'imageFilename="f1r.tif"' in client.download(client.get(job["resultLink"]))

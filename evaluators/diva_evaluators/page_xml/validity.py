@@ -60,7 +60,7 @@ class _Mender:
         region_id = self._id(region.id, "region")
         # The schema puts a region's regions before its lines.
         inner = [mended for child in region.children if isinstance(child, Region) and (mended := self.region(child))]
-        lines = [mended for line in region.own_lines if (mended := self._line(line))]
+        lines = list(filter(None, map(self._line, region.own_lines)))
         children: tuple[Region | TextLine, ...] = (*inner, *lines)
         polygon = region.polygon if len(region.polygon) else _box([child.polygon for child in children])
         if not len(polygon):
