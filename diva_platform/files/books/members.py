@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -67,7 +66,7 @@ def format_of_head(head: bytes) -> str | None:
 
 def of_file(name: str, path: Path) -> Member | None:
     """None for a file that holds no page."""
-    return _member(name, 0, partial(path.open, "rb"), path)
+    return _member(name, 0, lambda: path.open("rb"), path)
 
 
 def of_zip(path: Path, name: str, budget: ZipBudget, stack: ExitStack) -> list[Member]:

@@ -80,7 +80,7 @@ def _shown(page: pdfium.PdfPage) -> PdfMatrix:
 
 
 def find_scan(page: pdfium.PdfPage, index: int) -> Scan | None:
-    whole: Box = (0, 0, *page.get_size())
+    whole: Box = (0, 0, page.get_width(), page.get_height())
     layers: list[Layer] = []
     below: list[Box] = []
     drawn = 0.0
