@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from diva_platform.cli import dataset_fetching, output
 from diva_platform.client.connection import Connection, Json, sendable
 from diva_platform.client.connection import path as api_path
-from diva_platform.client.methods import each_inside
+from diva_platform.client.runs import each_inside
 from diva_platform.files.dataset_scan import Scan, scan
 from diva_platform.manifests.fields import suggest
 from diva_platform.manifests.loading import to_json

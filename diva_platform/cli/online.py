@@ -12,7 +12,7 @@ import click
 from diva_platform.cli import datasets, output, tasks, windows
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Connection, Json
-from diva_platform.client.methods import inside
+from diva_platform.client.runs import inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests import commands, windows_words
 from diva_platform.manifests.loading import from_json

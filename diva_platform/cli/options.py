@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from diva_platform.cli import output
 from diva_platform.client import Client
 from diva_platform.client.connection import Connection
 from diva_platform.downloads.web import is_address
@@ -32,7 +33,9 @@ FILE_OR_LINK, PATH_OR_LINK = _PathOrLink(dir_okay=False), _PathOrLink(dir_okay=T
 
 
 def client() -> Client:
-    return click.get_current_context().with_resource(Client())
+    made = click.get_current_context().with_resource(Client())
+    made.connection.notify = output.say
+    return made
 
 
 def connection() -> Connection:

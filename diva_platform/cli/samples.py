@@ -6,7 +6,7 @@ from pathlib import Path
 from diva_platform.cli import datasets, output
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Connection, Json, path
-from diva_platform.client.methods import inside
+from diva_platform.client.runs import inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
 

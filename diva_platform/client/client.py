@@ -1,7 +1,9 @@
 from typing import Self
 
+from diva_platform.client.books import Book
 from diva_platform.client.connection import ApiError, Connection, Json, path
-from diva_platform.client.methods import Method, Run
+from diva_platform.client.methods import Method
+from diva_platform.client.runs import Run
 
 
 class Client:
@@ -44,6 +46,13 @@ class Client:
 
     def run(self, run_id: str) -> Run:
         return Run(self.connection, self.connection.get(path("runs", run_id)))
+
+    def book(self, book_id: str) -> Book:
+        return Book(self.connection, self.connection.get(path("books", book_id)))
+
+    def books(self) -> list[Book]:
+        """Your books, newest first."""
+        return [Book(self.connection, book) for book in self.connection.each("books", "books")]
 
     def leaderboard(self, competition: str, task: str, *, phase: str | None = None, sort: str | None = None) -> Json:
         """The API's leaderboard, with the entries of all its pages. `sort` names a column, such as `seconds`."""

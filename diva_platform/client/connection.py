@@ -1,9 +1,12 @@
 """HTTP to one server."""
 
+import filecmp
+import logging
 import os
 import tempfile
 import time
 import zipfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -19,8 +22,10 @@ from diva_platform.client import login
 from diva_platform.errors import DivaError, Invalid
 
 Json = dict[str, Any]
-# A field's name, and its text or its file.
-Form = Sequence[tuple[str, str | Path]]
+# Text, a file, or a file's name with its content.
+Part = str | Path | tuple[str, Path | bytes]
+# Each field's name and part.
+Form = Sequence[tuple[str, Part]]
 DEFAULT_URL = "http://127.0.0.1:8000"
 # The wait for an answer has no limit, because the pull of a private image happens within its request.
 _TIMEOUT = (10, None)
@@ -60,6 +65,13 @@ def open_part(source: Path, files: ExitStack) -> tuple[str, IO[bytes]]:
     return sendable(f"{source.resolve().name}.zip"), packed
 
 
+def _opened(part: Part, files: ExitStack) -> str | tuple[str, IO[bytes] | bytes]:
+    if isinstance(part, tuple):
+        name, content = part
+        return sendable(name), files.enter_context(content.open("rb")) if isinstance(content, Path) else content
+    return open_part(part, files) if isinstance(part, Path) else part
+
+
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         saved = login.load()
@@ -73,6 +85,8 @@ class Connection:
             raise Invalid(f"The server's address, {self.url}, must start with http:// or https://.")
         if self.token and not self.token.isascii():
             raise Invalid("The token holds a character that no token has, such as a curly quote. Copy it again.")
+        # Takes what the user should be told. Unless logging is set up, that goes to standard error.
+        self.notify: Callable[[str], None] = logging.getLogger("diva_platform.client").warning
         self._http = requests.Session()
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=64))
@@ -110,32 +124,31 @@ class Connection:
     def post(self, address: str, body: Json | None = None) -> Json:
         return self.send("POST", address, json={key: value for key, value in (body or {}).items() if value is not None})
 
-    def post_form(self, address: str, form: Form, headers: dict[str, str] | None = None) -> Json:
+    def post_form(self, address: str, form: Form, headers: dict[str, str] | None = None, method: str = "POST") -> Json:
         """Streams the files, whatever their size. A folder goes as a ZIP."""
         if not form:
-            return self.send("POST", address, headers=headers)
+            return self.send(method, address, headers=headers)
         with ExitStack() as files:
-            parts = [(name, open_part(value, files) if isinstance(value, Path) else value) for name, value in form]
-            body = MultipartEncoder(parts)
-            return self.send("POST", address, data=body, headers={"Content-Type": body.content_type, **(headers or {})})
+            body = MultipartEncoder([(name, _opened(part, files)) for name, part in form])
+            return self.send(method, address, data=body, headers={"Content-Type": body.content_type, **(headers or {})})
 
     def each(self, address: str, key: str, **query: object) -> Iterator[Json]:
         """Every row of a paged list."""
-        page = self.get(address, per_page=1000, **query)
+        page = self.get(address, **{"per_page": 1000} | query)
         yield from page[key]
         while page["next"]:
             page = self.get(page["next"])
             yield from page[key]
 
-    def follow(self, state: Json, is_over: Callable[[Json], bool]) -> Iterator[Json]:
+    def follow(self, state: Json, is_over: Callable[[Json], bool], wait_seconds: int = 30) -> Iterator[Json]:
         """Yields each state of a thing with a `url`, up to its last. It keeps trying while the server restarts."""
-        pause, answered = 0.05, time.monotonic()
+        pause, answered = 0.0, time.monotonic()
         yield state
         while not is_over(state):
             time.sleep(pause)
-            pause = min(pause * 1.3, 0.5)
+            pause = min(max(pause * 1.3, 0.05), 0.5)
             try:
-                state = self.send("GET", state["url"], headers={"Prefer": "wait=30"})
+                state = self.send("GET", state["url"], headers={"Prefer": f"wait={wait_seconds}"})
             except ApiError as error:
                 if not error.is_outage or time.monotonic() - answered > _OUTAGE_SECONDS:
                     raise
@@ -144,8 +157,7 @@ class Connection:
                 yield state
 
     def wait(self, state: Json, is_over: Callable[[Json], bool]) -> Json:
-        *_, last = self.follow(state, is_over)
-        return last
+        return deque(self.follow(state, is_over), maxlen=1).pop()
 
     def download(self, address: str, target: Path, is_whole: Callable[[Path], bool] = Path.exists) -> Path:
         """The file appears whole or not at all. Give `is_whole` for a reply that comes without its length."""
@@ -156,11 +168,17 @@ class Connection:
                 with partial.open("wb") as file, self.request("GET", address, stream=True) as response:
                     file.writelines(response.iter_content(2**20))
                 if is_whole(partial):
+                    self.announce_replacement(target, partial)
                     return partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
         cause = f"The download of {target.name} broke off, and nothing was saved. Try again. If it breaks off again"
         raise ApiError(0, "no-answer", f"{cause}, the server's log has the cause.")
+
+    def announce_replacement(self, target: Path, new: Path) -> None:
+        """Call it before `new` takes the target's place. An equal file loses nothing, and is not mentioned."""
+        if target.is_file() and not filecmp.cmp(target, new, shallow=False):
+            self.notify(f"Replaced {target}, whose content was different.")
 
     def _refusal(self, response: requests.Response) -> ApiError:
         try:

@@ -1,106 +1,22 @@
-"""Calling a method, and what comes back."""
+"""Calling a method, once or on each page of a book. The readers are imported only for a book or an address."""
 
-import os
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from diva_evaluators.file_names import to_local
+from diva_platform.client.books import Book, Progress, SavedBook
 from diva_platform.client.connection import Connection, Json
-from diva_platform.errors import DivaError, Invalid
+from diva_platform.client.records import Records
+from diva_platform.client.runs import Run
+from diva_platform.client.values import Argument, FilePath, Inputs, form_of, is_link, local_paths, takes_path
+from diva_platform.errors import Invalid
 
+if TYPE_CHECKING:
+    from diva_platform.client.sources import Source
 
-@dataclass(frozen=True, repr=False)
-class Output:
-    """A file or folder on the server. Pass it to another method, and it never leaves the server."""
-
-    _connection: Connection
-    json: Json
-
-    def __repr__(self) -> str:
-        return f"<Output {self.name}>"
-
-    @property
-    def name(self) -> str:
-        return str(self.json["name"])
-
-    @property
-    def url(self) -> str:
-        return str(self.json["url"])
-
-    def read(self) -> bytes:
-        return self._connection.request("GET", self.url).content
-
-    def save(self, target: str | os.PathLike[str]) -> Path:
-        if "files" not in self.json:
-            return self._connection.download(self.url, Path(target))
-        for name, path in each_inside(Path(target), self.json["files"]):
-            self._connection.download(self.json["files"][name]["url"], path)
-        return Path(target)
-
-
-class Run:
-    """`json` is the API's run, as last seen."""
-
-    def __init__(self, connection: Connection, json: Json) -> None:
-        self._connection = connection
-        self.json = json
-
-    def __repr__(self) -> str:
-        return f"<Run {self.id}: {self.status}>"
-
-    @property
-    def id(self) -> str:
-        return str(self.json["id"])
-
-    @property
-    def status(self) -> str:
-        return str(self.json["status"])
-
-    @property
-    def outputs(self) -> dict[str, Output]:
-        return {port: Output(self._connection, output) for port, output in self.json["outputs"].items()}
-
-    @property
-    def report(self) -> Json | None:
-        """An evaluator's score report."""
-        return self.json.get("report")
-
-    def wait(self) -> "Run":
-        """Wait for the end, and raise RunError unless the run succeeded."""
-        self.json = self._connection.wait(self.json, lambda run: run["status"] not in ("queued", "running"))
-        if self.status != "succeeded":
-            raise RunError(self)
-        return self
-
-    def cancel(self) -> None:
-        self.json = self._connection.post(f"{self.json['url']}/cancel")
-
-    def delete(self) -> None:
-        """Remove it and its files from the server, before they expire."""
-        self._connection.request("DELETE", self.json["url"])
-
-    def log(self) -> str:
-        return self._connection.request("GET", f"{self.json['url']}/log").content.decode(errors="replace")
-
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Save each output in the folder, under its own name."""
-        outputs = self.outputs.values()
-        targets = each_inside(Path(folder), (output.name for output in outputs))
-        return [output.save(path) for output, (_, path) in zip(outputs, targets, strict=True)]
-
-
-class RunError(DivaError):
-    """A run failed or was cancelled. `code` is its `error.code`."""
-
-    def __init__(self, run: Run) -> None:
-        error = run.json["error"] or {"code": run.status, "message": "The run was cancelled."}
-        super().__init__(f"{error['code']}: {error['message']}")
-        self.run, self.code = run, error["code"]
-
-
-Argument = str | os.PathLike[str] | int | float | bool | Output | None
+DEFAULT_JOBS = 4
 
 
 class Method:
@@ -120,53 +36,101 @@ class Method:
         return self.json["kind"] == "evaluator" and all("zip" in port.get("formats", ()) for port in files)
 
     def __call__(self, /, **inputs: Argument) -> Run:
-        """Run it and wait. A file or folder input takes a path, or an earlier run's Output."""
+        """Run it and wait. A file or folder input takes a path, an address, or an earlier run's Output."""
         return self._post(inputs, {"Prefer": "wait=30"}).wait()
 
     def start(self, /, **inputs: Argument) -> Run:
         """Queue a run without waiting."""
         return self._post(inputs, {})
 
-    def _post(self, inputs: dict[str, Argument], headers: dict[str, str]) -> Run:
-        form = [
-            (name, part) for name, value in inputs.items() if value is not None for part in self._parts(name, value)
-        ]
-        address = f"{self.json['url']}/{self.json['version']}"
-        return Run(self._connection, self._connection.post_form(address, form, headers))
+    # These take their inputs as a mapping, since a port may be called `pages` or `dpi`.
 
-    def _parts(self, name: str, value: Argument) -> list[str | Path]:
-        if isinstance(value, Output):
-            return [value.url]
-        kind = self.json["inputs"].get(name, {}).get("type")
-        if kind not in ("file", "folder"):
-            return [str(value).lower() if isinstance(value, bool) else str(value)]
-        if isinstance(value, str) and value.startswith(("http://", "https://")):
-            return [value]
-        # Path.expanduser would fail on a file such as ~scan.tif.
-        path = Path(os.path.expanduser(str(value)))  # noqa: PTH111
-        if not path.exists():
-            raise Invalid(f"{name}: there is no file {path}.")
-        return [path]
+    def start_book(
+        self, inputs: Inputs, *, pages: str | None = None, dpi: int | None = None, progress: Progress | None = None
+    ) -> Book:
+        """Upload the pages of a book, a folder, a list of files or an address, and do not wait for their runs."""
+        from diva_platform.client.uploading import Uploader
 
+        with self._opened(inputs, dpi, None) as source:
+            uploader = Uploader(self._connection, self.json, source)
+            book = uploader.declare(items := source.items(pages))
+            uploader.send_all(items, jobs=DEFAULT_JOBS, progress=progress)
+        return book.refresh()
 
-def inside(folder: Path, name: str) -> Path:
-    """A stranger's method chose this name, so it must not lead out of the folder."""
-    target = folder / to_local(name)
-    # On Windows, resolving //host/name would already connect to that host.
-    if name.startswith("/") or not target.resolve().is_relative_to(folder.resolve()):
-        raise Invalid(f"The server named a file {name!r}, which would lie outside {folder}.")
-    return target
+    def call_book(
+        self, inputs: Inputs, *, pages: str | None = None, dpi: int | None = None, progress: Progress | None = None
+    ) -> Book:
+        """Upload the pages, and wait until each has ended."""
+        while_uploading = progress and (lambda _, total: progress(0, total))
+        return self.start_book(inputs, pages=pages, dpi=dpi, progress=while_uploading).wait(progress)
 
+    def save_book(
+        self,
+        inputs: Inputs,
+        folder: FilePath,
+        *,
+        pages: str | None = None,
+        dpi: int | None = None,
+        pictures: bool | None = None,
+        jobs: int = DEFAULT_JOBS,
+        progress: Progress | None = None,
+        announce: Callable[[Book], None] | None = None,
+        keep_runs: bool = False,
+    ) -> SavedBook:
+        """Do as `diva call` does: save each page's result as it ends, and skip the pages that the folder has."""
+        from diva_platform.client.book_calls import BookCall
 
-def each_inside(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
-    """Yields each name with its path, which the caller writes before it asks for the next.
+        if jobs < 1:
+            raise Invalid(f"jobs must be 1 or more, not {jobs}.")
+        with self._opened(inputs, dpi, Path(folder)) as source:
+            call = BookCall(self._connection, self.json, source, Path(folder), pictures=pictures)
+            return call.run(source.items(pages), jobs=jobs, progress=progress, announce=announce, keep_runs=keep_runs)
 
-    Windows and macOS usually ignore letter case, so one file could replace another. That is refused.
-    """
-    alike: dict[str, str] = {}
-    for name in names:
-        target = inside(folder, name)
-        earlier = alike.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
-        if earlier != name and target.exists() and target.samefile(inside(folder, earlier)):
-            raise Invalid(f"{earlier} and {name} would be one file in {folder}. Save them on a case-sensitive disk.")
-        yield name, target
+    @contextmanager
+    def fetched(self, inputs: Inputs, output_folder: Path | None = None) -> Iterator[Inputs]:
+        """The inputs, with a local copy in place of each address."""
+        ports, local = self.json["inputs"], dict(inputs)
+        with ExitStack() as stack:
+            for name, value in inputs.items():
+                if takes_path(ports.get(name, {})) and is_link(value):
+                    from diva_platform.client import links
+
+                    scratch = Path(stack.enter_context(TemporaryDirectory(prefix="diva-", ignore_cleanup_errors=True)))
+                    local[name] = links.fetch(
+                        ports[name], str(value), scratch, output_folder and Records(output_folder)
+                    )
+            yield local
+
+    @contextmanager
+    def _opened(self, inputs: Inputs, dpi: int | None, target: Path | None) -> Iterator["Source"]:
+        from diva_platform.client import sources
+
+        if self.takes_sets:
+            raise Invalid(f"{self.json['full_name']} scores whole folders in one call, and takes no range or book.")
+        with self.fetched(inputs, target) as local, ExitStack() as stack:
+            yield sources.Source(self.json, local, stack, dpi=dpi, target=target, notify=self._connection.notify)
+
+    def _post(self, inputs: Inputs, headers: dict[str, str]) -> Run:
+        with self.fetched(inputs) as local:
+            if not self.takes_sets:
+                self._check_single(local)
+            form = form_of(self.json["inputs"], local)
+            reply = self._connection.post_form(f"{self.json['url']}/{self.json['version']}", form, headers)
+        return Run(self._connection, reply, [part for _, part in form if isinstance(part, Path)])
+
+    def _check_single(self, inputs: Inputs) -> None:
+        from diva_platform.client.ports import book_format, formats_of, must_split, takes
+
+        for name, port in self.json["inputs"].items():
+            if port["type"] != "file" or not (paths := local_paths(self.json["inputs"], name, inputs.get(name))):
+                continue
+            if len(paths) > 1 or must_split(port, paths[0]) or (paths[0].is_dir() and not takes(port, "zip")):
+                raise Invalid(
+                    f"{name}: this is a book of pages, and a call takes one. "
+                    f"Use method.call_book({{{name!r}: ...}}), or start_book or save_book."
+                )
+            if "tif" in formats_of(port) and book_format(paths[0]) == "tif":
+                self._connection.notify(
+                    f"{paths[0].name} has several pages, and is sent whole because {name} takes TIFF. "
+                    "For a call on each page, add --pages 1- (in Python, use call_book)."
+                )

@@ -36,6 +36,8 @@ class Downloaded:
     sha256: str
     # It starts as HTML does, like a share page or a log-in page.
     is_web_page: bool
+    # Its strong ETag, or its time of change.
+    validator: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def download(web: Web, address: str, file: IO[bytes], progress: Progress = lambd
         is_web_page = bool(_HTML.match(whole.read(8192)))
         whole.seek(0)
         sha256 = hashlib.file_digest(whole, "sha256").hexdigest()
-        return Downloaded(version.name if version else "", whole.tell(), sha256, is_web_page)
+        name, validator = (version.name, version.validator) if version else ("", None)
+        return Downloaded(name, whole.tell(), sha256, is_web_page, validator)
 
 
 def forget(file: IO[bytes]) -> None:

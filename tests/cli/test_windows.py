@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 
 from diva_evaluators import BadFile, archives, file_names
 from diva_platform import cli
-from diva_platform.cli import commands, folder_calls, group, online, windows
+from diva_platform.cli import commands, group, online, windows
+from diva_platform.client import folders
 from diva_platform.client.connection import sendable
-from diva_platform.client.methods import each_inside, inside
+from diva_platform.client.runs import each_inside, inside
 from diva_platform.errors import Invalid
 from diva_platform.manifests import windows_words
 from tests.fixtures.contest import Contest, zip_of
@@ -160,15 +161,10 @@ def test_a_member_of_a_zip_replaces_no_file(tmp_path):
         archives.extract(packed, tmp_path)
 
 
-def test_two_folders_pair_up_by_name_though_paths_have_backslashes(monkeypatch):
-    found = {"scans": "p1.jpg", "regions": "p1_region.xml"}
-    monkeypatch.setattr(folder_calls, "Path", PureWindowsPath)
-    monkeypatch.setattr(
-        folder_calls, "_files_for", lambda _, folder, __: {found[folder.name]: folder / found[folder.name]}
-    )
-    method = SimpleNamespace(json={"inputs": {port: {"optional": False} for port in found}})
-    items = folder_calls._pair(method, {port: PureWindowsPath("C:/", port) for port in found}, Path())
-    assert items == {"p1": {"scans": r"C:\scans\p1.jpg", "regions": r"C:\regions\p1_region.xml"}}
+def test_two_folders_pair_up_by_name_though_paths_have_backslashes():
+    stems = folders.by_stem({"a/p1.jpg": PureWindowsPath("C:/scans/a/p1.jpg")})
+    region = PureWindowsPath("C:/regions/a/p1_region.xml")
+    assert folders.partners(stems, {"a/p1_region.xml": region}) == {"a/p1": region}
 
 
 def test_init_writes_the_line_endings_of_linux(monkeypatch, tmp_path):

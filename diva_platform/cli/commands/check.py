@@ -71,6 +71,7 @@ def command(
         (folder := folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
         outputs = {port: folder / str(task.outputs[port].file) for port in tried.outputs}
         for port, path in outputs.items():
+            connection.announce_replacement(path, tried.outputs[port])
             shutil.copyfile(tried.outputs[port], path)
         run = tried.run
         result: Json = {

@@ -4,7 +4,7 @@ import click
 
 from diva_platform.cli import datasets, options, output
 from diva_platform.client.connection import path
-from diva_platform.client.methods import inside
+from diva_platform.client.runs import inside
 from diva_platform.errors import Forbidden
 
 

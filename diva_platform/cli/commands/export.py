@@ -5,7 +5,7 @@ import click
 
 from diva_platform.cli import leaderboards, options, output
 from diva_platform.client.connection import path
-from diva_platform.client.methods import inside
+from diva_platform.client.runs import inside
 
 _TABLES = ("csv", "json", "tex")
 _FORMATS = (*_TABLES, "html")

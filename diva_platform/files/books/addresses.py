@@ -57,7 +57,7 @@ def open_address(
     fetcher = polite.Fetcher(web, patience_seconds)
     if document is None:
         document = scratch / uuid.uuid4().hex
-        document_name = _download(fetcher, address, document, max_bytes)
+        document_name = download(fetcher, address, document, max_bytes).name
     with _open(document, document_name, address, fetcher, dpi, scratch) as reader:
         yield Fetched(reader, document, document_name, [replace(page, is_own_file=False) for page in reader.pages])
 
@@ -66,17 +66,22 @@ def open_address(
 def _open(
     document: Path, name: str, address: str, fetcher: polite.Fetcher, dpi: int, scratch: Path
 ) -> Iterator[Reader]:
-    with document.open("rb") as file:
-        is_json = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
-    if is_json:
+    if is_json(document):
         yield IiifReader(iiif.read_json(document), address, fetcher)
     else:
         with opening.open_file(document, name, dpi=dpi, scratch=scratch) as reader:
             yield reader
 
 
-def _download(fetcher: polite.Fetcher, address: str, target: Path, max_bytes: int) -> str:
-    """Returns the file's name."""
+def is_json(document: Path) -> bool:
+    with document.open("rb") as file:
+        return file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
+
+
+def download(
+    fetcher: polite.Fetcher, address: str, target: Path, max_bytes: int = MAX_DOWNLOAD_BYTES
+) -> resuming.Downloaded:
+    """The result's name is safe, and its suffix fits the content."""
     try:
         downloaded = fetcher.fetch(address, target, max_bytes)
     except polite.MustWait:
@@ -91,5 +96,5 @@ def _download(fetcher: polite.Fetcher, address: str, target: Path, max_bytes: in
         name = formats.safe_name(unquote(address[: request.start()]), "image")
     actual = formats.format_by_content(target)
     if actual and format_of(name) != actual:
-        return f"{PurePosixPath(name).stem if format_of(name) in formats.SIGNATURES else name}.{actual}"
-    return name
+        name = f"{PurePosixPath(name).stem if format_of(name) in formats.SIGNATURES else name}.{actual}"
+    return replace(downloaded, name=name)

@@ -32,7 +32,12 @@ class IiifReader:
             manifest = iiif.read_manifest(document)
         self.name, self._canvases = manifest.label or "book", manifest.canvases
         self.pages = [
-            Page(number, canvas.label, page_stem(self.name, number, canvas.label, len(self._canvases)))
+            Page(
+                number,
+                canvas.label,
+                page_stem(self.name, number, canvas.label, len(self._canvases)),
+                origin=canvas.service or canvas.image,
+            )
             for number, canvas in enumerate(self._canvases, 1)
         ]
 

@@ -1,0 +1,51 @@
+"""What commands say about a book."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from diva_platform.cli import output
+from diva_platform.client import Book, BookPage, SavedBook, SavedPage
+from diva_platform.errors import Invalid
+
+_MAX_NOTES = 8
+
+pictures_option = click.option(
+    "--pictures/--no-pictures",
+    default=None,
+    help="Save the pages' pictures in images/. By default, only if XML results name files that you do not have.",
+)
+
+
+def announce(book: Book) -> None:
+    output.say(f"The book is at {book.site_url}")
+
+
+def report_saved(done: SavedBook, folder: Path) -> None:
+    notes = Counter(page.note for page in done.pages if page.note)
+    for note, count in (commonest := notes.most_common(_MAX_NOTES)):
+        output.say(f"{_pages(count)}: {note}")
+    if others := notes.total() - sum(count for _, count in commonest):
+        output.say(f"{_pages(others)}: taken in other ways, which --json tells")
+    failures = [failure(page) for page in done.pages if page.error]
+    summary = f"{len(done.pages) - len(failures)} of {len(done.pages)} are done, in {folder}"
+    earlier = f" ({done.skipped} from before)" if done.skipped else ""
+    rows = [page.as_json() | {"book": done.book and done.book.id} for page in done.pages]
+    output.report(rows, lambda _: output.line(summary + earlier))
+    raise_failures(failures, len(done.pages))
+
+
+def failure(page: SavedPage | BookPage) -> str:
+    label = f" (page {page.number}, {page.label})" if page.label else ""
+    return f"{page.stem}{label}: {page.error}"
+
+
+def raise_failures(failures: Sequence[str], page_count: int) -> None:
+    if failures:
+        raise Invalid(f"{len(failures)} of {page_count} failed:", failures)
+
+
+def _pages(count: int) -> str:
+    return f"{count} page{'s' * (count != 1)}"
