@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from flask import request
 
 from diva_platform.catalog.drawing import DRAW_PORT, PAGE_PORT
+from diva_platform.files.books.pages import DEFAULT_DPI
 from diva_platform.manifests.model import PortType, Value
 from diva_platform.store.models import Json
 
@@ -58,6 +59,29 @@ def of_run(method: Json, provenance: Json, *, with_token: bool) -> Json:
     return _snippets(method, inputs, with_token=with_token)
 
 
+def of_book(book: Json, method: Json | None, *, with_token: bool) -> Json:
+    """The lines that fetch a book's results and, while its `method` can be called, those that make it again."""
+    source, (first, *paired) = book["source"], book["inputs"]
+    # Loose files have no name in common, so a folder stands for them.
+    is_loose = re.search(r" and \d+ more$", book["name"])
+    paths = {} if source["address"] else {first: first if is_loose else _as_file(source["file"] or book["name"])}
+    paths |= {port: port for port in paired} | {port: _as_file(name) for port, name in book["shared_files"].items()}
+    arguments = ({first: source["address"]} if source["address"] else {}) | paths | book["parameters"]
+    options = {"pages": source["pages"], "dpi": source["dpi"] if source["dpi"] != DEFAULT_DPI else None}
+    options = {key: value for key, value in options.items() if value}
+    name, root = f"{book['method']}/{book['version']}", request.url_root.rstrip("/")
+    words = [f"{port}={_text(value)}" for port, value in arguments.items()]
+    words += [f"--{key}={value}" for key, value in options.items()]
+    token = ' -H "Authorization: Bearer $DIVA_TOKEN"' if with_token else ""
+    lines = {"Download these results": f"curl --fail -o results.zip {shlex.quote(book['results_url'])}{token}"}
+    if method:
+        call = shlex.join(["diva", "call", name, *words, "-o", "results"])
+        lines["The same book"] = f"export DIVA_URL={shlex.quote(root)}\n{call}"
+        keywords = "".join(f", {key}={value!r}" for key, value in options.items())
+        lines["In Python"] = _with_client(method, "book", f".call_book({arguments!r}{keywords})", with_token)
+    return {"by_language": lines, "paths": list(paths.values()) if method else [], "with_token": with_token}
+
+
 def _example(port: Json) -> Value:
     if port["type"] in (PortType.INTEGER, PortType.NUMBER):
         number: float = port["min"] if "min" in port else min(port.get("max", 1), 1)
@@ -103,19 +127,23 @@ def _text(value: Value) -> str:
 
 
 def _python(method: Json, inputs: _Inputs, with_token: bool) -> str:
-    kind = "evaluator" if method["kind"] == "evaluator" else "method"
-    name = f"{method['full_name']}/{method['version']}"
     paths = {port: _python_path(method, port, paths) for port, paths in inputs.paths.items()}
     arguments: Mapping[str, Value] = {**paths, **inputs.values}
     words = [
         f"**{{{port!r}: {value!r}}}" if keyword.iskeyword(port) else f"{port}={value!r}"
         for port, value in arguments.items()
     ]
+    return _with_client(method, "run", f"({', '.join(words)})", with_token)
+
+
+def _with_client(method: Json, variable: str, call: str, with_token: bool) -> str:
+    kind = "evaluator" if method["kind"] == "evaluator" else "method"
+    name = f"{method['full_name']}/{method['version']}"
     return (
         "from diva_platform.client import Client\n\n"
         f"client = Client({request.url_root.rstrip('/')!r}){'  # reads DIVA_TOKEN' if with_token else ''}\n"
-        f"run = client.{kind}({name!r})({', '.join(words)})\n"
-        "run.save('results')"
+        f"{variable} = client.{kind}({name!r}){call}\n"
+        f"{variable}.save('results')"
     )
 
 

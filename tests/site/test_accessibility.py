@@ -1,5 +1,6 @@
 """Every page of the site under axe-core: on a laptop by day, and on a phone by night."""
 
+import json
 from urllib.parse import urlsplit
 
 from axe_playwright_python.sync_playwright import Axe
@@ -35,12 +36,18 @@ def test_no_page_breaks_a_rule_or_outgrows_the_screen(visit, platform, organizer
     news = organizer.post(f"competitions/{name}/news", {"title": "The data is out", "text": "See **the dataset**."})
     batch = organizer.post(f"competitions/{name}/batches", {"phase": "practice"})
     call = organizer.call("methods/diva/component-words", {"image": ("page.jpg", word_contest.page.read_bytes())})
+    folios = [{"number": number, "stem": f"f{number}", "is_own_file": True} for number in (1, 2, 3)]
+    listed = {"page-list": ("pages.json", json.dumps(folios))}
+    book = organizer.request("POST", "methods/diva/component-words/books", files=listed).json()
+    for number, content in enumerate([word_contest.page.read_bytes(), b"no picture"], 1):
+        organizer.request("PUT", f"{book['pages_url']}/{number}", files={"image": ("page.jpg", content)})
     of_competition = ["", "/submissions", "/leaderboards/text-localization", "/overall", "/news", f"/news/{news['id']}"]
     of_competition += ["/organize", f"/batches/{batch['id']}", "/audit", "/images", "/setup"]
     paths = [f"/competitions/{name}{rest}" for rest in of_competition]
     paths += [word_contest.entry_path, word_contest.item_path, f"/runs/{call['id']}", f"/datasets/{name}"]
     paths += ["/", "/methods?q=words", "/evaluators/text-localization", "/calls", "/runs", "/account", "/status"]
     paths += [f"/accounts?q={organizer.name}", "/new-competition", "/datasets"]
+    paths += ["/methods/diva/component-words", f"/books/{book['id']}", f"/books/{book['id']}/pages/1"]
 
     page = visit("/login")
     found["/login"] = faults_of(page)

@@ -1,6 +1,6 @@
 // The files that someone chose or dropped, each as its path and the File.
 
-export const isJunk = (path) => /(^|\/)(\.|__MACOSX(\/|$))/i.test(path);
+export const isJunk = (path) => /(^|\/)(\.|(__MACOSX|Thumbs\.db|desktop\.ini)(\/|$))/i.test(path);
 
 export const chosenFiles = (input) => [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
 
