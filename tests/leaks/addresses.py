@@ -46,7 +46,7 @@ def _key(rule, name):
 def things_in(session):
     """A thing is a set of parameters that belong together, such as a run, one of its outputs and a file in that."""
     yield {"static.filename": "forms.js"}
-    for source in (_competitions, _datasets, _submissions, _methods, _runs, _protocol):
+    for source in (_competitions, _datasets, _submissions, _methods, _runs, _books, _protocol):
         yield from source(session)
 
 
@@ -121,6 +121,11 @@ def _runs(session):
     for run in _all(session, models.Run):
         yield {"run_id": run.id} | _TILE
         yield from ({"run_id": run.id} | output for output in _outputs(session, run.outputs))
+
+
+def _books(session):
+    for page in _all(session, models.BookPage):
+        yield {"book_id": page.book_id, "number": page.number}
 
 
 def _protocol(session):

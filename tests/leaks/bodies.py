@@ -8,14 +8,14 @@ from diva_platform.files.archive_format import OPTIONS
 from tests.divaservices.clients import inline
 from tests.fixtures.contest import manifest
 from tests.leaks import markers as m
-from tests.leaks.scenario import CONTEST, COPY, HIDDEN_ITEMS, PIECE, PORTS, UPLOAD, ZIP, call_files, png
+from tests.leaks.scenario import CONTEST, COPY, HIDDEN_ITEMS, PIECE, PORTS, UPLOAD, ZIP, call_files, page_list, png
 
 PASSWORD = "a long password"
 
 
 def endpoint_of(rule):
     """A function with several rules has an endpoint for each."""
-    return re.sub(r"_\d+$|(?<=^methods\.call)_.*", "", rule.endpoint)
+    return re.sub(r"_\d+$|(?<=^methods\.call)_.*|(?<=^book_calls\.add_book)_for_.*", "", rule.endpoint)
 
 
 def act_of(rule):
@@ -51,6 +51,12 @@ def options(scenario, rule, role, csrf_token):
         return form(
             call_files() if "owner" in rule.arguments else dict.fromkeys(("truth", "prediction"), ("a.txt", b"ink"))
         )
+    if endpoint == "book_calls.add_book":
+        return form(call_files() if "owner" in rule.arguments else page_list() | {"truth": ("a.txt", b"ink")})
+    if endpoint == "book_calls.add_book_pages":
+        return form(page_list(2))
+    if endpoint == "books.put_book_page":
+        return form({"page": ("new.png", png())})
     if endpoint == "online.answer_item":
         return {"data": {"item": next(iter(HIDDEN_ITEMS)), "failed": "true"}}
     if endpoint in ("page_images.add_page_image", "folders.add_folder_files"):

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import json
 
 import sqlalchemy as sa
 from PIL import Image, PngImagePlugin
@@ -67,6 +68,10 @@ def png(comment=""):
 
 def call_files(word="ink", name="in"):
     return {"text": (f"{name}.txt", word.encode()), "page": (f"{name}.png", png(word))}
+
+
+def page_list(number=1, stem="page"):
+    return {"page-list": ("pages.json", json.dumps([{"number": number, "stem": stem}]).encode())}
 
 
 class Witness(User):
@@ -192,6 +197,9 @@ class Scenario:
         assert rival.call("methods/team/closed", sent)["status"] == "succeeded"
         assert rival.call("methods/rival/wrapper", sent)["steps"]["first"]["cached"]
         assert rival.call("methods/team/closed", call_files("bad"))["error"]["code"] == "invalid-output"
+        listed = {"text": sent["text"]} | page_list(stem=m.CALLERS_FILE_NAME)
+        book = rival.request("POST", "methods/team/closed/books", files=listed).json()
+        assert rival.request("PUT", f"{book['pages_url']}/1", files={"page": sent["page"]}).json()["run"]["cached"]
         client = Client(self.server.url, rival)
         client.upload({f"{m.CALLERS_FILE_NAME}.txt": m.CALLERS_UPLOAD.encode()}, m.CALLERS_COLLECTION)
         (result,) = client.run(self.service, {"text": f"{m.CALLERS_COLLECTION}/{m.CALLERS_FILE_NAME}.txt"})

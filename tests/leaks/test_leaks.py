@@ -133,8 +133,8 @@ def test_only_these_acts_are_open_to_participants(sweep):
             done[reply.role].add(act_of(reply.rule))
             # Nobody acts in another's name, but for calling a method.
             named = reply.values.get("account") or reply.values.get("owner")
-            assert named in (None, reply.role) or act_of(reply.rule) == "call", reply
-    of_anyone = {"sign_up", "log_out", "call", "create", "draw_item"}
+            assert named in (None, reply.role) or act_of(reply.rule) in ("call", "add_book"), reply
+    of_anyone = {"sign_up", "log_out", "call", "add_book", "create", "draw_item"}
     of_accounts = of_anyone | {"set_password", "replace_token", "join_competition", "accept_terms", "add_pipeline"}
     of_accounts |= {
         "register",
@@ -147,7 +147,8 @@ def test_only_these_acts_are_open_to_participants(sweep):
         "delete_finished_calls",
     }
     assert done[m.ANONYMOUS] == of_anyone
-    assert done[m.RIVAL] == of_accounts | {"add_files", "cancel_run", "delete_run"}
+    of_books = {"add_book_pages", "put_book_page", "cancel_book", "retry_book", "delete_book"}
+    assert done[m.RIVAL] == of_accounts | of_books | {"add_files", "cancel_run", "delete_run"}
     of_entrants = {"submit", "amend_submission", "withdraw_submission", "add_piece", "cancel_upload"}
     of_entrants |= {"invite_teammate", "remove_teammate"}
     assert done[m.TEAM] == of_accounts | of_entrants | {"register_next_version"}

@@ -29,6 +29,9 @@ def put_page(session: Session, page: BookPage, taken: pages.Taken, require_calla
     if taken == pages.as_taken(page) and not pages.has_failed(page):
         return
     check_upload(session, book, pages.size_of(taken.inputs), require_callable)
+    if page.run and page.run.finished:
+        # Its addresses may have been noted, so it stays as a single call.
+        page.run_id = None
     pages.stage(session, page, taken)
     # A page that differs from its source must not stand in for it in a later book.
     book.origin = None

@@ -29,6 +29,8 @@ def test_pages_are_uploaded_replaced_and_added(library):
     assert library.put(book, 4, encoded(page(4))).ok
     library.platform.work()
     assert library.caller.get(book["url"])["status"] == "succeeded"
+    assert library.put(book, 1, encoded(page(5))).json()["status"] == "queued"
+    assert library.caller.get(first["run"]["url"])["status"] == "succeeded"
 
 
 def test_a_wrong_list_is_refused(library):

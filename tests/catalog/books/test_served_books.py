@@ -15,7 +15,7 @@ PAGES = 90
 @pytest.mark.long
 @pytest.mark.timeout(600)
 def test_a_book_outlives_its_worker(start_server, registry, tiny_images, tmp_path):
-    server = start_server("--workers", "0", DIVA_REGISTRIES=str(registry))
+    server = start_server("--no-worker", DIVA_REGISTRIES=str(registry))
     worker, caller = server.add_worker(), server.user()
     image = tiny_images.push('for page in "$1"/*; do name=${page##*/}; wc -c < "$page" > "$2/${name%.*}.txt"; done')
     ports = {"inputs": {"image": "in.jpg"}, "outputs": {"size": "out.txt"}, "mode": "set"}
