@@ -1,6 +1,7 @@
 import os
 import random
 import signal
+import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -106,6 +107,16 @@ def test_a_fax_coded_scan(picture_of, extra):
     extra += "/DecodeParms<</K -1/Columns 211/BlackIs1 true>>"
     path, _ = picture_of(writer, f"{FILL} /I{writer.image(BITS, 'CCITTFaxDecode', data=data[8:], extra=extra)} Do")
     assert_shows(path, BITS)
+
+
+def test_a_jbig2_scan(picture_of):
+    # A page's description, and then one region in fax code: ITU-T T.88, sections 7.4.8 and 7.4.6.
+    area = struct.pack(">4I", *BITS.size, 0, 0)
+    segments = {48: area + bytes(3), 38: area + b"\0\1" + encoded(BITS, "TIFF", compression="group4")[8:]}
+    data = b"".join(struct.pack(">IBBBI", 99 - kind, kind, 0, 1, len(body)) + body for kind, body in segments.items())
+    writer = PdfWriter()
+    image = writer.image(BITS, "JBIG2Decode", data=data, extra="/Decode[1 0]")
+    assert_shows(picture_of(writer, f"{FILL} /I{image} Do")[0], BITS)
 
 
 def test_a_faxs_tall_pixels_are_made_square(picture_of):
