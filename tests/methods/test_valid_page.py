@@ -3,6 +3,7 @@
 import importlib.resources
 import runpy
 import sys
+from itertools import product
 from pathlib import Path
 
 import diva_docker
@@ -23,6 +24,7 @@ SIZE = (301, 403)
 BOX = as_points([(-5, -5), (290, 10), (290, 390), (10, 390)])
 REGION_FILES = {
     "none": (),
+    "one": (Region(MAIN_TEXT_REGION, BOX),),
     "odd": (Region("1 a", BOX, type="MainZone"), Region(None, BOX), Region("textline_0", BOX)),
     "twice": (Region(MAIN_TEXT_REGION, BOX), Region(MAIN_TEXT_REGION, BOX)),
 }
@@ -85,8 +87,11 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("method", ["ink_lines", "ink_baselines", "even_lines", "hisdoc-lines"])
-@pytest.mark.parametrize("kind", REGION_FILES)
+# The bundled methods share the code that reads and writes these files, so the quickest meets every kind.
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [("ink_lines", "one"), ("ink_baselines", "one"), *product(["even_lines", "hisdoc-lines"], REGION_FILES)],
+)
 def test_lines_are_valid_whatever_the_region_file_holds(run, method, kind):
     write_page(Page("other.tif", *SIZE, REGION_FILES[kind]), "in.xml")
     page = valid(run(method, "page.jpg", "in.xml", "out.xml"))
