@@ -1,7 +1,9 @@
 """What commands say about a book."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import click
@@ -17,6 +19,14 @@ pictures_option = click.option(
     default=None,
     help="Save the pages' pictures in images/. By default, only if XML results name files that you do not have.",
 )
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """The bar appears with the first count, so that a book which is refused leaves none."""
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(output.progress(title)))
+        yield lambda done, total: bar()(done, total)
 
 
 def announce(book: Book) -> None:

@@ -35,6 +35,8 @@ def show(book_id: str) -> None:
         return
     columns = ["number", "label", "stem", "status", "note", "error"]
     output.table(columns, ([getattr(page, column) for column in columns] for page in book.pages()))
+    for warning in book.json["warnings"]:
+        output.say(f"warning: {warning}")
     output.line(f"{_state(book)} It is at {book.site_url}")
 
 

@@ -7,7 +7,7 @@ from diva_platform.cli import books, options, output
 from diva_platform.client import Method, RunError
 from diva_platform.client.connection import Connection, Json
 from diva_platform.client.runs import inside
-from diva_platform.client.values import Download, Inputs
+from diva_platform.client.values import Download, Inputs, is_link, takes_path
 
 
 @click.command("call")
@@ -33,6 +33,9 @@ def command(name: str, inputs: dict[str, str], folder: Path, by_stem: bool, prev
 
     client = options.client()
     method = client.method(name)
+    for port, text in inputs.items():
+        if takes_path(method.json["inputs"].get(port, {})) and is_link(text):
+            output.say(f"Fetching {text}")
     with method.fetched(inputs, folder) as local:
         if choices["pages"] is None and (method.takes_sets or not page_port(method.json["inputs"], local)):
             saved = _call_once(method, local, folder, by_stem=by_stem)
@@ -40,7 +43,7 @@ def command(name: str, inputs: dict[str, str], folder: Path, by_stem: bool, prev
             if preview:
                 _save_previews(saved)
             return
-        with output.progress(method.json["full_name"]) as advance:
+        with books.progress(method.json["full_name"]) as advance:
             done = method.save_book(
                 local, folder, progress=advance, announce=books.announce, keep_runs=output.wants_json(), **choices
             )
