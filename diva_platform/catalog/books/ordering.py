@@ -17,7 +17,7 @@ from diva_platform.worker import queues
 from diva_platform.worker.jobs import AdvanceBook
 
 # The most runs that a book keeps unfinished. The worker makes sets of what is queued, so such a method gets more.
-WINDOW, SET_WINDOW = 40, 200
+WINDOW, SET_WINDOW = 64, 200
 # Pages for a set wait this long for others, so that a slow source does not leave the workers idle.
 _GATHERING = timedelta(seconds=10)
 # The policy's check that the book's caller may still call its method.
@@ -82,7 +82,7 @@ def _start(session: Session, book: Book, staged: Sequence[BookPage]) -> None:
 def _new_bytes(session: Session, book: Book, repeat: Run) -> int:
     """A repeat shares the files of the earlier run, but that may have been a single call, which keeps no original."""
     port = book.ports[0]
-    if not (original := repeat.inputs.get(port, {}).get("sent_file")):
+    if port not in repeat.inputs or not (original := repeat.inputs[port].get("sent_file")):
         return 0
     is_twin = (Run.cache_key == repeat.cache_key, Run.status == RunStatus.SUCCEEDED, Run.id != repeat.id)
     same_file = Run.inputs[port, "sent_file", "sha256"].as_string() == original["sha256"]

@@ -104,7 +104,7 @@ def of(session: Session, book: Book) -> Progress:
     sums = sa.func.count(), sa.func.sum(Run.stored_bytes), sa.func.min(Run.finished_at), sa.func.max(Run.finished_at)
     query = sa.select(BookPage.step, Run.status, *sums).select_from(BookPage).outerjoin(Run)
     groups = session.execute(query.where(BookPage.book_id == book.id).group_by(BookPage.step, Run.status)).all()
-    counts, size, ends = dict.fromkeys(PageStatus, 0), book.stored_bytes, []
+    counts, size, ends = dict.fromkeys(PageStatus, 0), book.stored_bytes, list[datetime]()
     for step, run_status, count, run_bytes, *times in groups:
         counts[_status(book, step, run_status)] += count
         size += int(run_bytes or 0)
