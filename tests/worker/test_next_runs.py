@@ -87,3 +87,14 @@ def test_a_known_run_is_loaded_again_only_after_another_attempt(empty_store, que
     with empty_store.write() as session:
         session.get(Run, "run").attempt = 1
     assert [run.attempt for run, _ in next_runs.find(empty_store, OWN, Takes(), [known])] == [1]
+
+
+@pytest.mark.parametrize("account", ["a", "anonymous"])
+def test_calls_that_wait_for_their_set_are_passed_over(empty_store, queue, account):
+    queue("first", account)
+    queue("alike", account)
+    queue("item", account, lane=Lane.BATCHES, purpose=Purpose.ITEM)
+    queue("other", "b", priority=2)
+    with empty_store.read() as session:
+        held_back = [session.get(Run, "first")]
+    assert {run.id for run, _ in next_runs.find(empty_store, OWN, Takes(), (), held_back)} == {"item", "other"}
