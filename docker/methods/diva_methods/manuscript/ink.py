@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript.images import Raster
+from diva_methods.manuscript.masks import pieces_with, widen
 
 # Every page is analysed with its longer side at this length, so that sizes in pixels suit any resolution.
 WORKING_SIZE = 2400
 DEFAULT_WINDOW = 51
 _FAINTEST_INK = 0.16
-_LEAST_REDNESS = 0.3
+_SURELY_RED = 0.48
 _SPECK_AREA = 8
 
 
@@ -25,6 +26,8 @@ class Ink:
     thickness: Raster
     # The share of the parchment's light that a pixel lacks.
     darkness: Raster
+    # How much less of the red light it lacks.
+    redness: Raster
     # The scan itself, in blue, green and red.
     page: Raster
 
@@ -45,15 +48,13 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     darkness = 1 - green / bare_green
     redness = red / bare_red - green / bare_green
     darkness[~_leaf(bare_green)] = 0
-    mask = _without_specks(darkness > _threshold(darkness))
+    dark = darkness > _threshold(darkness)
+    mask = pieces_with(dark, dark, at_least=_SPECK_AREA)
     # A stroke ends where it is half as dark as at its middle, however pale its ink is.
     strokes = mask & (darkness > 0.5 * cv2.dilate(darkness, np.ones((7, 7), np.uint8)))
     depth = cv2.distanceTransform(strokes.astype(np.uint8), cv2.DIST_L2, 5)
     thickness = cv2.dilate(depth, np.ones((3, 3), np.uint8)) * strokes
-    is_red = mask & (redness > _LEAST_REDNESS * darkness) & (redness > _FAINTEST_INK)
-    # Brown ink has reddish spots where it is thin.
-    mostly_red = cv2.blur(is_red.astype(np.float32), (9, 9)) > 0.6 * cv2.blur(mask.astype(np.float32), (9, 9))
-    return Ink(mask, mask & mostly_red, thickness, darkness, page)
+    return Ink(mask, _red(mask, darkness, redness), thickness, darkness, redness, page)
 
 
 def broad_strokes(thickness: Raster) -> Raster:
@@ -76,17 +77,29 @@ def _parchment(channel: Raster, window: int) -> Raster:
 
 
 def _leaf(parchment: Raster) -> Raster:
-    """Leaves out the dark cloth that a book is photographed on, and the leaf's edges."""
-    lit = (parchment > 0.45 * np.percentile(parchment[::8, ::8], 90)).astype(np.uint8)
-    return cv2.erode(lit, np.ones((61, 61), np.uint8)) > 0
+    """Leaves out the dark cloth that a book is photographed on, the leaf's edges, and its holes."""
+    dark = parchment <= 0.45 * np.percentile(parchment[::8, ::8], 90)
+    border = np.ones_like(dark)
+    border[1:-1, 1:-1] = False
+    # The edges are soiled, whereas a scribe writes right up to a hole.
+    return ~(widen(pieces_with(dark, border), 61) | widen(dark, 31))
+
+
+def _red(mask: Raster, darkness: Raster, redness: Raster) -> Raster:
+    """Brown ink has reddish spots, and red shows through from the leaf's back, but neither is strong and sharp."""
+    reddish = mask & (redness > 0.07 + 0.3 * darkness)
+    edges = cv2.morphologyEx(redness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    red = pieces_with(
+        reddish, cv2.dilate(redness, np.ones((3, 3), np.uint8)) + edges > _SURELY_RED, at_least=3 * _SPECK_AREA
+    )
+    # The hairlines and faded letters of a rubric are vouched for by their neighbours.
+    red |= pieces_with(reddish, widen(red, 41, 15) & (redness > 0.7 * darkness), at_least=_SPECK_AREA)
+    return np.asarray(
+        mask & (cv2.blur(red.astype(np.float32), (7, 7)) > 0.5 * cv2.blur(mask.astype(np.float32), (7, 7)))
+    )
 
 
 def _threshold(darkness: Raster) -> float:
     levels = np.clip(darkness[::2, ::2] * 255, 0, 255).astype(np.uint8)
     otsu, _ = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)
     return max(otsu / 255, _FAINTEST_INK)
-
-
-def _without_specks(mask: Raster) -> Raster:
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= _SPECK_AREA)[pieces.astype(np.intp)])
