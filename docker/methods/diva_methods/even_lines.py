@@ -12,7 +12,11 @@ _FEWEST_LINES = 5
 _BASELINE_DEPTH = 0.65
 
 
-def bands(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
+def bands(scan: Raster, regions: list[Raster]) -> Iterator[line_task.Shapes]:
+    return (_bands(scan, region) for region in regions)
+
+
+def _bands(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
     (left, top), (right, bottom) = region.min(axis=0), region.max(axis=0)
     block = scan[top:bottom, left:right]
     if min(block.shape[:2]) < 2 * _FEWEST_LINES or (block == block[0]).all():

@@ -6,15 +6,18 @@ import numpy as np
 
 from diva_methods.manuscript import line_task
 from diva_methods.manuscript.images import Raster
-from diva_methods.manuscript.lines import find_lines_within
+from diva_methods.manuscript.lines import Line, find_lines_within
 
 
-def baselines(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
-    lines, scale = find_lines_within(scan, region)
-    for line in lines:
-        # PAGE XML demands an outline of every line, and a box will do here.
-        left, right, top, bottom = line.xs.min(), line.xs.max() + 1, line.ys.min(), line.ys.max() + 1
-        yield np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) * scale, line.baseline * scale
+def baselines(scan: Raster, regions: list[Raster]) -> Iterator[line_task.Shapes]:
+    for lines, scale in find_lines_within(scan, regions):
+        yield [(_box(line) * scale, line.baseline * scale) for line in lines]
+
+
+def _box(line: Line) -> Raster:
+    """PAGE XML demands an outline of every line, and a box will do here."""
+    left, right, top, bottom = line.xs.min(), line.xs.max() + 1, line.ys.min(), line.ys.max() + 1
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
 
 if __name__ == "__main__":

@@ -8,25 +8,29 @@ from diva_methods.manuscript import line_task
 from diva_methods.manuscript.images import Raster
 from diva_methods.manuscript.lines import Line, find_lines_within
 
-_STEP, _MARGIN = 4, 2
+_STEP, _MARGIN = 3, 1
 
 
-def outlines(scan: Raster, region: Raster) -> Iterator[tuple[Raster, Raster]]:
-    lines, scale = find_lines_within(scan, region)
-    for line in lines:
-        yield _envelope(line) * scale, line.baseline * scale
+def outlines(scan: Raster, regions: list[Raster]) -> Iterator[line_task.Shapes]:
+    for lines, scale in find_lines_within(scan, regions):
+        yield [(_envelope(line) * scale, line.baseline * scale) for line in lines]
 
 
 def _envelope(line: Line) -> Raster:
     """Follows the top of the line's ink to the right, and its bottom back."""
-    steps, step_of_pixel = np.unique(line.xs // _STEP, return_inverse=True)
-    tops, bottoms = np.full(steps.size, np.inf), np.full(steps.size, -np.inf)
-    np.minimum.at(tops, step_of_pixel, line.ys - _MARGIN)
-    np.maximum.at(bottoms, step_of_pixel, line.ys + 1 + _MARGIN)
-    xs = (steps + 0.5) * _STEP
-    xs = np.concatenate([[xs[0] - _STEP], xs, [xs[-1] + _STEP]])
+    xs, tops, bottoms = line.body.T.copy()
+    left, right = xs[0], xs[-1]
+    places = line.xs - int(left)
+    np.minimum.at(tops, places, line.ys)
+    np.maximum.at(bottoms, places, line.ys)
+    starts = np.arange(0, len(xs), _STEP)
+    tops, bottoms = np.minimum.reduceat(tops, starts) - _MARGIN, np.maximum.reduceat(bottoms, starts) + 1 + _MARGIN
+    xs = np.concatenate([[left - _MARGIN], np.minimum(xs[starts] + _STEP / 2, right), [right + 1 + _MARGIN]])
     upper, lower = (np.column_stack([xs, np.pad(ys, 1, mode="edge")]) for ys in (tops, bottoms))
-    return np.vstack([upper, lower[::-1]])
+    outline = np.vstack([upper, lower[::-1]])
+    # Points along a straight stretch would only swell the file.
+    turns = np.diff(outline, axis=0, prepend=outline[-1:], append=outline[:1])[:, 1] != 0
+    return np.asarray(outline[turns[:-1] | turns[1:]])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The command line and the files of the two tasks that ask for lines: in.jpg in.xml out.xml."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, TextLine, as_points, read_page, write_page
+from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, Region, TextLine, as_points, read_page, write_valid_page
 from diva_methods.manuscript.images import Raster, read_image
 
-# Takes a scan and a region's outline, and returns each line's outline and baseline, in the scan's pixels.
-LineFinder = Callable[[Raster, Raster], Iterable[tuple[Raster, Raster]]]
+# The outline and the baseline of each line of one region, in the scan's pixels and in reading order.
+Shapes = Iterable[tuple[Raster, Raster]]
+# Takes a scan and the outlines of its regions.
+LineFinder = Callable[[Raster, list[Raster]], Iterable[Shapes]]
+_COLUMN_ID = re.compile(rf"{MAIN_TEXT_REGION}(_\d+)?")
 
 
 def run(find: LineFinder, description: str | None) -> None:
@@ -23,21 +27,23 @@ def run(find: LineFinder, description: str | None) -> None:
     arguments = parser.parse_args()
     scan = read_image(arguments.image)
     height, width = scan.shape[:2]
+    given = _read_regions(arguments.region, width, height)
+    outlines = [np.clip(region.polygon, 0, (width, height)) for region in given]
     regions = []
     count = 0
-    for region in _read_regions(arguments.region, width, height):
+    for region, found in zip(given, find(scan, outlines), strict=True):
         lines = []
-        for shapes in find(scan, np.clip(region.polygon, 0, (width, height))):
+        for shapes in found:
             # The official tool gives no score to a page with a vertex outside it.
             polygon, baseline = (as_points(np.clip(shape, 0, (width, height))) for shape in shapes)
             lines.append(TextLine(f"textline_{count}", polygon, baseline))
             count += 1
         regions.append(replace(region, children=tuple(lines)))
-    write_page(Page(arguments.image.name, width, height, tuple(regions)), arguments.output)
+    write_valid_page(Page(arguments.image.name, width, height, tuple(regions)), arguments.output)
 
 
 def _read_regions(path: Path, width: int, height: int) -> list[Region]:
-    """The main text's region, or every text region of a file that does not name it as DIVA-HisDB does."""
+    """The main text's columns, or every text region of a file that does not name them as DIVA-HisDB does."""
     try:
         page = read_page(path)
     except BadFile as error:
@@ -47,7 +53,8 @@ def _read_regions(path: Path, width: int, height: int) -> list[Region]:
             f"{path.name} describes a page of {page.width}x{page.height} pixels, but the image has {width}x{height}. "
             "Give the region file that was made for this image."
         )
-    regions = page.regions_named(MAIN_TEXT_REGION) or [region for region in page.walk() if region.kind == "TextRegion"]
+    columns = [region for region in page.walk() if _COLUMN_ID.fullmatch(region.id or "")]
+    regions = columns or [region for region in page.walk() if region.kind == "TextRegion"]
     if flat := next((region for region in regions if len(region.polygon) < 3), None):
         raise SystemExit(f"{path.name}: {flat.label} has no outline. Give its Coords three points or more.")
     return regions

@@ -1,11 +1,12 @@
-"""Finds where the main text's lines run: they are evenly spaced, and written with the broadest pen."""
+"""Finds where the main text's lines run: they are evenly spaced, and have the largest letters."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from diva_methods.manuscript.images import Raster
-from diva_methods.manuscript.profiles import smooth
+from diva_methods.manuscript.profiles import smooth, strip_sums
 
 _STEEPEST_PAGE = 0.06
 _STEEPEST_LINE = 0.012
@@ -31,9 +32,9 @@ class Ruling:
     x_height: int
 
 
-def find_ruling(broad: Raster) -> Ruling:
-    """`broad` marks the broad strokes."""
-    strips = _Strips(broad)
+def find_ruling(weight: Raster) -> Ruling:
+    """`weight` is greatest on the main text's ink. A rule may turn out to bear no line."""
+    strips = _Strips(weight)
     slopes = np.linspace(-_STEEPEST_PAGE, _STEEPEST_PAGE, 61)
     slope = max(sorted(slopes, key=abs), key=lambda slope: np.square(strips.profile(slope)).sum())
     profile = strips.profile(slope)
@@ -56,18 +57,16 @@ class _Strips:
     """The ink in each row of narrow upright strips, from which a profile at any slope is quick to add up."""
 
     def __init__(self, ink: Raster) -> None:
-        starts = np.arange(0, ink.shape[1], _STRIP_WIDTH)
-        self._counts = np.add.reduceat(ink, starts, axis=1, dtype=np.float32).T
-        self._centres = starts + _STRIP_WIDTH / 2
-        self.middle = float(np.average(self._centres, weights=self._counts.sum(axis=1) + 1e-6))
+        counts, centres = strip_sums(ink, _STRIP_WIDTH)
+        self.middle = float(np.average(centres, weights=counts.sum(axis=1) + 1e-6))
+        self._distances = centres - self.middle
+        self._reach = int((_STEEPEST_PAGE + _STEEPEST_LINE) * (ink.shape[1] + _STRIP_WIDTH)) + 1
+        padded = np.pad(counts, ((0, 0), (self._reach, self._reach)))
+        self._shifted = sliding_window_view(padded, ink.shape[0], axis=1)
 
     def profile(self, slope: float) -> Raster:
-        rows = np.arange(self._counts.shape[1])
-        shifts = np.rint(slope * (self._centres - self.middle))
-        shifted = [
-            np.interp(rows + shift, rows, strip, 0, 0) for shift, strip in zip(shifts, self._counts, strict=True)
-        ]
-        return np.asarray(np.sum(shifted, axis=0))
+        shifts = np.rint(slope * self._distances).astype(int) + self._reach
+        return np.asarray(self._shifted[np.arange(len(shifts)), shifts].sum(axis=0), np.float64)
 
 
 def _spacing(profile: Raster) -> int:
@@ -86,7 +85,8 @@ def _rows(profile: Raster, spacing: int) -> list[int]:
     peaks = np.flatnonzero((profile > np.roll(profile, 1)) & (profile >= np.roll(profile, -1)))
     if not peaks.size:
         return []
-    gains = profile[peaks] / np.percentile(profile[profile > 0.05 * profile.max()], 90) - 0.12
+    # A rule gains a little by itself, or else the chain would leave out a short first or last line.
+    gains = profile[peaks] / np.percentile(profile[profile > 0.05 * profile.max()], 90) + 0.1
     chains: list[tuple[float, list[int]]] = [(0.0, [])]
     for row, gain in zip(peaks.tolist(), gains, strict=True):
         total, chain = max((total - _gap_cost(chain, row, spacing), chain) for total, chain in chains)
