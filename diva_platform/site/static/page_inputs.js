@@ -20,7 +20,12 @@ export class PageInput {
     const [input, folder, address] = [".drop input", "[webkitdirectory]", "[type=url]"].map((one) => part.querySelector(one));
     Object.assign(this, { part, input, port: input.name, address, isRequired: input.required });
     const choose = (read) => (this.chosen = this.#read(read)).catch((error) => this.#say(error.message));
-    for (const one of [input, folder]) one.addEventListener("change", () => choose(async () => chosenFiles(one)));
+    input.addEventListener("change", () => choose(async () => chosenFiles(input)));
+    folder.addEventListener("change", () => {
+      choose(async () => chosenFiles(folder));
+      // Otherwise the same folder could not be chosen again.
+      folder.value = "";
+    });
     input.closest(".drop").addEventListener("drop", (event) => choose(droppedFiles(event)));
     address?.addEventListener("input", () => {
       input.required = this.isRequired && !address.value;
