@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from diva_platform.errors import Invalid
 from diva_platform.files import formats
+from diva_platform.files.books.tiff import has_several_pages
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Port, PortType
 
@@ -64,7 +65,8 @@ def check(
     is_taken = takes_any or actual in wanted
     if actual in PICTURE_FORMATS and (takes_pictures(port) if is_taken else _is_converted_to(port)):
         orientation = UPRIGHT if as_stored else orientation_of(path)
-        if not is_taken or orientation != UPRIGHT:
+        # A TIFF of several pages stays whole, and its program must heed each page's tag.
+        if not is_taken or (orientation != UPRIGHT and not (actual == "tif" and has_several_pages(path))):
             target = scratch / f"converted.{actual if is_taken else wanted[0]}"
             subject = f"{port_name}: {name}"
             path = _convert(subject, path, actual, target, orientation, labels=labels, as_stored=as_stored)

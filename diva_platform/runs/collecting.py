@@ -33,8 +33,10 @@ def collect(manifest: MethodManifest, workspace: Workspace, blobs: Blobs, names:
             else:
                 written[name] = workspace.collect_file(found.get(name, file))
         except RunFailed as failure:
-            if not (port.optional and failure.code is Failure.MISSING_OUTPUT):
+            if failure.code is not Failure.MISSING_OUTPUT:
                 raise
+            if not port.optional:
+                raise RunFailed(failure.code, failure.message + _about_stems(file, workspace)) from None
     outputs = _store(manifest, written, found, names or PageNames(), blobs)
     if manifest.output_folders and manifest.outputs and not outputs:
         raise RunFailed(Failure.MISSING_OUTPUT, f"The program wrote no output into {manifest.output_folders[0]}.")
@@ -86,6 +88,13 @@ def _distance(name: str, port: Port, file: str) -> tuple[bool, ...]:
     is_near = any(one in stem or stem in one for one in wanted)
     is_usual = format_of(file) == format_of(port.file or "")
     return file != port.file, stem not in wanted, accepts(port, "*"), not is_near, not is_usual
+
+
+def _about_stems(file: str, workspace: Workspace) -> str:
+    path = PurePosixPath(file)
+    if path.suffix and file + path.suffix in workspace.written_files():
+        return f" The program adds the extension itself, so write {path.stem} in the command, in place of {file}."
+    return ""
 
 
 def _check_error_file(name: str, workspace: Workspace) -> None:

@@ -84,6 +84,8 @@ def test_any_file_and_a_datasets_file_stay_as_they_are(tmp_path):
     assert check(tmp_path, photo, ANY).read_bytes() == photo
     assert check(tmp_path, photo, JPEG, as_stored=True).read_bytes() == photo
     assert check(tmp_path, photo, Port(file="in.png", formats=("*",))).read_bytes() != photo
+    book = tagged("TIFF", 6, save_all=True, append_images=[GREY])
+    assert check(tmp_path, book, Port(file="in.tif")).read_bytes() == book
 
 
 def test_the_resolution_turns_too_and_none_is_made_up(tmp_path):
