@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 
@@ -154,7 +154,8 @@ def _sent(store: Store, form: Form, port: str) -> str | Sequence[Upload]:
 
 
 def _shared_arguments(store: Store, version: MethodVersion, form: Form, page_ports: Sequence[str]) -> Arguments:
-    ports = {name: port for name, port in version.manifest.inputs.items() if name not in page_ports}
+    inputs = version.manifest.inputs
+    ports = {**inputs, **{name: replace(inputs[name], optional=True) for name in page_ports}}
     return form.without(page_ports).arguments(store, version.manifest, ports)
 
 

@@ -54,6 +54,7 @@ def test_what_is_wrong_is_refused_at_once_and_changes_nothing(library, tmp_path)
         "password": library.send(make_locked_pdf(tmp_path / "locked.pdf")),
         "no page 9": library.send(book, pages="2-9"),
         "window": library.send(book, data={"window": "wide"}),
+        "The inputs are: image, window": library.send(book, data={"widow": "3"}),
         "dpi": library.send(book, dpi=5),
         "take pictures: image": library.send(book, input="window"),
         "send the book": library.send({"window": (None, "3")}),
