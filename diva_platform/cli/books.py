@@ -39,6 +39,8 @@ def report_saved(done: SavedBook, folder: Path) -> None:
         output.say(f"{_pages(count)}: {note}")
     if others := notes.total() - sum(count for _, count in commonest):
         output.say(f"{_pages(others)}: taken in other ways, which --json tells")
+    if done.book and (count := done.book.json["page_count"]) < len(done.pages):
+        output.say(f"The book on the server has only the {_pages(count)} that remained.")
     failures = [failure(page) for page in done.pages if page.error]
     summary = f"{len(done.pages) - len(failures)} of {len(done.pages)} are done, in {folder}"
     earlier = f" ({done.skipped} from before)" if done.skipped else ""

@@ -127,7 +127,9 @@ class BookCall:
             is_stopped = book and (run or page).status == "cancelled" and book.refresh().json["error"]
             if is_stopped:
                 raise Conflict(f"The book has stopped, and the same call goes on with it. {is_stopped['message']}")
-            return SavedPage(*_names(item), [], sent.picture, page.note, error or page.status, run and run.json)
+            return SavedPage(
+                *_names(item), [], sent.picture, page.note, error or page.status, run.json if run else None
+            )
         files, picture = run.save_as(self._target, item.page.stem, self._method["outputs"]), sent.picture
         if not picture and page.picture and self._wants_picture(item):
             picture = page.picture.save(self._picture_path(item, page.picture.name))

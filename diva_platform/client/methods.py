@@ -90,15 +90,14 @@ class Method:
     def fetched(self, inputs: Inputs, output_folder: Path | None = None) -> Iterator[Inputs]:
         """The inputs, with a local copy in place of each address."""
         ports, local = self.json["inputs"], dict(inputs)
+        records = Records(output_folder) if output_folder else None
         with ExitStack() as stack:
             for name, value in inputs.items():
                 if takes_path(ports.get(name, {})) and is_link(value):
                     from diva_platform.client import links
 
                     scratch = Path(stack.enter_context(TemporaryDirectory(prefix="diva-", ignore_cleanup_errors=True)))
-                    local[name] = links.fetch(
-                        ports[name], str(value), scratch, output_folder and Records(output_folder)
-                    )
+                    local[name] = links.fetch(ports[name], str(value), scratch, records)
             yield local
 
     @contextmanager

@@ -9,7 +9,9 @@ from typing import TypeVar
 from diva_platform.client.connection import ApiError
 from diva_platform.errors import DivaError
 
-Item, Begun, Ended = TypeVar("Item"), TypeVar("Begun"), TypeVar("Ended")
+Item = TypeVar("Item")
+Begun = TypeVar("Begun")
+Ended = TypeVar("Ended")
 # Each holds a page's picture in memory or on the disk.
 _MAX_BEGUN_AT_ONCE = 8
 _GRACE_SECONDS = 3
@@ -28,7 +30,7 @@ def overlapped(
     A pool of threads would not do: Python waits for those at its exit, so Ctrl-C would wait for every call.
     """
     room, stop, counting = threading.Semaphore(window), threading.Event(), threading.Lock()
-    waiting, taken, refusals = iter(items), [], []
+    waiting, taken, refusals = iter(items), list[Item](), list[DivaError]()
     begun: SimpleQueue[tuple[Item, Begun] | None] = SimpleQueue()
     ended: SimpleQueue[list[Ended] | BaseException] = SimpleQueue()
 

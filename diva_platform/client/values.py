@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from diva_platform.client.connection import Form, Json
+from diva_platform.client.connection import Form, Json, Part
 from diva_platform.client.runs import Output
 from diva_platform.errors import Invalid
 
@@ -57,15 +57,19 @@ def local_paths(ports: Json, name: str, value: Argument) -> list[Path]:
     given = value if isinstance(value, list | tuple) else [value]
     # Path.expanduser would fail on a file such as ~scan.tif.
     paths = [Path(os.path.expanduser(one if isinstance(one, os.PathLike) else str(one))) for one in given]  # noqa: PTH111
-    if not paths:
-        raise Invalid(f"{name}: the list of files is empty.")
+    # An unset variable of the shell must not stand for the whole current folder.
+    if not paths or value == "":
+        raise Invalid(f"{name}: no file is named.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise Invalid(f"{name}: there is no file {missing}.")
     return paths
 
 
 def form_of(ports: Json, inputs: Inputs) -> Form:
-    given = {name: value for name, value in inputs.items() if value is not None}
-    return [
-        (name, part) for name, value in given.items() for part in local_paths(ports, name, value) or [as_text(value)]
-    ]
+    form: list[tuple[str, Part]] = []
+    for name, value in inputs.items():
+        if paths := local_paths(ports, name, value):
+            form += [(name, path) for path in paths]
+        elif value is not None:
+            form.append((name, as_text(value)))
+    return form

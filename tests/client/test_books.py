@@ -95,6 +95,7 @@ def test_a_refusal_comes_before_any_upload(user):
         (["image=ms.zip", "--pages", "9"], "no page 9"),
         (["image=ms.zip", "window=wide"], "window"),
         (["image=scans", "--pages", "2-1"], "backwards"),
+        (["image="], "no file is named"),
     ]:
         assert cause in user.call(*words, fails=True).stderr
     assert (user.uploads(), user.books()) == ([], [])

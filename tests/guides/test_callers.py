@@ -32,4 +32,4 @@ def test_the_readmes_curl_line_works(team, tmp_path):
 
 def test_the_documented_manifests_are_well_formed():
     kinds = [parse(text, "manifests.md")[0].kind for text in blocks(read("manifests.md"), "yaml")]
-    assert kinds == ["method", "pipeline", "dataset", "dataset", "task", "competition"]
+    assert kinds == ["method", "method", "pipeline", "dataset", "dataset", "task", "competition"]
