@@ -10,7 +10,7 @@ from diva_methods.manuscript.images import Raster
 from diva_methods.manuscript.profiles import strip_sums
 from diva_methods.manuscript.ruling import Ruling
 
-_REACH_SPACINGS = 0.3
+_REACH_SPACINGS, _NEAREST_SPACINGS = 0.3, 0.6
 # A letter under the path gains up to 1. Straying has a cost, so that a path does not go on along a gloss.
 _BEND_COST, _STRAY_COST = 3, 0.2
 
@@ -25,6 +25,9 @@ def follow(weight: Raster, ruling: Ruling) -> Raster:
     straight = np.array([rule.y(centres) for rule in ruling.rules]).T
     rows = np.rint(straight).astype(int)[..., None] + shifts
     gains = bodies[np.arange(len(centres))[:, None, None], rows.clip(0, height - 1)]
+    # A rule that bears nothing must not borrow its neighbour's letters.
+    gains[:, 1:] *= rows[:, 1:] > straight[:, :-1, None] + _NEAREST_SPACINGS * ruling.spacing
+    gains[:, :-1] *= rows[:, :-1] < straight[:, 1:, None] - _NEAREST_SPACINGS * ruling.spacing
     # An initial or a blot counts for no more than a letter does.
     best = gains.max(axis=2, keepdims=True)
     gains /= np.maximum(best, np.percentile(best, 75) + 1e-6)

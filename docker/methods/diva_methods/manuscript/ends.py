@@ -30,7 +30,7 @@ def find_spans(votes: Raster, paths: Raster, ruling: Ruling) -> list[slice]:
     gains = ours - _CROWDING_COST * crowding - _BLANK_COST * usual
     share = _share_of_lines(gains)
     # Doubtful writing belongs to a line where most lines have words, and to the margin where few have.
-    trust = np.where(share.cumsum() < share.sum() / 2, _LEFT_TRUST, _RIGHT_TRUST)
+    trust = np.where((share.cumsum() < share.sum() / 2) & (share > 0.4), _LEFT_TRUST, _RIGHT_TRUST)
     gains += trust * (share - 0.4) * inked
     gains += share * (_CROWDING_COST * crowding / 2 + _BLANK_COST * usual * (inked > 0))
     is_gap = cv2.dilate(inked, np.ones((1, ruling.x_height), np.uint8)) == 0
@@ -41,7 +41,7 @@ def find_spans(votes: Raster, paths: Raster, ruling: Ruling) -> list[slice]:
     for number, (left, right) in enumerate(map(best_stretch, gains)):
         least = max(_SHORTEST_LINE * ruling.spacing, _SPARSEST_LINE * (right - left))
         is_line = right - left >= ruling.x_height and substance[number, left:right].sum() > least
-        spans.append(_with_stops(inked[number], left, right, ruling.x_height) if is_line else slice(0, 0))
+        spans.append(_with_stops(inked[number], ours[number], left, right, ruling.x_height) if is_line else slice(0, 0))
     return spans
 
 
@@ -53,11 +53,12 @@ def _share_of_lines(gains: Raster) -> Raster:
     return np.asarray(counts / max(1, counts.max()))
 
 
-def _with_stops(inked: Raster, left: int, right: int, x_height: int) -> slice:
-    """Adds the punctuation or the thin last stroke at either end, unless more writing follows it."""
+def _with_stops(inked: Raster, ours: Raster, left: int, right: int, x_height: int) -> slice:
+    """Adds the rest of a thin stroke at either end, and punctuation that no more writing follows."""
 
     def extra(beyond: Raster) -> int:
-        marks = np.flatnonzero(beyond[: x_height * 5 // 2])
-        return int(marks[-1]) + 1 if marks.size and marks[-1] < 1.5 * x_height else 0
+        stroke = int(np.append(ours[beyond] <= 0, True).argmax())
+        marks = np.flatnonzero(inked[beyond[stroke : stroke + x_height * 5 // 2]])
+        return stroke + (int(marks[-1]) + 1 if marks.size and marks[-1] < 1.5 * x_height else 0)
 
-    return slice(left - extra(inked[:left][::-1]), right + extra(inked[right:]))
+    return slice(left - extra(np.arange(left)[::-1]), right + extra(np.arange(right, len(ours))))

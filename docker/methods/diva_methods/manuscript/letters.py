@@ -10,6 +10,7 @@ from diva_methods.manuscript.profiles import smooth
 
 # In heights of the small letters: how far an ascender rises above them, and the loose ink that accents account for.
 _ASCENDER, _ACCENTS = 0.8, 0.04
+_STEMS = 0.25
 _LEAST_VOTE, _WHOLE_SHARE = 0.3, 0.85
 
 
@@ -35,6 +36,7 @@ def own_ink(band: Raster, votes: Raster, loose: Raster, top: int, bottom: int) -
     is_clear = np.ones_like(band)
     for side in np.s_[:top], np.s_[bottom + 1 :]:
         is_clear[side] = smooth(loose[side].sum(axis=0) / height, 2 * height) < _ACCENTS
+        is_clear[side] &= smooth(band[side].sum(axis=0) / height, 2 * height) < _STEMS
     ours = band & (is_clear | (cv2.blur(votes, (3, 3)) > _LEAST_VOTE))
     ours[top : bottom + 1] = band[top : bottom + 1]
     reach = int(_ASCENDER * height)
