@@ -145,8 +145,8 @@ def _with_stems(command: tuple[str, ...], paths: Mapping[str, Port], outputs: Ma
     """The word `out` stands for the stem of `out.txt`, where the command names other files and would lack this one."""
     if not (named := _named(command, paths)):
         return command
-    lacking = [name for name in reversed(paths) if name in outputs and name not in named and not paths[name].optional]
-    by_stem = {_stem(paths[name]): f"{{{name}:stem}}" for name in lacking}
+    lacking = [name for name, port in paths.items() if name in outputs and name not in named and not port.optional]
+    by_stem = {_stem(paths[name]): f"{{{name}:stem}}" for name in reversed(lacking)}
     parts = (word.rpartition("=") for word in command[1:])
     return (command[0], *(head + equals + by_stem.get(tail.removeprefix("./"), tail) for head, equals, tail in parts))
 
