@@ -7,52 +7,78 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript import layout_task
-from diva_methods.manuscript.column import find_column
+from diva_methods.manuscript.blemishes import find_blemishes
+from diva_methods.manuscript.column import find_columns
+from diva_methods.manuscript.comments import LETTER_GAP, THIN_INK, find_additions, find_comments, pale_strokes
 from diva_methods.manuscript.images import Label, Raster, read_image, write_labels
-from diva_methods.manuscript.ink import DEFAULT_WINDOW, find_ink
-from diva_methods.manuscript.lines import find_lines
+from diva_methods.manuscript.ink import DEFAULT_WINDOW, Ink, find_ink
+from diva_methods.manuscript.lines import Line, find_lines
+from diva_methods.manuscript.masks import pieces_mostly_within, pieces_with, widen
 from diva_methods.manuscript.ornaments import find_ornaments
 
 # These sizes are in pixels of the page at its working size.
-_LETTER_GAP, _SHORTEST_GLOSS = 21, 60
-_ACCENT_REACH = 25
-_SHORTEST_FOLD = 121
+_WIDEST_RIM, _SURROUNDINGS = 3, 29
 
 
 def label(scan: Raster, window: int) -> Raster:
     """One `Label` for each pixel of the scan."""
     ink = find_ink(scan, window)
     ornaments = find_ornaments(ink)
-    main_text = np.zeros_like(ink.mask)
-    for line in find_lines(ink, find_column(ink, ~ornaments)):
-        main_text[line.ys, line.xs] = True
-    rest = ink.mask & ~main_text & ~ornaments
-    comments = _words(rest)
-    main_text |= rest & ~comments & _widen(main_text, _ACCENT_REACH, _ACCENT_REACH)
-    decoration = ink.mask & ornaments | ink.red & (main_text | comments)
+    blemishes = find_blemishes(ink)
+    writing = ink.mask & ~ornaments & ~blemishes
+    columns, spacing = find_columns(writing & (ink.thickness > 0))
+    lines = []
+    for box in columns:
+        column = np.zeros_like(writing)
+        column[box] = True
+        lines += find_lines(ink, pieces_mostly_within(writing, column))
+    main_text = _main_text(ink, writing, lines, spacing)
 
-    labels = np.zeros(ink.mask.shape, np.uint8)
-    for kind, mask in (Label.COMMENT, comments), (Label.DECORATION, decoration), (Label.MAIN_TEXT, main_text):
-        # A stroke's pale rim belongs to it, though it is too light to pass for ink.
-        labels[_widen(mask, 3, 3)] |= np.uint8(kind)
+    labels = np.zeros(writing.shape, np.uint8)
+    labels[main_text] = Label.MAIN_TEXT
+    # Beside a black main text, a pale gloss is too light to pass for ink.
+    pale = pale_strokes(ink.darkness, THIN_INK) & ~blemishes & ~widen(main_text | ornaments | ink.red, 9)
+    labels[find_comments(ink, writing & ~main_text | pale, main_text)] = Label.COMMENT
+    # Accents and stops go with the nearest writing.
+    _spread(labels, writing, spacing / 4)
+    # A stroke's pale rim belongs to it, as far as it is darker than its surroundings.
+    strokes = ink.mask | (ink.darkness > cv2.blur(cv2.blur(ink.darkness, (_SURROUNDINGS,) * 2), (_SURROUNDINGS,) * 2))
+    labels[ink.red | strokes & ornaments] |= np.uint8(Label.DECORATION)
+    for line in lines:
+        if _is_touched_with_red(ink, line, spacing):
+            labels[line.ys, line.xs] |= np.uint8(Label.DECORATION)
+    _spread(labels, strokes, _WIDEST_RIM)
     labels[labels == 0] = Label.BACKGROUND
     height, width = scan.shape[:2]
     return cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def _words(marks: Raster) -> Raster:
-    """Keeps the marks that stand side by side like letters, and drops accents, blots and the fold's shadow."""
-    fold = cv2.erode(_widen(marks, 3, 3).astype(np.uint8), np.ones((_SHORTEST_FOLD, 1), np.uint8))
-    marks = marks & ~_widen(fold, _LETTER_GAP, _SHORTEST_FOLD)
-    count, groups, stats, _ = cv2.connectedComponentsWithStats(_widen(marks, _LETTER_GAP, 3).astype(np.uint8))
-    width, height = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
-    stroke_starts = marks & ~np.roll(marks, 1, axis=1)
-    strokes_in_a_row = np.bincount(groups[stroke_starts], minlength=count) / height
-    return np.asarray(marks & ((width > _SHORTEST_GLOSS) & (strokes_in_a_row > 2.5))[groups.astype(np.intp)])
+def _main_text(ink: Ink, writing: Raster, lines: list[Line], spacing: int) -> Raster:
+    """The lines, with what belongs to them though it was left out of their outlines."""
+    main_text, bodies = np.zeros_like(writing), np.zeros(writing.shape, np.uint8)
+    for line in lines:
+        main_text[line.ys, line.xs] = True
+        cv2.fillPoly(bodies, [np.vstack([line.body[:, :2], line.body[::-1, ::2]]).astype(np.int32)], (1,))
+    rest = writing & ~main_text
+    tips = pieces_with(rest, widen(main_text, 3)) & ~pieces_with(rest, rest, at_least=spacing**2 // 40)
+    last_letters = rest & pieces_mostly_within(widen(rest, LETTER_GAP, 9), widen(bodies, 3 * spacing, 17), share=0.7)
+    red_capitals = pieces_with(writing & ink.red, widen(main_text, spacing, 5))
+    return np.asarray((main_text | tips | last_letters | red_capitals) & ~find_additions(ink, lines, spacing))
 
 
-def _widen(mask: Raster, width: int, height: int) -> Raster:
-    return cv2.dilate(mask.astype(np.uint8), np.ones((height, width), np.uint8)) > 0
+def _is_touched_with_red(ink: Ink, line: Line, spacing: int) -> bool:
+    """Whether the line is a heading in dark capitals, most of which are filled with red."""
+    is_red = ink.red[line.ys, line.xs]
+    is_near_red = widen(np.bincount(line.xs, is_red)[None] > 0, spacing, 1)[0, line.xs]
+    return bool(is_red.mean() < 0.7 and is_near_red[~is_red].mean() > 0.6)
+
+
+def _spread(labels: Raster, onto: Raster, reach: float) -> None:
+    """Gives the pixels of `onto` the nearest label, if it is within reach."""
+    bare = (labels == 0).astype(np.uint8)
+    distance, nearest = cv2.distanceTransformWithLabels(bare, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    reached = onto & (distance <= reach)
+    labels[reached] = labels[labels > 0][nearest[reached] - 1]
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     # Red ink is as dark as brown ink in the green channel, and nearly as light as parchment in the red one.
     darkness = 1 - green / bare_green
     redness = red / bare_red - green / bare_green
-    darkness[~_leaf(bare_green)] = 0
+    darkness[~_leaf(green, bare_green)] = 0
     dark = darkness > _threshold(darkness)
     mask = pieces_with(dark, dark, at_least=_SPECK_AREA)
     # A stroke ends where it is half as dark as at its middle, however pale its ink is.
@@ -55,15 +55,6 @@ def find_ink(scan: Raster, window: int = DEFAULT_WINDOW) -> Ink:
     depth = cv2.distanceTransform(strokes.astype(np.uint8), cv2.DIST_L2, 5)
     thickness = cv2.dilate(depth, np.ones((3, 3), np.uint8)) * strokes
     return Ink(mask, _red(mask, darkness, redness), thickness, darkness, redness, page)
-
-
-def broad_strokes(thickness: Raster) -> Raster:
-    """The thickest two fifths of the ink."""
-    return np.asarray((thickness > 0) & (thickness >= thickness_percentile(thickness, 60)))
-
-
-def fine_strokes(thickness: Raster) -> Raster:
-    return np.asarray((thickness > 0) & (thickness < thickness_percentile(thickness, 30)))
 
 
 def thickness_percentile(thickness: Raster, percent: int) -> float:
@@ -76,13 +67,16 @@ def _parchment(channel: Raster, window: int) -> Raster:
     return cv2.morphologyEx(channel, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8)).astype(np.float32)
 
 
-def _leaf(parchment: Raster) -> Raster:
+def _leaf(page: Raster, parchment: Raster) -> Raster:
     """Leaves out the dark cloth that a book is photographed on, the leaf's edges, and its holes."""
-    dark = parchment <= 0.45 * np.percentile(parchment[::8, ::8], 90)
+    limit = 0.45 * np.percentile(parchment[::8, ::8], 90)
+    dark = parchment <= limit
     border = np.ones_like(dark)
     border[1:-1, 1:-1] = False
+    # A scanner's black frame may be as narrow as a stroke, but runs along the border as no letter does.
+    frame = pieces_with(page <= limit, border, at_least=WORKING_SIZE // 8)
     # The edges are soiled, whereas a scribe writes right up to a hole.
-    return ~(widen(pieces_with(dark, border), 61) | widen(dark, 31))
+    return ~(widen(pieces_with(dark, border), 61) | widen(dark, 31) | widen(frame, 9))
 
 
 def _red(mask: Raster, darkness: Raster, redness: Raster) -> Raster:

@@ -19,5 +19,5 @@ def find_spacing(strokes: Raster) -> int:
     is_peak = strength >= around[:, 14:27].max(axis=1)
     strongest = _PERIODS[strength.argmax()]
     # No more than two lines of gloss fit between two lines, so a longer period is that of stanzas or paragraphs.
-    is_clear = is_peak & (strength > 0.12 * strength.max()) & (strength > 2 * troughs) & (_PERIODS < 3.3 * strongest)
+    is_clear = is_peak & (strength > 0.12 * strength.max()) & (strength > 2 * troughs) & (3.3 * strongest > _PERIODS)
     return round(_PERIODS[is_clear].max(initial=strongest))
