@@ -175,3 +175,8 @@ def test_a_password_and_a_size_are_refused_at_the_form(shelf, tmp_path):
         expect(page.get_by_role("alert")).to_contain_text(cause)
     assert "422" in page.errors.pop()
     assert shelf.caller.get("books")["total"] == 0
+
+    # A library's folder often has the whole book as a PDF beside its scans.
+    run(page, [tmp_path / "large.pdf", tmp_path / "small.jpg"])
+    assert "large.pdf" in page.questions[0]
+    assert shelf.pages(only_book(shelf), "stem") == [("small",)]

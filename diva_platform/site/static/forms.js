@@ -49,7 +49,7 @@ function addressOf(form) {
   return part ? action.replace(`:${part.dataset.inAddress}`, encodeURIComponent(part.value.trim().toLowerCase())) : action;
 }
 
-// For a form whose script chooses the requests: a function of its body, its `repeatable` and `showProgress`.
+// For a form whose script chooses the requests: a function of its body and its `repeatable`.
 export const senders = new WeakMap();
 
 // `data-uploads` is where a large file goes in pieces.
@@ -58,7 +58,7 @@ function send(form, method, showProgress) {
   const field = uploads && largeFieldOf(body);
   if (field) return sendInPieces(uploads, body, field, showProgress);
   if (!callers.has(form)) callers.set(form, repeatable());
-  if (senders.has(form)) return senders.get(form)(body, callers.get(form), showProgress);
+  if (senders.has(form)) return senders.get(form)(body, callers.get(form));
   return callers.get(form)(method, addressOf(form), body, showProgress);
 }
 
