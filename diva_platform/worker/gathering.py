@@ -21,6 +21,8 @@ MAX_BYTES = 2 * GIGABYTE
 # A set keeps others from its place, and an eviction throws its work away. So a slow method gets smaller sets.
 USUAL_SECONDS = 300
 _MIN_CALLS = 10
+# A cluster queues far more jobs than it may have room for, so its free places cannot be counted.
+_CALLS_FOR_A_JOB = 25
 # Calls count as still arriving until none has come for this long. None is held back for longer than the second figure.
 _QUIET_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 5.0
@@ -44,7 +46,8 @@ def gather(store: Store, first: Run) -> Gathered:
         queued = list(_distinct([first, *_alike(session, first, RunStatus.QUEUED)]))
         running = _alike(session, first, RunStatus.RUNNING)
         # The calls under way count too, or each place would take only a part of what the one before it left.
-        share = math.ceil((len(queued) + len(running)) / _places(session, first)) if len(queued) > 1 else 1
+        calls = len(queued) + len(running)
+        share = math.ceil(calls / _places(session, first, calls)) if len(queued) > 1 else 1
         largest = _largest_set(session, first) if len(queued) > 1 else MAX_CALLS
     runs = _within_bytes(queued[: min(share, largest)])
     return Gathered(runs, _wait_seconds(queued, running) if len(queued) < largest else 0)
@@ -90,7 +93,7 @@ def _largest_set(session: Session, first: Run) -> int:
     return max(1, calls >> (first.attempt - first.evictions))
 
 
-def _places(session: Session, first: Run) -> int:
+def _places(session: Session, first: Run, calls: int) -> int:
     """How many such sets all workers could run at once, beside their other work."""
     cpus, memory = Run.limits["cpus"].as_float(), Run.limits["memory_bytes"].as_float()
     is_own = Run.account_id.is_not_distinct_from(first.account_id) & (Run.version_id == first.version_id)
@@ -103,7 +106,9 @@ def _places(session: Session, first: Run) -> int:
         wanted = Resources(first.limits["cpus"], first.limits["memory_bytes"]).capped(capacity)
         free = capacity - sum(held, Resources())
         fitting = int(min(free.cpus / wanted.cpus, free.memory_bytes / wanted.memory_bytes))
-        places += max(0, worker.cluster_runs - len(held) if worker.cluster_runs else fitting)
+        if worker.cluster_runs:
+            fitting = min(worker.cluster_runs - len(held), math.ceil(calls / _CALLS_FOR_A_JOB))
+        places += max(0, fitting)
     return max(1, places)
 
 

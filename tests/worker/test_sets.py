@@ -262,8 +262,8 @@ def test_a_set_is_limited_in_calls_and_bytes_and_shared_between_all_workers(mode
             assert size() == 4
     with platform.store.write() as session:
         session.add(Worker(id="plain", host="", cpus=1, memory_bytes=2**30))
-        session.add(Worker(id="cluster", host="", cpus=1, memory_bytes=1, cluster_runs=2))
-    assert size() == 2
+        session.add(Worker(id="cluster", host="", cpus=1, memory_bytes=1, cluster_runs=1000))
+    assert size() == 3
 
 
 def test_a_dead_workers_set_is_queued_again(model, platform, monkeypatch):
