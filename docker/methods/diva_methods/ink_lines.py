@@ -8,7 +8,7 @@ from diva_methods.manuscript import line_task
 from diva_methods.manuscript.images import Raster
 from diva_methods.manuscript.lines import Line, find_lines_within
 
-_STEP, _MARGIN = 3, 1
+_STEP, _MARGIN = 4, 2
 
 
 def outlines(scan: Raster, regions: list[Raster]) -> Iterator[line_task.Shapes]:

@@ -11,7 +11,7 @@ from diva_methods.manuscript.ruling import Ruling
 _STEMS = ((4, 1), (5, 2), (7, 2), (9, 3), (11, 3), (13, 4), (16, 5), (20, 6))
 # A gloss is expected in the same ink, with lower stems and a finer pen. These are in deviations of the main hand.
 _EXPECTED_GLOSS = np.array([-2.5, -1.5, 0, 0, 0])
-_FARTHEST_BORDER = 1.6
+_FARTHEST_BORDER = 1.75
 _FEWEST_PIXELS, _SAMPLING = 100, 5
 # The traits depend on each other, and this keeps the discriminant from leaning on their small differences.
 _RIDGE = 0.3
@@ -50,7 +50,8 @@ class Hands:
         reach = _DRIFT_SPACINGS * ruling.spacing
         trust = weight[places] * on_lines[places] + 1e-6
         colours -= _nearby_means(colours, places, trust, reach, reach / 2)
-        traits = np.array([np.cbrt(weight[places]), ink.thickness[places], *colours])
+        pen = cv2.blur(self._strokes.astype(np.float32), (5, 5))
+        traits = np.array([np.cbrt(weight[places]), pen[places], *colours])
         self._traits = _nearby_means(traits, places, 1, ruling.x_height / 2, ruling.x_height / 4).T
 
     def votes(self, main: Raster, gloss: Raster) -> Raster:

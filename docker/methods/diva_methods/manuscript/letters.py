@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from diva_methods.manuscript.images import Raster
-from diva_methods.manuscript.profiles import smooth
 
-# In heights of the small letters: how far an ascender rises above them, and the loose ink that accents account for.
-_ASCENDER, _ACCENTS = 0.8, 0.04
-_STEMS = 0.25
-_LEAST_VOTE, _WHOLE_SHARE = 0.3, 0.85
+# These are in heights of the small letters.
+_ASCENDER = 0.8
+# The most ink beside a line, on average, that its accents alone and that all its own strokes account for.
+_ACCENTS, _STEMS = 0.04, 0.3
+_WHOLE_SHARE = 0.8
 
 
 def body_rows(votes: Raster, x_height: int) -> tuple[int, int]:
@@ -35,9 +35,10 @@ def own_ink(band: Raster, votes: Raster, loose: Raster, top: int, bottom: int) -
     height = bottom - top + 1
     is_clear = np.ones_like(band)
     for side in np.s_[:top], np.s_[bottom + 1 :]:
-        is_clear[side] = smooth(loose[side].sum(axis=0) / height, 2 * height) < _ACCENTS
-        is_clear[side] &= smooth(band[side].sum(axis=0) / height, 2 * height) < _STEMS
-    ours = band & (is_clear | (cv2.blur(votes, (3, 3)) > _LEAST_VOTE))
+        amounts = np.array([loose[side].sum(axis=0), band[side].sum(axis=0)]) / height
+        accents, strokes = cv2.blur(amounts, (6 * height + 1, 1), borderType=cv2.BORDER_CONSTANT)
+        is_clear[side] = (accents < _ACCENTS) & (strokes < _STEMS)
+    ours = band & (is_clear | (cv2.blur(votes, (3, 3)) > 0.1))
     ours[top : bottom + 1] = band[top : bottom + 1]
     reach = int(_ASCENDER * height)
     for outwards in ours[top::-1], ours[bottom:]:

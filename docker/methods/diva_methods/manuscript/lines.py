@@ -13,10 +13,11 @@ from diva_methods.manuscript.hands import Hands, stems
 from diva_methods.manuscript.images import Raster
 from diva_methods.manuscript.ink import WORKING_SIZE, Ink, find_ink
 from diva_methods.manuscript.letters import body_rows, own_ink
+from diva_methods.manuscript.masks import widen
 from diva_methods.manuscript.ornaments import find_ornaments
 from diva_methods.manuscript.ruling import Ruling, find_ruling
 
-_LONGEST_STEM = WORKING_SIZE // 20 + 1
+_LONGEST_STEM, _LONGEST_DASH = WORKING_SIZE // 20 + 1, WORKING_SIZE // 8 + 1
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,11 @@ def find_lines(ink: Ink, area: Raster) -> list[Line]:
 
 
 def _without_bars(mask: Raster) -> Raster:
-    """Drops upright strokes that pass several lines: a frame, the fold's shadow, or the shaft of an initial."""
-    wide = cv2.dilate(mask.astype(np.uint8), np.ones((1, 3), np.uint8))
-    bars = cv2.morphologyEx(wide, cv2.MORPH_OPEN, np.ones((_LONGEST_STEM, 1), np.uint8), borderValue=(0,))
-    return np.asarray(mask & (bars == 0))
+    """Drops straight strokes too long for a letter: a frame, the fold's shadow, or the shaft of an initial."""
+    for marks, size in (widen(mask, 3, 1), (_LONGEST_STEM, 1)), (mask, (1, _LONGEST_DASH)):
+        bars = cv2.morphologyEx(marks.astype(np.uint8), cv2.MORPH_OPEN, np.ones(size, np.uint8), borderValue=(0,))
+        mask = mask & (bars == 0)
+    return mask
 
 
 def _column(ink: Ink, mask: Raster, weight: Raster, ruling: Ruling, corner: tuple[int, int]) -> Iterator[Line]:
@@ -84,11 +86,11 @@ def _column(ink: Ink, mask: Raster, weight: Raster, ruling: Ruling, corner: tupl
     if not ruling.rules:
         return
     paths = follow(weight, ruling)
-    on_lines, loose = samples(paths, find_spans(votes, paths, ruling))
+    on_lines, loose = samples(paths, find_spans(votes, ink.darkness, paths, ruling))
     votes = hands.votes(on_lines, loose)
     reach = max(ruling.x_height, int(ruling.spacing * 0.6))
     layers = [along(layer, paths, reach) for layer in (mask, votes, loose)]
-    for number, span in enumerate(find_spans(votes, paths, ruling)):
+    for number, span in enumerate(find_spans(votes, ink.darkness, paths, ruling)):
         if span.stop:
             xs, path = np.arange(span.start, span.stop) + corner[0], paths[number, span] + corner[1]
             yield _line(xs, path, [layer[number, :, span] for layer in layers], ruling.x_height)
