@@ -1,8 +1,8 @@
 name: ink-layout
 description: >-
   Labels each pixel of a manuscript page as background, main text, comment or decoration, by classical image
-  processing. Evenly spaced lines in the broadest pen are main text, red ink and large initials are decoration,
-  and other ink is comment. It expects one column of main text.
+  processing. Evenly spaced lines in the largest hand are main text, in one column or several. Red ink and large
+  initials are decoration, and other writing is comment.
 image: diva/methods
 task: hisdoc-layout
 command: python3 -m diva_methods.ink_layout in.jpg out.png --window {window}

@@ -1,7 +1,7 @@
 name: main-text-region
 description: >-
-  Draws a box around the main text of a label image, such as layout analysis gives. The result is the PAGE XML region
-  file that the methods for baselines and lines take.
+  Draws a box around each column of main text in a label image, such as layout analysis gives. The result is the PAGE
+  XML region file that the methods for baselines and lines take.
 image: diva/methods
 command: python3 -m diva_methods.main_text_region layout.png region.xml
 inputs:

@@ -13,7 +13,7 @@ from diva_methods.manuscript.comments import LETTER_GAP, THIN_INK, find_addition
 from diva_methods.manuscript.images import Label, Raster, read_image, write_labels
 from diva_methods.manuscript.ink import DEFAULT_WINDOW, Ink, find_ink
 from diva_methods.manuscript.lines import Line, find_lines
-from diva_methods.manuscript.masks import pieces_mostly_within, pieces_with, widen
+from diva_methods.manuscript.masks import pieces_with, widen
 from diva_methods.manuscript.ornaments import find_ornaments
 
 # These sizes are in pixels of the page at its working size.
@@ -31,7 +31,7 @@ def label(scan: Raster, window: int) -> Raster:
     for box in columns:
         column = np.zeros_like(writing)
         column[box] = True
-        lines += find_lines(ink, pieces_mostly_within(writing, column))
+        lines += find_lines(ink, pieces_with(writing, column, share=0.5))
     main_text = _main_text(ink, writing, lines, spacing)
 
     labels = np.zeros(writing.shape, np.uint8)
@@ -40,7 +40,7 @@ def label(scan: Raster, window: int) -> Raster:
     pale = pale_strokes(ink.darkness, THIN_INK) & ~blemishes & ~widen(main_text | ornaments | ink.red, 9)
     labels[find_comments(ink, writing & ~main_text | pale, main_text)] = Label.COMMENT
     # Accents and stops go with the nearest writing.
-    _spread(labels, writing, spacing / 4)
+    _spread(labels, writing, spacing // 4)
     # A stroke's pale rim belongs to it, as far as it is darker than its surroundings.
     strokes = ink.mask | (ink.darkness > cv2.blur(cv2.blur(ink.darkness, (_SURROUNDINGS,) * 2), (_SURROUNDINGS,) * 2))
     labels[ink.red | strokes & ornaments] |= np.uint8(Label.DECORATION)
@@ -61,7 +61,7 @@ def _main_text(ink: Ink, writing: Raster, lines: list[Line], spacing: int) -> Ra
         cv2.fillPoly(bodies, [np.vstack([line.body[:, :2], line.body[::-1, ::2]]).astype(np.int32)], (1,))
     rest = writing & ~main_text
     tips = pieces_with(rest, widen(main_text, 3)) & ~pieces_with(rest, rest, at_least=spacing**2 // 40)
-    last_letters = rest & pieces_mostly_within(widen(rest, LETTER_GAP, 9), widen(bodies, 3 * spacing, 17), share=0.7)
+    last_letters = rest & pieces_with(widen(rest, LETTER_GAP, 9), widen(bodies, 3 * spacing, 17), share=0.7)
     red_capitals = pieces_with(writing & ink.red, widen(main_text, spacing, 5))
     return np.asarray((main_text | tips | last_letters | red_capitals) & ~find_additions(ink, lines, spacing))
 
@@ -73,12 +73,14 @@ def _is_touched_with_red(ink: Ink, line: Line, spacing: int) -> bool:
     return bool(is_red.mean() < 0.7 and is_near_red[~is_red].mean() > 0.6)
 
 
-def _spread(labels: Raster, onto: Raster, reach: float) -> None:
+def _spread(labels: Raster, onto: Raster, reach: int) -> None:
     """Gives the pixels of `onto` the nearest label, if it is within reach."""
-    bare = (labels == 0).astype(np.uint8)
-    distance, nearest = cv2.distanceTransformWithLabels(bare, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    reached = onto & (distance <= reach)
-    labels[reached] = labels[labels > 0][nearest[reached] - 1]
+    nearest = labels.copy()
+    for step in range(reach):
+        # Crosses and squares in turn grow a nearly round patch.
+        grown = cv2.dilate(nearest, cv2.getStructuringElement(cv2.MORPH_RECT if step % 2 else cv2.MORPH_CROSS, (3, 3)))
+        nearest |= grown * (nearest == 0)
+    labels |= nearest * onto
 
 
 def main() -> None:

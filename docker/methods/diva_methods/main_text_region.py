@@ -12,7 +12,7 @@ from diva_methods.manuscript.blocks import split_at_gutters, upright_turn
 from diva_methods.manuscript.images import Label, Raster, read_image
 
 # These sizes are shares of the page's longer side.
-_WIDEST_GAP, _MARGIN, _NARROWEST_COLUMN = 1 / 30, 1 / 500, 1 / 6
+_WIDEST_GAP, _MARGIN, _SHORTEST_LINE = 1 / 30, 1 / 500, 1 / 6
 _LEAST_BLOCK_SHARE = 0.05
 
 
@@ -48,9 +48,9 @@ def _marks(main_text: Raster) -> tuple[Raster, Raster]:
     block_of_pair, mark_of_pair = shapely.STRtree(boxes).query(blocks, predicate="intersects")
     ink = np.bincount(block_of_pair, areas[mark_of_pair])
     lefts, _, rights, _ = shapely.bounds(blocks).T
-    # A text may end after a few lines of its last column.
-    is_column = (lefts > rights[ink.argmax()] - size * _WIDEST_GAP) & (rights - lefts > size * _NARROWEST_COLUMN)
-    kept = mark_of_pair[((ink >= _LEAST_BLOCK_SHARE * ink.max()) | is_column)[block_of_pair]]
+    # A heading holds little ink, and so does a last column of a few lines.
+    is_line = rights - lefts > size * _SHORTEST_LINE
+    kept = mark_of_pair[((ink >= _LEAST_BLOCK_SHARE * ink.max()) | is_line)[block_of_pair]]
     return marks[kept], areas[kept]
 
 

@@ -11,6 +11,7 @@ _SHORTEST_SEAM = WORKING_SIZE // 20 | 1
 
 
 def find_blemishes(ink: Ink) -> Raster:
+    """Marks the area that they cover."""
     if not ink.mask.any():
         return ink.mask
     return np.asarray(~ink.red & (_fold(ink) | _seams(ink.mask) | _blots(ink) | _stains(ink)))
@@ -24,11 +25,10 @@ def _fold(ink: Ink) -> Raster:
     for box, piece in pieces(widen(shadow, 9, 3 * _SHORTEST_SEAM), longer_than=0.8 * height):
         if piece.sum() < height * WORKING_SIZE / 40:
             fold[box] |= piece
-            rows, span = box
-            if span.stop < width / 12:
-                fold[rows, : span.stop] |= np.maximum.accumulate(fold[rows, : span.stop][:, ::-1], axis=1)[:, ::-1]
-            elif span.start > width * 11 / 12:
-                fold[rows, span.start :] |= np.maximum.accumulate(fold[rows, span.start :], axis=1)
+            if box[1].stop < width / 12:
+                fold[:, : box[1].start + piece.shape[1] // 2] = True
+            elif box[1].start > width * 11 / 12:
+                fold[:, box[1].start + piece.shape[1] // 2 :] = True
     return fold
 
 
@@ -40,9 +40,14 @@ def _seams(mask: Raster) -> Raster:
 def _blots(ink: Ink) -> Raster:
     """Pieces that are mostly far broader than the pen, and as compact as no letter is."""
     blots = np.zeros_like(ink.mask)
-    for box, piece in pieces(pieces_with(ink.mask, ink.thickness > 3 * thickness_percentile(ink.thickness, 50))):
-        if piece.sum() < 16 * ink.thickness[box][piece].max() ** 2 and not ink.red[box].any():
-            blots[box] |= piece & widen(narrow(np.pad(piece, 1), 9), 21)[1:-1, 1:-1]
+    broad = pieces_with(ink.mask, ink.thickness > 3 * thickness_percentile(ink.thickness, 50))
+    for box, group in pieces(widen(broad, _SHORTEST_SEAM // 2 | 1, 1)):
+        # The letters of a bold heading stand in a row.
+        if group.shape[1] < 3 * len(group) + _SHORTEST_SEAM // 2:
+            for place, piece in pieces(broad[box] & group):
+                if piece.sum() < 16 * ink.thickness[box][place][piece].max() ** 2 and not ink.red[box][place].any():
+                    # Words that run into the blot are spared.
+                    blots[box][place] |= piece & widen(narrow(np.pad(piece, 1), 9), 21)[1:-1, 1:-1]
     return blots
 
 

@@ -41,10 +41,10 @@ def _columns_in_one_hand(strokes: Raster) -> tuple[list[Box], int]:
     weights, amounts = (np.add.reduceat(page, starts, axis=1, dtype=np.float32) for page in (weight, strokes))
     likeness = _likeness_to_next_line(weights, spacing)
     ruled = _blocks(likeness > 0.2, spacing)
-    if not ruled.any():
+    if ruled.any(axis=1).sum() < 1.5 * spacing:
         # A line or two repeat nothing.
         return [np.s_[0 : len(strokes), 0 : strokes.shape[1]]], spacing
-    spans = [span for (_, span), _ in pieces(ruled.any(axis=0)[None])]
+    spans = sorted(span for (_, span), _ in pieces(ruled.any(axis=0)[None]))
     gutters = [(one.stop + other.start) * _STRIP // 2 for one, other in pairwise(spans)]
     columns = []
     for span, (first, last) in zip(spans, pairwise([0, *gutters, strokes.shape[1]]), strict=True):
@@ -100,7 +100,7 @@ def _rows(ruled: Raster, likeness: Raster, weights: Raster, amounts: Raster, spa
 def _reach(gains: Raster, spacing: int) -> int:
     """How many rows to add, so as to take in the best of these lines if it is good enough."""
     start, end = best_stretch(gains)
-    is_worth_it = gains[start:end].sum() > 0.04 * spacing + 0.3 * max(0, -gains[:start].sum())
+    is_worth_it = gains[start:end].sum() > 0.015 * spacing + 0.3 * max(0, -gains[:start].sum())
     return spacing // 2 + (end if is_worth_it else _best_start(gains[:spacing]))
 
 

@@ -20,23 +20,25 @@ def narrow(mask: Raster, width: int, height: int | None = None) -> Raster:
     return ~widen(~mask, width, height)
 
 
-def pieces_with(mask: Raster, seeds: Raster, *, at_least: int = 1) -> Raster:
-    """The connected pieces that hold that many pixels of `seeds`."""
-    count, numbers = cv2.connectedComponents(mask.astype(np.uint8))
-    return np.asarray((np.bincount(numbers[seeds & mask], minlength=count) >= at_least).take(numbers))
-
-
 def pieces(mask: Raster, *, longer_than: float = 0) -> Iterator[tuple[Box, Raster]]:
     """The box of each connected piece, and the piece within it."""
-    _, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    for number, (x, y, width, height, _) in enumerate(stats[1:].tolist(), start=1):
-        if max(width, height) > longer_than:
+    marks = mask.astype(np.uint8)
+    _, numbers = cv2.connectedComponents(marks)
+    # Outlines give the boxes several times sooner than OpenCV's statistics of components do.
+    outlines, hierarchy = cv2.findContours(marks, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for index, outline in enumerate(outlines):
+        x, y, width, height = cv2.boundingRect(outline)
+        if hierarchy[0, index, 3] < 0 and max(width, height) > longer_than:
             box = np.s_[y : y + height, x : x + width]
-            yield box, numbers[box] == number
+            yield box, numbers[box] == numbers[tuple(outline[0, 0, ::-1])]
 
 
-def pieces_mostly_within(mask: Raster, area: Raster, *, share: float = 0.5) -> Raster:
-    """The connected pieces of which more than that share lies in `area`."""
+def pieces_with(mask: Raster, seeds: Raster, *, at_least: int = 1, share: float = 0) -> Raster:
+    """The connected pieces that hold that many pixels of `seeds`, and more than that share of their own."""
     count, numbers = cv2.connectedComponents(mask.astype(np.uint8))
-    inside, whole = (np.bincount(numbers[part], minlength=count) for part in (mask & area, mask))
-    return np.asarray((inside > share * whole).take(numbers))
+    places = np.flatnonzero(mask)
+    piece_of_place = numbers.take(places)
+    seeded, sizes = (np.bincount(piece_of_place, weights, count) for weights in (seeds.take(places), None))
+    kept = np.zeros(mask.shape, bool)
+    kept.put(places, ((seeded >= at_least) & (seeded > share * sizes))[piece_of_place])
+    return kept
