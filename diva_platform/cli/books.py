@@ -39,19 +39,22 @@ def report_saved(done: SavedBook, folder: Path) -> None:
         output.say(f"{_pages(count)}: {note}")
     if others := notes.total() - sum(count for _, count in commonest):
         output.say(f"{_pages(others)}: taken in other ways, which --json tells")
+    if done.skipped:
+        output.say(f"{_pages(done.skipped)}: done before")
     if done.book and (count := done.book.json["page_count"]) < len(done.pages):
         output.say(f"The book on the server has only the {_pages(count)} that remained.")
     failures = [failure(page) for page in done.pages if page.error]
     summary = f"{len(done.pages) - len(failures)} of {len(done.pages)} are done, in {folder}"
-    earlier = f" ({done.skipped} from before)" if done.skipped else ""
     rows = [page.as_json() | {"book": done.book and done.book.id} for page in done.pages]
-    output.report(rows, lambda _: output.line(summary + earlier))
+    output.report(rows, lambda _: output.line(summary))
     raise_failures(failures, len(done.pages))
 
 
 def failure(page: SavedPage | BookPage) -> str:
     label = f" (page {page.number}, {page.label})" if page.label else ""
-    return f"{page.stem}{label}: {page.error}"
+    run = page.run if isinstance(page, SavedPage) else page.json["run"]
+    log = f" See: diva run log {run['id']}" if run and run["log_url"] and run["status"] == "failed" else ""
+    return f"{page.stem}{label}: {page.error}{log}"
 
 
 def raise_failures(failures: Sequence[str], page_count: int) -> None:

@@ -46,7 +46,7 @@ class BookCall:
         keep_runs: bool,
     ) -> SavedBook:
         def slim(page: SavedPage) -> SavedPage:
-            return page if keep_runs else replace(page, run=None)
+            return page if keep_runs or page.error else replace(page, run=None)
 
         pages = {item.page.number: slim(done) for item in items if (done := self._done(item))}
         left = [item for item in items if item.page.number not in pages]
@@ -117,7 +117,7 @@ class BookCall:
         book = self._uploader.book
         page = BookPage(self._connection, self._connection.wait(sent.page, lambda page: page["status"] != "waiting"))
         run = page.json["run"] and Run(self._connection, page.json["run"], self._source.files_read_for(item))
-        error = page.error
+        error = page.json["error"] and page.json["error"]["message"]
         if run:
             try:
                 run.wait()

@@ -157,7 +157,7 @@ class SavedPage:
     # How its picture was made.
     note: str | None
     error: str | None
-    # The API's run, if the caller asked for it to be kept.
+    # The API's run, if it failed or the caller asked for it to be kept.
     run: Json | None
 
     def as_json(self) -> Json:

@@ -30,9 +30,9 @@ def book_format(path: Path) -> str | None:
     if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
         return None
     from diva_platform.files import formats
-    from diva_platform.files.books import addresses, opening
+    from diva_platform.files.books import iiif, opening
 
-    if addresses.is_json(path):
+    if iiif.is_json(path):
         return "json"
     return (formats.format_by_content(path) or "pdf") if opening.is_book(path) else None
 

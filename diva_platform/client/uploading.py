@@ -67,7 +67,7 @@ class Uploader:
                 for file in files.values():
                     file.open("rb").close()
             except MustWait as busy:
-                raise Invalid(f"The book cannot be fetched now: {busy}. The same call then goes on.") from None
+                raise Invalid(f"The book cannot be fetched now: {busy}. Repeat the call then to go on.") from None
             except (Invalid, TooLarge, PermissionError, FileNotFoundError) as error:
                 return self._fail(item, str(error))
             keep(picture)

@@ -1,5 +1,6 @@
 """Many files from one host: few requests at once, and none while the host has asked for a pause."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +26,9 @@ _REST_SECONDS = 900
 _LONGEST_PAUSE_SECONDS = 3600
 # After so many lost files in a row the host seems to be away, and each further file gets one try.
 _LOST_WHEN_AWAY = 3
+# A shorter pause does not look like a hang.
+_TOLD_PAUSE_SECONDS = 10
+_log = logging.getLogger(__name__)
 _finding_host = threading.Lock()
 
 
@@ -38,6 +42,7 @@ class MustWait(DownloadFailed):
 
 @dataclass
 class _Host:
+    name: str | None
     places: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(REQUESTS_AT_ONCE))
     paused_until: float = 0
     lost_files: int = 0
@@ -56,7 +61,10 @@ class _Host:
             self.places.release()
 
     def pause(self, seconds: float) -> None:
-        self.paused_until = max(self.paused_until, time.monotonic() + min(seconds, _LONGEST_PAUSE_SECONDS))
+        until = time.monotonic() + (seconds := min(seconds, _LONGEST_PAUSE_SECONDS))
+        if seconds >= _TOLD_PAUSE_SECONDS and until > self.paused_until + 1:
+            _log.warning("%s is busy, and gets no request for %.0f seconds.", self.name, seconds)
+        self.paused_until = max(self.paused_until, until)
 
 
 @dataclass(frozen=True)
@@ -121,5 +129,5 @@ def _host_of(address: str) -> _Host:
 
 
 @lru_cache(maxsize=1000)
-def _host(_name: str | None) -> _Host:
-    return _Host()
+def _host(name: str | None) -> _Host:
+    return _Host(name)

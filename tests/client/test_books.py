@@ -57,7 +57,7 @@ def test_a_pdf_keeps_its_labels_and_a_repeat_does_only_what_is_left(user, librar
     first = user.call("image=ms.pdf", "--pages", "1r-1v", fails=True)
     [book] = user.books()
     assert f"/books/{book['id']}" in first.stderr and "2 pages: scan at its own 144 dpi" in first.stderr
-    assert "ms_0002_1v (page 2, 1v): exit-status" in first.stderr
+    assert "ms_0002_1v (page 2, 1v): exit-status" in first.stderr and "diva run log" not in first.stderr
     assert 'imageFilename="ms_0001_1r.jpg"' in Path("out/ms_0001_1r.xml").read_text()
     assert user.uploads() == [1, 2]
 
@@ -77,7 +77,8 @@ def test_a_changed_source_or_parameter_is_done_again_and_a_lost_book_is_not(user
     user.call("image=ms.tif", "--no-pictures")
     assert (saved(), user.uploads()) == (["ms_0001.xml", "ms_0002.xml"], [1, 2])
     user.diva("book", "delete", user.books()[0]["id"])
-    assert "(2 from before)" in user.call("image=ms.tif", "--no-pictures").stdout
+    again = user.call("image=ms.tif", "--no-pictures")
+    assert again.stdout == "2 of 2 are done, in out\n" and "2 pages: done before" in again.stderr
     assert user.uploads() == []
     user.call("image=ms.tif", "window=5", "--no-pictures")
     assert user.uploads() == [1, 2]
@@ -159,6 +160,18 @@ def test_a_folder_skips_by_the_records_of_earlier_releases_and_expands_a_tiff(us
     user.call("image=scans")
     assert saved() == ["images/p3_0001.tif", "images/p3_0002.tif", "p1.xml", "p2.xml", "p3_0001.xml", "p3_0002.xml"]
     assert (user.uploads(), len(user.books())) == ([2, 3, 4], 1)
+
+
+def test_a_refused_file_has_the_error_that_earlier_releases_gave(user):
+    scans()
+    Path("scans/p1.jpg").write_text("ink")
+    assert "  p1: image: p1.jpg is of an unknown format" in user.call("image=scans", fails=True).stderr
+
+
+def test_a_failed_page_names_its_log_to_whoever_may_read_it(user, library):  # noqa: F811
+    make_pdf(Path("ms.pdf"), [BAD])
+    words = library.owner.diva("call", "lines", "image=ms.pdf", fails=True).stderr.partition("See: diva ")[2].split()
+    assert words[:2] == ["run", "log"] and library.owner.get(f"runs/{words[2]}")["status"] == "failed"
 
 
 def test_a_folder_pairs_up_with_a_books_pages(user, library):  # noqa: F811

@@ -66,16 +66,11 @@ def open_address(
 def _open(
     document: Path, name: str, address: str, fetcher: polite.Fetcher, dpi: int, scratch: Path
 ) -> Iterator[Reader]:
-    if is_json(document):
+    if iiif.is_json(document):
         yield IiifReader(iiif.read_json(document), address, fetcher)
     else:
         with opening.open_file(document, name, dpi=dpi, scratch=scratch) as reader:
             yield reader
-
-
-def is_json(document: Path) -> bool:
-    with document.open("rb") as file:
-        return file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
 
 
 def download(

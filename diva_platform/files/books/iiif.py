@@ -1,7 +1,10 @@
 """Reads a manifest of IIIF Presentation 2 or 3. Nothing is fetched here."""
 
+import gzip
 import json
 import re
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,7 @@ from diva_platform.settings import MEGABYTE
 
 MAX_JSON_BYTES = 32 * MEGABYTE
 Node = dict[str, Any]
+_GZIP_FAULTS = (gzip.BadGzipFile, EOFError, zlib.error)
 _IMAGE_API = re.compile(r"ImageService|iiif\.io/api/image|iiif/image-api")
 # What follows an image's identifier in a request: region, size, rotation and quality.
 IMAGE_REQUEST = re.compile(r"/([^/]+)/[^/]+/(!?[\d.]+)/(?:default|native|color|gr[ae]y|bitonal)\.\w+(?:\?.*)?$")
@@ -35,13 +39,25 @@ class Manifest:
     canvases: list[Canvas]
 
 
+def is_json(path: Path) -> bool:
+    with suppress(*_GZIP_FAULTS):
+        return _read(path, 1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
+    return False
+
+
 def read_json(path: Path) -> Node:
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise TooLarge(f"A IIIF document may have {MAX_JSON_BYTES // MEGABYTE} MB at most.")
     try:
-        return _first(json.loads(path.read_bytes()))
-    except (ValueError, RecursionError) as error:
+        if len(content := _read(path, MAX_JSON_BYTES + 1)) > MAX_JSON_BYTES:
+            raise TooLarge(f"A IIIF document may have {MAX_JSON_BYTES // MEGABYTE} MB at most.")
+        return _first(json.loads(content))
+    except (ValueError, RecursionError, *_GZIP_FAULTS) as error:
         raise Invalid(f"That is not a IIIF manifest, since it is not valid JSON: {str(error)[:100]}.") from None
+
+
+def _read(path: Path, max_bytes: int) -> bytes:
+    """A static host, such as S3, sends a document that is stored with gzip as it is, whatever the request accepts."""
+    with path.open("rb") as file:
+        return (gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(max_bytes)
 
 
 def read_manifest(document: Node) -> Manifest:

@@ -12,8 +12,11 @@ def full_size(info: Node) -> tuple[int, int] | None:
     return (width, height) if width and height else None
 
 
-def requests_for(service: str, info: Node) -> list[str]:
+def requests_for(service: str, info: Node | None) -> list[str]:
     """The addresses to try, the best first, for the service that `info` (its info.json) describes."""
+    if not info:
+        # Its version is unknown, and each has another word for the whole size.
+        return [f"{service}/full/{size}/0/default.jpg" for size in ("full", "max")]
     kind = " ".join(text for key in ("@context", "type", "profile") for text in texts(info.get(key)))
     is_third = "image/3" in kind or "ImageService3" in kind
     # Version 2 states its limits within `profile`.

@@ -45,7 +45,7 @@ class IiifReader:
         canvas, target = self._canvases[page.number - 1], folder / uuid.uuid4().hex
         try:
             info = self._info(canvas.service, target) if canvas.service else None
-            addresses = iiif_images.requests_for(canvas.service, info) if canvas.service and info else []
+            addresses = iiif_images.requests_for(canvas.service, info) if canvas.service else []
             suffix = self._fetch_first([*addresses, *filter(None, [canvas.image])], target)
         except polite.MustWait:
             raise
@@ -56,7 +56,7 @@ class IiifReader:
         return Picture(target, f"{page.stem}.{suffix}", ", ".join(filter(None, notes)) or None)
 
     def _info(self, service: str, target: Path) -> iiif.Node | None:
-        """None if the service does not describe itself. The manifest's own picture may still be there."""
+        """None if the service does not describe itself. Its pictures may still be there."""
         try:
             self._fetch(f"{service}/info.json", target, iiif.MAX_JSON_BYTES)
             return iiif.read_json(target)

@@ -10,6 +10,8 @@ from diva_platform.files.books.pages import Page
 MAX_CHARACTERS = 2000
 # Word processors turn a hyphen into one of the others.
 _DASH = re.compile("[-\u2010-\u2015\u2212]")
+# Libraries write folio 12r as "f. 12r", "[12r]", "012r" or "12r (0027)".
+_FOLIO = re.compile(r"(?<!\d)0*(\d{1,5}) ?([rv])(?![^\W_])", re.IGNORECASE)
 _EXAMPLE = "Write positions or labels, such as 1-20, 5-, 3,7,9-12 or 12r-14v."
 
 
@@ -38,10 +40,14 @@ class _Positions:
         self._labels = [page.label for page in pages if page.label]
         self._exact: dict[str, list[int]] = {}
         self._loose: dict[str, list[int]] = {}
+        folios: dict[str, list[int]] = {}
         for page in pages:
             for name in filter(None, {page.label, page.stem}):
                 self._exact.setdefault(name, []).append(page.number)
                 self._loose.setdefault(_loosely(name), []).append(page.number)
+            for folio in _FOLIO.findall(page.label or page.stem):
+                folios.setdefault("".join(folio).lower(), []).append(page.number)
+        self._loose = folios | self._loose
 
     def knows(self, text: str) -> bool:
         return text.strip().isdecimal() or _loosely(text) in self._loose

@@ -1,3 +1,4 @@
+import gzip
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -80,11 +81,26 @@ def test_a_static_server_is_asked_only_for_a_size_that_it_lists():
     assert iiif_images.requests_for("s", info) == ["s/full/400,/0/default.jpg"]
 
 
-@pytest.mark.parametrize("path", [FULL.format(1), "/image/1/info.json"])
-def test_the_manifests_own_picture_is_taken_where_the_service_refuses(iiif_server, opened, tmp_path, path):
-    iiif_server.troubles[path] = [(403, {})]
+@pytest.mark.parametrize(
+    ("refused", "size"),
+    [
+        ([FULL.format(1)], (20, 30)),
+        (["/image/1/info.json"], (60, 90)),
+        (["/image/1/info.json", FULL.format(1)], (20, 30)),
+    ],
+)
+def test_the_manifests_own_picture_is_the_last_resort(iiif_server, opened, tmp_path, refused, size):
+    iiif_server.troubles = {path: [(403, {})] for path in refused}
     with opened(iiif_server.manifest(["1"])) as book:
-        assert size_of(book.picture(book.pages[0], tmp_path)) == (20, 30)
+        assert size_of(book.picture(book.pages[0], tmp_path)) == size
+
+
+def test_a_host_may_compress_its_documents_unasked(iiif_server, opened, tmp_path):
+    iiif_server.limits, address = {"maxWidth": 30, "maxHeight": 90}, iiif_server.manifest(["12r"])
+    for path in ("/manifest", "/image/1/info.json"):
+        iiif_server.offer(path, gzip.compress(iiif_server.answer(path)[2]))
+    with opened(address) as book:
+        assert book.picture(book.pages[0], tmp_path).note == "reduced to 30×45 from 60×90 pixels"
 
 
 def test_a_page_that_is_away_fails_alone_and_is_not_taken_smaller(iiif_server, opened, tmp_path):
@@ -98,12 +114,13 @@ def test_a_page_that_is_away_fails_alone_and_is_not_taken_smaller(iiif_server, o
 
 @pytest.mark.parametrize("status", [429, 503])
 @pytest.mark.parametrize("as_date", [False, True])
-def test_retry_after_is_waited_for(iiif_server, opened, tmp_path, clock, status, as_date):
+def test_retry_after_is_waited_for(iiif_server, opened, tmp_path, clock, caplog, status, as_date):
     after = formatdate(time.time() + 200, usegmt=True) if as_date else "200"
     iiif_server.troubles[FULL.format(1)] = [(status, {"Retry-After": after})]
     with opened(iiif_server.manifest(["1"])) as book:
         assert size_of(book.picture(book.pages[0], tmp_path)) == (60, 90)
     assert clock.now == pytest.approx(200, abs=30)
+    assert f"{iiif_server.name} is busy" in caplog.text
 
 
 @pytest.mark.parametrize("answers", [[(429, {"Retry-After": "3000"})], [(429, {})] * 7])
@@ -143,6 +160,8 @@ def test_a_kept_manifest_is_not_fetched_again(iiif_server, opened):
         ({"type": "Collection", "items": [{"id": "http://h/one"}]}, "collection.*such as http://h/one"),
         ({"error": "no"}, "not a manifest"),
         (b'{"items": [', "not valid JSON"),
+        (gzip.compress(b"[" + b" " * iiif.MAX_JSON_BYTES, 1), "32 MB at most"),
+        (gzip.compress(b"[" + b" " * 99_999 + b"]")[:-20], "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         ({"items": [{}] * 10_001}, "10,001 pages"),
         (b"x" * 200_001, "larger than the limit"),

@@ -34,6 +34,12 @@ def test_a_range_chooses_positions_and_labels(text, numbers):
     assert [page.number for page in ranges.select(PAGES, text)] == list(numbers)
 
 
+@pytest.mark.parametrize("form", ["f. {}", "fol.{}", "[{}]", "00{}", "{} (0027)", "Blatt {}: Initiale", "cb55_0{}"])
+def test_a_folio_is_found_as_libraries_write_it(form):
+    pages = [Page(number, form.format(folio), "s") for number, folio in enumerate(["2r", "2v", "12r", "12v"], 1)]
+    assert [page.number for page in ranges.select(pages, "2V-12r")] == [2, 3]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
