@@ -17,7 +17,7 @@ from diva_methods.manuscript.masks import pieces_with, widen
 from diva_methods.manuscript.ornaments import find_ornaments
 
 # These sizes are in pixels of the page at its working size.
-_WIDEST_RIM, _SURROUNDINGS = 3, 29
+_WIDEST_RIM, _SURROUNDINGS = 3, (29, 29)
 
 
 def label(scan: Raster, window: int) -> Raster:
@@ -40,17 +40,12 @@ def label(scan: Raster, window: int) -> Raster:
     pale = pale_strokes(ink.darkness, THIN_INK) & ~blemishes & ~widen(main_text | ornaments | ink.red, 9)
     labels[find_comments(ink, writing & ~main_text | pale, main_text)] = Label.COMMENT
     # Accents and stops go with the nearest writing.
-    _spread(labels, writing, spacing // 4)
-    # A stroke's pale rim belongs to it, as far as it is darker than its surroundings.
-    strokes = ink.mask | (ink.darkness > cv2.blur(cv2.blur(ink.darkness, (_SURROUNDINGS,) * 2), (_SURROUNDINGS,) * 2))
-    labels[ink.red | strokes & ornaments] |= np.uint8(Label.DECORATION)
+    labels |= _spread(labels, spacing // 4) * writing
+    labels[ink.red | ornaments] |= np.uint8(Label.DECORATION)
     for line in lines:
         if _is_touched_with_red(ink, line, spacing):
             labels[line.ys, line.xs] |= np.uint8(Label.DECORATION)
-    _spread(labels, strokes, _WIDEST_RIM)
-    labels[labels == 0] = Label.BACKGROUND
-    height, width = scan.shape[:2]
-    return cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    return _on_strokes(labels, ink, scan.shape[1::-1])
 
 
 def _main_text(ink: Ink, writing: Raster, lines: list[Line], spacing: int) -> Raster:
@@ -73,14 +68,24 @@ def _is_touched_with_red(ink: Ink, line: Line, spacing: int) -> bool:
     return bool(is_red.mean() < 0.7 and is_near_red[~is_red].mean() > 0.6)
 
 
-def _spread(labels: Raster, onto: Raster, reach: int) -> None:
-    """Gives the pixels of `onto` the nearest label, if it is within reach."""
+def _on_strokes(labels: Raster, ink: Ink, size: tuple[int, ...]) -> Raster:
+    """The labels at the scan's size. A stroke's pale rim belongs to it, as far as it is darker than its surroundings."""
+    surroundings = cv2.blur(cv2.blur(ink.darkness, _SURROUNDINGS), _SURROUNDINGS)
+    excess = np.maximum(ink.darkness - surroundings, np.where(ink.mask, np.float32(0.05), np.float32(-1)))
+    is_stroke = cv2.resize(np.clip(128 + 255 * excess, 0, 255).astype(np.uint8), size) >= 128
+    labels = cv2.resize(_spread(labels, _WIDEST_RIM), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    labels *= is_stroke
+    return np.maximum(labels, np.uint8(Label.BACKGROUND), out=labels)
+
+
+def _spread(labels: Raster, reach: int) -> Raster:
+    """Gives each bare pixel the nearest label, if it is within reach."""
     nearest = labels.copy()
     for step in range(reach):
         # Crosses and squares in turn grow a nearly round patch.
         grown = cv2.dilate(nearest, cv2.getStructuringElement(cv2.MORPH_RECT if step % 2 else cv2.MORPH_CROSS, (3, 3)))
         nearest |= grown * (nearest == 0)
-    labels |= nearest * onto
+    return nearest
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ def _columns_in_one_hand(strokes: Raster) -> tuple[list[Box], int]:
     if ruled.any(axis=1).sum() < 1.5 * spacing:
         # A line or two repeat nothing.
         return [np.s_[0 : len(strokes), 0 : strokes.shape[1]]], spacing
-    spans = sorted(span for (_, span), _ in pieces(ruled.any(axis=0)[None]))
+    spans = [slice(*ends) for ends in np.flatnonzero(np.diff(ruled.any(axis=0), prepend=0, append=0)).reshape(-1, 2)]
     gutters = [(one.stop + other.start) * _STRIP // 2 for one, other in pairwise(spans)]
     columns = []
     for span, (first, last) in zip(spans, pairwise([0, *gutters, strokes.shape[1]]), strict=True):

@@ -62,7 +62,7 @@ def find_additions(ink: Ink, lines: list[Line], spacing: int) -> Raster:
 def pale_strokes(darkness: Raster, contrast: float) -> Raster:
     """Thin strokes that stand out from the parchment's grain, which is coarse in places."""
     relief = cv2.morphologyEx(darkness, cv2.MORPH_TOPHAT, np.ones((9, 9), np.uint8))
-    relief -= cv2.blur(np.minimum(relief, _PENCIL), (61, 61))
+    relief = relief - cv2.blur(np.minimum(relief, _PENCIL), (61, 61))
     return pieces_with(relief > 0.6 * contrast, relief > contrast, at_least=_LOWEST_DIGIT)
 
 

@@ -83,14 +83,12 @@ def _red(mask: Raster, darkness: Raster, redness: Raster) -> Raster:
     """Brown ink has reddish spots, and red shows through from the leaf's back, but neither is strong and sharp."""
     reddish = mask & (redness > 0.07 + 0.3 * darkness)
     edges = cv2.morphologyEx(redness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    red = pieces_with(
-        reddish, cv2.dilate(redness, np.ones((3, 3), np.uint8)) + edges > _SURELY_RED, at_least=3 * _SPECK_AREA
-    )
+    surely = cv2.dilate(redness, np.ones((3, 3), np.uint8)) + edges > _SURELY_RED
+    red = pieces_with(reddish, surely, at_least=3 * _SPECK_AREA)
     # The hairlines and faded letters of a rubric are vouched for by their neighbours.
     red |= pieces_with(reddish, widen(red, 41, 15) & (redness > 0.7 * darkness), at_least=_SPECK_AREA)
-    return np.asarray(
-        mask & (cv2.blur(red.astype(np.float32), (7, 7)) > 0.5 * cv2.blur(mask.astype(np.float32), (7, 7)))
-    )
+    reds, marks = (cv2.boxFilter(part.astype(np.uint8), -1, (7, 7), normalize=False) for part in (red, mask))
+    return np.asarray(mask & (reds > marks // 2))
 
 
 def _threshold(darkness: Raster) -> float:

@@ -37,7 +37,7 @@ def pieces_with(mask: Raster, seeds: Raster, *, at_least: int = 1, share: float 
     """The connected pieces that hold that many pixels of `seeds`, and more than that share of their own."""
     count, numbers = cv2.connectedComponents(mask.astype(np.uint8))
     places = np.flatnonzero(mask)
-    piece_of_place = numbers.take(places)
+    piece_of_place = numbers.take(places).astype(np.intp)
     seeded, sizes = (np.bincount(piece_of_place, weights, count) for weights in (seeds.take(places), None))
     kept = np.zeros(mask.shape, bool)
     kept.put(places, ((seeded >= at_least) & (seeded > share * sizes))[piece_of_place])

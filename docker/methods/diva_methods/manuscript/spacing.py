@@ -20,4 +20,4 @@ def find_spacing(strokes: Raster) -> int:
     strongest = _PERIODS[strength.argmax()]
     # No more than two lines of gloss fit between two lines, so a longer period is that of stanzas or paragraphs.
     is_clear = is_peak & (strength > 0.12 * strength.max()) & (strength > 2 * troughs) & (3.3 * strongest > _PERIODS)
-    return round(_PERIODS[is_clear].max(initial=strongest))
+    return round(float(_PERIODS[is_clear].max(initial=strongest)))
