@@ -56,10 +56,20 @@ class BookCall:
         progress = progress or (lambda *_: None)
         progress(len(pages), len(items))
         window = max(jobs, SET_WINDOW) if left and _takes_sets_of_pages(self._connection, self._method) else jobs
-        with closing(overlapped(left, self._send, self._save, jobs=jobs, window=window)) as ended:
-            for page in ended:
-                pages[page.number] = slim(page)
-                progress(len(pages), len(items))
+        try:
+            with closing(overlapped(left, self._send, self._save, jobs=jobs, window=window)) as ended:
+                for page in ended:
+                    pages[page.number] = slim(page)
+                    progress(len(pages), len(items))
+        except ApiError as error:
+            if book and error.status == 413:
+                # Clearing the storage spares a book that is under way.
+                book.cancel()
+                self._connection.notify(
+                    f"The results so far are in {self._target}. "
+                    f"After 'diva book delete {book.id}' or 'diva run clear', the same call does the rest."
+                )
+            raise
         return SavedBook(book and book.refresh(), [pages[item.page.number] for item in items], len(items) - len(left))
 
     def _book_for(self, left: list[Item]) -> Book | None:

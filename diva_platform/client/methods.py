@@ -1,6 +1,6 @@
 """Calling a method, once or on each page of a book. The readers are imported only for a book or an address."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -106,6 +106,13 @@ class Method:
 
         if self.takes_sets:
             raise Invalid(f"{self.json['full_name']} scores whole folders in one call, and takes no range or book.")
+        ports = self.json["inputs"]
+        if not isinstance(inputs, Mapping):
+            raise Invalid("Give the inputs by their names, as in {'image': 'book.pdf'}.")
+        if unknown := [name for name in inputs if name not in ports]:
+            raise Invalid(f"{unknown[0]}: there is no such input. The inputs are: {', '.join(ports)}.")
+        # Path.glob gives its files only once.
+        inputs = {name: list(value) if isinstance(value, Iterator | Set) else value for name, value in inputs.items()}
         with self.fetched(inputs, target) as local, ExitStack() as stack:
             yield sources.Source(self.json, local, stack, dpi=dpi, target=target, notify=self._connection.notify)
 

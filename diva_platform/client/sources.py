@@ -81,8 +81,9 @@ class Source:
         parts = [self._method["url"], self._method["version"], self.ports, place, self.dpi, self._stamps]
         return json.dumps(parts, sort_keys=True)
 
-    def items(self, page_range: str | None) -> list[Item]:
-        chosen, stems = ranges.select(self.pages, page_range), [page.stem for page in self.pages]
+    def items(self, page_range: str | int | None) -> list[Item]:
+        chosen = ranges.select(self.pages, None if page_range is None else str(page_range))
+        stems = [page.stem for page in self.pages]
         partners = {port: folders.partners(stems, files) for port, files in self._others.items()}
         problems = [
             f"{self._paths[port][0]} has no {port} for {page.stem}."

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from diva_platform.client.runs import Output
 from diva_platform.errors import Invalid
 
 FilePath = str | os.PathLike[str]
-Argument = FilePath | int | float | bool | Output | Sequence[FilePath] | None
+Argument = FilePath | int | float | bool | Output | Iterable[FilePath] | None
 Inputs = Mapping[str, Argument]
 # Behind a proxy, the server's links may have another host than the client knows.
 _OUTPUT_URL = re.compile(r"https?://\S+/api/runs/[0-9a-f]{32}/outputs/\S+")
@@ -55,6 +55,8 @@ def local_paths(ports: Json, name: str, value: Argument) -> list[Path]:
     if value is None or not takes_path(ports.get(name, {})) or _OUTPUT_URL.fullmatch(as_text(value)):
         return []
     given = value if isinstance(value, list | tuple) else [value]
+    if given is value and any(map(is_link, given)):
+        raise Invalid(f"{name}: a list holds files, not addresses. Give a IIIF manifest, or call each address alone.")
     # Path.expanduser would fail on a file such as ~scan.tif.
     paths = [Path(os.path.expanduser(one if isinstance(one, os.PathLike) else str(one))) for one in given]  # noqa: PTH111
     # An unset variable of the shell must not stand for the whole current folder.

@@ -174,6 +174,40 @@ def test_a_failed_page_names_its_log_to_whoever_may_read_it(user, library):  # n
     assert words[:2] == ["run", "log"] and library.owner.get(f"runs/{words[2]}")["status"] == "failed"
 
 
+def test_a_folder_larger_than_the_storage_goes_on_after_clearing_it(make_library, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(tmp_path)
+    scans(names=["p1.jpg", "p2.jpg", "p3.jpg"])
+    for file in Path("scans").iterdir():
+        file.write_bytes(file.read_bytes().ljust(400_000))
+    diva, line = make_library(max_call_storage_gb=0.001).caller.diva, "call owner/lines image=scans -o out --jobs 1"
+    assert "diva run clear" in diva(*line.split(), fails=True).stderr
+    assert "would exceed" in diva(*line.split(), fails=True).stderr
+    diva("run", "clear", "--yes")
+    diva(*line.split())
+    assert saved() == ["p1.xml", "p2.xml", "p3.xml"]
+
+
+def test_a_retry_says_which_pages_only_the_call_can_send_again(user, iiif_server):
+    iiif_server.troubles["/image/1/info.json"] = [(429, {"Retry-After": "3000"})]
+    user.call(f"image={iiif_server.manifest(['a'])}", fails=True)
+    assert "Repeat the call" in user.diva("book", "retry", user.books()[0]["id"]).stdout
+
+
+def test_python_takes_a_glob_and_names_what_it_cannot_take(user, library):  # noqa: F811
+    scans()
+    with library.platform.serving_clients(), Client(library.platform.url, library.caller.token) as client:
+        method = client.method("owner/lines")
+        book = method.start_book({"image": Path("scans").glob("*.jpg")}, pages=2)
+        assert [one.stem for one in book.pages()] == ["p2"]
+        for inputs, cause in [
+            ("scans", "by their names"),
+            ({"picture": "scans"}, "picture: there is no such input"),
+            ({"image": ["https://h/1.jpg", "https://h/2.jpg"]}, "not addresses"),
+        ]:
+            with pytest.raises(Invalid, match=cause):
+                method.start_book(inputs)
+
+
 def test_a_folder_pairs_up_with_a_books_pages(user, library):  # noqa: F811
     ports = {"inputs": {"image": "in.jpg", "mask": "mask.png"}, "outputs": {"lines": "out.xml"}}
     command = "run {image} {lines} {mask}"

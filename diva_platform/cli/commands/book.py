@@ -97,4 +97,10 @@ def _find(book_id: str) -> Book:
 def _state(book: Book) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in book.counts.items() if count)
     cause = f" {book.json['error']['message']}" if book.json["error"] else ""
+    if book.json["source"]["kind"] == "declared" and _lacks_uploads(book):
+        cause += " Some pages have not been uploaded. Repeat the call that began the book, unless it is still running."
     return f"The book's status is {book.status}. Its pages: {counts}.{cause}"
+
+
+def _lacks_uploads(book: Book) -> bool:
+    return any(not page.json["has_files"] for status in ("waiting", "failed") for page in book.pages(status))

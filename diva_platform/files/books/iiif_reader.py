@@ -46,12 +46,13 @@ class IiifReader:
         try:
             info = self._info(canvas.service, target) if canvas.service else None
             addresses = iiif_images.requests_for(canvas.service, info) if canvas.service else []
-            suffix = self._fetch_first([*addresses, *filter(None, [canvas.image])], target)
+            address, suffix = self._fetch_first([*addresses, *filter(None, [canvas.image])], target)
         except polite.MustWait:
             raise
         except DownloadFailed as error:
             raise BadPage(f"Its picture could not be fetched: {error.message}.") from None
-        notes = [_reduction(target, suffix, info or {})]
+        is_unsure = addresses and not info and address not in addresses
+        notes = ["the manifest's own picture, which may be reduced" if is_unsure else _reduction(target, suffix, info)]
         notes += [f"the first of {canvas.pictures} pictures on the page"] if canvas.pictures > 1 else []
         return Picture(target, f"{page.stem}.{suffix}", ", ".join(filter(None, notes)) or None)
 
@@ -67,8 +68,8 @@ class IiifReader:
         finally:
             target.unlink(missing_ok=True)
 
-    def _fetch_first(self, addresses: list[str], target: Path) -> str:
-        """Returns the picture's format."""
+    def _fetch_first(self, addresses: list[str], target: Path) -> tuple[str, str]:
+        """Returns the address that answered, and the picture's format."""
         refusals = []
         for address in dict.fromkeys(addresses):
             try:
@@ -79,7 +80,7 @@ class IiifReader:
                 refusals.append(error)
                 continue
             if (actual := formats.format_by_content(target)) in PICTURE_FORMATS:
-                return actual
+                return address, actual
             target.unlink()
             refusals.append(DownloadFailed("the answer is not a picture, so the server may want a log-in"))
         raise refusals[0] if refusals else DownloadFailed("the manifest names none that answers")
@@ -90,9 +91,9 @@ class IiifReader:
         self._fetcher.fetch(address, target, max_bytes)
 
 
-def _reduction(picture: Path, actual: str, info: iiif.Node) -> str | None:
+def _reduction(picture: Path, actual: str, info: iiif.Node | None) -> str | None:
     """Only the picture's header is read. Damage is left to the checks of the call."""
-    if whole := iiif_images.full_size(info):
+    if whole := iiif_images.full_size(info or {}):
         faults = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
         with suppress(*faults), Image.open(picture, formats=[PICTURE_FORMATS[actual]]) as image:
             if image.width < whole[0]:

@@ -92,7 +92,8 @@ def test_a_static_server_is_asked_only_for_a_size_that_it_lists():
 def test_the_manifests_own_picture_is_the_last_resort(iiif_server, opened, tmp_path, refused, size):
     iiif_server.troubles = {path: [(403, {})] for path in refused}
     with opened(iiif_server.manifest(["1"])) as book:
-        assert size_of(book.picture(book.pages[0], tmp_path)) == size
+        picture = book.picture(book.pages[0], tmp_path)
+    assert (size_of(picture), "reduced" in (picture.note or "")) == (size, size != (60, 90))
 
 
 def test_a_host_may_compress_its_documents_unasked(iiif_server, opened, tmp_path):
