@@ -136,7 +136,7 @@ class BookCall:
         if not run or error:
             is_stopped = book and (run or page).status == "cancelled" and book.refresh().json["error"]
             if is_stopped:
-                raise Conflict(f"The book has stopped, and the same call goes on with it. {is_stopped['message']}")
+                raise Conflict(f"{is_stopped['message']} Repeat the call to go on.")
             return SavedPage(
                 *_names(item), [], sent.picture, page.note, error or page.status, run.json if run else None
             )
