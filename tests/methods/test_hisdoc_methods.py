@@ -112,7 +112,7 @@ def test_colour_layout_refuses_a_grey_scan(grey_page, call):
 def test_a_real_page_with_glosses_and_a_picture(call, score):
     folder = shared_data("hisdoc/pages/csg863_004")
     page, image = {"pixel_truth": folder / "gt.png", "page_truth": folder / "gt.xml"}, folder / "page.jpg"
-    assert score(page, "layout", call("ink-layout", image)) > 0.85
+    assert score(page, "layout", call("ink-layout", image)) > 0.93
     lines = call("ink-lines", image, folder / "input-region.xml")
     assert score(page, "baselines", lines) > 0.9
     assert score(page, "lines", lines) > 0.7
@@ -160,6 +160,88 @@ def test_the_region_leaves_out_comments_and_stray_marks(tmp_path, call):
     cv2.imwrite(str(tmp_path / "in.png"), labels)
     [region] = read_page(call("main-text-region", tmp_path / "in.png")).regions_named()
     assert sorted(region.polygon.tolist()) == sorted(box(278, 198, 602, 262).tolist())
+
+
+def printed_columns(*columns, heading=False, degrees=0):
+    """Marks lines of print. Each column is its left edge, its width, its first baseline and its number of lines."""
+    random = np.random.default_rng(1)
+    page = np.zeros((1400, 1000), np.uint8)
+    for left, width, top, count in columns:
+        for row in range(count):
+            words = " ".join(random.choice(["in", "nova", "fert", "animus", "mutatas", "dicere", "corpora"], 30))
+            cv2.putText(page[:, left : left + width], words, (0, top + 30 * row), cv2.FONT_HERSHEY_COMPLEX, 0.7, 255)
+    if heading:
+        cv2.putText(page, "Liber primus incipit", (250, 120), cv2.FONT_HERSHEY_COMPLEX, 1.5, 255, 2)
+    return cv2.warpAffine(page, cv2.getRotationMatrix2D((500, 700), degrees, 1), (1000, 1400))
+
+
+LEFT = (100, 380, 200, 35)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "middles"),
+    [
+        ([(100, 800, 200, 35)], {"heading": True}, [500]),
+        ([(100, 14, 200, 35), (140, 600, 200, 35)], {}, [420]),
+        ([LEFT, (500, 380, 213, 35)], {}, [290, 690]),
+        ([LEFT, (510, 380, 200, 35)], {"degrees": 2.5}, [290, 700]),
+        ([LEFT, (560, 380, 200, 1)], {}, [290, 750]),
+        ([LEFT, (510, 380, 200, 35)], {"heading": True}, [480, 290, 700]),
+        ([(100, 250, 200, 35), (375, 250, 200, 35), (650, 250, 200, 20)], {"heading": True}, [480, 225, 500, 775]),
+    ],
+    ids=["one", "verse capitals", "narrow gutter", "tilted", "short", "heading", "three"],
+)
+def test_each_column_gets_a_region_in_reading_order(tmp_path, call, columns, options, middles):
+    labels = np.zeros((1400, 1000, 3), np.uint8)
+    labels[..., 0] = np.where(printed_columns(*columns, **options) > 100, 8, 1)
+    cv2.imwrite(str(tmp_path / "in.png"), labels)
+    regions = read_page(call("main-text-region", tmp_path / "in.png")).regions
+    ids = [MAIN_TEXT_REGION, *(f"{MAIN_TEXT_REGION}_{number}" for number in range(2, len(middles) + 1))]
+    assert [region.id for region in regions] == ids
+    assert [region.polygon[:, 0].mean() for region in regions] == pytest.approx(middles, abs=40)
+
+
+def lines_in_each_region(call, folder, scan):
+    cv2.imwrite(str(image := folder / "in.png"), scan)
+    found = read_page(call("ink-lines", image, call("main-text-region", call("ink-layout", image))))
+    return [len(region.lines) for region in found.regions]
+
+
+def test_two_printed_columns_under_a_heading_go_from_scan_to_lines(tmp_path, call):
+    scan = 255 - printed_columns(LEFT, (505, 380, 213, 9), heading=True)
+    assert lines_in_each_region(call, tmp_path, scan) == [1, 35, 9]
+
+
+@pytest.mark.long
+def test_a_spread_of_two_glossed_pages_goes_from_scan_to_lines(page, grey_page, tmp_path, call):
+    scan = np.hstack([cv2.imread(str(side["image"])) for side in (page, grey_page)])
+    expected = [len(read_page(side["page_truth"]).lines_of()) for side in (page, grey_page)]
+    assert lines_in_each_region(call, tmp_path, scan) == expected
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["csg18_106", "csg863_131"])
+def test_dense_glosses_and_a_later_hand_are_comments(call, score, name):
+    folder = shared_data(f"hisdoc/harder-pages/{name}")
+    page = {"pixel_truth": folder / "gt.png", "page_truth": folder / "gt.xml"}
+    assert score(page, "layout", call("ink-layout", folder / "page.jpg")) > 0.94
+
+
+def test_blemishes_are_neither_comment_nor_decoration(tmp_path, call):
+    paper = np.full((1400, 1000, 3), (190, 215, 225), np.uint8)
+    cv2.putText(paper, "O", (800, 500), cv2.FONT_HERSHEY_COMPLEX, 4, (140, 160, 225), 9)
+    # Red that shows through from the leaf's back is blurred.
+    scan = cv2.GaussianBlur(paper, (0, 0), 3)
+    text = printed_columns((200, 500, 200, 30)) > 100
+    scan[text] = (30, 50, 90)
+    cv2.ellipse(scan, (450, 1200), (12, 28), 0, 0, 360, (0, 0, 0), cv2.FILLED)
+    cv2.line(scan, (40, 0), (50, 1400), (60, 70, 80), 5)
+    scan[-12:] = 0
+    cv2.imwrite(str(tmp_path / "in.png"), scan)
+    labels = cv2.imread(str(call("ink-layout", tmp_path / "in.png")))[..., 0]
+    assert (labels[text] == 8).mean() > 0.99
+    labels[170:1090, 190:710] &= ~np.uint8(9)
+    assert labels.max() == 1
 
 
 def test_bad_input_is_refused_with_its_cause(page, tmp_path, call):

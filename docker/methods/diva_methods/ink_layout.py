@@ -55,10 +55,9 @@ def _main_text(ink: Ink, writing: Raster, lines: list[Line], spacing: int) -> Ra
         main_text[line.ys, line.xs] = True
         cv2.fillPoly(bodies, [np.vstack([line.body[:, :2], line.body[::-1, ::2]]).astype(np.int32)], (1,))
     rest = writing & ~main_text
-    tips = pieces_with(rest, widen(main_text, 3)) & ~pieces_with(rest, rest, at_least=spacing**2 // 40)
     last_letters = rest & pieces_with(widen(rest, LETTER_GAP, 9), widen(bodies, 3 * spacing, 17), share=0.7)
     red_capitals = pieces_with(writing & ink.red, widen(main_text, spacing, 5))
-    return np.asarray((main_text | tips | last_letters | red_capitals) & ~find_additions(ink, lines, spacing))
+    return np.asarray((main_text | last_letters | red_capitals) & ~find_additions(ink, lines, spacing))
 
 
 def _is_touched_with_red(ink: Ink, line: Line, spacing: int) -> bool:
@@ -69,7 +68,7 @@ def _is_touched_with_red(ink: Ink, line: Line, spacing: int) -> bool:
 
 
 def _on_strokes(labels: Raster, ink: Ink, size: tuple[int, ...]) -> Raster:
-    """The labels at the scan's size. A stroke's pale rim belongs to it, as far as it is darker than its surroundings."""
+    """The labels at the scan's size. A stroke reaches as far as it is darker than its surroundings."""
     surroundings = cv2.blur(cv2.blur(ink.darkness, _SURROUNDINGS), _SURROUNDINGS)
     excess = np.maximum(ink.darkness - surroundings, np.where(ink.mask, np.float32(0.05), np.float32(-1)))
     is_stroke = cv2.resize(np.clip(128 + 255 * excess, 0, 255).astype(np.uint8), size) >= 128

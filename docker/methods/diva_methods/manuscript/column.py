@@ -100,7 +100,7 @@ def _rows(ruled: Raster, likeness: Raster, weights: Raster, amounts: Raster, spa
 def _reach(gains: Raster, spacing: int) -> int:
     """How many rows to add, so as to take in the best of these lines if it is good enough."""
     start, end = best_stretch(gains)
-    is_worth_it = gains[start:end].sum() > 0.015 * spacing + 0.3 * max(0, -gains[:start].sum())
+    is_worth_it = gains[start:end].sum() > 0.04 * spacing + 0.3 * max(0, -gains[:start].sum())
     return spacing // 2 + (end if is_worth_it else _best_start(gains[:spacing]))
 
 
