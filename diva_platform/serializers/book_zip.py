@@ -29,7 +29,7 @@ def stream(store: Store, viewer: Viewer, book_id: str, *, pictures: bool | None)
 def _members(store: Store, viewer: Viewer, book_id: str, index: Path, pictures: bool | None) -> Iterator[Member]:
     # A page called "pages" may have a CSV file as its result.
     index_name, after = results.INDEX, 0
-    rivals = set()
+    rivals, used = set(), set[str]()
     with index.open("w", encoding="utf-8", newline="") as file:
         (table := csv.writer(file)).writerow(_COLUMNS)
         while True:
@@ -42,7 +42,7 @@ def _members(store: Store, viewer: Viewer, book_id: str, index: Path, pictures: 
                     error = books.page_error(session, viewer, page) or {}
                     row = page.number, page.label, page.stem, progress.status_of(page), error.get("message"), page.note
                     table.writerow(map(inert, row))
-                    files |= _files_of(page, book.version.manifest.outputs, pictures)
+                    files |= _files_of(page, book.version.manifest.outputs, pictures, used)
             if not some:
                 break
             after = some[-1].number
@@ -54,12 +54,18 @@ def _members(store: Store, viewer: Viewer, book_id: str, index: Path, pictures: 
     yield Member(index_name, index)
 
 
-def _files_of(page: BookPage, ports: Collection[str], pictures: bool | None) -> dict[str, StoredFile]:
+def _files_of(page: BookPage, ports: Collection[str], pictures: bool | None, used: set[str]) -> dict[str, StoredFile]:
+    """`used` gathers the paths of the pictures."""
     if page.run is None or page.run.status is not RunStatus.SUCCEEDED:
         return {}
     files = {results.output_path(page.stem, port, file["name"], ports): file for port, file in page.run.outputs.items()}
     if results.wants_picture(files, is_own_file=page.is_own_file, forced=pictures) and (picture := pages.picture(page)):
-        files[results.picture_path(page.stem, picture["name"], ports)] = picture
+        path = results.picture_path(page.stem, picture["name"], ports)
+        if path.casefold() in used:
+            # A script may upload every page under one name, and that is the name in their results.
+            path = results.picture_path(f"{page.stem}/_", picture["name"], ports)
+        used.add(path.casefold())
+        files[path] = picture
     return files
 
 

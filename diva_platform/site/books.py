@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from werkzeug.wrappers import Response
 
 from diva_platform.api.context import store, viewer
-from diva_platform.catalog.books import progress
+from diva_platform.catalog.books import progress, steering
 from diva_platform.errors import Invalid
 from diva_platform.files.books import ranges
 from diva_platform.files.books.pages import Page
@@ -38,6 +38,7 @@ def book(book_id: str) -> Response:
         own_files = sa.exists().where(BookPage.book_id == found.id, BookPage.is_own_file)
         takes_files = found.kind is SourceKind.DECLARED and session.scalar(sa.select(own_files))
         awaits_files = progress.has_page(session, found, PageStep.AWAITED)
+        can_retry = session.scalar(sa.select(steering.to_retry(found).exists()))
         uploads = call_forms.page_inputs(found.version.manifest) if method and takes_files else None
     return render(
         "book.html",
@@ -49,6 +50,7 @@ def book(book_id: str) -> Response:
         problem=problem,
         page_inputs=uploads,
         awaits_files=awaits_files,
+        can_retry=can_retry,
         limits=call_forms.limits(store().settings),
         snippets=snippets.of_book(result, method, with_token=who.id is not None),
     )

@@ -55,6 +55,14 @@ def test_a_book_is_listed_searched_and_leafed_with_its_labels_as_text(shelf, tmp
     assert shelf.platform.user().request("GET", f"{address}/pages/2").status_code == 404
 
 
+@pytest.mark.parametrize("is_offered", [False, True])
+def test_another_try_is_offered_only_where_it_would_do_something(shelf, tmp_path, is_offered):
+    bad = samples.encoded(samples.page(2, (13, 20))) if is_offered else b"torn"
+    book = shelf.ended(shelf.send(samples.make_zip(tmp_path / "book.zip", {"1.jpg": SCAN, "2.jpg": bad})))
+    assert book["counts"]["failed"] == 1
+    assert ("Try the failed pages again" in text(page(shelf.caller, book["url"]))) == is_offered
+
+
 def test_a_long_book_is_shown_in_parts_to_which_its_pages_lead_back(shelf):
     book = shelf.declare(range(1, rendering.PER_PAGE + 3)).json()
     assert len(rows(shelf.caller, book["url"])) == rendering.PER_PAGE

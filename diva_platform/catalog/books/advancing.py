@@ -45,8 +45,8 @@ def advance(require_callable: RequireCallable, machine: Machine, book_id: str) -
     with store.write_and_rest() as session:
         if not (book := session.get(Book, book_id)):
             return
-        if pause and book.changed_at < clock.now() - _PATIENCE:
-            ordering.stop(book, TooMany("The book's host has been too busy to give a page for hours. Retry it later."))
+        if pause:
+            _wait_for_host(session, book)
         has_ordered = _has_work(session, book) and ordering.order(session, book, require_callable)
         _drop_source(session, book)
         book.has_job = _has_work(session, book)
@@ -60,6 +60,13 @@ def give_up(store: Store, book_id: str, message: str) -> None:
         if book := session.get(Book, book_id):
             ordering.stop(book, PlatformFault(f"The server could not go on with this book. {message}"))
             book.has_job = False
+
+
+def _wait_for_host(session: Session, book: Book) -> None:
+    if page := session.scalar(progress.at_step(book, PageStep.AWAITED).limit(1)):
+        page.note = "its host is busy"
+    if book.changed_at < clock.now() - _PATIENCE:
+        ordering.stop(book, TooMany("The book's host has been too busy to give a page for hours. Retry it later."))
 
 
 def _has_work(session: Session, book: Book) -> bool:

@@ -47,16 +47,21 @@ def cancel(session: Session, actor: Viewer, book: Book) -> None:
             audit.record(session, actor, "cancel-book", book.id, account=book.account and book.account.name)
 
 
+def to_retry(book: Book) -> sa.Select[BookPage]:
+    """A page that could not be read is among them only while the book's source is kept."""
+    is_left = BookPage.run.has(Run.status.in_((RunStatus.FAILED, RunStatus.CANCELLED)))
+    if book.source:
+        is_left |= BookPage.run_id.is_(None) & BookPage.step.in_((PageStep.UNREADABLE, PageStep.ORDERED))
+    return sa.select(BookPage).where(BookPage.book_id == book.id, is_left)
+
+
 def retry(store: Store, book_id: str, require_callable: RequireCallable) -> None:
     """Goes on after a stop. Pages whose runs failed or were cancelled get new ones, and lost pages are read again."""
     with store.read() as session:
         book = progress.get(session, book_id)
         require_callable(session, book)
         call_quotas.check(session, book.account_id, calls=0)
-        is_left = BookPage.run.has(Run.status.in_((RunStatus.FAILED, RunStatus.CANCELLED)))
-        if book.source:
-            is_left |= BookPage.run_id.is_(None) & BookPage.step.in_((PageStep.UNREADABLE, PageStep.ORDERED))
-        of_book = sa.select(BookPage).where(BookPage.book_id == book_id, is_left)
+        of_book = to_retry(book)
         numbers = session.scalars(of_book.with_only_columns(BookPage.number)).all()
     for start in range(0, len(numbers), _RETRIED_AT_ONCE):
         with store.write_and_rest() as session:

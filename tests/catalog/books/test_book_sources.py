@@ -67,7 +67,8 @@ def test_what_is_wrong_is_refused_at_once_and_changes_nothing(library, tmp_path)
 
 def test_a_manifest_is_fetched_by_the_job_and_no_finished_page_twice(make_library, iiif_server):
     library, address = make_library(fetch_hosts=(iiif_server.name,)), iiif_server.manifest(["1r", "1v", "2r"])
-    iiif_server.troubles = {f"/image/2/{end}": [(404, {})] for end in ("info.json", "full/20,/0/default.jpg")}
+    ends = ("info.json", "full/max/0/default.jpg", "full/20,/0/default.jpg")
+    iiif_server.troubles = {f"/image/2/{end}": [(404, {})] for end in ends}
     iiif_server.troubles["/image/3/info.json"] = [(429, {"Retry-After": "3000"})]
     reply = library.send(address, pages="1-2")
     assert iiif_server.asked == ["/manifest"]
@@ -82,7 +83,7 @@ def test_a_manifest_is_fetched_by_the_job_and_no_finished_page_twice(make_librar
     library.look_again()
     library.platform.wait(seconds=30)
     library.look_again()
-    assert library.counts(whole) == {"succeeded": 2, "waiting": 1}
+    assert library.pages(whole, "status", "note") == [("succeeded", None)] * 2 + [("waiting", "its host is busy")]
     assert iiif_server.asked == ["/manifest", "/image/3/info.json"]
     with library.platform.store.read() as session:
         assert queues.unfinished(session) == [jobs.AdvanceBook(whole["id"])]

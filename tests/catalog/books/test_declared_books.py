@@ -33,6 +33,15 @@ def test_pages_are_uploaded_replaced_and_added(library):
     assert library.caller.get(first["run"]["url"])["status"] == "succeeded"
 
 
+def test_pages_that_are_uploaded_under_one_name_each_keep_their_picture(library):
+    book, pictures = library.declare([1, 2]).json(), [encoded(page(1)), encoded(page(2))]
+    library.put(book, 1, pictures[0], "page.jpg")
+    library.put(book, 2, pictures[1], "page.jpg")
+    library.platform.work()
+    files = library.results(book)
+    assert [files.get("images/page.jpg"), files.get("images/p2/page.jpg")] == pictures
+
+
 def test_a_wrong_list_is_refused(library):
     for listed in (
         [],
