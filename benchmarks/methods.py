@@ -11,31 +11,32 @@ from benchmarks import measure
 from diva_evaluators.page_xml import Page, Region, read_page, write_page
 
 _METHODS_FOLDER = Path(__file__).resolve().parents[1] / "docker" / "methods"
-# Its pixel truth has an older encoding, under which boundary pixels count as errors.
-_LEFT_OUT = "csg18_096"
+# Its pixel truth has an older encoding, under which boundary pixels count as errors of layout.
+_WITHOUT_LAYOUT = "csg18_096"
 _METRICS = {"layout": "mean_iu", "baselines": "f_measure", "lines": "line_iu"}
 # Each method's name ends in its task. The others are its module and its target.
 _METHODS = [
-    ("ink-layout", "ink_layout", None),
+    ("ink-layout", "ink_layout", 0.9),
     ("colour-layout", "colour_layout", None),
     ("threshold-layout", "threshold_layout", None),
     ("blank-layout", "blank_layout", None),
-    ("ink-baselines", "ink_baselines", 0.9),
+    ("ink-baselines", "ink_baselines", 0.99),
     ("even-baselines", "even_lines", None),
-    ("ink-lines", "ink_lines", 0.8),
+    ("ink-lines", "ink_lines", 0.97),
     ("even-lines", "even_lines", None),
 ]
 
 
 def run() -> None:
-    if (pages := measure.reference_data("hisdoc/pages")) is None:
+    if (pages := measure.reference_data("hisdoc")) is None:
         return
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        names = _gather(pages, folder)
+        photographed = sorted((image.parent for image in pages.glob("*pages/*/page.jpg")), key=lambda page: page.name)
         for method, module, target in _METHODS:
-            task = method.rpartition("-")[2]
-            (folder / method).mkdir()
+            task, folder = method.rpartition("-")[2], Path(scratch, method)
+            chosen = [page for page in photographed if (task, page.name) != ("layout", _WITHOUT_LAYOUT)]
+            (folder / method).mkdir(parents=True)
+            names = _gather(chosen, folder)
             costs = [_call(module, task, folder, name, folder / method) for name in names]
             report = _evaluate(task, folder, folder / method)
             metric = _METRICS[task]
@@ -46,19 +47,18 @@ def run() -> None:
             measure.show("  peak memory", max(cost.megabytes for cost in costs), "MB")
 
 
-def _gather(pages: Path, folder: Path) -> list[str]:
-    """Sorts the files of the pages that have a photograph into a folder for each role."""
-    names = [image.parent.name for image in sorted(pages.glob("*/page.jpg")) if image.parent.name != _LEFT_OUT]
+def _gather(pages: list[Path], folder: Path) -> list[str]:
+    """Sorts the pages' files into a folder for each role."""
     for role, file in ("image", "page.jpg"), ("pixel_truth", "gt.png"), ("page_truth", "gt.xml"):
         (folder / role).mkdir()
-        for name in names:
-            (folder / role / name).with_suffix(Path(file).suffix).write_bytes((pages / name / file).read_bytes())
+        for page in pages:
+            (folder / role / page.name).with_suffix(Path(file).suffix).write_bytes((page / file).read_bytes())
     (folder / "region").mkdir()
-    for name in names:
-        truth = read_page(pages / name / "gt.xml")
+    for page in pages:
+        truth = read_page(page / "gt.xml")
         regions = tuple(Region(region.id, region.polygon) for region in truth.regions_named())
-        write_page(Page(truth.image_name, truth.width, truth.height, regions), folder / "region" / f"{name}.xml")
-    return names
+        write_page(Page(truth.image_name, truth.width, truth.height, regions), folder / "region" / f"{page.name}.xml")
+    return [page.name for page in pages]
 
 
 def _call(module: str, task: str, folder: Path, name: str, outputs: Path) -> measure.Cost:

@@ -1,7 +1,7 @@
 name: ink-baselines
 description: >-
-  Finds a straight baseline for each line of the main text within a region, by classical image processing. It passes
-  over glosses, whose pen is finer and which keep to no even spacing. It expects one column in a region.
+  Finds the baseline of each line of the main text within a region, by classical image processing. It passes over
+  glosses, which it tells by their smaller letters and their ink. Columns come in reading order.
 image: diva/methods
 task: hisdoc-baselines
 command: python3 -m diva_methods.ink_baselines in.jpg in.xml out.xml

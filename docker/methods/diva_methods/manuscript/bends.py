@@ -12,7 +12,7 @@ from diva_methods.manuscript.ruling import Ruling
 
 _REACH_SPACINGS, _NEAREST_SPACINGS = 0.3, 0.6
 # A letter under the path gains up to 1. Straying has a cost, so that a path does not go on along a gloss.
-_BEND_COST, _STRAY_COST = 3, 0.2
+_BEND_COST, _STRAY_COST = 1, 0.2
 
 
 def follow(weight: Raster, ruling: Ruling) -> Raster:

@@ -24,7 +24,7 @@ def stems(strokes: Raster) -> Raster:
     A gloss may be written with the main text's pen, but its letters are lower, and its tall strokes are thin.
     """
     marks = strokes.astype(np.uint8)
-    sizes = marks.copy()
+    sizes: Raster = marks.copy()
     for height, width in _STEMS:
         stem = np.ones((height, width), np.uint8)
         sizes += cv2.dilate(cv2.erode(marks, stem), stem, anchor=((width - 1) // 2, (height - 1) // 2))
@@ -88,4 +88,4 @@ def _nearby_means(
     cells = rows * width + columns
     grids = (np.bincount(cells, weights * trait, height * width) for trait in (np.ones(len(cells)), *traits))
     total, *sums = (cv2.GaussianBlur(grid.astype(np.float32).reshape(height, width), (9, 9), 1.5) for grid in grids)
-    return np.array([grid.take(cells) for grid in sums]) / total.take(cells)
+    return np.asarray([grid.take(cells) for grid in sums] / total.take(cells))

@@ -13,7 +13,7 @@ from diva_methods.manuscript.hands import Hands, stems
 from diva_methods.manuscript.images import Raster
 from diva_methods.manuscript.ink import WORKING_SIZE, Ink, find_ink
 from diva_methods.manuscript.letters import body_rows, own_ink
-from diva_methods.manuscript.masks import widen
+from diva_methods.manuscript.masks import pieces_with, widen
 from diva_methods.manuscript.ornaments import find_ornaments
 from diva_methods.manuscript.ruling import Ruling, find_ruling
 
@@ -36,10 +36,11 @@ def find_lines_within(scan: Raster, regions: list[Raster]) -> Iterator[tuple[lis
     """The lines inside each outline, and the factors that take their x and y back to the scan's pixels."""
     ink = find_ink(scan)
     scale = np.divide(scan.shape[1::-1], ink.mask.shape[::-1])
-    ornaments = find_ornaments(ink)
+    writing = ink.mask & ~find_ornaments(ink)
     for region in regions:
         inside = cv2.fillPoly(np.zeros(ink.mask.shape, np.uint8), [np.rint(region / scale).astype(np.int32)], (1,))
-        yield find_lines(ink, (inside > 0) & ~ornaments), scale
+        # The ends of strokes that reach in from outside are not the region's writing.
+        yield find_lines(ink, (inside > 0) & pieces_with(writing, inside > 0, share=1 / 3)), scale
 
 
 def find_lines(ink: Ink, area: Raster) -> list[Line]:
@@ -109,9 +110,9 @@ def _baseline(body: Raster, x_height: int) -> Raster:
     """Two points for a line that is nearly straight, and more for one that is not."""
     xs, ys = body[:, 0], body[:, 2] + 1
     straight = np.polyval(np.polyfit(xs, ys, 1), xs)
-    if np.abs(straight - ys).max() <= x_height / 2:
+    if np.abs(straight - ys).max() <= x_height / 4:
         return np.column_stack([xs, straight])[[0, -1]]
-    return np.asarray(cv2.approxPolyDP(np.column_stack([xs, ys]).astype(np.int32), x_height / 5, closed=False)[:, 0])
+    return np.asarray(cv2.approxPolyDP(np.column_stack([xs, ys]).astype(np.int32), x_height / 8, closed=False)[:, 0])
 
 
 def _joined(lines: list[Line], mask: Raster) -> list[Line]:
@@ -122,7 +123,7 @@ def _joined(lines: list[Line], mask: Raster) -> list[Line]:
         xs, above, below = np.intersect1d(upper.body[:, 0], lower.body[:, 0], assume_unique=True, return_indices=True)
         ys = np.linspace(upper.body[above, 1:].mean(axis=1), lower.body[below, 1:].mean(axis=1), 12)
         inked = mask[ys.astype(int).clip(0, len(mask) - 1), xs]
-        is_most = 2 * len(xs) > min(len(upper.body), len(lower.body))
+        is_most = 2 * len(xs) > max(len(upper.body), len(lower.body))
         if is_most and inked.all(axis=0).sum() > 0.25 * max(inked[0].sum(), inked[-1].sum()):
             xs = np.union1d(upper.body[:, 0], lower.body[:, 0])
             tops, bottoms = np.interp(xs, *upper.body.T[:2]), np.interp(xs, *lower.body.T[::2])

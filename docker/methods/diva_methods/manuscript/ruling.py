@@ -38,8 +38,7 @@ def find_ruling(weight: Raster) -> Ruling:
     slopes = np.linspace(-_STEEPEST_PAGE, _STEEPEST_PAGE, 61)
     slope = max(sorted(slopes, key=abs), key=lambda slope: np.square(strips.profile(slope)).sum())
     profile = strips.profile(slope)
-    # One heavy row, such as a border, must not outweigh the lines.
-    spacing = _spacing(np.minimum(profile, 1.5 * _usual_peak(profile)))
+    spacing = _spacing(profile)
     rows = _rows(smooth(profile, spacing / 12), spacing)
     x_height = _x_height(profile, rows, spacing)
     # A leaf does not lie flat, so each line may lean a little differently.
@@ -70,14 +69,13 @@ class _Strips:
         return np.asarray(self._shifted[np.arange(len(shifts)), shifts].sum(axis=0), np.float64)
 
 
-def _usual_peak(profile: Raster) -> float:
-    return float(np.percentile(profile[profile >= 0.05 * profile.max()], 90))
-
-
 def _spacing(profile: Raster) -> int:
     """The shortest shift at which the profile resembles itself nearly as well as at any."""
     shortest, longest = _SPACINGS
-    ripple = np.pad(smooth(profile, 2) - smooth(profile, 40), (0, longest))
+    ripple = smooth(profile, 2) - smooth(profile, 40)
+    # Every part of the page counts alike, or else one bold heading would outweigh all the lines.
+    swing = np.sqrt(smooth(ripple**2, 40))
+    ripple = np.pad(ripple / np.maximum(swing, np.median(swing) + 1e-6), (0, longest))
     likeness = np.correlate(ripple, ripple[:-longest])
     peaks = [lag for lag in range(shortest, longest) if likeness[lag - 1] < likeness[lag] >= likeness[lag + 1]]
     best = max(likeness[peaks], default=0)
@@ -91,7 +89,7 @@ def _rows(profile: Raster, spacing: int) -> list[int]:
     if not peaks.size:
         return []
     # A rule gains a little by itself, or else the chain would leave out a short first or last line.
-    gains = profile[peaks] / _usual_peak(profile) + 0.1
+    gains = np.minimum(profile[peaks] / np.percentile(profile[peaks], 75), 1) + 0.1
     chains: list[tuple[float, list[int]]] = [(0.0, [])]
     for row, gain in zip(peaks.tolist(), gains, strict=True):
         total, chain = max((total - _gap_cost(chain, row, spacing), chain) for total, chain in chains)
