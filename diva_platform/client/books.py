@@ -117,13 +117,13 @@ class Book:
     ) -> list[Path]:
         """Save the results so far, named after their pages. Files that are there already are not downloaded again."""
         ports = self._connection.get(f"{self.json['method_url']}/{self.json['version']}")["outputs"]
-        saved, total = [], self.refresh().counts["succeeded"]
+        saved, used, total = [], set[str](), self.refresh().counts["succeeded"]
         for done, page in enumerate(self.pages("succeeded"), 1):
             run = Run(self._connection, page.json["run"])
             saved += run.save_as(Path(folder), results.safe_path(page.stem), ports)
             names = (output.name for output in run.outputs.values())
             if page.picture and results.wants_picture(names, is_own_file=page.json["is_own_file"], forced=pictures):
-                name = results.picture_path(page.stem, page.picture.name, ports)
+                name = results.unused_picture_path(page.stem, page.picture.name, ports, used)
                 saved.append(page.picture.save(inside(Path(folder), name)))
             if progress:
                 progress(done, max(done, total))

@@ -55,17 +55,11 @@ def _members(store: Store, viewer: Viewer, book_id: str, index: Path, pictures: 
 
 
 def _files_of(page: BookPage, ports: Collection[str], pictures: bool | None, used: set[str]) -> dict[str, StoredFile]:
-    """`used` gathers the paths of the pictures."""
     if page.run is None or page.run.status is not RunStatus.SUCCEEDED:
         return {}
     files = {results.output_path(page.stem, port, file["name"], ports): file for port, file in page.run.outputs.items()}
     if results.wants_picture(files, is_own_file=page.is_own_file, forced=pictures) and (picture := pages.picture(page)):
-        path = results.picture_path(page.stem, picture["name"], ports)
-        if path.casefold() in used:
-            # A script may upload every page under one name, and that is the name in their results.
-            path = results.picture_path(f"{page.stem}/_", picture["name"], ports)
-        used.add(path.casefold())
-        files[path] = picture
+        files[results.unused_picture_path(page.stem, picture["name"], ports, used)] = picture
     return files
 
 

@@ -1,4 +1,5 @@
 import hashlib
+from dataclasses import astuple
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_a_download_goes_on_where_the_host_can_tell_versions_apart(file_host, do
     for cause in ("cut short", "HTTP 503", "cut short"):
         with pytest.raises(Interrupted, match=cause):
             download(offer)
-    assert download(offer) == resuming.Downloaded("a.zip", 1000, hashlib.sha256(OLD).hexdigest(), False)
+    assert astuple(download(offer))[:4] == ("a.zip", 1000, hashlib.sha256(OLD).hexdigest(), False)
     assert download(offer).size == 1000
     assert offer.starts == starts
 

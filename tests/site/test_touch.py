@@ -28,10 +28,11 @@ def middle_of(locator):
 
 def test_a_visitor_swipes_a_leaderboard_and_pinches_a_page(visit, word_contest):
     page = visit(f"/competitions/{word_contest.name}/leaderboards/text-localization?phase=practice", **PHONE)
-    x, y = middle_of(page.locator("td.score"))
+    # Another test may have added an entry.
+    x, y = middle_of(page.locator("td.score").first)
     move_fingers(page, ((x, y), (x - 200, y)))
     expect(page.get_by_role("button", name="to the left")).to_be_visible()
-    expect(page.get_by_role("rowheader")).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_role("rowheader").first).to_be_in_viewport(ratio=0.99)
 
     tap(page, "Errors")
     expect(page.locator(".items td.number").first).to_be_in_viewport(ratio=0.99)

@@ -24,6 +24,15 @@ def picture_path(stem: str, picture_name: str, ports: Collection[str]) -> str:
     return f"{folder}/{PurePosixPath(safe_path(stem)).with_name(PurePosixPath(safe_path(picture_name)).name)}"
 
 
+def unused_picture_path(stem: str, picture_name: str, ports: Collection[str], used: set[str]) -> str:
+    """A script may upload every page under one name, which their results then have. `used` gathers the paths."""
+    path = picture_path(stem, picture_name, ports)
+    if path.casefold() in used:
+        path = picture_path(f"{stem}/_", picture_name, ports)
+    used.add(path.casefold())
+    return path
+
+
 def wants_picture(output_names: Iterable[str], *, is_own_file: bool, forced: bool | None = None) -> bool:
     """PAGE and ALTO name their picture, so they import only with it. A user who has the file needs no copy."""
     if forced is not None:

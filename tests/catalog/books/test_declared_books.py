@@ -1,5 +1,6 @@
 """Books whose caller lists the pages, and uploads each."""
 
+from diva_platform.client import Client
 from tests.files.books.samples import encoded, page
 
 
@@ -33,13 +34,16 @@ def test_pages_are_uploaded_replaced_and_added(library):
     assert library.caller.get(first["run"]["url"])["status"] == "succeeded"
 
 
-def test_pages_that_are_uploaded_under_one_name_each_keep_their_picture(library):
+def test_pages_that_are_uploaded_under_one_name_each_keep_their_picture(library, tmp_path):
     book, pictures = library.declare([1, 2]).json(), [encoded(page(1)), encoded(page(2))]
     library.put(book, 1, pictures[0], "page.jpg")
     library.put(book, 2, pictures[1], "page.jpg")
     library.platform.work()
     files = library.results(book)
     assert [files.get("images/page.jpg"), files.get("images/p2/page.jpg")] == pictures
+    with library.platform.serving_clients(), Client(library.platform.url, library.caller.token) as client:
+        saved = client.book(book["id"]).save(tmp_path / "out")
+    assert [path.read_bytes() for path in saved if path.suffix == ".jpg"] == pictures
 
 
 def test_a_wrong_list_is_refused(library):
