@@ -23,9 +23,9 @@ _APPLICATION, _WORKFLOW = "diva", "job"
 # DBOS gives a job only to workers of the version that queued it, so a change here would strand queued work.
 _VERSION = "1"
 # Pulls may take an hour, so they have a queue of their own. In it, no account can hold all of a worker's places.
-# Books wait for slow hosts too, and must hold up neither pulls nor contests, so the same goes for them.
-_JOBS, _PULLS, _BOOKS = "jobs", "pulls", "books"
-_TOPICS = {_JOBS: Topic.JOB_QUEUED, _PULLS: Topic.PULL_QUEUED, _BOOKS: Topic.BOOK_QUEUED}
+# The same goes for books, which must hold up neither pulls nor contests, and again for those that wait for a host.
+_JOBS, _PULLS, _BOOKS, _WEB_BOOKS = "jobs", "pulls", "books", "web-books"
+_QUEUES = {Topic.JOB_QUEUED: [_JOBS], Topic.PULL_QUEUED: [_PULLS], Topic.BOOK_QUEUED: [_BOOKS, _WEB_BOOKS]}
 _JOBS_PER_WORKER, _PLACES_PER_ACCOUNT = 4, 2
 # Those of the formats 1 and 2.
 _FORMER_QUEUES = ["bookkeeping", "images", "calls", "trials", "batches", "passed-on"]
@@ -50,19 +50,22 @@ def migrate(store: Store) -> None:
 
 def enqueue(session: Session, job: jobs.AnyJob, *, faults: int = 0, delay_seconds: float = 0) -> None:
     """Queue a job if, and only if, the session commits. `faults` counts its failed tries."""
-    options: EnqueueOptions = {"workflow_name": _WORKFLOW, "queue_name": _queue_of(job), "app_version": _VERSION}
+    topic = _topic_of(job)
+    options: EnqueueOptions = {"workflow_name": _WORKFLOW, "queue_name": _QUEUES[topic][0], "app_version": _VERSION}
     if isinstance(job, jobs.RegisterMethod):
         options["queue_partition_key"] = str(session.get_one(Registration, job.id).owner_id)
     elif isinstance(job, jobs.FetchEntryFile):
         options["queue_partition_key"] = str(session.get_one(Submission, job.id).account_id)
     elif isinstance(job, jobs.AdvanceBook):
-        options["queue_partition_key"] = str(session.scalar(sa.select(Book.account_id).where(Book.id == job.id)))
+        book = session.get(Book, job.id)
+        options["queue_name"] = _WEB_BOOKS if book and book.address else _BOOKS
+        options["queue_partition_key"] = str(book and book.account_id)
     elif isinstance(job, jobs.BuildImage):
         options["queue_partition_key"] = job.kind
     if delay_seconds:
         options["delay_seconds"] = delay_seconds
     _client(session.store).enqueue_in_transaction(session.connection(), options, str(job), faults)
-    wakeups.send(session, _TOPICS[_queue_of(job)])
+    wakeups.send(session, topic)
 
 
 def unfinished(session: Session) -> list[jobs.AnyJob]:
@@ -106,23 +109,23 @@ def start(store: Store, worker_id: str, handle: Callable[[jobs.AnyJob, int], Non
     @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
     def job_workflow(text: str, faults: int) -> None:
         contextvars.Context().run(handle, job := jobs.parse(text), faults)
-        threading.Timer(_FREEING_SECONDS, _wake, [_queue_of(job)]).start()
+        threading.Timer(_FREEING_SECONDS, _wake, [_topic_of(job)]).start()
 
     @DBOS.workflow(name="chores")
     def chores_workflow(_due: datetime, _context: None) -> None:
         contextvars.Context().run(_delete, store, status=["SUCCESS", "ERROR"])
         contextvars.Context().run(chores)
 
-    DBOS.listen_queues(list(_TOPICS))
+    DBOS.listen_queues([_JOBS, _PULLS, _BOOKS, _WEB_BOOKS])
     DBOS.launch()
     DBOS.register_queue(_JOBS, worker_concurrency=_JOBS_PER_WORKER)
-    for queue in (_PULLS, _BOOKS):
+    for queue in (_PULLS, _BOOKS, _WEB_BOOKS):
         DBOS.register_queue(queue, worker_concurrency=_JOBS_PER_WORKER, partition_concurrency=_PLACES_PER_ACCOUNT)
     DBOS.apply_schedules([{"schedule_name": "chores", "workflow_fn": chores_workflow, "schedule": "* * * * *"}])
 
 
 def listeners() -> dict[str, Callable[[], None]]:
-    return {topic: partial(_wake, queue) for queue, topic in _TOPICS.items()}
+    return {topic: partial(_wake, topic) for topic in _QUEUES}
 
 
 def stop() -> None:
@@ -148,15 +151,17 @@ def recover(worker_ids: Collection[str]) -> None:
         DBOS.recover_workflows(list(worker_ids))
 
 
-def _queue_of(job: jobs.AnyJob) -> str:
+def _topic_of(job: jobs.AnyJob) -> Topic:
     if isinstance(job, jobs.AdvanceBook):
-        return _BOOKS
-    return _PULLS if isinstance(job, jobs.FetchEntryFile | jobs.RegisterMethod | jobs.BuildImage) else _JOBS
+        return Topic.BOOK_QUEUED
+    is_pull = isinstance(job, jobs.FetchEntryFile | jobs.RegisterMethod | jobs.BuildImage)
+    return Topic.PULL_QUEUED if is_pull else Topic.JOB_QUEUED
 
 
-def _wake(queue: str) -> None:
+def _wake(topic: Topic) -> None:
     if not _stopped.is_set():
-        DBOS.wake_queue(queue)
+        for queue in _QUEUES[topic]:
+            DBOS.wake_queue(queue)
 
 
 def _delete(store: Store, **filters: Any) -> None:

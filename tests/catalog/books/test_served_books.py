@@ -42,3 +42,23 @@ def test_a_book_outlives_its_worker(start_server, registry, tiny_images, tmp_pat
     assert caller.request("DELETE", "calls/finished").ok
     assert (caller.get("books")["total"], caller.get("calls/storage")["used_bytes"]) == (0, 0)
     assert server.tracebacks() == []
+
+
+@pytest.mark.long
+def test_hosts_that_hang_hold_up_no_uploaded_book(start_server, registry, tiny_images, iiif_server, other_iiif_server):
+    hosts = [iiif_server, other_iiif_server]
+    server = start_server(DIVA_REGISTRIES=str(registry), DIVA_FETCH_HOSTS=",".join(host.name for host in hosts))
+    owner, ports = server.user(), {"inputs": {"image": "in.jpg"}, "publish": "closed-source"}
+    address = owner.register(manifest(tiny_images.push('wc -c < "$1" > "$2"'), "sizes", **ports))["url"] + "/books"
+    for host in hosts:
+        caller, host.delay_seconds = server.user(), 600
+        for _ in range(2):
+            assert caller.request("POST", address, data={"image": host.manifest(["1r"])}).ok
+        eventually(lambda host=host: host.at_once == 2)
+
+    sent = {"image": ("book.tif", make_tiff(server.folder / "book.tif", 2).read_bytes())}
+    book = owner.request("POST", address, files=sent).json()
+
+    eventually(lambda: owner.get(book["url"])["status"] == "succeeded")
+    for host in hosts:
+        host.hold.set()
