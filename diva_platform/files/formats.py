@@ -71,7 +71,10 @@ def media_type(name: str) -> str:
 def format_by_content(path: Path) -> str | None:
     """Returns the format that the first bytes show, or None for text and other files with no known signature."""
     with path.open("rb") as file:
-        head = file.read(16)
+        return format_by_signature(file.read(16))
+
+
+def format_by_signature(head: bytes) -> str | None:
     return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 

@@ -40,8 +40,7 @@ def take(store: Store, book: Book, version: MethodVersion, page: BookPage, form:
         inputs = form.arguments(store, manifest, {name: manifest.inputs[name] for name in book.ports}).inputs
     except (Invalid, TooLarge) as error:
         return Taken.failed(error)
-    # Results name the picture as it was before any conversion. One who has uploaded an own file needs no copy.
-    if (sent := form.uploads.get(port)) and not (page.is_own_file and book.kind is SourceKind.DECLARED):
+    if (sent := form.uploads.get(port)) and _keeps_original(book, page):
         original = store.blobs.put_file(formats.sent_name(sent[0].name), sent[0].path)
         if original["sha256"] != inputs[port]["sha256"]:
             inputs[port]["sent_file"] = original
@@ -76,10 +75,14 @@ def picture(page: BookPage) -> StoredFile | None:
         return None
     if "sent_file" in stored:
         return stored["sent_file"]
-    is_as_sent = not (page.is_own_file and page.book.kind is SourceKind.DECLARED)
     is_alike = format_of(name := stored.get("sent_name") or stored["name"]) == format_of(stored["name"])
-    return stored | {"name": name} if is_as_sent or is_alike else stored
+    return stored | {"name": name} if _keeps_original(page.book, page) or is_alike else stored
 
 
 def size_of(inputs: Files | None) -> int:
     return sum(stored["size"] for stored in stored_files(inputs))
+
+
+def _keeps_original(book: Book, page: BookPage) -> bool:
+    """Results name the picture as it was before any conversion. One who has uploaded an own file needs no copy."""
+    return not (page.is_own_file and book.kind is SourceKind.DECLARED)

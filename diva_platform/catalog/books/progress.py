@@ -91,9 +91,13 @@ def is_unfinished() -> sa.ColumnElement[bool]:
     return (Book.stop.is_(None) & (has(PageStep.STAGED) | (has(PageStep.AWAITED) & is_fed))) | Book.id.in_(with_runs)
 
 
+def is_under_way(session: Session, book_id: str) -> bool:
+    return session.scalar(sa.select(Book.id).where(Book.id == book_id, is_unfinished())) is not None
+
+
 def has_ended(store: Store, book_id: str) -> bool:
     with store.read() as session:
-        return session.scalar(sa.select(Book.id).where(Book.id == book_id, is_unfinished())) is None
+        return not is_under_way(session, book_id)
 
 
 def status_of(page: BookPage) -> PageStatus:
@@ -109,7 +113,7 @@ def of(session: Session, book: Book) -> Progress:
         counts[_status(book, step, run_status)] += count
         size += int(run_bytes or 0)
         ends += filter(None, times)
-    if session.scalar(sa.select(Book.id).where(Book.id == book.id, is_unfinished())):
+    if is_under_way(session, book.id):
         return Progress(RunStatus.RUNNING, book.stop, counts, size, None, None)
     expiry = min(ends, default=book.changed_at) + timedelta(days=session.store.settings.call_retention_days)
     error = book.stop or (_ABANDONED if counts[PageStatus.WAITING] else None)

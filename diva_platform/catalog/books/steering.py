@@ -40,7 +40,7 @@ def put_page(session: Session, page: BookPage, taken: pages.Taken, require_calla
 
 def cancel(session: Session, actor: Viewer, book: Book) -> None:
     """One that has ended stays as it is."""
-    if session.scalar(sa.select(Book.id).where(Book.id == book.id, progress.is_unfinished())):
+    if progress.is_under_way(session, book.id):
         book.stop, book.changed_at = progress.CANCELLED, clock.now()
         queueing.cancel(session, Run.id.in_(progress.unfinished_runs(session, book)))
         if actor.organizer and book.account_id != actor.id:

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
-from PIL import Image
-
 from diva_platform.downloads import polite
 from diva_platform.downloads.web import DownloadFailed, Interrupted, OutOfTime
 from diva_platform.errors import Invalid, TooLarge
@@ -52,7 +50,7 @@ class IiifReader:
         except DownloadFailed as error:
             raise BadPage(f"Its picture could not be fetched: {error.message}.") from None
         is_unsure = addresses and not info and address not in addresses
-        notes = ["the manifest's own picture, which may be reduced" if is_unsure else _reduction(target, suffix, info)]
+        notes = ["the manifest's own picture, which may be reduced" if is_unsure else _reduction(target, info)]
         notes += [f"the first of {canvas.pictures} pictures on the page"] if canvas.pictures > 1 else []
         return Picture(target, f"{page.stem}.{suffix}", ", ".join(filter(None, notes)) or None)
 
@@ -91,11 +89,8 @@ class IiifReader:
         self._fetcher.fetch(address, target, max_bytes)
 
 
-def _reduction(picture: Path, actual: str, info: iiif.Node | None) -> str | None:
-    """Only the picture's header is read. Damage is left to the checks of the call."""
-    if whole := iiif_images.full_size(info or {}):
-        faults = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
-        with suppress(*faults), Image.open(picture, formats=[PICTURE_FORMATS[actual]]) as image:
-            if image.width < whole[0]:
-                return f"reduced to {image.width}×{image.height} from {whole[0]}×{whole[1]} pixels"
+def _reduction(picture: Path, info: iiif.Node | None) -> str | None:
+    """Damage is left to the checks of the call."""
+    if (whole := iiif_images.full_size(info or {})) and (size := formats.picture_size(picture)) and size[0] < whole[0]:
+        return f"reduced to {size[0]}×{size[1]} from {whole[0]}×{whole[1]} pixels"
     return None

@@ -59,9 +59,8 @@ class ZipBudget(archives.Budget):
 
 
 def format_of_head(head: bytes) -> str | None:
-    known = (name for name, signature in formats.SIGNATURES.items() if re.match(signature, head, re.DOTALL))
     # Viewers accept a PDF whose header follows a few stray bytes.
-    return next(known, "pdf" if re.search(rb"%PDF-\d\.\d[\r\n ]+[%\d]", head) else None)
+    return formats.format_by_signature(head) or ("pdf" if re.search(rb"%PDF-\d\.\d[\r\n ]+[%\d]", head) else None)
 
 
 def of_file(name: str, path: Path) -> Member | None:
