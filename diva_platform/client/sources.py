@@ -64,7 +64,7 @@ class Source:
         self.shared = {name: value for name, value in inputs.items() if value is not None and name not in self.ports}
         self._stamps = {name: _stamp(value, paths[name]) for name, value in self.shared.items()}
         self._reader = self._open(inputs[first], stack)
-        for sentence in getattr(self._reader, "left_out", ()):
+        for sentence in self._reader.left_out if self._reader else ():
             notify(sentence)
         self.pages: Sequence[Page] = self._reader.pages if self._reader else _own_pages(self._files)
         path = paths[first][0].resolve()

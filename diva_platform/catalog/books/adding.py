@@ -65,7 +65,7 @@ def from_source(store: Store, caller: Viewer, version: MethodVersion, form: Form
         book = _new_book(caller, version, arguments, options, [port], options.name or opened.reader.name)
     book.kind, book.source, book.address = opened.kind, source, sent if isinstance(sent, str) else None
     book.file_name = source["name"] if opened.kind is SourceKind.FILE else None
-    book.warnings = list(opened.left_out[:_MAX_WARNINGS])
+    book.warnings = list(opened.reader.left_out[:_MAX_WARNINGS])
     book.stored_bytes += source["size"]
     # Anonymous callers share nothing, as they share no cache.
     if caller.id is not None:

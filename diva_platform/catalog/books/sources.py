@@ -30,8 +30,6 @@ class Sent:
     kind: SourceKind
     reader: Reader
     files: dict[str, Path]
-    # A sentence for each file that the reader has passed over.
-    left_out: Sequence[str] = ()
 
     def keep(self, blobs: Blobs) -> StoredFile:
         if self.kind is SourceKind.FILES:
@@ -57,13 +55,13 @@ def open_sent(store: Store, sent: str | Sequence[Upload], name: str | None, dpi:
     elif len(sent) == 1:
         file_name = formats.sent_name(sent[0].name) or "book"
         with opening.open_file(sent[0].path, file_name, dpi=dpi, scratch=scratch) as reader:
-            yield Sent(SourceKind.FILE, reader, {file_name: sent[0].path}, reader.left_out)
+            yield Sent(SourceKind.FILE, reader, {file_name: sent[0].path})
     else:
         files = {results.safe_path(upload.name): upload.path for upload in sent}
         if len(files) < len(sent):
             raise Invalid("Two files have the same name. Send the folder as a ZIP to keep its subfolders.")
         with opening.open_files(files, name or "pages", dpi=dpi, scratch=scratch) as reader:
-            yield Sent(SourceKind.FILES, reader, files, reader.left_out)
+            yield Sent(SourceKind.FILES, reader, files)
 
 
 @contextmanager

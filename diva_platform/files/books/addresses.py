@@ -34,6 +34,10 @@ class Fetched:
     def name(self) -> str:
         return self._reader.name
 
+    @property
+    def left_out(self) -> Sequence[str]:
+        return self._reader.left_out
+
     def picture(self, page: Page, folder: Path) -> Picture:
         return self._reader.picture(self._reader.pages[page.number - 1], folder)
 

@@ -21,6 +21,8 @@ _PASSING = (Interrupted, OutOfTime, polite.MustWait)
 
 
 class IiifReader:
+    left_out = ()
+
     def __init__(self, document: iiif.Node, address: str, fetcher: polite.Fetcher) -> None:
         self._address, self._fetcher = address, fetcher
         if iiif.is_image_service(document) and iiif_images.full_size(document):

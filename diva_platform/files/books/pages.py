@@ -50,5 +50,9 @@ class Reader(Protocol):
     @property
     def pages(self) -> Sequence[Page]: ...
 
+    @property
+    def left_out(self) -> Sequence[str]:
+        """A sentence for each file that was passed over, to show the user."""
+
     def picture(self, page: Page, folder: Path) -> Picture:
         """Writes into the folder, unless the page is a file already. Threads may share a reader. Raises BadPage."""

@@ -16,6 +16,7 @@ from diva_platform.errors import DivaError, Invalid
 from diva_platform.files.books import iiif, iiif_images
 from diva_platform.files.books.addresses import open_address
 from diva_platform.files.books.pages import BadPage
+from tests.files.books import samples
 
 FULL = "/image/{}/full/max/0/default.jpg"
 SERVICE = {"id": "http://h/i", "type": "ImageService3"}
@@ -147,6 +148,14 @@ def test_one_picture_is_named_by_its_identifier(iiif_server, opened, tmp_path, p
         [page] = book.pages
         picture = book.picture(page, tmp_path)
         assert (picture.name[0], size_of(picture), page.is_own_file) == ("7", (60, 90), False)
+
+
+def test_a_zip_by_address_tells_what_it_leaves_out(iiif_server, opened, tmp_path):
+    files = {f"p{number}.jpg": samples.encoded(samples.page(number)) for number in (1, 2)}
+    files["p1.pdf"] = samples.make_pdf(tmp_path / "p1.pdf", 1).read_bytes()
+    with opened(iiif_server.offer("/a.zip", samples.make_zip(tmp_path / "a.zip", files).read_bytes())) as book:
+        [sentence] = book.left_out
+    assert len(book.pages) == 2 and sentence.startswith("p1.pdf is left out")
 
 
 def test_a_kept_manifest_is_not_fetched_again(iiif_server, opened):
