@@ -15,7 +15,18 @@ from packaging.utils import canonicalize_name
 
 from diva_platform.errors import PlatformFault
 
-NAMES = ("lxml", "matplotlib", "numpy", "opencv-python-headless", "pillow", "pyvips-binary", "shapely")
+NAMES = (
+    "lxml",
+    "matplotlib",
+    "numpy",
+    "opencv-python-headless",
+    "pillow",
+    "pycocotools",
+    "pyvips-binary",
+    "rapidfuzz",
+    "regex",
+    "shapely",
+)
 # It publishes no wheel. Being pure Python, it is copied from this environment.
 COPIED = "pyvips"
 _OLDEST_GLIBC_MINOR = 17

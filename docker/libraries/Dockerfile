@@ -11,4 +11,4 @@ RUN python3 -m venv --without-pip /opt/diva \
  && printf '/opt/diva/src\n/opt/diva/packages\n' > "$(echo /opt/diva/lib/python3.*/site-packages)/diva.pth" \
  && python3 -m compileall -qq -j0 -x '/(tests?|f2py|fontTools)/' /opt/diva/packages \
       "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
- && /opt/diva/bin/python3 -c "import cv2, lxml.etree, matplotlib.font_manager, PIL.Image, pyvips, shapely"
+ && /opt/diva/bin/python3 -c "import cv2, lxml.etree, matplotlib.font_manager, PIL.Image, pycocotools.mask, pyvips, rapidfuzz, regex, shapely"
