@@ -71,7 +71,7 @@ def read_results(
     files = {name: path for name, path in files.items() if not _is_readme(name, items)}
     if task.results and not _are_item_files(files, items):
         try:
-            tables.check_size(files.values())
+            tables.check_size(files.values(), task.results)
             if task.results.format == "csv" and task.results.key is None:
                 rows = _rows_by_position(results, files, task, items, folder)
             else:

@@ -1,41 +1,25 @@
-"""Cuts one table for a whole set into a small file for each item."""
+"""Cuts one table for a whole set into a small file for each item, within the limits of an upload."""
 
-import csv
-import io
-import re
-from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 from diva_evaluators import text_files
 from diva_evaluators.errors import BadFile
+from diva_evaluators.table_formats import table_format
+from diva_evaluators.table_formats.base import Reading
+from diva_evaluators.table_formats.base import Row as Row
 from diva_platform.errors import Invalid
 from diva_platform.manifests.model import SourceTable, Table
 
 MAX_ROWS = 200_000
 # Each item's file repeats the header.
 MAX_HEADER_BYTES_IN_ALL = 128 * 2**20
-_PAGE_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp2|bmp|gif|webp|pdf)$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Row:
-    # The item's name, or None if rows are matched to items by position.
-    key: str | None
-    # The file and the line or row number, for messages.
-    place: str
-    content: bytes
-    # True if the row has only empty cells.
-    is_blank: bool = False
-    # What it has in the column that seems to name items, if any does. It shows a wrong order, and a table's group.
-    named: str = ""
-    # The cells in the columns that a dataset's table lists under `urls`, by the file's name.
-    addresses: Mapping[str, str] = field(default_factory=dict)
 
 
 def suffix_of(table: Table) -> str:
-    return ".csv" if table.format == "csv" else ".txt"
+    return table_format(table.format).item_suffix
 
 
 class OverBudget(Invalid):
@@ -60,83 +44,36 @@ class Budget:
             limit = MAX_ROWS if self.rows > MAX_ROWS else self.max_filled_rows
             raise OverBudget(f"With {name} there are more than the limit of {limit} rows. Give each item one row.")
 
+    def spend(self, name: str, cells: int, header_bytes: int) -> None:
+        self.cells += cells
+        if self.cells > text_files.MAX_CELLS:
+            raise OverBudget(f"With {name} there are more than the limit of {text_files.MAX_CELLS} cells.")
+        self.header_bytes += header_bytes
+        if self.header_bytes > MAX_HEADER_BYTES_IN_ALL:
+            raise OverBudget(f"{name} has too long a header for so many rows. Leave out the columns not needed.")
 
-def check_size(paths: Iterable[Path]) -> None:
+
+def check_size(paths: Iterable[Path], table: Table) -> None:
     """Check the total size of an upload's tables, before any of them is parsed."""
-    size = lines = 0
+    kind, size, lines = table_format(table.format), 0, 0
     for path in paths:
-        if (size := size + path.stat().st_size) > text_files.MAX_TEXT_BYTES:
-            raise OverBudget(f"The tables are larger than the limit of {text_files.MAX_TEXT_BYTES >> 20} MB in all.")
-        content = path.read_bytes()
-        if (lines := lines + max(content.count(b"\n"), content.count(b"\r"))) > text_files.MAX_LINES:
-            raise OverBudget(f"The tables have more than the limit of {text_files.MAX_LINES} lines in all.")
+        if (size := size + path.stat().st_size) > kind.max_bytes:
+            raise OverBudget(f"The tables are larger than the limit of {kind.max_bytes >> 20} MB in all.")
+        if kind.max_lines:
+            content = path.read_bytes()
+            if (lines := lines + max(content.count(b"\n"), content.count(b"\r"))) > kind.max_lines:
+                raise OverBudget(f"The tables have more than the limit of {kind.max_lines} lines in all.")
 
 
 def cut(path: Path, name: str, table: Table, budget: Budget | None = None, items: Container[str] = ()) -> list[Row]:
     """`name` is the table's name in messages. `items` are the names that its rows may hold."""
     budget, kept = budget or Budget(), []
+    urls = table.urls if isinstance(table, SourceTable) else {}
+    reading = Reading(name, isinstance(table, SourceTable), items, table.key, urls, partial(budget.spend, name))
     try:
-        for row in _cut_csv(path, name, table, budget, items) if table.format == "csv" else _cut_lines(path, name):
+        for row in table_format(table.format).rows(path, reading):
             budget.add_row(row, name)
             kept.append(row)
     except BadFile as error:
         raise Invalid(f"{name}: {error.cause}") from None
     return kept
-
-
-def _cut_lines(path: Path, name: str) -> Iterator[Row]:
-    # Comments hold entrants' contact details, so they are dropped.
-    for number, (key, *words) in text_files.word_lines(path):
-        yield Row(key, f"{name}, line {number}", (" ".join(words) + "\n").encode())
-
-
-def _cut_csv(path: Path, name: str, table: Table, budget: Budget, items: Container[str]) -> Iterator[Row]:
-    header, rows = text_files.stream_csv(path)
-    column = None if table.key is None else _column(name, header, table.key, "to name its items")
-    urls = table.urls if isinstance(table, SourceTable) else {}
-    linking = {file: _column(name, header, title, f"for the address of each {file}") for file, title in urls.items()}
-    head, naming = _csv_line(header), column
-    for number, row in enumerate(rows, 1):
-        budget.cells += len(row)
-        if budget.cells > text_files.MAX_CELLS:
-            raise OverBudget(f"With {name} there are more than the limit of {text_files.MAX_CELLS} cells.")
-        budget.header_bytes += len(head)
-        if budget.header_bytes > MAX_HEADER_BYTES_IN_ALL:
-            raise OverBudget(f"{name} has too long a header for so many rows. Leave out the columns not needed.")
-        # Where rows go by position, an empty one still stands for an item.
-        if not (is_blank := text_files.is_blank(row)) or column is None:
-            if naming is None and not is_blank:
-                naming = _naming_column(row, items)
-            named = _item_name(row[naming or 0])
-            addresses = {file: row[index].strip() for file, index in linking.items()}
-            item = None if column is None else named
-            yield Row(item, f"{name}, row {number}", head + _csv_line(row), is_blank, named, addresses)
-
-
-def _naming_column(row: list[str], items: Container[str]) -> int:
-    """Beyond the first column a number is not taken for an item's name, as it may well be a year or a day."""
-    names = enumerate(map(_item_name, row))
-    return next((column for column, name in names if name in items and not (column and row[column].isdecimal())), 0)
-
-
-def _csv_line(cells: list[str]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue().encode()
-
-
-def _column(name: str, header: list[str], key: str, purpose: str) -> int:
-    titles = [title.strip().casefold() for title in header]
-    if key.casefold() in titles:
-        return titles.index(key.casefold())
-    if key in (numbers := [str(number) for number in range(1, len(header) + 1)]):
-        return numbers.index(key)
-    raise Invalid(f"{name} has no column {key!r} {purpose}. Its columns are: {', '.join(header)[:500]}.")
-
-
-def _item_name(cell: str) -> str:
-    """Returns the item that a cell names. A URL or a file name stands for the stem of that file."""
-    name = cell.strip()
-    if "://" in name:
-        name = unquote(re.split("[?#]", name)[0].rstrip("/").rpartition("/")[2])
-    return _PAGE_SUFFIX.sub("", name)

@@ -6,6 +6,7 @@ from typing import Any
 
 from marshmallow import fields, validate
 
+from diva_evaluators.table_formats import FORMATS, table_format
 from diva_platform.manifests import model
 from diva_platform.manifests.fields import (
     POSITIVE,
@@ -30,7 +31,7 @@ _NOT_EMPTY = validate.Length(1, 1000, error="Give at least one.")
 
 class TableSchema(Record):
     model = model.Table
-    format = one_of("csv", "lines", required=True)
+    format = one_of(*FORMATS, required=True)
     key = Text()
 
 
@@ -40,7 +41,7 @@ class SourceTableSchema(TableSchema):
     urls = mapping(identifier(), Text())
 
     def build(self, data: dict[str, Any]) -> object:
-        if data.get("urls") and data["format"] != "csv":
+        if data.get("urls") and not table_format(data["format"]).has_columns:
             raise refuse("urls", "Addresses can only come from a column of a CSV file.")
         return super().build(data)
 

@@ -1,5 +1,6 @@
 """Methods, evaluators, pipelines and tasks."""
 
+from diva_evaluators.table_formats import FORMATS
 from diva_platform.manifests.model import Mode, PortType, Publish
 from diva_platform.schemas.base import (
     PagedSchema,
@@ -125,7 +126,7 @@ class TaskRankingSchema(ReplySchema):
 
 
 class ResultTableSchema(ReplySchema):
-    format = choice(["csv", "lines"])
+    format = choice(list(FORMATS))
     key = string("The column that names the item.", optional=True)
 
 
