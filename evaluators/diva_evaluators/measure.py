@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from diva_evaluators.scoring import Item
+
 TRUTH = "truth"
 PREDICTION = "prediction"
 PAGE = "image"
@@ -114,6 +116,10 @@ class Measure(ABC, Generic[Score]):
     def item_warnings(self, score: Score) -> Sequence[str]:
         return ()
 
+    def warnings(self, scores: Sequence[Score]) -> Sequence[str]:
+        """What is said once of the whole set, such as a fault that every page has."""
+        return ()
+
     def details(self, scores: Sequence[Score]) -> Details:
         return {}
 
@@ -131,6 +137,13 @@ class Measure(ABC, Generic[Score]):
 
     def score_sets(self, sets: Mapping[str, FileSet]) -> Report | None:
         """Scores inputs in which one file holds many items. None leaves them to be paired by name, file by file."""
+        return None
+
+    def cut_sets(self, sets: Mapping[str, FileSet], scratch: Path) -> "tuple[list[Item], list[str]] | None":
+        """Cuts tables into a small file for each item, below `scratch`. Returns the items and warnings.
+
+        None leaves the inputs to be paired by name.
+        """
         return None
 
     @classmethod

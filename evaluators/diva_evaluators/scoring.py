@@ -45,7 +45,7 @@ def score_items(
 def build_report(measure: Measure[Score], outcomes: Sequence[Outcome[Score]], warnings: Iterable[str] = ()) -> Report:
     scores = [outcome.score for outcome in outcomes]
     groups = defaultdict(list)
-    notes = list(warnings)
+    notes = [*warnings, *measure.warnings(scores)]
     for outcome in outcomes:
         if outcome.group is not None:
             groups[outcome.group].append(outcome.score)
