@@ -16,7 +16,7 @@ def manifest(name: str) -> dict[str, Any]:
     measure = registry.measure_class(name)
     options = measure.options()
     outputs: dict[str, Any] = {"report": "report.json"}
-    if measure.legend or measure.verdicts:
+    if measure.legend or measure.shows_errors():
         options["draw"] = DRAW
     if measure.legend:
         outputs["pictures"] = {"type": "folder", "file": "pictures", "optional": True}

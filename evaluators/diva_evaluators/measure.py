@@ -135,6 +135,15 @@ class Measure(ABC, Generic[Score]):
         """What was right and wrong on the page. If the prediction is absent or has failed, `files` lacks it."""
         return PageShapes(())
 
+    def drawn_details(self, files: Files) -> Details:
+        """An item's details that are too large to store, and are made when shapes would be. `files` is as there."""
+        return {}
+
+    @classmethod
+    def shows_errors(cls) -> bool:
+        """Returns True if it has shapes or drawn details."""
+        return bool(cls.verdicts) or cls.drawn_details is not Measure.drawn_details
+
     def score_sets(self, sets: Mapping[str, FileSet]) -> Report | None:
         """Scores inputs in which one file holds many items. None leaves them to be paired by name, file by file."""
         return None

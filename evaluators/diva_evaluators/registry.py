@@ -16,6 +16,7 @@ EVALUATORS = (
     "text-localization",
     "image-annotation",
     "herbarium-labels",
+    "text-recognition",
 )
 
 

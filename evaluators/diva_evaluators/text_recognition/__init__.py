@@ -1,0 +1,1 @@
+"""The evaluator `text-recognition`: error rates of transcribed pages and lines."""
