@@ -48,6 +48,10 @@ class Reading:
     urls: Mapping[str, str] = field(default_factory=dict)
     # Is told the cells of each row, and the bytes that its file repeats of the whole table. It raises past a limit.
     spend: Callable[[int, int], None] = lambda cells, repeated_bytes: None
+    # Is told what is odd but no reason to refuse. It reaches whoever brought the table.
+    warn: Callable[[str], None] = lambda text: None
+    # For results: the split's truth as `join` gives it without answers, or None if their sender may not see that.
+    listing: Callable[[], bytes | None] = lambda: None
 
 
 class TableFormat(ABC):
@@ -79,7 +83,7 @@ class TableFormat(ABC):
         """Makes one table of the items' truth files.
 
         Without `answers` it holds only what is needed to write results, such as the aliases, and may be given to
-        anyone who sees the inputs.
+        anyone who sees the inputs. Raises `BadFile` if the files make no single table.
         """
         raise NotImplementedError
 
