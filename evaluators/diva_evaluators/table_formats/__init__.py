@@ -8,6 +8,7 @@ from diva_evaluators.table_formats.base import TableFormat
 FORMATS = {
     "csv": "diva_evaluators.table_formats.csv_rows",
     "lines": "diva_evaluators.table_formats.word_lines",
+    "texts": "diva_evaluators.table_formats.named_texts",
 }
 
 

@@ -1,20 +1,25 @@
 """The evaluator `text-recognition`."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
+from diva_evaluators.errors import BadFile
+from diva_evaluators.file_sets import FileSet
+from diva_evaluators.items import build_items
+from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics
+from diva_evaluators.scoring import Item
 from diva_evaluators.text_recognition.comparison import Confusions, Counts, compare, difference
 from diva_evaluators.text_recognition.files import Transcription, check_length, read_transcription
 from diva_evaluators.text_recognition.normalizing import Normalizer
+from diva_evaluators.text_recognition.tables import TABLE_SUFFIXES, cut_tables
 
 MAX_CONFUSIONS = 30
-_SUFFIXES = (".txt", ".xml")
+_SUFFIXES = (".txt", ".xml", *TABLE_SUFFIXES)
 # Each rate's numerator and denominator.
 _RATES = {
     "cer": ("character_errors", "characters"),
@@ -38,8 +43,9 @@ class TextRecognition(Measure[Reading]):
         "them. Either side is plain text, PAGE XML or ALTO."
     )
     inputs: ClassVar = {
-        TRUTH: Input(_SUFFIXES, "The true text: plain text, PAGE XML or ALTO."),
-        PREDICTION: Input(_SUFFIXES, "The text as it was read: plain text, PAGE XML or ALTO."),
+        TRUTH: Input(_SUFFIXES, "The true text: plain text, PAGE XML, ALTO, or a table of names and texts."),
+        PREDICTION: Input(_SUFFIXES, "The text as it was read, in any of the same forms."),
+        PAGE: replace(PAGE_INPUT, description="The page or line, to show beside the texts."),
     }
     ranking_metric = "cer"
     headings: ClassVar = {"difference": "The two texts, as they were compared", "confusions": "Commonest confusions"}
@@ -49,7 +55,7 @@ class TextRecognition(Measure[Reading]):
     equivalents = Option[str | None](
         "text",
         None,
-        "Characters that count as the same, as rules such as 'æ = ae', one on each line or with ; between.",
+        "Characters that count as the same: rules such as 'æ = ae', one to a line or with ; between.",
     )
 
     def __init__(self, **values: object) -> None:
@@ -75,8 +81,8 @@ class TextRecognition(Measure[Reading]):
         """Error rates have no upper bound, so a failure counts as an empty answer."""
         return self.score({TRUTH: files[TRUTH]})
 
-    def check(self, prediction: Path) -> None:
-        self._read(prediction)
+    def check(self, prediction: Path) -> Sequence[str]:
+        return self._read(prediction).warnings
 
     def aggregate(self, scores: Sequence[Reading]) -> Metrics:
         sums = dict(zip(Counts._fields, map(sum, zip(*(one.counts for one in scores), strict=True)), strict=False))
@@ -103,6 +109,21 @@ class TextRecognition(Measure[Reading]):
             return super().resampler(scores, metric)
         errors, totals = (np.array([getattr(one.counts, name) for one in scores]) for name in _RATES[metric])
         return lambda positions: _rate(int(errors[positions].sum()), int(totals[positions].sum()))
+
+    def cut_sets(self, sets: Mapping[str, FileSet], scratch: Path) -> tuple[list[Item], list[str]] | None:
+        cut, warnings = cut_tables(sets, scratch)
+        if cut == sets and not warnings:
+            return None
+        items, unmatched = build_items(self.inputs, cut)
+        return list(map(self._failed_if_malformed, items)), warnings + unmatched
+
+    def _failed_if_malformed(self, item: Item) -> Item:
+        """One bad file must not refuse the others, whatever form the truth has."""
+        try:
+            self._read(item.files.get(PREDICTION))
+        except BadFile as error:
+            return replace(item, error=f"{Path(error.path).name}: {error.cause}")
+        return item
 
     def _read(self, path: Path | None) -> Transcription:
         if path is None:

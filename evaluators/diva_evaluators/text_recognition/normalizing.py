@@ -50,7 +50,7 @@ class Normalizer:
         return unicodedata.normalize("NFC", text)
 
     def _last_form(self, old: str) -> str:
-        """With `ﬅ = ſt` and `ſ = s`, the ligature must become st."""
+        """With `ǽ = æ` and `æ = ae`, both must become ae."""
         form = old
         for _ in range(_MAX_STEPS):
             if not self.pattern.search(form):
@@ -74,8 +74,9 @@ def _parse_rules(table: str) -> list[tuple[str, str]]:
 def _parse_rule(rule: str) -> tuple[str, str]:
     if not (found := _RULE.fullmatch(rule)):
         raise BadUsage(
-            f"equivalents: {rule[:60]!r} is not a rule such as 'ſ = s'. Put each rule on a line, or a semicolon between "
-            'them. Within a rule, write a space as U+0020 and a semicolon as U+003B. Give a file as "$(cat FILE)".'
+            f"equivalents: {rule[:60]!r} is not a rule such as 'æ = ae'. Put each rule on a line, or a semicolon "
+            "between them. Within a rule, write a space as U+0020 and a semicolon as U+003B. "
+            'For the rules in a file, write equivalents="$(cat FILE)".'
         )
     old, new = (
         _CODE_POINT.sub(lambda code: chr(int(code[1], 16)), side) for side in found.groups() if side is not None
