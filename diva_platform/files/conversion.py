@@ -8,9 +8,10 @@ import numpy as np
 import pyvips
 from PIL import Image
 
+from diva_evaluators import depths
 from diva_evaluators.orientation import FIRST_SIDEWAYS, UPRIGHT, upright
-from diva_platform.files import depths, formats
-from diva_platform.files.books.tiff import has_several_pages
+from diva_evaluators.tiff_pages import has_several_pages
+from diva_platform.files import formats
 from diva_platform.manifests.compatibility import PICTURE_FORMATS
 
 _LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
@@ -75,7 +76,7 @@ def _decoded(
 
 
 def _scaled(path: Path, source_format: str) -> tuple[Image.Image, tuple[float, ...]]:
-    scaled = depths.in_8_bits(path, source_format)
+    scaled = depths.in_8_bits(path, source_format, formats.check_pixel_count)
     dpi = (scaled.xres * depths.MILLIMETRES_IN_INCH, scaled.yres * depths.MILLIMETRES_IN_INCH)
     scaled = scaled.flatten(background=0 if scaled.interpretation == "cmyk" else 255) if scaled.hasalpha() else scaled
     image = Image.frombytes(_MODES[scaled.interpretation], (scaled.width, scaled.height), scaled.write_to_memory())

@@ -12,19 +12,12 @@ from typing import IO
 from lxml import etree
 from PIL import Image
 
+from diva_evaluators import picture_formats, picture_structure
 from diva_platform.errors import Invalid
-from diva_platform.files import picture_structure
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Port
 
-SIGNATURES = {
-    "jpg": rb"\xff\xd8\xff",
-    "png": rb"\x89PNG\r\n\x1a\n",
-    "tif": rb"II[*+]\x00|MM\x00[*+]",
-    "jp2": rb"\x00\x00\x00\x0cjP  |\xff\x4f\xff\x51",
-    "bmp": rb"BM.{4}\x00{4}",
-    "gif": rb"GIF8[79]a",
-    "webp": rb"RIFF.{4}WEBP",
+SIGNATURES = picture_formats.SIGNATURES | {
     "pdf": rb"%PDF-",
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }

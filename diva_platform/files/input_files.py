@@ -3,9 +3,9 @@
 import re
 from pathlib import Path, PurePosixPath
 
+from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.errors import Invalid
 from diva_platform.files import formats
-from diva_platform.files.books.tiff import has_several_pages
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Port, PortType
 

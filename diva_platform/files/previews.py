@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from diva_platform.files import colours
 
@@ -18,7 +18,7 @@ def preview(path: Path) -> Image.Image | None:
         with Image.open(path, formats=["PNG"]) as opened:
             if opened.width * opened.height > _MAX_PIXELS:
                 return None
-            image = opened.convert("RGB")
+            image = ImageOps.exif_transpose(opened).convert("RGB")
     except (OSError, Image.DecompressionBombError):
         return None
     counted = image.getcolors(_MAX_LABELS)

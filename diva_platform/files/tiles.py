@@ -19,8 +19,11 @@ from typing import Any, Literal
 import numpy as np
 import pyvips
 
+from diva_evaluators import images, orientation
+from diva_evaluators.errors import BadFile
+from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.errors import Invalid, NotFound, TooMany
-from diva_platform.files import colours, depths, labels, zipped_pages
+from diva_platform.files import colours, labels, zipped_pages
 from diva_platform.files.formats import MAX_CONVERTED_PIXELS, format_by_content
 
 TILE_PIXELS = 512
@@ -31,6 +34,8 @@ MAX_KEPT_BYTES = 2 * 2**30
 KEPT_SECONDS = 24 * 3600
 # Naming the loader keeps a stranger's file away from libvips's readers of SVG and other rich formats.
 LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
+# Pillow reads the others, as it does to convert them.
+FORMATS = (*LOADERS, "jp2", "bmp")
 _BRIGHT = 64
 _MAX_WAITING = 16
 # Only one image is decoded at a time, which limits the memory and the threads that page views can take.
@@ -53,6 +58,8 @@ class Layer:
     classes: tuple[tuple[int, str], ...] = ()
     # Set for a page that lies in the ZIP at `path`.
     member: str | None = None
+    # Set for the files of a dataset whose orientation tags are ignored, and for what is made from them.
+    as_stored: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,7 @@ class Pyramid:
     height: int
     levels: int
     legend: list[dict[str, str]]
+    has_more_pages: bool = False
 
     def tile(self, level: int, column: int, row: int) -> bytes:
         """Returns the tile as WebP. A tile at the edge is padded with transparent pixels."""
@@ -79,8 +87,7 @@ class Pyramid:
 def pyramid(folder: Path, layer: Layer) -> Pyramid:
     path = _kept(folder, layer, ".tif", _save_pyramid)
     image = pyvips.Image.tiffload(str(path))
-    legend = json.loads(image.get("image-description"))
-    return Pyramid(path, image.width, image.height, image.get_n_pages(), legend)
+    return Pyramid(path, image.width, image.height, image.get_n_pages(), **json.loads(image.get("image-description")))
 
 
 @lru_cache(maxsize=1024)
@@ -99,7 +106,7 @@ def coloured_copy(folder: Path, layer: Layer) -> Path:
 
 
 def _kept(folder: Path, layer: Layer, suffix: str, save: Callable[[Layer, Path], None]) -> Path:
-    key = json.dumps([layer.sha256, layer.member, layer.kind, layer.legend, layer.classes])
+    key = json.dumps([layer.sha256, layer.member, layer.kind, layer.legend, layer.classes, layer.as_stored])
     name = hashlib.sha256(key.encode()).hexdigest()
     path = folder / f"{name}{suffix}"
     if not path.exists():
@@ -122,6 +129,8 @@ def _decoding() -> Iterator[None]:
     try:
         with _DECODING:
             yield
+    except BadFile as error:
+        raise Invalid(f"This image cannot be shown. {error.cause}") from None
     except (pyvips.Error, EOFError):
         raise Invalid("This image is damaged, and cannot be shown.") from None
     finally:
@@ -130,14 +139,14 @@ def _decoding() -> Iterator[None]:
 
 def _save_pyramid(layer: Layer, path: Path) -> None:
     source = zipped_pages.unpack(layer.path, layer.member, path.with_name("page")) if layer.member else layer.path
-    image = _open(source, is_page=layer.kind == "page")
+    image = _shown(layer, source)
     legend: list[dict[str, str]] = []
     if layer.kind == "errors":
         image, legend = _recoloured(image, dict(layer.legend))
     elif layer.kind == "output" and (by_label := _label_legend(layer)) is not None:
         image, legend = _coloured_labels(image, by_label), list(by_label.values())
-    image = image.copy()
-    image.set_type(pyvips.GValue.gstr_type, "image-description", json.dumps(legend))
+    image, about = image.copy(), {"legend": legend, "has_more_pages": has_several_pages(source)}
+    image.set_type(pyvips.GValue.gstr_type, "image-description", json.dumps(about))
     packing: dict[str, Any] = {"compression": "jpeg", "Q": 88}
     if image.hasalpha():
         packing = {"compression": "deflate", "level": 1, "predictor": "none"}
@@ -147,17 +156,23 @@ def _save_pyramid(layer: Layer, path: Path) -> None:
 
 
 def _save_coloured(layer: Layer, path: Path) -> None:
-    image = _coloured_labels(_open(layer.path), _label_legend(layer) or {})
+    image = _coloured_labels(_shown(layer, layer.path), _label_legend(layer) or {})
     image.flatten(background=255).pngsave(str(path), compression=3, keep="none")
+
+
+def _shown(layer: Layer, path: Path) -> pyvips.Image:
+    image = _open(path, is_page=layer.kind == "page")
+    return orientation.turned(image, orientation.UPRIGHT if layer.as_stored else orientation.orientation_of(path))
 
 
 def _open(path: Path, *, is_page: bool = False) -> pyvips.Image:
     """Open the image as three 8-bit bands, which can be read only once, from top to bottom."""
-    if not (loader := LOADERS.get(file_format := format_by_content(path) or "")):
-        raise Invalid(f"Only images in these formats can be shown: {', '.join(LOADERS)}.")
+    if (file_format := format_by_content(path) or "") not in FORMATS:
+        raise Invalid(f"Only images in these formats can be shown: {', '.join(FORMATS)}.")
     # This second guard affects the whole process. Set on import, it could also affect an evaluator.
     pyvips.block_untrusted_set(True)
-    image = getattr(pyvips.Image, loader)(str(path), access="sequential")
+    loader = LOADERS.get(file_format)
+    image = getattr(pyvips.Image, loader)(str(path), access="sequential") if loader else _in_8_bits(path, file_format)
     if image.width * image.height > MAX_CONVERTED_PIXELS or max(image.width, image.height) > MAX_SIDE:
         raise Invalid(
             f"This image of {image.width} × {image.height} pixels is too large to show. "
@@ -166,8 +181,13 @@ def _open(path: Path, *, is_page: bool = False) -> pyvips.Image:
     if image.bands > MAX_BANDS:
         raise Invalid(f"This image has {image.bands} channels, and only up to {MAX_BANDS} can be shown.")
     if is_page and image.format != "uchar":
-        image = depths.in_8_bits(path, file_format)
+        image = _in_8_bits(path, file_format)
     return image.colourspace("srgb")[:3]
+
+
+def _in_8_bits(path: Path, file_format: str) -> pyvips.Image:
+    with images.decoding(path):
+        return images.open_stored(path, file_format, MAX_CONVERTED_PIXELS)
 
 
 def _recoloured(image: pyvips.Image, legend: dict[str, str]) -> tuple[pyvips.Image, list[dict[str, str]]]:

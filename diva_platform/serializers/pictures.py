@@ -22,7 +22,7 @@ from diva_platform.schemas.pictures import LayerSchema
 from diva_platform.serializers.links import link
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session, Store
-from diva_platform.store.models import Files, ItemResult, Json, Purpose, Run, RunStatus, Scoring
+from diva_platform.store.models import Files, ItemResult, Json, Purpose, Run, RunStatus, Scoring, Split
 
 # So many of a run's outputs are searched for shapes, and so many for labels.
 MAX_SEARCHED_OUTPUTS = 4
@@ -64,7 +64,7 @@ def of_item(session: Session, viewer: Viewer, scoring: Scoring, result: ItemResu
         shown = replace(shown, read_shapes=None, notes=[*shown.notes, note], closed_dataset=dataset.name)
     if policy.sees_outputs(session, viewer, scoring):
         shown = replace(shown, images=_images(session, result.outputs, task.outputs, task.name, result.item.name))
-    return shown
+    return _as_scored(shown, scoring.split)
 
 
 def of_run(session: Session, viewer: Viewer, run: Run, position: int | None = None) -> Scene:
@@ -78,7 +78,7 @@ def of_run(session: Session, viewer: Viewer, run: Run, position: int | None = No
     images = _images(session, run.outputs, manifest.outputs, manifest.task, stem)
     layers = _page(blobs, sent.values()) if policy.sees_uploads(session, viewer, run) else {}
     layers |= {"overlay": next(iter(images.values())).layer} if images else {}
-    return Scene(layers, read_shapes=partial(_outlines, blobs, run.outputs), images=images)
+    return _as_scored(Scene(layers, read_shapes=partial(_outlines, blobs, run.outputs), images=images), run.split)
 
 
 def scene(store: Store, shown: Scene, address: str, query: str = "") -> Json:
@@ -93,6 +93,7 @@ def scene(store: Store, shown: Scene, address: str, query: str = "") -> Json:
         except Invalid as error:
             result["notes"].append(error.message)
             continue
+        result["notes"] += ["This is the first of the TIFF's several pages."] * cut.has_more_pages
         address_of_tile = f"{address}/{name}/{{level}}/{{x}}/{{y}}.webp{query}"
         result[name] = LayerSchema.of(cut, tile_pixels=tiles.TILE_PIXELS, tiles=address_of_tile)
     for port, image in shown.images.items():
@@ -110,6 +111,15 @@ def pyramid(store: Store, layer: tiles.Layer) -> tiles.Pyramid:
 
 def coloured_copy(store: Store, image: OutputImage) -> Path:
     return tiles.coloured_copy(store.settings.home / "tiles", image.layer)
+
+
+def _as_scored(shown: Scene, split: Split | None) -> Scene:
+    """Where a dataset's orientation tags are ignored, its shapes fit the stored pixels."""
+    if not (split and split.dataset.as_stored):
+        return shown
+    layers = {name: replace(layer, as_stored=True) for name, layer in shown.layers.items()}
+    images = {port: replace(one, layer=replace(one.layer, as_stored=True)) for port, one in shown.images.items()}
+    return replace(shown, layers=layers, images=images)
 
 
 def _drawing_of(session: Session, scoring: Scoring, result: ItemResult) -> Scene:
@@ -195,4 +205,4 @@ def _images(
 
 
 def _is_image(file: StoredFile) -> bool:
-    return not file.get("folder") and format_of(file["name"]) in tiles.LOADERS
+    return not file.get("folder") and format_of(file["name"]) in tiles.FORMATS

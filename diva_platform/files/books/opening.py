@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from diva_evaluators import archives, pairing
+from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.errors import Invalid, TooLarge
 from diva_platform.files.books import members, names, tiff
 from diva_platform.files.books.members import Member
@@ -55,7 +56,7 @@ class LocalBook:
 def is_book(path: Path) -> bool:
     """True for a PDF, a ZIP, and a TIFF of several pages."""
     kind = _format(path)
-    return kind in ("pdf", "zip") or (kind == "tif" and tiff.has_several_pages(path))
+    return kind in ("pdf", "zip") or (kind == "tif" and has_several_pages(path))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from diva_platform.manifests.model import DatasetManifest
@@ -35,6 +35,8 @@ class DatasetVersion(HasManifest[DatasetManifest], AddedVersion, Base):
     draft: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The folder that it was made from, by path, so that its mapping can be changed. None if a client found the items.
     folder: Mapped[StoredFile | None]
+    # Whether orientation tags are ignored, as earlier releases did. Otherwise its pictures have none left.
+    as_stored: Mapped[bool] = mapped_column(default=False, server_default=true())
     created_at: Mapped[Created]
 
     splits: Mapped[list["Split"]] = relationship(back_populates="dataset", order_by="Split.id")

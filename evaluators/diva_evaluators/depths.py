@@ -2,14 +2,15 @@
 
 import mmap
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyvips
 from PIL import Image
 
-from diva_platform.files import formats, picture_structure
-from diva_platform.manifests.compatibility import PICTURE_FORMATS
+from diva_evaluators import picture_structure
+from diva_evaluators.picture_formats import PILLOW_NAMES
 
 MILLIMETRES_IN_INCH = 25.4
 # Scanners put 10 or 12 bits into 16 without saying so. Floating-point samples mostly end at 1.
@@ -37,19 +38,22 @@ def bits(path: Path, file_format: str | None) -> int:
         return int.from_bytes(content[start + _JPEG_2000_DEPTH_AT : start + _JPEG_2000_DEPTH_AT + 1]) % 128 + 1
 
 
-def in_8_bits(path: Path, file_format: str) -> pyvips.Image:
-    """The first page, as it is stored: grey, RGB or CMYK, perhaps with alpha. Raises ValueError or pyvips.Error."""
+def in_8_bits(path: Path, file_format: str, check_size: Callable[[int, int], None]) -> pyvips.Image:
+    """The first page, as it is stored: grey, RGB or CMYK, perhaps with alpha. Raises ValueError or pyvips.Error.
+
+    `check_size` is given the width and height before any pixel is decoded.
+    """
     tags = picture_structure.tiff_tags(path) if file_format == "tif" else {}
     depth = bits(path, file_format)
     stated = max(tags.get(_TIFF_MAX_SAMPLE) or (0,)) if depth == 16 else 2**depth - 1 if depth < 16 else 0
     is_negative = tags.get(_TIFF_COLOURS) == (_WHITE_IS_ZERO,)
-    if file_format == "jp2" or depth == _TIFF_PACKED_BITS:
-        first = image = _decoded_whole(path, file_format)
+    if file_format in ("jp2", "pnm") or depth == _TIFF_PACKED_BITS:
+        first = image = _decoded_whole(path, file_format, check_size)
     else:
         # A file that is streamed can be read only once, and the range must be known first.
         load = pyvips.Image.tiffload if file_format == "tif" else pyvips.Image.pngload
         first, image = (load(str(path), access="sequential", fail_on="error", revalidate=True) for _ in range(2))
-        formats.check_pixel_count(image.width, image.height)
+        check_size(image.width, image.height)
         if is_negative and image.format in _LARGEST:
             # libvips has inverted these within the whole type, of which they may use only a part.
             first, image = (_LARGEST[image.format] - one[0] for one in (first, image))
@@ -82,10 +86,10 @@ def _finite(image: pyvips.Image) -> pyvips.Image:
     return (abs(image) <= sys.float_info.max).ifthenelse(image, 0) if is_float else image
 
 
-def _decoded_whole(path: Path, file_format: str) -> pyvips.Image:
+def _decoded_whole(path: Path, file_format: str, check_size: Callable[[int, int], None]) -> pyvips.Image:
     """For the files that libvips cannot read. Pillow turns such a TIFF upright, and libvips finds no tag in it."""
-    with path.open("rb") as file, Image.open(file, formats=[PICTURE_FORMATS[file_format]]) as opened:
-        formats.check_pixel_count(*opened.size)
+    with path.open("rb") as file, Image.open(file, formats=[PILLOW_NAMES[file_format]]) as opened:
+        check_size(*opened.size)
         image = _jpeg_2000(path) if file_format == "jp2" else pyvips.Image.new_from_array(np.asarray(opened))
         across, down = (float(one) / MILLIMETRES_IN_INCH for one in opened.info.get("dpi", (1, 1)))
     return image.copy(xres=across, yres=down) if 0 < across < 2**16 and 0 < down < 2**16 else image
