@@ -1,19 +1,21 @@
-"""Unpacks a stranger's ZIP file."""
+"""Unpacks a stranger's ZIP or tar file."""
 
 import io
 import lzma
 import re
 import shutil
 import stat
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
+from diva_evaluators import file_kinds, side_files, tar_files
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_names import to_local
 from diva_evaluators.pairing import is_junk
@@ -29,6 +31,7 @@ MAX_FOLDERS_PER_FILE = 3
 _ALWAYS_ALLOWED_FOLDERS = 5_000
 _MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
 _MEMBER_SIGNATURE = b"PK\x01\x02"
+_COMPRESSED = (".gz", ".bz2", ".xz")
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, OSError)
@@ -55,15 +58,67 @@ class Budget:
         return min(MAX_CONTENT_BYTES, max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self.packed_bytes))
 
 
+def unpack(path: Path, dest: Path, budget: Budget | None = None, name: str | None = None) -> dict[str, Path] | None:
+    """As `extract`, for any archive or compressed file. Returns None for an ordinary file.
+
+    A workbook, a document or an archive of another kind is refused. `name` is the file's name as its sender has it.
+    """
+    budget = budget or Budget()
+    files = _unpack_once(path, dest / "outer", budget, name or path.name)
+    try:
+        return files and unpack_lone_archive(files, dest / "inner", budget)
+    except BadFile as error:
+        raise BadFile(path, f"It holds {Path(error.path).name}. {error.cause}") from None
+
+
+def unpack_lone_archive(files: dict[str, Path], dest: Path, budget: Budget | None = None) -> dict[str, Path]:
+    """Puts its content in the place of an archive that is alone, as downloads from file hosts and CI services are."""
+    if not (name := side_files.lone_archive(files)):
+        return files
+    if budget:
+        # Only the bytes that were sent earn a larger limit.
+        budget.packed_bytes -= files[name].stat().st_size
+    inner = _unpack_once(files[name], dest, budget or Budget(), PurePosixPath(name).name)
+    return {other: path for other, path in files.items() if other != name} | (inner or {})
+
+
+def _unpack_once(path: Path, dest: Path, budget: Budget, name: str) -> dict[str, Path] | None:
+    kind = file_kinds.kind_of(path)
+    # A browser may decompress a download and keep its name. A PDF may be what a task asks for.
+    if kind in ("pdf", "rtf") or (kind is None and not name.lower().endswith((".zip", ".tar", ".tgz", ".7z", ".rar"))):
+        return None
+    if kind == "ZIP" or (kind is None and name.lower().endswith(".zip")):
+        return extract(path, dest, budget=budget)
+    if kind in file_kinds.UNPACKED:
+        inner_name = PurePosixPath(name).stem if name.lower().endswith(_COMPRESSED) else name
+        return _extract_tar(path, kind, dest, budget, inner_name)
+    raise BadFile(path, file_kinds.refusal(path) or "It is empty or damaged, or not the archive that its name says.")
+
+
+def _extract_tar(path: Path, kind: str, dest: Path, budget: Budget, inner_name: str) -> dict[str, Path]:
+    limit = replace(budget, packed_bytes=budget.packed_bytes + path.stat().st_size).max_content_bytes
+    try:
+        with tar_files.open_stream(path, kind) as stream:
+            listed = []
+            for member in tar_files.list_members(stream, inner_name, limit):
+                listed.append(member)
+                budget.check_members(path, len(listed))
+            members = _members(path, listed, budget, keep_dotfiles=False)
+            opener = partial(tar_files.MemberReader, stream)
+            return {name: _write(path, opener, member, dest / to_local(name)) for name, member in members.items()}
+    except (*_DAMAGE, tarfile.TarError) as error:
+        raise BadFile(path, f"It cannot be read as a {kind} file: {_reason(error)}.") from None
+
+
 def extract(
     zip_path: Path, dest: Path, *, keep_dotfiles: bool = False, budget: Budget | None = None
 ) -> dict[str, Path]:
     """Writes the files below `dest`, and returns them by their names. Every member is checked before any is written."""
     budget = budget or Budget()
     with _open(zip_path, budget) as archive:
-        members = _members(zip_path, archive, budget, keep_dotfiles=keep_dotfiles)
+        members = _members(zip_path, archive.infolist(), budget, keep_dotfiles=keep_dotfiles)
         dest.mkdir(parents=True, exist_ok=True)
-        return {name: _write(zip_path, archive, member, dest / to_local(name)) for name, member in members.items()}
+        return {name: _write(zip_path, archive.open, member, dest / to_local(name)) for name, member in members.items()}
 
 
 @contextmanager
@@ -76,7 +131,7 @@ def peek(zip_path: Path, budget: Budget) -> Iterator[tuple[list[str], Callable[[
             return source.read(size)
 
     with _open(zip_path, budget) as archive:
-        members = _members(zip_path, archive, budget, keep_dotfiles=True)
+        members = _members(zip_path, archive.infolist(), budget, keep_dotfiles=True)
         yield list(members), read
 
 
@@ -87,7 +142,7 @@ def streams(
     """Yields each file's size and a function that opens it. Threads may read at once. A damaged file fails alone."""
     with ExitStack() as stack:
         archive = stack.enter_context(_open(zip_path, budget))
-        members = _members(zip_path, archive, budget, keep_dotfiles=False)
+        members = _members(zip_path, archive.infolist(), budget, keep_dotfiles=False)
         for name, member in members.items():
             _check_method(zip_path, name, member)
         opened = stack.pop_all()
@@ -140,9 +195,8 @@ class _CountingReader(io.BufferedReader):
 
 
 def _members(
-    zip_path: Path, archive: zipfile.ZipFile, budget: Budget, *, keep_dotfiles: bool
+    zip_path: Path, listed: list[zipfile.ZipInfo], budget: Budget, *, keep_dotfiles: bool
 ) -> dict[str, zipfile.ZipInfo]:
-    listed = archive.infolist()
     budget.check_members(zip_path, len(listed))
     budget.members += len(listed)
     budget.packed_bytes += zip_path.stat().st_size
@@ -205,11 +259,11 @@ def _problem(member: zipfile.ZipInfo, path: PurePosixPath) -> str | None:
     return None
 
 
-def _write(zip_path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> Path:
+def _write(zip_path: Path, opener: Callable[[zipfile.ZipInfo], Any], member: zipfile.ZipInfo, target: Path) -> Path:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # On a disk that ignores letter case, a second member must not replace the first.
-        with archive.open(member) as source, target.open("xb") as file:
+        with opener(member) as source, target.open("xb") as file:
             shutil.copyfileobj(source, file)
     except _DAMAGE as error:
         raise BadFile(zip_path, f"The member {member.filename[:200]!r} cannot be unpacked: {_reason(error)}.") from None

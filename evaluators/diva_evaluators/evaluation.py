@@ -9,7 +9,7 @@ from typing import Any
 from diva_evaluators import registry
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.file_sets import FileSet, open_set
-from diva_evaluators.items import build_items
+from diva_evaluators.items import build_items, without_side_files
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.report import Report
 from diva_evaluators.scoring import build_report, score_items
@@ -27,7 +27,7 @@ def evaluate(
     measure, paths = configure_measure(name, inputs_and_options)
     if pictures is not None and not measure.legend:
         raise BadUsage(f"{name} draws no pictures.")
-    if shapes and not measure.verdicts:
+    if shapes and not measure.shows_errors():
         raise BadUsage(f"{name} has no shapes.")
     return evaluate_paths(measure, paths, None if pictures is None else Path(pictures), shapes=shapes)
 
@@ -40,38 +40,48 @@ def configure_measure(name: str, values: Mapping[str, Any]) -> tuple[Measure[Any
 
 
 def evaluate_paths(
-    measure: Measure[Any], paths: Mapping[str, Path], pictures: Path | None = None, *, shapes: bool = False
+    measure: Measure[Any],
+    paths: Mapping[str, Path],
+    pictures: Path | None = None,
+    *,
+    shapes: bool = False,
+    may_be_empty: bool = False,
 ) -> Report:
+    """With `may_be_empty`, a folder or ZIP without any prediction is scored, as some official tools do."""
     if lacking := [name for name, port in measure.inputs.items() if name not in paths and not port.optional]:
         raise BadUsage(f"An input is missing. Add {' '.join(f'{name}=PATH' for name in lacking)}.")
     # Windows cannot delete a file that is open, and an error's traceback keeps a damaged image open.
     with tempfile.TemporaryDirectory(prefix="diva-", ignore_cleanup_errors=True) as scratch:
-        sets = {port: open_set(path, Path(scratch, port)) for port, path in paths.items()}
+        given = {
+            port: open_set(path, Path(scratch, port), measure.inputs[port].suffixes) for port, path in paths.items()
+        }
         try:
-            return measure.score_sets(sets) or _score_by_name(measure, sets, pictures, shapes=shapes)
+            sets, warnings = without_side_files(measure.inputs, given)
+            if not (report := measure.score_sets(sets)):
+                cut = measure.cut_sets(sets, Path(scratch, ".cut"))
+                items, unmatched = cut or build_items(measure.inputs, sets, may_be_empty=may_be_empty)
+                strict = bool(cut) or _is_strict(measure, sets[PREDICTION], len(items), unmatched)
+                report = build_report(measure, score_items(measure, items, pictures, strict=strict), unmatched)
+                if shapes:
+                    add_shapes(measure, items, report)
         except BadFile as error:
-            raise BadFile(_as_given(error.path, sets), error.cause) from None
+            raise BadFile(_as_given(error.path, given), error.cause) from None
+    report["warnings"][:0] = warnings
+    return report
 
 
-def _score_by_name(
-    measure: Measure[Any], sets: Mapping[str, FileSet], pictures: Path | None, *, shapes: bool
-) -> Report:
-    items, unmatched = build_items(measure.inputs, sets)
-    predictions = sets[PREDICTION]
+def _is_strict(measure: Measure[Any], predictions: FileSet, item_count: int, unmatched: list[str]) -> bool:
+    """Returns True if one malformed prediction refuses them all. A file of an unknown item then does so at once."""
     refuses = measure.refuses_faulty_zip and predictions.kind == "zip"
     if unmatched and refuses:
-        raise BadFile(predictions.origin, " ".join(unmatched[:5]))
-    is_single_pair = predictions.kind == "file" and len(items) == 1
-    report = build_report(measure, score_items(measure, items, pictures, strict=refuses or is_single_pair), unmatched)
-    if shapes:
-        add_shapes(measure, items, report)
-    return report
+        raise BadFile(predictions.origin, " ".join([*unmatched[:5], "Name each file after its item, or leave it out."]))
+    return refuses or (predictions.kind == "file" and item_count == 1)
 
 
 def _as_given(path: Path | str, sets: Mapping[str, FileSet]) -> Path | str:
     """Returns the path that the user knows, such as results.zip/p1.png for a file that was unpacked."""
     for file_set in sets.values():
-        for name, file in file_set.files.items() if file_set.kind == "zip" else ():
+        for name, file in file_set.files.items():
             if file == Path(path):
-                return file_set.origin / name
+                return file_set.origin if file_set.kind == "file" else file_set.origin / name
     return path

@@ -74,7 +74,7 @@ def pair(names: Iterable[str], items: Iterable[str]) -> Pairing:
     items = list(items)
     by_key: dict[str, list[str]] = defaultdict(list)
     for item in items:
-        by_key[_key(item.rpartition("/")[2])].append(item)
+        by_key[name_key(item.rpartition("/")[2])].append(item)
     pairing = Pairing()
     claims: dict[str, list[str]] = defaultdict(list)
     for name in names:
@@ -95,19 +95,23 @@ def pair(names: Iterable[str], items: Iterable[str]) -> Pairing:
     return pairing
 
 
-def _key(text: str) -> str:
+def stem_key(name: str) -> str:
+    return name_key(PurePosixPath(name).stem)
+
+
+def name_key(text: str) -> str:
     # macOS stores an accent apart from its letter.
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def _items_of(path: PurePosixPath, by_key: Mapping[str, list[str]]) -> list[str]:
-    stem = _key(path.stem)
+    stem = name_key(path.stem)
     keys = [stem] if stem in by_key else [part for part in _runs_of_words(stem) if part in by_key]
     longest = max(map(len, keys), default=0)
     found = [item for key in dict.fromkeys(keys) if len(key) == longest for item in by_key[key]]
     if any("/" in item for item in found):
-        folders = {_key(part) for part in path.parts[:-1]}
-        found = [item for item in found if folders.issuperset(_key(item).split("/")[:-1])] or found
+        folders = {name_key(part) for part in path.parts[:-1]}
+        found = [item for item in found if folders.issuperset(name_key(item).split("/")[:-1])] or found
     return [item for item in found if item.rpartition("/")[2] in path.stem] or found
 
 
@@ -124,7 +128,7 @@ def _runs_of_words(stem: str) -> list[str]:
 
 def _base_name(names: list[str]) -> str | None:
     """Returns the name whose stem is part of all the others, such as p1.png beside p1.overlap.png."""
-    stems = {name: _key(PurePosixPath(name).stem) for name in names}
+    stems = {name: stem_key(name) for name in names}
     best = min(names, key=lambda name: len(stems[name]))
     others = (stem for name, stem in stems.items() if name != best)
     return best if all(stems[best] in stem and stems[best] != stem for stem in others) else None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from diva_evaluators import file_kinds
 from diva_evaluators.errors import BadFile
 
 MAX_TEXT_BYTES = 64 * 2**20
@@ -25,11 +26,13 @@ class _NotCsv(BadFile):
     """Unlike a limit that is passed, this may come of trying the wrong delimiter."""
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, without its byte-order mark, and with every line ending as LF."""
+def read_text(path: Path, suffix: str = ".txt") -> str:
+    """UTF-8, without its byte-order mark, and with every line ending as LF. `suffix` shapes the advice."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise BadFile(path, f"It is larger than the limit of {MAX_TEXT_BYTES >> 20} MB.")
+        if cause := file_kinds.refusal(path, (suffix,)):
+            raise BadFile(path, cause)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -58,7 +61,7 @@ def read_csv(path: Path) -> tuple[list[str], list[list[str]]]:
 
 def stream_csv(path: Path) -> tuple[list[str], Iterator[list[str]]]:
     """As `read_csv`, but a row is parsed only when it is asked for, and the caller limits the cells."""
-    text = _text_of_lines(path)
+    text = _text_of_lines(path, ".csv")
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(path, text, delimiter))
     header, rows = _split_header(path, _rows(path, _lines(path, text), delimiter))
     # A space after each delimiter would hide the quotation mark that opens a cell.
@@ -76,8 +79,8 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
-def _text_of_lines(path: Path) -> str:
-    text = read_text(path)
+def _text_of_lines(path: Path, suffix: str = ".txt") -> str:
+    text = read_text(path, suffix)
     if text.count("\n") > MAX_LINES:
         raise BadFile(path, f"It has more than the limit of {MAX_LINES} lines.")
     return text

@@ -1,0 +1,79 @@
+"""Finds the column in which a table's rows name their items, and the item that each row names."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from diva_evaluators.pairing import name_key
+from diva_evaluators.table_formats.base import item_name
+from diva_evaluators.text_files import is_blank
+
+_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
+_UNTITLED = re.compile(r"|unnamed: \d+|index|\.\.\.\d+")
+# A column is only read in full if one of this many rows names an item in it.
+_SAMPLED_ROWS = 50
+
+
+class ItemFinder:
+    """Finds the item that a cell names: as written, or else in the one way that tools may have changed the name."""
+
+    def __init__(self, items: Collection[str]) -> None:
+        self._exact = {unicodedata.normalize("NFC", item): item for item in items}
+        keys = {item: _loose_key(item) for item in items}
+        counts = Counter(keys.values())
+        self._loose = {key: item for item, key in keys.items() if counts[key] == 1}
+
+    def find(self, cell: str) -> str | None:
+        name = unicodedata.normalize("NFC", item_name(cell))
+        return self._exact.get(name) or self._loose.get(_loose_key(name))
+
+
+def named_items(header: Sequence[str], rows: Sequence[Sequence[str]], items: Collection[str]) -> list[str] | None:
+    """Returns each row's item, or None if no column names items, so that the rows go by position.
+
+    A blank row gives "", and one that names no item gives its own text.
+    """
+    finder, filled = ItemFinder(items), [row for row in rows if not is_blank(list(row))]
+    sample = filled[:: len(filled) // _SAMPLED_ROWS + 1]
+    counts = {
+        column: _count_named(title, [row[column] for row in filled], finder, len(items), is_first=column == 0)
+        for column, title in enumerate(header)
+        if any(finder.find(row[column]) for row in sample)
+    }
+    if not any(counts.values()):
+        return None
+    column = max(counts, key=counts.__getitem__)
+    return [finder.find(row[column]) or item_name(row[column]) for row in rows]
+
+
+def is_index(title: str) -> bool:
+    """Returns True for the titles under which pandas and R write their row numbers."""
+    return _UNTITLED.fullmatch(title.strip().lower()) is not None
+
+
+def _count_named(title: str, cells: list[str], finder: ItemFinder, item_count: int, *, is_first: bool) -> int:
+    """Returns how many items the column names, or 0 if it may do so by chance."""
+    found = [finder.find(cell) for cell in cells]
+    count = len(set(found) - {None})
+    numbers = [_NUMBER.fullmatch(cell.strip()) for cell in cells if cell.strip()]
+    if not all(numbers):
+        return count if 2 * count > min(len(cells), item_count) or (is_first and not _is_numbered(found)) else 0
+    # Numbers may as well be days, or count the rows from 0 or 1, while the items are numbered too.
+    values = [number[1].lstrip("0") or "0" for number in numbers if number]
+    is_whole = count == len(cells) == item_count
+    counts_rows = any(set(values) == {str(first + row) for row in range(len(values))} for first in (0, 1))
+    is_long = min(map(len, values)) > 4
+    if is_index(title) or (counts_rows and not is_whole) or not (is_first or is_long or "id" in title.lower()):
+        return 0
+    return count if count == len(cells) or (is_long and 2 * count > min(len(cells), item_count)) else 0
+
+
+def _is_numbered(found: list[str | None]) -> bool:
+    return all(name.isdecimal() for name in found if name)
+
+
+def _loose_key(name: str) -> str:
+    """Forgives a folder in front, letter case, and what spreadsheets do to a number, such as 7.0 for 007."""
+    key = name_key(name.replace("\\", "/").rpartition("/")[2])
+    return (number[1].lstrip("0") or "0") if (number := _NUMBER.fullmatch(key)) else key

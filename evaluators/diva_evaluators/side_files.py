@@ -1,0 +1,125 @@
+"""Tells the files that only lie beside results or truth, such as a log, from those that may be an item's."""
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from diva_evaluators import file_kinds, pairing
+
+# A file with one of these words in its name is never an item's, unless the items' names have the word too.
+_PAPERS = frozenset(["readme", "license", "licence", "copying", "changelog", "requirements", "mets"])
+_WORDS = _PAPERS | {"log", "logs", "logfile", "note", "notes", "stdout", "stderr", "nohup", "slurm", "metadata"}
+_WORDS |= {"config", "settings", "description", "checksums"}
+# These may be part of a result's name, as in p1_classes.png, so they only count as a whole name.
+_NAMES = frozenset(["doc", "classes", "labels", "info", "index", "list", "manifest", "method", "params", "summary"])
+_SCRIPTS = (".py", ".ipynb", ".sh", ".bat", ".ps1", ".r", ".m", ".md", ".log", ".yaml", ".yml", ".toml", ".cfg")
+# The roots of METS and of what Transkribus writes about a document.
+_METADATA_ROOTS = ("mets", "trpDocMetadata", "trpDoc")
+# Exports repeat the pages of their folder `page` in folders of these names.
+_OTHER_FORMS = frozenset(["alto", "txt", "text", "tei", "hocr"])
+_ROOT = re.compile(rb"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
+_COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
+_LETTERS = re.compile(r"[^\W\d_]+")
+_DIGIT = re.compile(r"\d")
+
+
+def is_side_name(name: str, item_words: Collection[str] = ()) -> bool:
+    """Returns True if the name alone marks a log, a script or the like. No word of `item_words` is such a mark."""
+    path = PurePosixPath(name.lower())
+    marks = _WORDS.intersection(_words(path.stem)) | _NAMES.intersection([path.stem])
+    return path.suffix in _SCRIPTS or any(mark not in item_words for mark in marks)
+
+
+def strays(names: Collection[str], items: Collection[str], is_readable: Callable[[str], bool]) -> list[str]:
+    """Returns the files among some results that cannot be an item's result under a wrong name.
+
+    `is_readable` tells whether a name has an extension that results may have.
+    """
+    item_words = {word for item in items for word in _words(item)}
+    paired = pairing.pair(filter(is_readable, names), items)
+    lacking, unknown = [item for item in items if item not in paired.files], set(paired.unknown)
+    others = [name for name in names if not is_readable(name)]
+    found = {name for name in (*unknown, *others) if is_side_name(name, item_words)}
+    if not lacking and all(map(_DIGIT.search, items)):
+        stems = {name: PurePosixPath(name).stem for name in unknown}
+        found |= {name for name, stem in stems.items() if not _DIGIT.search(stem) and not item_words & _words(stem)}
+    if any(name not in found for name in filter(is_readable, names)):
+        # An archive may hold what is lacking.
+        packed = {
+            name for name in others if lacking and paired.files and name.lower().endswith(file_kinds.ARCHIVE_SUFFIXES)
+        }
+        found |= set(pairing.pair(others, lacking).unknown) - packed
+    if len(found) == len(names):
+        # One table for the whole set may have any name, such as log_reg.txt.
+        found = {name for name in found if not is_readable(name) or _is_paper(name)}
+    return [name for name in names if name in found]
+
+
+def of_truth(files: Mapping[str, Path], predicted: Iterable[str] = ()) -> list[str]:
+    """Returns the files of a folder of truth that are no item's. `predicted` are the results' names, if known.
+
+    An XML file is judged by its root, so that a broken page is never taken for a side file.
+    """
+    roots = {name: _root(path) for name, path in files.items() if name.lower().endswith(".xml")}
+    found = set(repeated_pages(files)) | {name for name, root in roots.items() if root in _METADATA_ROOTS}
+    plain = [name for name in files if name not in found and not is_side_name(name)]
+    stems = [PurePosixPath(name).stem for name in plain]
+    # Among names without numbers, doc.txt is as good an item as any, if there is a result for it.
+    answered = set() if all(map(_DIGIT.search, stems)) and stems else {pairing.stem_key(name) for name in predicted}
+    plain_roots = {roots[name] for name in plain if name in roots}
+    for name in files.keys() - found - set(plain):
+        stem = PurePosixPath(name).stem
+        if name in roots:
+            is_side = roots[name] not in plain_roots and (_is_paper(name) or bool(roots[name] and plain_roots))
+        else:
+            # A number, as in ship_log_7.txt, makes it a page.
+            is_page = _DIGIT.search(stem) or pairing.stem_key(pairing.item_name(name) + ".txt") in answered
+            is_side = _is_paper(name) or bool(plain and not is_page)
+        if is_side:
+            found.add(name)
+    return [name for name in files if name in found]
+
+
+def repeated_pages(names: Collection[str]) -> list[str]:
+    """Returns the files such as alto/p1.xml that repeat a file page/p1.xml in another format."""
+    paths = {name: PurePosixPath(name.lower()) for name in names if "/" in name}
+    words = {folder: _words(folder) for folder in {path.parent.name for path in paths.values()}}
+    pages = {
+        (path.parent.parent, path.stem) for path in paths.values() if {"page", "pagexml"} & words[path.parent.name]
+    }
+    others = {folder for folder, own in words.items() if own & _OTHER_FORMS and not {"page", "pagexml"} & own}
+    return [
+        name for name, path in paths.items() if path.parent.name in others and (path.parent.parent, path.stem) in pages
+    ]
+
+
+def lone_archive(files: Mapping[str, Path]) -> str | None:
+    """Returns the name of an archive that has nothing but side files beside it."""
+    match list(itertools.islice(itertools.filterfalse(is_side_name, files), 2)):
+        case [name] if file_kinds.kind_of(files[name]) in file_kinds.ARCHIVES:
+            return name
+    return None
+
+
+def warning(names: list[str], what: str = "results") -> str:
+    return f"These files lie beside the {what}, and are skipped: {pairing.first_few(names)}."
+
+
+def _is_paper(name: str) -> bool:
+    stem = PurePosixPath(name).stem
+    return bool(_PAPERS & _words(stem)) and not _DIGIT.search(stem)
+
+
+def _words(text: str) -> set[str]:
+    return set(_LETTERS.findall(text.casefold()))
+
+
+def _root(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            # Dropping the zeros is enough to read a tag's name in UTF-16 too.
+            found = _ROOT.search(_COMMENT.sub(b"", file.read(4096).replace(b"\0", b"")))
+    except OSError:
+        return None
+    return found[1].decode() if found else None
