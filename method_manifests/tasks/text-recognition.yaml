@@ -8,6 +8,7 @@ inputs:
   image: {file: in.png, formats: [jpg]}
 outputs:
   text: {file: out.txt, formats: [xml]}
+results: {format: texts}
 limits: {cpus: 1, memory: 8g, timeout_seconds: 900}
 evaluator: text-recognition
 wiring: {truth: dataset.truth, prediction: method.text}

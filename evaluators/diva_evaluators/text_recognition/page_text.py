@@ -79,9 +79,7 @@ def _is_region(element: Element) -> bool:
     if element.tag.endswith(("Region", "TableCell")):
         return True
     # Lines in a vendor's own element must not get lost.
-    return (
-        len(element) > 0 and local_name(element) != "TextLine" and next(element.iter("{*}TextLine"), None) is not None
-    )
+    return len(element) > 0 and next(element.iterdescendants("{*}TextLine"), None) is not None
 
 
 def _is_region_or_line(element: Element) -> bool:
