@@ -10,7 +10,7 @@ from diva_evaluators.table_formats.base import item_name
 from diva_evaluators.text_files import is_blank
 
 _NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
-_UNTITLED = re.compile(r"|unnamed: \d+|index|\.\.\.\d+")
+_UNTITLED = re.compile(r"|unnamed:[ _]\d+|\.\.\.\d+")
 # A column is only read in full if one of this many rows names an item in it.
 _SAMPLED_ROWS = 50
 
@@ -44,7 +44,11 @@ def named_items(header: Sequence[str], rows: Sequence[Sequence[str]], items: Col
     if not any(counts.values()):
         return None
     column = max(counts, key=counts.__getitem__)
-    return [finder.find(row[column]) or item_name(row[column]) for row in rows]
+    names = [finder.find(row[column]) or item_name(row[column]) for row in rows]
+    # A row without a name, among rows in the items' order, answers the item in its place.
+    if len(names) == len(items) and all(name in ("", item) for name, item in zip(names, items, strict=True)):
+        return list(items)
+    return names
 
 
 def is_index(title: str) -> bool:
@@ -64,7 +68,12 @@ def _count_named(title: str, cells: list[str], finder: ItemFinder, item_count: i
     is_whole = count == len(cells) == item_count
     counts_rows = any(set(values) == {str(first + row) for row in range(len(values))} for first in (0, 1))
     is_long = min(map(len, values)) > 4
-    if is_index(title) or (counts_rows and not is_whole) or not (is_first or is_long or "id" in title.lower()):
+    if (
+        is_index(title)
+        or title.strip().lower() == "index"
+        or (counts_rows and not is_whole)
+        or not (is_first or is_long or "id" in title.lower())
+    ):
         return 0
     return count if count == len(cells) or (is_long and 2 * count > min(len(cells), item_count)) else 0
 

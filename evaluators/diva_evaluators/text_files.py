@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,6 +68,7 @@ def stream_csv(path: Path) -> tuple[list[str], Iterator[list[str]]]:
     # A space after each delimiter would hide the quotation mark that opens a cell.
     if header[1:] and all(title.startswith(" ") for title in header[1:]):
         header, rows = _split_header(path, _rows(path, _lines(path, text), delimiter, is_spaced=True))
+    header = [unicodedata.normalize("NFC", title) for title in header]
     return header, (row + [""] * (len(header) - len(row)) for row in rows)
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diva_evaluators.errors import BadFile
+from diva_evaluators.pairing import first_few
+from diva_evaluators.row_names import is_index
+from diva_evaluators.table_formats.base import item_name
 from diva_evaluators.text_files import is_blank, read_csv
 
 FIELDS = (
@@ -24,6 +27,7 @@ FIELDS = (
 CLASS_COLUMN = "label_classification"
 MAX_CELL_CHARACTERS = 2000
 MAX_SHEETS = 20_000
+_NAMING_TITLE = re.compile(r"(?:^|_)(?:id|url|uri|doi|file|filename|image|sheet|item|barcode|catalog_?number)(?:_|$)")
 OVERFLOW_WARNING = "Text beyond the last column is ignored. Does a cell with a comma lack its quotation marks?"
 
 
@@ -37,17 +41,33 @@ class Label:
     overflows: bool = False
     # Whether the row is a line of commas.
     is_blank: bool = False
+    # The title and the cell of the first column that may name the sheet.
+    title: str = ""
+    name: str = ""
+    # Whether the row starts with its number, in a column without a title.
+    has_index: bool = False
 
 
-def read_labels(path: Path) -> list[Label]:
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    labels: list[Label]
+
+
+def read_table(path: Path) -> Table:
     header, rows = read_csv(path)
     found = {name: _column(path, header, name) for name in FIELDS}
     if absent := [name for name, column in found.items() if column is None]:
-        raise BadFile(path, f"Its header has no column named {', '.join(absent)}.")
+        titles = first_few([title[:40] for title in header])
+        raise BadFile(path, f"Its header has no column named {', '.join(absent)}. It has: {titles}.")
     if not 0 < len(rows) <= MAX_SHEETS:
         raise BadFile(path, f"It has {len(rows)} rows. The limit is {MAX_SHEETS}." if rows else "It has no rows.")
     columns = [column for column in found.values() if column is not None]
     class_column = _column(path, header, CLASS_COLUMN)
+    naming = naming_columns(header, rows[0])[:1]
+    title, is_untitled = "".join(_spelled(header[column]) for column in naming), is_index(header[0])
     labels = []
     for number, row in enumerate(rows, 1):
         cells = tuple(row[column] for column in columns)
@@ -58,27 +78,27 @@ def read_labels(path: Path) -> list[Label]:
                 f"The limit is {MAX_CELL_CHARACTERS}.",
             )
         classification = None if class_column is None else row[class_column]
-        labels.append(Label(cells, classification, not is_blank(row[len(header) :]), is_blank(row)))
-    return labels
-
-
-def read_pairs(truth: Path, prediction: Path) -> list[tuple[Label, Label]]:
-    expected, given = read_labels(truth), read_labels(prediction)
-    # Spreadsheets leave empty rows behind. They are dropped if the other rows are enough for all the sheets.
-    if len(filled := [label for label in given if not label.is_blank]) == len(expected):
-        given = filled
-    if len(given) != len(expected):
-        raise BadFile(
-            prediction,
-            f"It has {len(given)} rows, and the truth has {len(expected)}. "
-            "Rows go by position, and a line of commas is a row.",
+        name, has_index = "".join(row[column].strip() for column in naming), is_untitled and row[0].isdecimal()
+        labels.append(
+            Label(cells, classification, not is_blank(row[len(header) :]), is_blank(row), title, name, has_index)
         )
-    return list(zip(expected, given, strict=True))
+    return Table(path, header, rows, labels)
+
+
+def naming_columns(header: list[str], row: list[str]) -> list[int]:
+    """The columns that may name a sheet: the first, and any with a URL, a picture's name or a title like `id`."""
+    return [
+        column
+        for column, (title, cell) in enumerate(zip(map(_spelled, header), row, strict=False))
+        if title not in (*FIELDS, CLASS_COLUMN)
+        and not (is_index(title) and cell.strip().isdecimal())
+        and (column == 0 or _NAMING_TITLE.search(title) or item_name(cell) != cell.strip())
+    ]
 
 
 def read_label(path: Path) -> Label:
     """One sheet's file: a header and a row."""
-    labels = read_labels(path)
+    labels = read_table(path).labels
     if len(labels) > 1:
         raise BadFile(path, f"It has {len(labels)} rows for one sheet.")
     return labels[0]
@@ -86,7 +106,11 @@ def read_label(path: Path) -> Label:
 
 def _column(path: Path, header: list[str], name: str) -> int | None:
     """`Collector Number` serves where no column is called exactly `collector_number`."""
-    titles = header if name in header else [re.sub(r"[\s-]+", "_", title.strip().casefold()) for title in header]
+    titles = header if name in header else list(map(_spelled, header))
     if titles.count(name) > 1:
         raise BadFile(path, f"Its header has the column {name} more than once.")
     return titles.index(name) if name in titles else None
+
+
+def _spelled(title: str) -> str:
+    return re.sub(r"[\s-]+", "_", title.strip().casefold())

@@ -3,14 +3,16 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.file_sets import FileSet
-from diva_evaluators.herbarium_labels import scoring
+from diva_evaluators.herbarium_labels import scoring, warnings
 from diva_evaluators.herbarium_labels.exports import save_pairs, save_plot
-from diva_evaluators.herbarium_labels.files import OVERFLOW_WARNING, read_label, read_labels, read_pairs
+from diva_evaluators.herbarium_labels.files import OVERFLOW_WARNING, Label, read_label, read_table
+from diva_evaluators.herbarium_labels.rows import pair_rows
 from diva_evaluators.herbarium_labels.scoring import Sheet
 from diva_evaluators.items import build_items
 from diva_evaluators.measure import PREDICTION, TRUTH, Files, Input, Measure, Resampler
@@ -29,7 +31,7 @@ class HerbariumLabels(Measure[Sheet]):
     cpus = 1
     inputs: ClassVar = {
         TRUTH: Input((".csv",), "A header and a row for each sheet."),
-        PREDICTION: Input((".csv",), "A header and a row for each sheet in the same order."),
+        PREDICTION: Input((".csv",), "A header and a row for each sheet, by its name or in the same order."),
     }
     ranking_metric = "mean_similarity"
     headings: ClassVar = {
@@ -45,8 +47,9 @@ class HerbariumLabels(Measure[Sheet]):
     def worst(self, files: Files) -> Sheet:
         return scoring.worst(read_label(files[TRUTH]), case_sensitive=self.case_sensitive)
 
-    def check(self, prediction: Path) -> None:
-        read_label(prediction)
+    def check(self, prediction: Path) -> Sequence[str]:
+        label = read_label(prediction)
+        return [*warnings.of_prediction(label), *[OVERFLOW_WARNING] * label.overflows]
 
     def aggregate(self, scores: Sequence[Sheet]) -> Metrics:
         return scoring.metrics(scores)
@@ -64,6 +67,9 @@ class HerbariumLabels(Measure[Sheet]):
 
     def item_warnings(self, score: Sheet) -> Sequence[str]:
         return [OVERFLOW_WARNING] if score.overflows else []
+
+    def warnings(self, scores: Sequence[Sheet]) -> Sequence[str]:
+        return warnings.of_pairs([(sheet.truth, sheet.prediction) for sheet in scores if sheet.prediction])
 
     def details(self, scores: Sequence[Sheet]) -> Details:
         fields = scoring.metrics_by_field(scores)
@@ -83,10 +89,14 @@ class HerbariumLabels(Measure[Sheet]):
         """Several tables pair up by name, and each is a group."""
         if all(len(one.files) == 1 for one in sets.values()):
             [truth], [prediction] = sets[TRUTH].files.values(), sets[PREDICTION].files.values()
-            sheets = self._compare(truth, prediction)
-            return build_report(self, [Outcome(str(row), sheet) for row, sheet in enumerate(sheets, 1)])
+            return build_report(self, *self._compare(truth, prediction))
         tables, unmatched = build_items(self.inputs, sets)
-        return build_report(self, [outcome for table in tables for outcome in self._score_table(table)], unmatched)
+        outcomes = []
+        for table in tables:
+            own, notes = self._score_table(table)
+            outcomes += own
+            unmatched += [f"{table.id}: {note}" for note in notes]
+        return build_report(self, outcomes, unmatched)
 
     @classmethod
     def add_file_arguments(cls, parser: ArgumentParser) -> None:
@@ -96,10 +106,13 @@ class HerbariumLabels(Measure[Sheet]):
         parser.add_argument("--output-csv", metavar="FILE", type=Path, help="every compared pair, with its truth")
 
     def run_command(self, arguments: Namespace) -> int:
-        sheets = self._compare(arguments.truth, arguments.predictions)
-        for number, sheet in enumerate(sheets, 1):
-            for warning in self.item_warnings(sheet):
-                print(f"Row {number}: {warning}", file=sys.stderr)
+        outcomes, notes = self._compare(arguments.truth, arguments.predictions)
+        sheets = [outcome.score for outcome in outcomes]
+        for warning in (*notes, *self.warnings(sheets)):
+            print(warning, file=sys.stderr)
+        for outcome in outcomes:
+            for warning in filter(None, (outcome.error, *self.item_warnings(outcome.score))):
+                print(f"Row {outcome.id}: {warning}", file=sys.stderr)
         metrics = self.aggregate(sheets)
         for name in _PRINTED:
             value = metrics[name]
@@ -113,21 +126,34 @@ class HerbariumLabels(Measure[Sheet]):
             raise BadUsage(f"{error.filename} cannot be written: {error.strerror}.") from None
         return 0
 
-    def _compare(self, truth: Path, prediction: Path) -> list[Sheet]:
-        return [scoring.compare(*pair, case_sensitive=self.case_sensitive) for pair in read_pairs(truth, prediction)]
+    def _compare(self, truth: Path, prediction: Path) -> tuple[list[Outcome[Sheet]], list[str]]:
+        """Returns each sheet's outcome, named by its row in the truth, and the warnings about other rows."""
+        rows = pair_rows(truth, prediction)
+        outcomes = [
+            Outcome(str(row), scoring.compare(true, predicted, case_sensitive=self.case_sensitive))
+            if predicted
+            else self._failed(row, true, f"No row names the sheet {true.name[:200]}.")
+            for row, (true, predicted) in enumerate(rows.pairs, 1)
+        ]
+        return outcomes, rows.warnings
 
-    def _score_table(self, table: Item) -> list[Outcome[Sheet]]:
+    def _failed(self, row: int, truth: Label, error: str) -> Outcome[Sheet]:
+        return Outcome(str(row), scoring.worst(truth, case_sensitive=self.case_sensitive), error=error)
+
+    def _score_table(self, table: Item) -> tuple[list[Outcome[Sheet]], list[str]]:
         truth, prediction = table.files[TRUTH], table.files.get(PREDICTION)
-        sheets = [scoring.worst(label, case_sensitive=self.case_sensitive) for label in read_labels(truth)]
-        error: str | None = table.error or NO_PREDICTION
+        labels, error = read_table(truth).labels, table.error or NO_PREDICTION
+        outcomes: list[Outcome[Sheet]] = []
+        notes: list[str] = []
         if prediction:
             try:
-                sheets, error = self._compare(truth, prediction), None
+                outcomes, notes = self._compare(truth, prediction)
             except BadFile as refusal:
                 error = f"{prediction.name}: {refusal.cause}"
-        if len(sheets) == 1:
-            return [Outcome(table.id, sheets[0], table.group, error)]
-        return [Outcome(f"{table.id}-{row}", sheet, table.id, error) for row, sheet in enumerate(sheets, 1)]
+        outcomes = outcomes or [self._failed(row, label, error) for row, label in enumerate(labels, 1)]
+        if len(outcomes) == 1:
+            return [replace(outcomes[0], id=table.id, group=table.group)], notes
+        return [replace(one, id=f"{table.id}-{one.id}", group=table.id) for one in outcomes], notes
 
 
 MEASURE = HerbariumLabels

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,7 +36,8 @@ class Sheet:
 
 
 def normalise(cell: str, *, case_sensitive: bool = False) -> str:
-    text = cell.encode("ascii", errors="ignore").decode().strip()
+    # Of a decomposed letter, only the accent would be dropped.
+    text = _composed(cell).encode("ascii", errors="ignore").decode().strip()
     return text if case_sensitive else text.lower()
 
 
@@ -66,7 +68,7 @@ def as_written(sheet: Sheet) -> Details:
     return {
         name: {"similarity": similarities.get(name), "truth": true[name], "prediction": predicted.get(name)}
         for name in sorted(true, key=lambda name: similarities.get(name, math.inf))
-        if (true[name] or "") != (predicted.get(name) or "")
+        if _composed(true[name] or "") != _composed(predicted.get(name) or "")
     }
 
 
@@ -91,6 +93,10 @@ def metrics_by_field(sheets: Sequence[Sheet]) -> dict[str, Metrics]:
 
 def by_field(sheets: Sequence[Sheet]) -> dict[str, list[Comparison]]:
     return {name: [sheet.compared[name] for sheet in sheets if name in sheet.compared] for name in FIELDS}
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _cells(label: Label) -> dict[str, str | None]:

@@ -11,6 +11,7 @@ from diva_evaluators.file_sets import FileSet
 from diva_evaluators.image_annotation import scoring
 from diva_evaluators.image_annotation.files import Run, read_item_class, read_item_prediction, read_list, read_run
 from diva_evaluators.image_annotation.scoring import Answer
+from diva_evaluators.items import nothing_fits
 from diva_evaluators.measure import (
     PREDICTION,
     TRUTH,
@@ -23,6 +24,7 @@ from diva_evaluators.measure import (
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics, Report
 from diva_evaluators.scoring import Outcome, build_report
+from diva_evaluators.text_files import read_text
 
 
 class ImageAnnotation(Measure[Answer]):
@@ -74,7 +76,22 @@ class ImageAnnotation(Measure[Answer]):
             raise BadFile(
                 sets[PREDICTION].origin, f"It holds {len(runs)} files. Give one confidence file for the list."
             )
-        return self._score_run(read_list(truth[0], self.classes), read_run(runs[0], self.classes))
+        listed, run = read_list(truth[0], self.classes), read_run(runs[0], self.classes)
+        # The task's rules score a run of comments alone, with every image missing.
+        if listed.keys().isdisjoint(run.predictions) and (
+            run.predictions or run.skipped or not read_text(runs[0]).strip()
+        ):
+            raise self._refusal(runs[0], listed, run)
+        return self._score_run(listed, run)
+
+    def _refusal(self, path: Path, listed: Mapping[str, int | None], run: Run) -> BadFile:
+        if run.predictions or not run.skipped:
+            cause = nothing_fits(path, [image[:80] for image in run.predictions], list(listed), "line").cause
+            return BadFile(path, " ".join([cause, *scoring.spelling_advice(listed, run)]))
+        # The first line may be a header, whose fault says little of the others.
+        number, reason = list(run.skipped.items())[:2][-1]
+        advice = " For another number of classes, set the option classes." if reason.endswith("or tabs") else ""
+        return BadFile(path, f"None of its lines can be used. In line {number}, {reason}.{advice}")
 
     def _score_run(self, listed: Mapping[str, int | None], run: Run) -> Report:
         answers = scoring.answers_of(listed, run)

@@ -1,5 +1,6 @@
 """The error rate, and where the errors lie."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +8,11 @@ from dataclasses import dataclass
 from diva_evaluators.image_annotation.files import Run
 from diva_evaluators.pairing import first_few
 from diva_evaluators.report import Metrics
+from diva_evaluators.row_names import ItemFinder
 
 DEFAULT_CLASSES = 57
 SHOWN_CONFUSIONS = 20
+_WITH_EXPONENT = re.compile(r"\d\.\d+[eE]\+\d\d")
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,27 @@ def illegal_images(listed: Mapping[str, int | None], run: Run) -> list[str]:
 def find_warnings(listed: Mapping[str, int | None], run: Run) -> list[str]:
     """Returns a warning for each skipped line and illegal image, and one for all the missing images."""
     found = [f"Line {number} is skipped: {reason}." for number, reason in run.skipped.items()]
+    found += spelling_advice(listed, run)
     found += [f"The image {image[:80]} is not on the list." for image in illegal_images(listed, run)]
     if missing := [image for image in listed if image not in run.predictions]:
         found.append(f"There is no usable line for {first_few(missing)}.")
     return found
+
+
+def spelling_advice(listed: Mapping[str, int | None], run: Run) -> list[str]:
+    """Tells of lines that would fit a missing image but for a spelling such as 1876.0, 01876 or 1876.png."""
+    finder = ItemFinder([image for image in listed if image not in run.predictions])
+    near = [(image, meant) for image in illegal_images(listed, run) if (meant := finder.find(_plain(image)))]
+    return [
+        f"Image numbers are compared as text, so {image[:80]} is not {meant[:80]}. "
+        f"Write them as the list does (lines of this kind: {len(near)})."
+        for image, meant in near[:1]
+    ]
+
+
+def _plain(image: str) -> str:
+    """Undoes the exponent with which NumPy saves every number."""
+    return f"{float(image):.0f}" if _WITH_EXPONENT.fullmatch(image) else image
 
 
 def metrics(answers: Sequence[Answer], illegal: int = 0) -> Metrics:
