@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from diva_evaluators import archives
 from diva_evaluators.errors import BadFile
+from diva_evaluators.images import sizes_of
 from diva_platform.accounts import Viewer
 from diva_platform.catalog import call_quotas, unproved
 from diva_platform.errors import Conflict, Forbidden, Invalid
-from diva_platform.files import formats, input_files
+from diva_platform.files import formats, input_files, turning
 from diva_platform.manifests.model import Port, PortType, Value
 from diva_platform.manifests.values import parse_value
 from diva_platform.runs import queueing
@@ -21,6 +22,8 @@ from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files, MethodVersion, Purpose, Run
 
 MAX_NAMED_FILES = 100
+# For one folder. This is some four hundred photos.
+MAX_TURNED_PIXELS = 5 * 10**9
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,12 @@ def store_arguments(
     stored: Mapping[str, StoredFile] | None = None,
     *,
     labels: Collection[str] = (),
+    as_stored: bool = False,
 ) -> Arguments:
     """Check what a caller sent against the ports, naming every wrong field, and store the files.
 
     `stored` holds files that are on the server already, and that the caller may see. `labels` names the ports
-    that take no lossy picture.
+    that take no lossy picture. With `as_stored`, no picture is turned upright.
     """
     stored = stored or {}
     problems = [
@@ -55,7 +59,7 @@ def store_arguments(
         for name in {**uploads, **fields}
         if name not in ports
     ]
-    arguments, intake = Arguments({}, {}), _Intake(store, labels)
+    arguments, intake = Arguments({}, {}), _Intake(store, labels, as_stored)
     for name, port in ports.items():
         try:
             if name in stored:
@@ -119,6 +123,7 @@ class _Intake:
 
     store: Store
     labels: Collection[str]
+    as_stored: bool
     zips: archives.Budget = field(default_factory=archives.Budget)
     checks: formats.Budget = field(default_factory=formats.Budget)
 
@@ -126,7 +131,7 @@ class _Intake:
         if stored.get("folder"):
             if port.type is not PortType.FOLDER:
                 raise Invalid(f"{name}: this input takes a file, and {stored['name']} is a folder.")
-            return stored
+            return stored | self._upright(name, stored)
         file = Upload(stored["name"], self.store.blobs.path(stored["sha256"]))
         with self.store.scratch_folder() as scratch:
             if port.type is PortType.FOLDER:
@@ -147,7 +152,28 @@ class _Intake:
 
     def _check(self, name: str, port: Port, file: Upload, scratch: Path) -> tuple[str, Path]:
         is_labels = name in self.labels
-        return input_files.check(name, port, file.name, file.path, scratch, labels=is_labels, budget=self.checks)
+        return input_files.check(
+            name, port, file.name, file.path, scratch, labels=is_labels, as_stored=self.as_stored, budget=self.checks
+        )
+
+    def _upright(self, name: str, folder: StoredFile) -> StoredFile:
+        """The folder with its tagged pictures turned upright."""
+        blobs = self.store.blobs
+        files = blobs.listing(folder)
+        paths = {key: blobs.path(file["sha256"]) for key, file in files.items() if turning.may_have_tag(key)}
+        if self.as_stored or not (tagged := {key: path for key, path in paths.items() if turning.needs_turning(path)}):
+            return folder
+        if sum(width * height for path in tagged.values() for width, height in sizes_of(path)) > MAX_TURNED_PIXELS:
+            raise Invalid(
+                f"{name}: its pictures with an orientation tag have more than the limit of {MAX_TURNED_PIXELS:,} "
+                "pixels together. Send them upright, without that tag."
+            )
+        with self.store.scratch_folder() as scratch:
+            for key, path in tagged.items():
+                files[key] = blobs.put_file(
+                    files[key]["name"], turning.rewrite(f"{name}: {key}", path, scratch / "one")
+                )
+        return blobs.put_folder(folder["name"], files)
 
     def _folder(self, name: str, uploads: Sequence[Upload], scratch: Path) -> StoredFile:
         """A folder comes as one ZIP, or as its files under the same field."""
@@ -159,9 +185,9 @@ class _Intake:
                 raise Invalid(f"{name}: {error.cause}") from None
             for file_name, path in files.items():
                 input_files.check_picture(name, file_name, path, self.checks)
-            return self.store.blobs.put_tree(name, files) | {"sent_name": names[0]}
+            return self._upright(name, self.store.blobs.put_tree(name, files)) | {"sent_name": names[0]}
         files = dict(self._check(name, Port(formats=("*",), file=name), upload, scratch) for upload in uploads)
         if len(files) < len(uploads):
             raise Invalid(f"{name}: two files have the same name. Send the folder as a ZIP to keep its subfolders.")
-        stored = self.store.blobs.put_tree(name, files)
+        stored = self._upright(name, self.store.blobs.put_tree(name, files))
         return stored | {"sent_files": names} if len(names) <= MAX_NAMED_FILES else stored

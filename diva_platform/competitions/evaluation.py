@@ -30,6 +30,7 @@ from diva_platform.store.models import (
     RunStatus,
     Score,
     Scoring,
+    Split,
 )
 from diva_platform.worker.jobs import AnyJob
 
@@ -150,7 +151,12 @@ def list_of(scoring: Scoring, results: Sequence[ItemResult]) -> Json:
         {"id": one.item.name, "group": one.item.group, "files": files_of(scoring, one), "error": one.error_code}
         for one in results
     ]
-    return item_list(scoring.task.manifest, items)
+    return item_list(scoring.task.manifest, items) | picture_rule(scoring.split)
+
+
+def picture_rule(split: Split) -> Json:
+    """What a list of the split's items tells the evaluator, so that a dataset of an earlier release keeps its scores."""
+    return {"as_stored": True} if split.dataset.as_stored else {}
 
 
 def files_of(scoring: Scoring, result: ItemResult) -> Files:

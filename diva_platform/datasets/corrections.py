@@ -42,7 +42,7 @@ class Correction:
     rows: list[MadeFile] = field(default_factory=list)
 
     def replace(self, item: NewItem, role: str, file: StoredFile, source: str) -> None:
-        if item.files[role]["sha256"] == file["sha256"]:
+        if file["sha256"] in (item.files[role]["sha256"], item.files[role].get("original")):
             self.unchanged += 1
         else:
             item.files[role] = file | {"name": item.files[role]["name"]}

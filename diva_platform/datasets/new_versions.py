@@ -5,13 +5,13 @@ import json
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from diva_platform import datasets
 from diva_platform.accounts import Viewer, ownership
-from diva_platform.datasets import hosted_files, removal
+from diva_platform.datasets import hosted_files, pictures, removal
 from diva_platform.errors import Conflict, Invalid
 from diva_platform.manifests import changes
 from diva_platform.manifests.loading import to_json
@@ -57,11 +57,16 @@ def add(
     a published competition uses it. With `based_on`, that must still be the newest version, where 0 is none.
     """
     _check(store, actor, manifest, items)
+    with store.read() as session:
+        newest = datasets.find(session, manifest.name)
+    if not (as_stored := pictures.stays_as_stored(store, manifest, newest)):
+        untagged = pictures.without_tags(store, actor, manifest, [item.files for item in items], newest)
+        items = [replace(item, files=files) for item, files in zip(items, untagged, strict=True)]
     document = to_json(manifest)
     content = json.dumps([document, [vars(item) for item in items]], sort_keys=True)
     new = DatasetVersion(name=manifest.name, number=-1 - secrets.randbits(30), document=document)
     new.fingerprint = hashlib.sha256(content.encode()).hexdigest()
-    new.added_by_id, new.draft, new.folder = actor.id, draft, folder
+    new.added_by_id, new.draft, new.folder, new.as_stored = actor.id, draft, folder, as_stored
     by_split: dict[str, list[NewItem]] = defaultdict(list)
     for item in items:
         by_split[item.split].append(item)

@@ -16,11 +16,12 @@ from diva_platform.manifests.compatibility import PICTURE_FORMATS
 
 _LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 _ALTERS_LABELS = "it is not 8-bit grey or RGB, so its labels would change"
+_TAGGED_SUFFIXES, _ORIENTATION_TAG = (".jpg", ".png", ".tif", ".webp"), 274
 _MODES = {"b-w": "L", "srgb": "RGB", "cmyk": "CMYK"}
 # Readers report 1 or 72 dpi for a file that states none. Tesseract's own estimate is better than either.
 _UNSTATED_DPI, _MAX_DPI = (1, 25, 72), 65535
 # A conversion holds the whole picture in memory, so only two threads may convert at once.
-_CONVERTING = threading.Semaphore(2)
+CONVERTING = threading.Semaphore(2)
 
 
 class SeveralPages(ValueError):
@@ -29,9 +30,12 @@ class SeveralPages(ValueError):
 
 
 def convert(path: Path, source_format: str, target: Path, orientation: int, *, labels: bool, as_stored: bool) -> None:
-    """The target's suffix gives its format. With `as_stored`, 16-bit grey is refused. A ValueError gives the cause."""
+    """The target's suffix gives its format. A ValueError gives the cause.
+
+    With `as_stored`, 16-bit grey is refused, and the tag is passed on where the target can hold one.
+    """
     try:
-        with _CONVERTING:
+        with CONVERTING:
             is_checked = source_format == "tif" and not as_stored
             if is_checked and has_several_pages(path):
                 raise SeveralPages
@@ -45,7 +49,11 @@ def convert(path: Path, source_format: str, target: Path, orientation: int, *, l
                 is_one_page = is_checked or source_format == "jpg"
                 image, dpi = _decoded(path, source_format, labels=labels, is_one_page=is_one_page)
             # Pillow turns a TIFF itself, as it decodes it.
-            if orientation != UPRIGHT and (is_deep or source_format != "tif"):
+            is_turned = source_format == "tif" and (as_stored or not is_deep)
+            if as_stored and not is_turned and target.suffix in _TAGGED_SUFFIXES:
+                _save(image, target, dpi, orientation)
+                return
+            if orientation != UPRIGHT and not is_turned:
                 image = Image.fromarray(upright(np.asarray(image), orientation))
             _save(image, target, dpi[::-1] if orientation >= FIRST_SIDEWAYS else dpi)
     except pyvips.Error:
@@ -83,10 +91,13 @@ def _scaled(path: Path, source_format: str) -> tuple[Image.Image, tuple[float, .
     return _grey_or_rgb(image), dpi
 
 
-def _save(image: Image.Image, target: Path, dpi: tuple[float, ...]) -> None:
+def _save(image: Image.Image, target: Path, dpi: tuple[float, ...], orientation: int = UPRIGHT) -> None:
     options: dict[str, Any] = {"quality": 95, "subsampling": 0} if target.suffix == ".jpg" else {"lossless": True}
     if dpi and all(1 <= one <= _MAX_DPI and round(float(one)) not in _UNSTATED_DPI for one in dpi):
         options["dpi"] = tuple(map(float, dpi))
+    if orientation != UPRIGHT:
+        options["exif"] = Image.Exif()
+        options["exif"][_ORIENTATION_TAG] = orientation
     # Some writers copy the source's Exif or XMP, which would turn the picture again.
     image.info = {key: value for key, value in image.info.items() if key == "icc_profile"}
     image.save(target, **options)

@@ -54,7 +54,7 @@ def check(
 ) -> tuple[str, Path]:
     """Returns the input's final name and path. A picture that is converted or turned upright goes into `scratch`.
 
-    With `as_stored`, which is for a dataset's files, no picture is turned for its tag or scaled to 8 bits.
+    With `as_stored`, which is for a dataset's files, a picture keeps its tag, and is not scaled to 8 bits.
     """
     # The command line imports this module, and should start without libvips.
     from diva_evaluators.orientation import UPRIGHT, orientation_of
@@ -64,9 +64,9 @@ def check(
     wanted, stem, takes_any = formats_of(port), PurePosixPath(name).stem, accepts(port, "*")
     is_taken = takes_any or actual in wanted
     if actual in PICTURE_FORMATS and (takes_pictures(port) if is_taken else _is_converted_to(port)):
-        orientation = UPRIGHT if as_stored else orientation_of(path)
+        orientation = UPRIGHT if as_stored and is_taken else orientation_of(path)
         # A TIFF of several pages stays whole, and its program must heed each page's tag.
-        if not is_taken or (orientation != UPRIGHT and not (actual == "tif" and has_several_pages(path))):
+        if not is_taken or (orientation != UPRIGHT and not has_several_pages(path)):
             target = scratch / f"converted.{actual if is_taken else wanted[0]}"
             subject = f"{port_name}: {name}"
             path = _convert(subject, path, actual, target, orientation, labels=labels, as_stored=as_stored)

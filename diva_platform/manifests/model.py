@@ -186,6 +186,8 @@ class DatasetManifest:
     terms: str = ""
     # Whether an organizer must approve each download of the public files.
     approval: bool = False
+    # Whether the truth was drawn on what a viewer shows ("shown"), or on the stored pixels ("stored").
+    orientation: str | None = None
     about: About = About()
 
 

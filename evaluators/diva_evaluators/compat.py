@@ -6,7 +6,7 @@ flags are made from its measure's declaration.
 
 from typing import Any
 
-from diva_evaluators import printing, registry
+from diva_evaluators import orientation, printing, registry
 from diva_evaluators.evaluation import evaluate_paths
 from diva_evaluators.official_flags import FlagParser
 from diva_evaluators.options import Option
@@ -14,7 +14,9 @@ from diva_evaluators.options import Option
 
 def main(name: str, argv: list[str]) -> int:
     if official := registry.official_command(name):
-        return official(argv)
+        # The official tools know no orientation tags.
+        with orientation.as_stored():
+            return official(argv)
     kind = registry.measure_class(name)
     parser = FlagParser(f"diva compat {name}", description=kind.description)
     kind.add_file_arguments(parser)

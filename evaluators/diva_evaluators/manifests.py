@@ -7,8 +7,9 @@ from diva_evaluators.measure import PAGE, Input, Measure
 from diva_evaluators.options import Option
 from diva_evaluators.protocol import DRAW
 
-# To the platform these are the formats jpg and tif.
-_OTHER_SPELLINGS = (".jpeg", ".tiff")
+# To the platform the first two are the formats jpg and tif. The other pictures are read only from a folder or ZIP,
+# since the platform converts a single one.
+_UNLISTED = (".jpeg", ".tiff", ".jp2", ".j2k", ".bmp", ".gif", ".webp", ".pnm", ".pbm", ".pgm", ".ppm")
 
 
 def manifest(name: str) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def _file_port(name: str, port: Input) -> dict[str, Any]:
     usual, *others = port.suffixes
     return {
         "file": f"{port.stem or name}{usual}",
-        "formats": [*(suffix[1:] for suffix in others if suffix not in _OTHER_SPELLINGS), "zip"],
+        "formats": [*(suffix[1:] for suffix in others if suffix not in _UNLISTED), "zip"],
         "optional": port.optional,
         "description": port.description,
     }

@@ -9,6 +9,7 @@ from typing import Generic
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.measure import PAGE, PREDICTION, Files, Measure, Score
+from diva_evaluators.orientation import size_hint
 from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 
@@ -95,17 +96,19 @@ def _draw(measure: Measure[Score], files: Files, stem: Path) -> tuple[list[Path]
             raise
         without_page = {port: path for port, path in files.items() if port != PAGE}
         return measure.draw(without_page, stem), [f"The errors are drawn without the page. {error.cause}"]
-    return drawn, _size_warnings(files[PAGE], drawn[0]) if drawn else []
+    return drawn, _page_warnings(files[PAGE], drawn[:1])
 
 
-def _size_warnings(page: Path, picture: Path) -> list[str]:
+def _page_warnings(page: Path, pictures: list[Path]) -> list[str]:
     # Scoring alone may have no use for the image library, which is slow to import.
-    from diva_evaluators.images import sizes_of
+    from diva_evaluators.images import page_warnings, sizes_of
 
-    own, wanted = ([f"{width} × {height}" for width, height in sizes_of(path)[:1]] for path in (page, picture))
-    if own and wanted and own != wanted:
-        return [f"The page has {own[0]} pixels and the truth {wanted[0]}, so the picture does not fit the page."]
-    return []
+    warnings = page_warnings(page)
+    own, wanted = sizes_of(page), [size for picture in pictures for size in sizes_of(picture)]
+    if own and wanted and own[0] != wanted[0]:
+        sizes = "The page has {} × {} pixels and the truth {} × {}".format(*own[0], *wanted[0])
+        warnings.append(f"{sizes}, so the picture does not fit the page.{size_hint(page, wanted[0])}")
+    return warnings
 
 
 def _item_report(measure: Measure[Score], outcome: Outcome[Score]) -> ItemReport:

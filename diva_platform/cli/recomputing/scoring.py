@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from diva_evaluators import EVALUATORS, EvaluationError, registry
+from diva_evaluators import EVALUATORS, EvaluationError, orientation, registry
 from diva_evaluators.file_names import to_local
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.scoring import Item, build_report, score_items
@@ -120,7 +120,9 @@ class Recomputation:
                     measure, one["item"], wired_files(task, of_item, outputs), Path(folder, str(len(items)))
                 )
                 items.append(Item(one["item"], files, one["group"], one["failure"]))
-            recomputed = _figures(measure, items, task.rank.metric)
+            # An archive that does not say is from a release that ignored orientation tags.
+            with orientation.as_stored(bool(self._archive.split(entry["split"]).get("as_stored", True))):
+                recomputed = _figures(measure, items, task.rank.metric)
         _compare(check, row, results, recomputed, task.rank.metric)
 
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import cast
 
 from diva_evaluators.pairing import first_few, is_junk
@@ -69,7 +70,10 @@ class TruthFinder:
                 causes.append(error)
                 continue
             found = {composed(item.name): item.files[name] for item in scanned if name in item.files}
-            if (truth := judged({item: path for item in names if (path := found.get(composed(item)))})).is_pinned:
+            truth = judged({item: path for item in names if (path := found.get(composed(item)))})
+            if not truth.is_pinned and not split.get("as_stored", True):
+                truth = judged({item: self._as_added(path, manifest) for item, path in truth.by_item.items()})
+            if truth.is_pinned:
                 return truth
             best = max(best, truth, key=lambda one: len(one.by_item))
         if lacking := [item for item in names if item not in best.by_item]:
@@ -80,6 +84,15 @@ class TruthFinder:
                 [] if best.by_item else [str(cause) for cause in causes[:1]],
             )
         return best
+
+    def _as_added(self, path: Path, manifest: DatasetManifest) -> Path:
+        """The server has rewritten a picture that had an orientation tag."""
+        from diva_platform.files import turning
+
+        if not turning.needs_turning(path):
+            return path
+        target = Path(mkdtemp(dir=self._scratch), path.name)
+        return turning.rewrite(path.name, path, target, keep_stored=manifest.orientation == "stored")
 
 
 def _only(manifest: DatasetManifest, split: str, name: str) -> DatasetManifest:

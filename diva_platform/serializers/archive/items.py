@@ -39,7 +39,7 @@ def of_split(store: Store, planned: PlannedSplit) -> Iterator[Member]:
             yield {"item": name, "group": group, "files": paths}, stored
 
     hashes = truth_hashes((name, {key: one["sha256"] for key, one in files.items()}) for name, _, files in rows())
-    described = {"name": split.name, "truth": planned.truth, "sha256": hashes}
+    described = {"name": split.name, "truth": planned.truth, "sha256": hashes, "as_stored": split.dataset.as_stored}
     yield Member(f"{planned.folder}/{SPLIT}", [tables.as_json(described).encode()])
     yield Member(f"{planned.folder}/{ITEMS}", _lines(placed()))
     yield from _files(store.blobs, planned.folder, placed())

@@ -32,7 +32,9 @@ export function setUpCorrection(part) {
   const messages = part.appendChild(element("div"));
   button.onclick = () => attempt(button, messages, async () => {
     if (upload.isUnfinished) throw refusal("The upload has not ended. Wait for it, or remove its files.");
-    await correct(callOnce, false);
+    const { warnings } = (await correct(callOnce, false)).dataset;
+    // The batch's page, which comes next, would not show them.
+    if (warnings.length) alert(warnings.join("\n\n"));
     const batch = await callOnce("POST", api("competitions", part.dataset.competition, "rescore"), {});
     await leave(pathOf(batch.url).replace("/api/", "/"));
   });

@@ -28,6 +28,7 @@ class Runs(NamedTuple):
 
 @dataclass(frozen=True)
 class Labels:
+    path: Path
     # The file's width and height. A larger prediction's strips hold only its top left part.
     size: tuple[int, int]
     strips: list[Runs]
@@ -52,7 +53,9 @@ def check_labels(path: Path) -> None:
 def check_covers(path: Path, predicted: pyvips.Image, width: int, height: int) -> None:
     if predicted.width < width or predicted.height < height:
         sizes = f"It is {predicted.width}×{predicted.height} pixels, and the page is {width}×{height}"
-        raise BadFile(path, f"{sizes}. Write the labels in the page's size.")
+        is_crosswise = (predicted.height, predicted.width) == (width, height)
+        hint = " Width and height are exchanged: a picture counts as a viewer shows it, by its EXIF orientation."
+        raise BadFile(path, f"{sizes}. Write the labels in the page's size.{hint if is_crosswise else ''}")
 
 
 def read_truth(path: Path) -> Labels:
@@ -107,7 +110,7 @@ def _decode(image: pyvips.Image, path: Path, page: pyvips.Image, *, with_boundar
         if with_boundary:
             values |= pixels[:, _RED] >> 7 << 8
         runs.append(Runs(ends.astype(np.int32), values))
-    return Labels(size, runs, is_transparent)
+    return Labels(path, size, runs, is_transparent)
 
 
 def _run_ends(samples: Pixels, bands: int) -> NDArray[np.intp]:

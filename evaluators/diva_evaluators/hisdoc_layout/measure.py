@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from diva_evaluators import pictures
-from diva_evaluators.hisdoc_layout.labels import check_covers, check_labels, read_pair, read_truth, tally
+from diva_evaluators.hisdoc_layout.labels import check_covers, read_pair, read_truth, tally
 from diva_evaluators.hisdoc_layout.metrics import CLASSES, PageMetrics, page_metrics, worst_metrics
 from diva_evaluators.hisdoc_layout.pictures import LEGEND, error_picture
-from diva_evaluators.hisdoc_layout.warnings import find_warnings
+from diva_evaluators.hisdoc_layout.warnings import file_warnings, find_warnings, size_warnings
 from diva_evaluators.images import open_labels
 from diva_evaluators.measure import (
     PAGE,
@@ -66,11 +66,12 @@ class Layout(Measure[PageScore]):
         truth = read_truth(files["truth"])
         return PageScore(worst_metrics(page_metrics(tally(truth, truth), self.rules)))
 
-    def check(self, prediction: Path) -> None:
-        check_labels(prediction)
+    def check(self, prediction: Path) -> Sequence[str]:
+        return file_warnings("prediction", prediction)
 
-    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
-        check_covers(prediction, open_labels(prediction), *size)
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str]:
+        check_covers(prediction, labels := open_labels(prediction), *size)
+        return size_warnings((labels.width, labels.height), size)
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         return mean_metrics([score.page.overall for score in scores])

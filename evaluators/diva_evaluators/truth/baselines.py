@@ -16,14 +16,14 @@ from diva_evaluators.xml_documents import read_bytes
 
 def make_baselines(truth: Path, image: Path, output: Path) -> list[str]:
     """Writes the PAGE file again with a new `Baseline` in each line, and all else kept. Returns warnings."""
-    page, ink = read_page_and_ink(truth, image)
+    page, ink, warnings = read_page_and_ink(truth, image)
     root = parse_document(read_bytes(truth), truth)
     elements = [
         element
         for element in next(root.iterchildren("{*}Page")).iter("{*}TextLine")
         if next(element.iterancestors("{*}TextLine"), None) is None
     ]
-    warnings = [] if elements else ["It has no lines."]
+    warnings += [] if elements else ["It has no lines."]
     for line, element in zip(page.lines, elements, strict=True):
         if (baseline := fit_baseline(line.polygon, ink)) is None:
             lacks = "ink in its outline" if len(line.polygon) >= 3 else "outline"

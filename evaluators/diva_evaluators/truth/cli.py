@@ -10,15 +10,19 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from diva_evaluators import orientation, side_files
 from diva_evaluators.errors import BadUsage, EvaluationError
 from diva_evaluators.page_xml import MAIN_TEXT_REGION
-from diva_evaluators.pairing import files_below, item_name, pair
+from diva_evaluators.pairing import files_below, first_few, item_name, pair
 from diva_evaluators.parallel import parallel_map
 from diva_evaluators.truth.baselines import make_baselines
 from diva_evaluators.truth.pixels import make_pixels
 from diva_evaluators.truth.region import make_region
 
 _IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".bmp", ".webp"}
+# These are looked for only where a page has none of the above. Some cannot be read, and the message then says so.
+_RARE_SUFFIXES = {".j2k", ".jpx", ".jpf", ".jpe", ".jfif", ".gif", ".pnm", ".pbm", ".pgm", ".ppm", ".avif"}
+_UNREAD_SUFFIXES = {".heic", ".heif", ".pdf", ".jxl", ".djvu", ".psd"}
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,18 @@ def main(argv: list[str]) -> int:
     try:
         flags = _parser().parse_args(argv)
         tool = _TOOLS[flags.tool]
-        jobs = _jobs(flags.truth, flags.image, flags.output, tool.suffix)
+        jobs, skipped = _jobs(flags.truth, flags.image, flags.output, tool.suffix)
     except SystemExit as stop:
         return int(stop.code or 0)
     except (EvaluationError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     make = partial(tool.make, region_id=flags.region) if tool.takes_region else tool.make
-    items = parallel_map(partial(_run_job, make), jobs)
+    with orientation.as_stored(flags.orientation == "stored"):
+        items = parallel_map(partial(_run_job, make), jobs)
+    warnings = [side_files.warning(skipped, "pages")] if skipped else []
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     for item in items:
         for warning in item["warnings"]:
             print(f"Warning: {item['source']}: {warning}", file=sys.stderr)
@@ -65,19 +73,25 @@ def main(argv: list[str]) -> int:
         elif not flags.json:
             print(item["output"])
     if flags.json:
-        print(json.dumps({"items": items}, indent=2))
+        print(json.dumps({"items": items, "warnings": warnings}, indent=2))
     return int(any(item["error"] for item in items))
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="diva truth", description="Make ground truth from PAGE polygons.")
-    parser.set_defaults(image=None)
+    parser.set_defaults(image=None, orientation="shown")
     commands = parser.add_subparsers(dest="tool", required=True)
     for name, tool in _TOOLS.items():
         command = commands.add_parser(name, help=tool.help, description=tool.help)
         command.add_argument("truth", type=Path, help="a PAGE XML file, or a folder of them")
         if tool.needs_image:
             command.add_argument("image", type=Path, help="the page's image, or a folder of images")
+            command.add_argument(
+                "--orientation",
+                choices=("shown", "stored"),
+                default="shown",
+                help="whether the outlines were drawn on what a viewer shows (the default), or on the stored pixels",
+            )
         command.add_argument("-o", "--output", type=Path, required=True, help=f"a {tool.suffix} file, or a folder")
         if tool.takes_region:
             command.add_argument(
@@ -87,7 +101,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _jobs(truth: Path, image: Path | None, output: Path, suffix: str) -> list[_Job]:
+def _jobs(truth: Path, image: Path | None, output: Path, suffix: str) -> tuple[list[_Job], list[str]]:
+    """Also returns the side files that are skipped, such as an export's mets.xml."""
     for path in (truth, image):
         if path and not path.exists():
             raise BadUsage(f"There is no file or folder {path}.")
@@ -95,8 +110,11 @@ def _jobs(truth: Path, image: Path | None, output: Path, suffix: str) -> list[_J
     if is_one_file and output.suffix.lower() != suffix:
         raise BadUsage(f"The output {output} must be a {suffix} file or a folder.")
     sources = _files(truth, {".xml"}, output)
+    skipped = side_files.of_truth(sources) if truth.is_dir() else []
+    for name in skipped:
+        del sources[name]
     if not sources:
-        raise BadUsage(f"{truth} holds no .xml file.")
+        raise BadUsage(f"{truth} holds no " + (f"page, only {first_few(skipped)}." if skipped else ".xml file."))
     found, problems = _images(list(sources), image, output) if image else ({}, {})
     jobs = [
         _Job(
@@ -109,7 +127,7 @@ def _jobs(truth: Path, image: Path | None, output: Path, suffix: str) -> list[_J
     inputs = {path.resolve() for job in jobs for path in job.inputs}
     if clash := next((job.output for job in jobs if job.output.resolve() in inputs), None):
         raise BadUsage(f"The output would overwrite the input {clash}. Choose another place with -o.")
-    return jobs
+    return jobs, skipped
 
 
 def _files(place: Path, suffixes: set[str], output: Path) -> dict[str, Path]:
@@ -135,11 +153,16 @@ def _images(names: list[str], place: Path, output: Path) -> tuple[dict[str, Path
         name: str(PurePosixPath(name).with_name(item_name(name))) if counts[item_name(name)] > 1 else item_name(name)
         for name in names
     }
-    images = _files(place, _IMAGE_SUFFIXES, output)
-    pairing = pair(images, dict.fromkeys(items.values()))
-    found = {name: images[pairing.files[item]] for name, item in items.items() if item in pairing.files}
+    found: dict[str, Path] = {}
+    ambiguous: list[str] = []
+    for suffixes in (_IMAGE_SUFFIXES, _RARE_SUFFIXES, _UNREAD_SUFFIXES):
+        if len(found) < len(items) and not ambiguous:
+            images = _files(place, suffixes, output)
+            pairing = pair(images, dict.fromkeys(items.values()))
+            found = {name: images[pairing.files[item]] for name, item in items.items() if item in pairing.files} | found
+            ambiguous += pairing.ambiguous
     problems = {
-        name: next((text for text in pairing.ambiguous if item in text), f"{place} holds no image named {item}.")
+        name: next((text for text in ambiguous if item in text), f"{place} holds no image named {item}.")
         for name, item in items.items()
         if name not in found
     }

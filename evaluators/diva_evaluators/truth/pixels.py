@@ -21,9 +21,9 @@ _COMMENT_TYPES = {"marginalia", "footnote", "footnote-continued", "endnote"}
 
 def make_pixels(truth: Path, image: Path, output: Path, *, region_id: str = MAIN_TEXT_REGION) -> list[str]:
     """Writes the labels as a PNG file. Returns warnings."""
-    page, ink = read_page_and_ink(truth, image)
+    page, ink, warnings = read_page_and_ink(truth, image)
     save_png(pixel_labels(page, ink, region_id), output)
-    warnings = [
+    warnings += [
         f"There is no outline for {part.label}, so it labels no pixel."
         for part, _ in _classes(page, region_id)
         if len(part.polygon) < 3

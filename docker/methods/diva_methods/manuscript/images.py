@@ -22,7 +22,7 @@ class Label(IntFlag):
 
 def read_image(path: Path) -> Raster:
     """Blue, green and red, also of a grey file."""
-    # Ground truth refers to the pixels as they are stored, so the Exif orientation is ignored.
+    # The platform has turned the page upright. A tag is left only in an older dataset, whose scores ignore it.
     image = cv2.imread(str(path), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         raise SystemExit(f"{path} cannot be read as an image. Give a JPEG, PNG or TIFF file.")

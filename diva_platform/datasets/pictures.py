@@ -1,0 +1,134 @@
+"""A dataset's pictures are stored without an orientation tag, so that every program reads the same pixels."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from diva_evaluators import images
+from diva_evaluators.pairing import first_few
+from diva_evaluators.tiff_pages import has_several_pages
+from diva_platform.accounts import Viewer
+from diva_platform.datasets import hosted_files
+from diva_platform.errors import Invalid
+from diva_platform.files import turning
+from diva_platform.manifests.compatibility import format_of
+from diva_platform.manifests.model import DatasetManifest
+from diva_platform.store.blobs import StoredFile
+from diva_platform.store.database import Store
+from diva_platform.store.models import DatasetVersion, Files, Item, Split
+
+STORED = "stored"
+_TURNED_AT_ONCE = 2
+_MAX_COMPARED_ITEMS = 1000
+# XML and JSON files state their page's size near the start, under names that end in these words.
+_HEAD_BYTES = 2**16
+_STATED = [re.compile(rb"%s[\"']?\s*[=:>]\s*[\"']?(\d{1,6})" % side, re.IGNORECASE) for side in (b"width", b"height")]
+_USE_STORED = (
+    "add `orientation: stored` to the dataset's manifest and add it again. "
+    "Or remove the tags (exiftool -n -Orientation=1 FOLDER), and upload the pictures again."
+)
+
+
+def stays_as_stored(store: Store, manifest: DatasetManifest, newest: DatasetVersion | None) -> bool:
+    """Scores were made on the stored pixels of an earlier release's dataset. Only its manifest may change that."""
+    if manifest.orientation or not (newest and newest.as_stored):
+        return False
+    return any(_is_tagged(store, file) for _, files in _items(store, newest) for file in files.values())
+
+
+def without_tags(
+    store: Store, actor: Viewer, manifest: DatasetManifest, items: Sequence[Files], newest: DatasetVersion | None
+) -> list[Files]:
+    """Each item's files, with the tagged pictures rewritten. Those that `newest` has are not read again."""
+    keep_stored = manifest.orientation == STORED
+    files = {file["sha256"]: file for one in items for file in one.values() if turning.may_have_tag(file["name"])}
+    earlier = [file for _, one in _items(store, newest) for file in one.values()] if newest and files else []
+    rewritten: dict[str, StoredFile] = {}
+    if newest and keep_stored == (newest.manifest.orientation == STORED):
+        own = hosted_files.present(store, actor, [file["sha256"] for file in earlier if "original" in file])
+        rewritten = {file["original"]: file for file in earlier if file["sha256"] in own and "original" in file}
+    elif any("original" in file for file in files.values()):
+        raise Invalid("The pictures have lost their orientation tags. To change `orientation`, upload them again.")
+    known = rewritten.keys() | {file["sha256"] for file in earlier if newest and not newest.as_stored}
+
+    def rewrite(file: StoredFile) -> StoredFile:
+        with store.scratch_folder() as scratch:
+            path = turning.rewrite(file["name"], _path(store, file), scratch / "turned", keep_stored=keep_stored)
+            return hosted_files.put(store, actor, [(file["name"], path)])[0] | {"original": file["sha256"]}
+
+    tagged = [file for sha256, file in files.items() if sha256 not in known and _is_tagged(store, file)]
+    with ThreadPoolExecutor(_TURNED_AT_ONCE) as pool:
+        rewritten |= {file["original"]: file for file in pool.map(rewrite, tagged)}
+    return [
+        {role: rewritten.get(file["sha256"], file) | {"name": file["name"]} for role, file in one.items()}
+        for one in items
+    ]
+
+
+def warnings(store: Store, version: DatasetVersion) -> list[str]:
+    """For whoever has added it, since they name hidden files."""
+    items, found = _items(store, version), []
+    files = [file for _, one in items for file in one.values()]
+    keep_stored = version.manifest.orientation == STORED
+    if version.as_stored and (tagged := [file for file in files if _is_tagged(store, file)]):
+        found.append(
+            f"Pictures with an EXIF orientation tag: {_listed(tagged)}. An earlier release stored this dataset, so the "
+            "tags are ignored and its scores stay. But libraries differ in whether they heed them. If the truth was "
+            "drawn on what a viewer shows, add `orientation: shown` to the manifest, or else `orientation: stored`."
+        )
+    if rewritten := [file for file in files if "original" in file]:
+        how = "keep their stored pixels and lose the tag" if keep_stored else "are turned upright, as viewers show them"
+        said = f"Pictures with an EXIF orientation tag {how}: {_listed(rewritten)}. Methods and downloads get them so."
+        compared = [(name, one) for name, one in items if any("original" in file for file in one.values())]
+        if misfits := [name for name, one in compared[:_MAX_COMPARED_ITEMS] if _has_misfit(store, one)]:
+            drawn_on = "what a viewer shows" if keep_stored else "the stored pixels"
+            advice = "remove `orientation: stored` from the manifest and add it again." if keep_stored else _USE_STORED
+            said += (
+                f" The truth of {first_few(misfits)} was evidently drawn on {drawn_on}: it has the picture's width "
+                f"and height exchanged, so its scores will be wrong. To mend that, {advice}"
+            )
+        elif not version.manifest.orientation:
+            said += f" If the truth was drawn on the stored pixels, {_USE_STORED}"
+        found.append(said)
+    if several := [one for one in files if format_of(one["name"]) == "tif" and has_several_pages(_path(store, one))]:
+        found.append(
+            f"TIFF files of several pages: {_listed(several)}. Methods get them whole, but the viewer and the bundled "
+            "evaluators read only the first page. If each page is an item, save it as a file of its own."
+        )
+    return found
+
+
+def _items(store: Store, version: DatasetVersion) -> list[tuple[str, Files]]:
+    rows = sa.select(Item.name, Item.files).join(Split).where(Split.dataset_id == version.id)
+    with store.read() as session:
+        return [(name, files) for name, files in session.execute(rows.order_by(Split.id, Item.position))]
+
+
+def _path(store: Store, file: StoredFile) -> Path:
+    return store.blobs.path(file["sha256"])
+
+
+def _is_tagged(store: Store, file: StoredFile) -> bool:
+    return turning.may_have_tag(file["name"]) and turning.needs_turning(_path(store, file))
+
+
+def _listed(files: Sequence[StoredFile]) -> str:
+    return f"{len(files)} ({first_few([file['name'] for file in files])})"
+
+
+def _has_misfit(store: Store, files: Files) -> bool:
+    """Whether one of an item's files has, or states, the size of a rewritten picture lying on its side."""
+    rewritten = set(_sizes(store, (file for file in files.values() if "original" in file)))
+    return any(size[0] != size[1] and size[::-1] in rewritten for size in _sizes(store, files.values()))
+
+
+def _sizes(store: Store, files: Iterable[StoredFile]) -> Iterator[tuple[int, int]]:
+    for file in files:
+        yield from (sizes := images.sizes_of(path := _path(store, file)))
+        with path.open("rb") as content:
+            head = b"" if sizes else content.read(_HEAD_BYTES)
+        if (width := _STATED[0].search(head)) and (height := _STATED[1].search(head)):
+            yield int(width[1]), int(height[1])
