@@ -155,7 +155,7 @@ def list_of(scoring: Scoring, results: Sequence[ItemResult]) -> Json:
 
 
 def picture_rule(split: Split) -> Json:
-    """What a list of the split's items tells the evaluator, so that a dataset of an earlier release keeps its scores."""
+    """What a list of the split's items tells the evaluator, so that an earlier release's dataset keeps its scores."""
     return {"as_stored": True} if split.dataset.as_stored else {}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from diva_evaluators.images import sizes_of
 from diva_platform.files.formats import format_by_content, media_type
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, accepts, format_of, formats_of
 from diva_platform.manifests.model import Port
@@ -40,13 +41,14 @@ def mime_options(port: Port) -> Json:
 
 
 def picture_options(name: str, path: Path) -> Json:
-    """Returns a picture's type, size and colour space from its header, and {} for any other file."""
+    """Returns a picture's type, size as shown and colour space from its header, or {} for another file."""
     if not (format_by_content(path) and media_type(name).startswith("image/")):
         return {}
     options: Json = {"mime-type": media_type(name)}
     try:
         with Image.open(path, formats=list(PICTURE_FORMATS.values())) as image:
             space = _COLOUR_SPACES.get(image.mode, "sRGB")
-            return options | {"width": image.width, "height": image.height, "colorspace": space}
+            width, height = next(iter(sizes_of(path)), image.size)
+            return options | {"width": width, "height": height, "colorspace": space}
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return options

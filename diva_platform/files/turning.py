@@ -1,5 +1,6 @@
 """Rewrites a picture without its orientation tag, in its own format, depth and palette."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,9 @@ def needs_turning(path: Path) -> bool:
 def rewrite(name: str, path: Path, target: Path, *, keep_stored: bool = False) -> Path:
     """Writes what a viewer shows, or else the stored pixels. Only a JPEG that is turned is compressed anew."""
     file_format, tag = format_by_content(path) or "", orientation.orientation_of(path)
-    if not images.sizes_of(path):
+    if not (sizes := images.sizes_of(path)):
         raise _refusal(name, "it is damaged")
-    if (size := images.sizes_of(path)[0])[0] * size[1] > images.MAX_PIXELS:
+    if math.prod(sizes[0]) > images.MAX_PIXELS:
         raise _refusal(name, f"it has more than {images.MAX_PIXELS:,} pixels")
     try:
         with CONVERTING:
