@@ -42,9 +42,10 @@ class Input:
     stem: str | None = None
 
 
-PAGE_INPUT = Input(
-    (".jpg", ".jpeg", ".png", ".tif", ".tiff"), "The page, to draw the errors over.", optional=True, stem="page"
-)
+PAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".j2k", ".bmp", ".gif", ".webp", ".pnm", ".pbm", ".pgm", ".ppm"
+)  # fmt: skip
+PAGE_INPUT = Input(PAGE_SUFFIXES, "The page, to draw the errors over.", optional=True, stem="page")
 
 
 class Measure(ABC, Generic[Score]):
@@ -96,12 +97,12 @@ class Measure(ABC, Generic[Score]):
         return None
 
     @abstractmethod
-    def check(self, prediction: Path) -> None:
-        """Raises `BadFile` if the prediction is malformed. The truth is not at hand."""
+    def check(self, prediction: Path) -> Sequence[str] | None:
+        """Raises `BadFile` if the prediction is malformed, and may return warnings. The truth is not at hand."""
 
-    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
-        """Raises `BadFile` if `score` would refuse it for a page of this width and height."""
-        return
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str] | None:
+        """Raises `BadFile` if `score` would refuse it for a page of this width and height, and may return warnings."""
+        return None
 
     @abstractmethod
     def aggregate(self, scores: Sequence[Score]) -> Metrics:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from diva_evaluators import orientation
 from diva_evaluators.checking import check_prediction
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.evaluation import configure_measure, evaluate_paths
@@ -32,16 +33,16 @@ def run(name: str, values: Mapping[str, str]) -> None:
     listing = json.loads(Path(os.environ["DIVA_ITEMS"]).read_bytes())
     items = [_item(listed, folders) for listed in listing["items"]]
     try:
-        match listing["purpose"]:
-            case "call":
-                report = evaluate_paths(measure, items[0].files, pictures, shapes=draw)
-            case "check":
-                checked = parallel_map(partial(_check, measure), items)
-                report = {"metrics": {}, "items": checked, "groups": {}, "details": {}, "warnings": []}
-            case _:
-                report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
-                if draw:
-                    add_shapes(measure, items, report)
+        with orientation.as_stored(bool(listing.get("as_stored"))):
+            match listing["purpose"]:
+                case "call":
+                    report = evaluate_paths(measure, items[0].files, pictures, shapes=draw)
+                case "check":
+                    report = _check(measure, items)
+                case _:
+                    report = _score(measure, items, listing.get("metric") or measure.ranking_metric, pictures)
+                    if draw:
+                        add_shapes(measure, items, report)
     except BadFile as error:
         raise BadFile(_without_folder(Path(error.path), folders), error.cause) from None
     Path(report_path).write_text(json.dumps(report, allow_nan=False), encoding="utf-8")
@@ -52,13 +53,18 @@ def _item(listed: Mapping[str, Any], folders: Mapping[str, Path]) -> Item:
     return Item(listed["id"], files, listed.get("group"), listed.get("error"))
 
 
-def _check(measure: Measure[Any], item: Item) -> ItemReport:
+def _check(measure: Measure[Any], items: Sequence[Item]) -> Report:
+    checked = parallel_map(partial(_check_item, measure), items)
+    warnings = [f"{item['id']}: {warning}" for item, own in checked for warning in own]
+    return {"metrics": {}, "items": [item for item, _ in checked], "groups": {}, "details": {}, "warnings": warnings}
+
+
+def _check_item(measure: Measure[Any], item: Item) -> tuple[ItemReport, list[str]]:
     try:
-        if PREDICTION in item.files:
-            check_prediction(measure, item.files)
+        warnings = check_prediction(measure, item.files) if PREDICTION in item.files else []
     except BadFile as error:
-        return {"id": item.id, "metrics": {}, "error": error.cause}
-    return {"id": item.id, "metrics": {}}
+        return {"id": item.id, "metrics": {}, "error": error.cause}, []
+    return {"id": item.id, "metrics": {}}, warnings
 
 
 def _score(measure: Measure[Any], items: Sequence[Item], metric: str, pictures: Path | None) -> Report:

@@ -36,4 +36,4 @@ def test_a_prediction_must_suit_the_page_as_stored_or_as_shown(tmp_path, name, s
 def test_a_page_that_cannot_be_read_is_not_held_against_the_prediction(tmp_path):
     (tmp_path / "page.jpg").write_text("not a picture")
     files = {"prediction": write_prediction("hisdoc-layout", tmp_path, (1, 1)), "image": tmp_path / "page.jpg"}
-    assert check_prediction(registry.measure_class("hisdoc-layout")(), files) is None
+    assert check_prediction(registry.measure_class("hisdoc-layout")(), files) == []

@@ -80,6 +80,7 @@ def command(
             "log": tried.log,
             "seconds": run.seconds,
             "error": run.error_code and {"code": run.error_code, "message": run.error_message},
+            "warnings": [],
         }
         result |= {"metrics": None} if result["error"] else local_evaluation.evaluate(connection, task, item, outputs)
     result["status"] = "failed" if result["error"] else "succeeded"
@@ -95,3 +96,5 @@ def _show(result: Json, task: TaskManifest) -> None:
         output.line(f"The method works: it took {result['seconds']:.1f} of {task.limits.timeout_seconds:g} seconds.")
     if result["metrics"]:
         output.line(f"{task.rank.metric} on this item: {output.figure(result['metrics'].get(task.rank.metric))}")
+    for warning in result["warnings"]:
+        output.say(f"warning: {warning}")
