@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import PurePosixPath
 
 from diva_platform.errors import Invalid
@@ -15,6 +15,8 @@ from diva_platform.manifests.model import MethodManifest, Port, TaskManifest
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)(?::stem)?\}")
 _NUMBERS_OF = re.compile(r"\{(\w+)\.\.\.\}")
 _SHELLS = ("sh", "bash", "dash", "ash")
+_SHELL_OPTIONS = ("pipefail", "errexit", "nounset", "xtrace")
+WORD_PART = re.compile(r"""[^\s"'=;]+""")
 _INTERPRETER = re.compile(r"(ba|da|a|j)?sh|python[0-9.]*|node|irb|R|perl|julia")
 
 
@@ -35,20 +37,20 @@ def resolve(
     # A program with `output_folders` knows where to write without being told.
     paths = {
         name: port
-        for name, port in _path_ports(manifest).items()
+        for name, port in path_ports(manifest).items()
         if name in manifest.inputs or not manifest.output_folders
     }
     command = tuple(manifest.command or entrypoint or cmd)
     _check_program(manifest, command, cmd if entrypoint else ())
     command = _with_stems(command, paths, manifest.outputs)
-    named = _named(command, paths)
+    given = named(command, paths)
     arguments = task.arguments if task else tuple(str(port.file) for port in paths.values())
     remedy = _remedy(command, paths, arguments)
-    if not named and paths:
-        if part := next(filter(None, (_hard_coded_file(word, paths) for word in command[1:])), None):
+    if not given and paths:
+        if part := next((part for word in command[1:] for part in hard_coded_files(word, paths)), None):
             raise Invalid(f"The command names {part!r}, which will not be this run's file. Name the files {remedy}.")
-        command = _append(command, arguments)
-    elif unnamed := [str(port.file) for name, port in paths.items() if name not in named and not port.optional]:
+        command = append(command, arguments)
+    elif unnamed := [str(port.file) for name, port in paths.items() if name not in given and not port.optional]:
         raise Invalid(
             f"The command '{shlex.join(command)}' leaves out {', '.join(unnamed)}. "
             f"Name every file, {remedy}. Or name none, to have them appended.{_about_stems(manifest.outputs, unnamed)}"
@@ -64,7 +66,7 @@ def resolve(
 def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
     """`values` has each port's path or text. A word that names an absent port, alone or after `=`, is left out."""
     ports = {**manifest.inputs, **manifest.outputs}
-    by_file = {port.file: name for name, port in _path_ports(manifest).items()}
+    by_file = {port.file: name for name, port in path_ports(manifest).items()}
 
     def fill(found: re.Match[str]) -> str:
         if found[1] not in ports:
@@ -86,30 +88,6 @@ def build(manifest: MethodManifest, values: Mapping[str, str]) -> list[str]:
     return words
 
 
-def left_out(manifest: MethodManifest, entrypoint: Sequence[str], cmd: Sequence[str]) -> str | None:
-    """For a method that failed: the part of its image that the command skips, with a command that has it.
-
-    An ENTRYPOINT often only activates an environment, and then runs CMD.
-    """
-    command, paths = list(manifest.command or ()), _path_ports(manifest)
-    own = [word for word in command if not any(_refers_to(word, name, port) for name, port in paths.items())]
-    if not entrypoint or (len(entrypoint) == 1 and _INTERPRETER.fullmatch(PurePosixPath(entrypoint[0]).name)):
-        return None
-    if own == list(entrypoint) and cmd and not cmd[0].startswith("-") and not _hard_coded_file(cmd[0], paths):
-        whole = shlex.quote(shlex.join([*entrypoint, *cmd]))
-        return (
-            f"The files replaced the image's CMD, {shlex.join(cmd)}. "
-            f"If its ENTRYPOINT runs that, give --command {whole}."
-        )
-    if PurePosixPath(entrypoint[0]).name != PurePosixPath(command[0]).name and entrypoint[-1] not in command:
-        whole = shlex.quote(shlex.join([*entrypoint, *command]))
-        return (
-            f"The command replaced the image's ENTRYPOINT, {shlex.join(entrypoint)}. "
-            f"If that sets up an environment, give --command {whole}."
-        )
-    return None
-
-
 def _merged(of_task: Mapping[str, Port], own: Mapping[str, Port]) -> dict[str, Port]:
     """A file that a method declares again keeps the task's classes, unless it names its own."""
     ports = {**of_task, **own}
@@ -119,7 +97,7 @@ def _merged(of_task: Mapping[str, Port], own: Mapping[str, Port]) -> dict[str, P
     return ports
 
 
-def _path_ports(manifest: MethodManifest) -> dict[str, Port]:
+def path_ports(manifest: MethodManifest) -> dict[str, Port]:
     return {name: port for name, port in {**manifest.inputs, **manifest.outputs}.items() if port.is_path}
 
 
@@ -131,7 +109,7 @@ def _stem(port: Port) -> str:
     return str(port.file).removesuffix(PurePosixPath(str(port.file)).suffix)
 
 
-def _named(command: Sequence[str], paths: Mapping[str, Port]) -> set[str]:
+def named(command: Sequence[str], paths: Mapping[str, Port]) -> set[str]:
     """One stem names all the files that have it, since a program such as Tesseract writes several."""
     stems = {_stem(port) for name, port in paths.items() if any(f"{{{name}:stem}}" in word for word in command)}
     return {
@@ -143,9 +121,9 @@ def _named(command: Sequence[str], paths: Mapping[str, Port]) -> set[str]:
 
 def _with_stems(command: tuple[str, ...], paths: Mapping[str, Port], outputs: Mapping[str, Port]) -> tuple[str, ...]:
     """The word `out` stands for the stem of `out.txt`, where the command names other files and would lack this one."""
-    if not (named := _named(command, paths)):
+    if not (given := named(command, paths)):
         return command
-    lacking = [name for name, port in paths.items() if name in outputs and name not in named and not port.optional]
+    lacking = [name for name, port in paths.items() if name in outputs and name not in given and not port.optional]
     by_stem = {_stem(paths[name]): f"{{{name}:stem}}" for name in reversed(lacking)}
     parts = (word.rpartition("=") for word in command[1:])
     return (command[0], *(head + equals + by_stem.get(tail.removeprefix("./"), tail) for head, equals, tail in parts))
@@ -157,8 +135,7 @@ def _about_stems(outputs: Mapping[str, Port], unnamed: Sequence[str]) -> str:
 
 
 def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arguments: Sequence[str]) -> None:
-    is_inherited = manifest.command is None and len(command) == 1
-    if not command or (is_inherited and _INTERPRETER.fullmatch(PurePosixPath(command[0]).name)):
+    if not command or (manifest.command is None and is_bare_interpreter(command)):
         if usual_arguments:
             raise Invalid(
                 f"The image {manifest.image} has the ENTRYPOINT {command[0]}, and the files would replace its CMD. "
@@ -172,32 +149,40 @@ def _check_program(manifest: MethodManifest, command: tuple[str, ...], usual_arg
             raise Invalid(f"The command holds {alone[0]}, but the ports are: {', '.join(ports)}.")
 
 
-def _hard_coded_file(word: str, paths: Mapping[str, Port]) -> str | None:
-    """Returns the part of the word that has the same extension as a port's file, if any."""
+def hard_coded_files(word: str, paths: Mapping[str, Port]) -> list[str]:
+    """Returns the parts of the word that have the same extension as a port's file."""
     suffixes = {PurePosixPath(str(port.file)).suffix.lower() for port in paths.values()} - {""}
     suffixes |= {".jpeg"} if ".jpg" in suffixes else set()
-    parts: list[str] = re.findall(r"""[^\s"'=;]+""", word)
-    return next((part for part in parts if PurePosixPath(part).suffix.lower() in suffixes), None)
+    return [part for part in WORD_PART.findall(word) if PurePosixPath(part).suffix.lower() in suffixes]
 
 
 def _remedy(command: tuple[str, ...], paths: Mapping[str, Port], arguments: tuple[str, ...]) -> str:
     inside = " ".join(f"{{{name}}}" for name in paths)
-    if PurePosixPath(command[0]).name in _SHELLS and "-c" in command:
+    if shell_of(command) or (PurePosixPath(command[0]).name in _SHELLS and "-c" in command):
         return f"as {inside} within the script"
 
     def is_plain(word: str) -> bool:
-        return not (_hard_coded_file(word, paths) or any(_refers_to(word, name, port) for name, port in paths.items()))
+        return not (hard_coded_files(word, paths) or any(_refers_to(word, name, port) for name, port in paths.items()))
 
     example = shlex.join([command[0], *takewhile(is_plain, command[1:]), *arguments])
     return f"as in '{example}', or as {inside} within a word"
 
 
-def _append(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:
-    match command:
-        case (shell, "-c", script) if PurePosixPath(shell).name in _SHELLS:
-            # Docker's shell form drops arguments, unless the script asks for them.
-            if re.search(r"\$\{?0", script):
-                return (*command, *arguments)
-            asks = re.search(r"\$\{?[1-9@*]", script)
-            return (shell, "-c", script if asks else script.rstrip("; \n") + ' "$@"', shell, *arguments)
-    return (*command, *arguments)
+def append(command: tuple[str, ...], arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """Docker's shell form drops arguments, unless the script asks for them."""
+    if not (shell := shell_of(command)) or re.search(r"\$\{?0", script := command[-1]):
+        return (*command, *arguments)
+    asks = re.search(r"\$\{?[1-9@*]", script)
+    return (*command[:-1], script if asks else script.rstrip("; \n") + ' "$@"', shell, *arguments)
+
+
+def shell_of(command: Sequence[str]) -> str | None:
+    """The shell that gets the last word as its script. A Dockerfile's SHELL may put other words around it."""
+    if len(command) < 3 or not re.fullmatch(r"-[a-z]*c[a-z]*", command[-2]):
+        return None
+    before = dropwhile(lambda word: word.startswith("-") or word in _SHELL_OPTIONS, reversed(command[:-2]))
+    return shell if PurePosixPath(shell := next(before, "")).name in _SHELLS else None
+
+
+def is_bare_interpreter(command: Sequence[str]) -> bool:
+    return len(command) == 1 and bool(_INTERPRETER.fullmatch(PurePosixPath(command[0]).name))

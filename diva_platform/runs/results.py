@@ -6,13 +6,15 @@ from itertools import takewhile
 
 from diva_platform.backends.base import Outcome, Workspace
 from diva_platform.errors import Failure, RunFailed
-from diva_platform.manifests import commands
+from diva_platform.manifests import entrypoints
 from diva_platform.runs import booting, call_sets, collecting, launchers, page_names, queueing
 from diva_platform.store.blobs import Blobs, StoredFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Json, Run, RunStatus
 
 _MAX_REFUSAL_CHARACTERS = 2000
+# What a part of the image that was left out may cause.
+_HINTED = (Failure.EXIT_STATUS, Failure.CANNOT_START, Failure.MISSING_OUTPUT, Failure.INVALID_OUTPUT)
 
 
 @dataclass
@@ -83,8 +85,10 @@ def _collect(
 
 def _with_hint(run: Run, failure: RunFailed) -> RunFailed:
     image = run.version.image
-    if image and failure.code in (Failure.EXIT_STATUS, Failure.CANNOT_START, Failure.MISSING_OUTPUT):
-        hint = commands.left_out(run.version.manifest, image.entrypoint or (), image.cmd or ())
+    if image and failure.code in _HINTED:
+        # A team's program never meant to run the CMD of its base image.
+        cmd = () if run.version.fixed_inputs else image.cmd or ()
+        hint = entrypoints.left_out(run.version.manifest, image.entrypoint or (), cmd)
         return RunFailed(failure.code, f"{failure.message} {hint[:_MAX_REFUSAL_CHARACTERS]}") if hint else failure
     return failure
 

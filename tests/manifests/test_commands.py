@@ -120,21 +120,3 @@ def test_a_value_stays_one_word_of_plain_text(text):
     manifest = resolve("run in.jpg --out=out.png {note} -n={note}", inputs={"note": {"type": "text", "default": "x"}})
     words = commands.build(manifest, {"image": "/i", "layout": "/o", "note": text})
     assert words == ["run", "/i", "--out=/o", text, f"-n={text}"]
-
-
-@pytest.mark.parametrize(
-    ("command", "entrypoint", "cmd", "advice"),
-    [
-        (None, ["conda", "run"], ["python", "m.py"], "'conda run python m.py'"),
-        ("python m.py", ["conda", "run"], [], "'conda run python m.py in.jpg out.png'"),
-        ("conda run python other.py", ["conda", "run"], ["python", "m.py"], None),
-        (None, ["/method"], ["--help"], None),
-        (None, ["/method"], ["example.jpg", "result.png"], None),
-        ("python3 m.py --fast", ["python", "m.py"], [], None),
-        ("m.py", ["python3"], [], None),
-        ("/method", [], ["bash"], None),
-    ],
-)
-def test_only_a_part_of_the_image_that_may_matter_is_named_as_left_out(command, entrypoint, cmd, advice):
-    hint = commands.left_out(resolve(command, entrypoint, cmd), entrypoint, cmd)
-    assert (hint and hint.rpartition("--command ")[2].removesuffix(".")) == advice
