@@ -13,7 +13,7 @@ from diva_evaluators.table_formats.base import Reading, Row, TableFormat, pictur
 
 MAX_ROWS = 200_000
 MAX_COLUMNS = 100
-# The delimiter is sought in this many rows, and the header in the first tenth of them.
+# The delimiter is sought in this many rows.
 _FIRST_ROWS = 100
 # A column is known by a word of its title. The earlier word wins.
 _NAME_WORDS = ("filename", "file", "image", "img", "path", "name", "id", "item", "key", "line", "page", "url")
@@ -21,7 +21,8 @@ _TEXT_WORDS = ("text", "transcription", "transcript", "label", "sentence", "cont
 _TRUTH_WORDS = ("truth", "groundtruth", "gt", "reference")
 _RESULT_WORDS = ("prediction", "predicted", "pred", "hypothesis", "ocr", "output", "result")
 _TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|xml)$", re.IGNORECASE)
-_COMMENT = re.compile(r"#(\s|#|$)")
+_COMMENT = re.compile(r"#( |#|$)")
+_FIRST_COMMENTS = re.compile(r"(?:(?:#[ #].*|#?)\n)*+")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _AFTER_NAME = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*)([\s,;])')
 _DIGIT = re.compile(r"\d")
@@ -52,6 +53,9 @@ def named_texts(path: Path, reading: Reading) -> Iterator[tuple[int, str, str]]:
         raise BadFile(path, "It holds zero bytes, so it is not text in UTF-8. Save the file as UTF-8.")
     if content.count("\n") > text_files.MAX_LINES:
         raise BadFile(path, f"It has more than the limit of {text_files.MAX_LINES} lines.")
+    comments = _FIRST_COMMENTS.match(content)
+    assert comments
+    content = "\n" * comments[0].count("\n") + content[comments.end() :]
     delimiter = _delimiter(path, content)
     rows = _split(path, content, delimiter)
     if not rows:
@@ -59,6 +63,8 @@ def named_texts(path: Path, reading: Reading) -> Iterator[tuple[int, str, str]]:
     start, name, text, width = _columns(path, rows, reading)
     for number, cells in rows[start:]:
         reading.spend(len(cells), 0)
+        if text and _COMMENT.match(cells[0]):
+            continue
         cells += [""] * (width - len(cells))
         if not cells[name].strip():
             raise BadFile(path, f"Line {number} has a text but no name.")
@@ -70,7 +76,7 @@ def named_texts(path: Path, reading: Reading) -> Iterator[tuple[int, str, str]]:
 
 def _lines(content: str) -> Iterator[tuple[int, str]]:
     numbered = enumerate(content.split("\n"), 1)
-    return ((number, line) for number, line in numbered if line.strip() and not _COMMENT.match(line))
+    return ((number, line) for number, line in numbered if line.strip())
 
 
 def _delimiter(path: Path, content: str) -> str:
@@ -86,12 +92,9 @@ def _delimiter(path: Path, content: str) -> str:
 
 
 def _split(path: Path, content: str, delimiter: str) -> list[Cells]:
-    rows: list[Cells] | None = None
-    if delimiter != " " and '"' in content:
-        rows = _quoted_rows(path, content, delimiter)
-    if rows is None:
-        rows = _filled(path, ((number, _cells(line, delimiter)) for number, line in _lines(content)))
-    return rows
+    if delimiter != " " and '"' in content and (rows := _quoted_rows(path, content, delimiter)):
+        return rows
+    return _filled(path, ((number, _cells(line, delimiter)) for number, line in _lines(content)))
 
 
 def _filled(path: Path, rows: Iterator[Cells]) -> list[Cells]:
@@ -123,7 +126,7 @@ def _quoted_rows(path: Path, content: str, delimiter: str) -> list[Cells] | None
         return None
     reader = csv.reader(io.StringIO(content), delimiter=delimiter)
     try:
-        rows = _filled(path, ((reader.line_num, row) for row in reader if row and not _COMMENT.match(row[0])))
+        rows = _filled(path, ((reader.line_num, row) for row in reader))
     except csv.Error as error:
         raise BadFile(path, f"Line {reader.line_num} is not valid CSV: {error}.") from None
     if delimiter != "\t":
@@ -148,14 +151,14 @@ def _columns(path: Path, rows: list[Cells], reading: Reading) -> tuple[int, int,
     titles = [re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower()) for title in header]
     text = _column(titles, (*own_words, *_TEXT_WORDS, *_TRUTH_WORDS, *_RESULT_WORDS), None)
     name = _column(titles, _NAME_WORDS, text)
-    is_item = key_of(header[0]) in reading.items
+    is_item = key_of(header[0]) in reading.items or key_of(header[0]) != header[0].strip()
     if name is not None and text is not None and not is_item:
         return top + 1, name, text, len(header)
     if all(len(row) == len(header) > 2 for _, row in rows[top:]):
         raise BadFile(path, f"It has {len(header)} columns. Give it a header with the titles `name` and `text`.")
     # Under titles in any other words, the header is the one row whose name is unlike all the others.
     below = rows[top + 1 :]
-    is_header = below and not is_item and not _DIGIT.search(header[0]) and key_of(header[0]) == header[0].strip()
+    is_header = below and not is_item and not _DIGIT.search(header[0])
     is_header = is_header and all(_DIGIT.search(row[0]) or key_of(row[0]) in reading.items for _, row in below)
     return top + 1 if is_header and len(" ".join(header).split()) <= 4 else 0, 0, 1, 2
 

@@ -7,60 +7,57 @@ from pathlib import Path
 from diva_evaluators import pairing, side_files
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
+from diva_evaluators.items import nothing_fits
 from diva_evaluators.measure import PREDICTION, TRUTH
+from diva_evaluators.row_names import ItemFinder
 from diva_evaluators.table_formats.base import Reading
 from diva_evaluators.table_formats.named_texts import key_of, named_texts
+from diva_evaluators.text_files import read_text
 from diva_evaluators.text_recognition.files import is_xml
 
 TABLE_SUFFIXES = (".tsv", ".csv")
 # A line of a page may start with a year or with "12.", but hardly with a01-000u-00 or 0007.
-_LIKE_A_NAME = re.compile(r"^0\d+$|[^\W\d].*\d|\d[-_]+\d.*[^\W\d]")
-_MAYBE_TABLES = (
-    "Each file is scored as one page, although the lines of both start alike. "
-    "If those are the names of items, give the files the extension .tsv."
+_LIKE_A_NAME = re.compile(r"0\d+|(?=\S*\d)(?=\S*(?:[^\W\d]|\d-\d))\S+")
+_AS_PAGES = (
+    "Each file is scored as one page, although the lines of both start with the same numbers. "
+    "If those name items, give the files the extension .tsv."
+)
+_AS_TABLES = (
+    "Both files are read as tables of names and texts, since their lines have tabs. "
+    "If they are pages, put each into a folder beside the other pages."
 )
 
 
 def cut_tables(sets: Mapping[str, FileSet], scratch: Path) -> tuple[dict[str, FileSet], list[str]]:
     """Returns the sets with each table as if it were a folder, and warnings."""
-    texts = {port: sets[port] for port in (TRUTH, PREDICTION)}
-    tables = {port: _declared_tables(file_set) for port, file_set in texts.items()}
-    # A lone .txt file may be either, and is a table if its rows name the other side's items.
-    lone = {port: _first_words(file_set, port) for port, file_set in texts.items() if not tables[port]}
-    warnings = []
-    if lone.get(TRUTH) and lone.get(PREDICTION):
-        keys = {key_of(name) for name in lone[TRUTH]}
-        is_shared = _mostly_among(lone[PREDICTION], keys)
-        if _are_names(lone[TRUTH]) and (is_shared or _are_names(lone[PREDICTION])):
-            tables = {port: dict(file_set.files) for port, file_set in texts.items()}
-        elif is_shared and len(keys) == len(lone[TRUTH]) > 1 and all(map(str.isdecimal, keys)):
-            warnings.append(_MAYBE_TABLES)
-        lone = {}
     cut = dict(sets)
-    for port, file_set in texts.items():
-        if not tables[port] and (others := [name for name in file_set.files if name.lower().endswith(TABLE_SUFFIXES)]):
-            cut[port] = file_set.without(others)
+    tables = {port for port in (TRUTH, PREDICTION) if _is_declared(sets[port])}
+    # A lone .txt file may be either. These are the names that it would have as a table.
+    names = {port: [] if port in tables else _first_words(sets[port], port) for port in (TRUTH, PREDICTION)}
+    warnings: list[str] = []
+    if all(names.values()):
+        are_tables, warnings = _are_both_tables(sets[TRUTH], names[TRUTH], names[PREDICTION])
+        tables, names = set(names) if are_tables else set(), {}
+    # Each side is judged by the other's items, so a side that is known to be a table comes first.
+    for port, other in sorted([(TRUTH, PREDICTION), (PREDICTION, TRUTH)], key=lambda ports: ports[0] not in tables):
+        if port in tables or _names_items(names.get(port, []), sets[port], cut[other]):
+            tables.add(port)
+            cut[port] = _cut(sets[port], port, _items(cut[other]), scratch / port)
+        elif others := [name for name in sets[port].files if name.lower().endswith(TABLE_SUFFIXES)]:
+            cut[port] = sets[port].without(others)
             warnings.append(side_files.warning(others, "truth" if port == TRUTH else "results"))
-    for port, other in sorted([(TRUTH, PREDICTION), (PREDICTION, TRUTH)], key=lambda ports: not tables[ports[0]]):
-        items = {pairing.item_name(name) for name in cut[other].files}
-        names = lone.get(port)
-        if names and (_mostly_among(names, items) or (_are_names(names) and not _is_paired(sets[port], items))):
-            # A page whose lines look like names is still a page beside one XML file.
-            tables[port] = dict(sets[port].files) if cut[other].kind != "file" or _mostly_among(names, items) else {}
-        if tables[port]:
-            cut[port] = _cut(sets[port], tables[port], port, items, scratch / f"{port}-rows")
+    if PREDICTION in tables:
+        cut[PREDICTION], unknown = _known_rows(cut[PREDICTION], _items(cut[TRUTH]))
+        warnings += [f"The row of {name} belongs to no item of the truth." for name in unknown]
     return cut, warnings
 
 
-def _declared_tables(file_set: FileSet) -> dict[str, Path]:
+def _is_declared(file_set: FileSet) -> bool:
     """Beside pages, a table is something else, such as a list of the pages."""
-    tables = {name: path for name, path in file_set.files.items() if name.lower().endswith(TABLE_SUFFIXES)}
-    texts = [name for name in file_set.files if name.lower().endswith((".txt", ".xml"))]
-    return tables if tables and all(side_files.is_side_name(name) for name in texts) else {}
+    return bool(file_set.files) and all(name.lower().endswith(TABLE_SUFFIXES) for name in file_set.files)
 
 
 def _first_words(file_set: FileSet, port: str) -> list[str]:
-    """The names that the set would have as a table, if it is one file of plain text."""
     if len(file_set.files) != 1:
         return []
     [(name, path)] = file_set.files.items()
@@ -70,25 +67,46 @@ def _first_words(file_set: FileSet, port: str) -> list[str]:
         return []
 
 
-def _are_names(names: list[str]) -> bool:
+def _are_both_tables(truth: FileSet, true_names: list[str], names: list[str]) -> tuple[bool, list[str]]:
+    """The second value holds a warning where the answer is in doubt."""
+    keys = set(map(key_of, true_names))
+    is_shared = _mostly_among(names, keys)
+    if _look_like_names(true_names) and (is_shared or _look_like_names(names)):
+        return True, []
+    if not is_shared or not 1 < len(keys) == len(true_names):
+        return False, []
+    [path] = truth.files.values()
+    if 2 * sum("\t" in line.strip() for line in read_text(path).split("\n")) > len(keys):
+        return True, [_AS_TABLES]
+    return False, [_AS_PAGES] if all(map(str.isdecimal, keys)) else []
+
+
+def _names_items(names: list[str], own: FileSet, other: FileSet) -> bool:
+    if not names or other.kind == "file":
+        return False
+    items = _items(other)
+    return _mostly_among(names, items) or (_look_like_names(names) and not pairing.pair(own.files, items).files)
+
+
+def _look_like_names(names: list[str]) -> bool:
     if 2 * sum(key_of(name) != name.strip() and "." in name for name in names) > len(names):
         return True
-    return len(set(names)) > 1 and all(_LIKE_A_NAME.search(name) and " " not in name for name in names)
+    return len(set(names)) > 1 and all(_LIKE_A_NAME.fullmatch(name.strip()) for name in names)
 
 
 def _mostly_among(names: list[str], items: Collection[str]) -> bool:
-    keys = {pairing.name_key(key_of(name)) for name in names}
-    return 2 * len(keys.intersection(map(pairing.name_key, items))) > len(keys)
+    finder = ItemFinder(items)
+    return 2 * sum(finder.find(key_of(name)) is not None for name in names) > len(names)
 
 
-def _is_paired(file_set: FileSet, items: Collection[str]) -> bool:
-    return bool(pairing.pair(file_set.files, items).files)
+def _items(file_set: FileSet) -> dict[str, None]:
+    return dict.fromkeys(map(pairing.item_name, file_set.files))
 
 
-def _cut(file_set: FileSet, tables: Mapping[str, Path], port: str, items: Collection[str], folder: Path) -> FileSet:
+def _cut(tables: FileSet, port: str, items: Collection[str], folder: Path) -> FileSet:
     files: dict[str, Path] = {}
     places: dict[str, str] = {}
-    for index, (table, path) in enumerate(tables.items()):
+    for index, (table, path) in enumerate(tables.files.items()):
         (own := folder / str(index)).mkdir(parents=True)
         for number, name, text in named_texts(path, Reading(table, port == TRUTH, items)):
             key, place = key_of(name), f"line {number} of {table}"
@@ -97,5 +115,19 @@ def _cut(file_set: FileSet, tables: Mapping[str, Path], port: str, items: Collec
             files[f"{key}.txt"] = file = own / f"line {number}"
             file.write_bytes(f"{text}\n".encode())
     if not files:
-        raise BadFile(file_set.origin, "It has a header, but no rows.")
-    return FileSet(file_set.origin, "zip", files)
+        raise BadFile(tables.origin, "It has a header, but no rows.")
+    return FileSet(tables.origin, "folder", files)
+
+
+def _known_rows(rows: FileSet, items: Collection[str]) -> tuple[FileSet, list[str]]:
+    """Returns the rows under their items' names, and the names of the others."""
+    finder, unknown = ItemFinder(items), []
+    files: dict[str, Path] = {}
+    for name, path in rows.files.items():
+        if (item := finder.find(pairing.item_name(name))) is None:
+            unknown.append(name.removesuffix(".txt"))
+        elif (first := files.setdefault(f"{item}.txt", path)) != path:
+            raise BadFile(rows.origin, f"Both {first.name} and {path.name} name {item}. Give each item one row.")
+    if not files:
+        raise nothing_fits(rows.origin, unknown, list(items), "row")
+    return FileSet(rows.origin, rows.kind, files), unknown
