@@ -17,6 +17,7 @@ EVALUATORS = (
     "image-annotation",
     "herbarium-labels",
     "text-recognition",
+    "region-detection",
 )
 
 

@@ -9,6 +9,7 @@ FORMATS = {
     "csv": "diva_evaluators.table_formats.csv_rows",
     "lines": "diva_evaluators.table_formats.word_lines",
     "texts": "diva_evaluators.table_formats.named_texts",
+    "coco": "diva_evaluators.table_formats.coco",
 }
 
 

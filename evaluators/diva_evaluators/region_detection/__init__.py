@@ -1,0 +1,1 @@
+"""Region detection, scored by the mean average precision of COCO."""
