@@ -1,4 +1,4 @@
-"""A caller who gives an evaluator the page wants to see the errors on it, without asking for that too."""
+"""The caller of an evaluator wants to see the errors, without asking for that too."""
 
 from dataclasses import replace
 
@@ -22,8 +22,11 @@ def can_draw(manifest: MethodManifest) -> bool:
 
 def with_drawing(blobs: Blobs, manifest: MethodManifest, arguments: Arguments) -> Arguments:
     """Turns `draw` on where the caller has left it unset. It reads files, so call it outside a transaction."""
-    is_wanted = PAGE_PORT in arguments.inputs and DRAW_PORT not in arguments.values
-    if can_draw(manifest) and is_wanted and all(_is_few_files(blobs, stored) for stored in arguments.inputs.values()):
+    if not can_draw(manifest) or DRAW_PORT in arguments.values:
+        return arguments
+    # An evaluator whose errors need no page, as those of a text, gives `draw` no default.
+    is_wanted = PAGE_PORT in arguments.inputs or manifest.inputs[DRAW_PORT].default is None
+    if is_wanted and all(_is_few_files(blobs, stored) for stored in arguments.inputs.values()):
         return replace(arguments, values=arguments.values | {DRAW_PORT: True})
     return arguments
 

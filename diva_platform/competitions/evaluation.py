@@ -186,9 +186,8 @@ def _mean_report(blobs: Blobs, evaluator: EvaluatorManifest, metric: str, result
         report: Json = {"error": result.error_code} if result.error_code else _report_of(blobs, result.evaluation)
         if "error" not in report:
             _require_metric(report, metric)
-        items.append(
-            means.ScoredItem(result.item.name, result.item.group, report.get("metrics", {}), report.get("error"))
-        )
+        told = report.get("metrics", {}), report.get("error"), report.get("warnings", ())
+        items.append(means.ScoredItem(result.item.name, result.item.group, *told))
     return means.report(items, metric, evaluator.worst)
 
 

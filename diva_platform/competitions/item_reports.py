@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from diva_platform.competitions import item_results
+from diva_platform.runs import warnings
 from diva_platform.store.blobs import DamagedFile, StoredFile
 from diva_platform.store.database import Store
 from diva_platform.store.models import Item, ItemResult, Json, Score, Scoring
@@ -31,11 +32,14 @@ def keep(store: Store, scoring_id: int, group: str | None, report: Json) -> Stor
         results = session.execute(query if group is None else query.where(Item.group == group)).all()
     reported = {item["id"]: item for item in report["items"]}
     metric = metric_among(list({name: 0 for item in reported.values() for name in item["metrics"]}), ranking_metric)
+    own_warnings = warnings.by_item(report["warnings"])
     rows = [
         {
             "scoring_id": scoring_id,
             "item_id": item_id,
-            "reported": json.dumps(own),
+            "reported": json.dumps(
+                own | {"warnings": own_warnings[name][:MAX_WARNINGS]} if name in own_warnings else own
+            ),
             "value": own["metrics"].get(metric),
             "unreadable": bool(own.get("error")) and error_code is None,
         }
@@ -45,7 +49,8 @@ def keep(store: Store, scoring_id: int, group: str | None, report: Json) -> Stor
     for start in range(0, len(rows), item_results.ROWS_AT_ONCE):
         with store.write_and_rest() as session:
             session.execute(sa.update(ItemResult), rows[start : start + item_results.ROWS_AT_ONCE])
-    summary: Json = report | {"items": [], "warnings": report["warnings"][:MAX_WARNINGS], "item_metric": metric}
+    kept = warnings.varied(report["warnings"])[:MAX_WARNINGS]
+    summary: Json = report | {"items": [], "warnings": kept, "item_metric": metric}
     return store.blobs.put_bytes("summary.json", json.dumps(summary).encode())
 
 

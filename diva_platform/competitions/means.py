@@ -19,6 +19,7 @@ class ScoredItem:
     group: str | None
     metrics: Metrics
     error: str | None
+    warnings: Sequence[str] = ()
 
 
 def report(items: Sequence[ScoredItem], metric: str, worst: float) -> Json:
@@ -44,7 +45,8 @@ def report(items: Sequence[ScoredItem], metric: str, worst: float) -> Json:
             [f"{failed} failed items count as {worst} in {metric}, and are left out of the other metrics."]
             if failed and len(overall) > 1
             else []
-        ),
+        )
+        + [f"{item.id}: {warning}" for item in items for warning in item.warnings],
         "resamples": [float(values[positions].mean()) for positions in resamples(len(items))],
     }
 

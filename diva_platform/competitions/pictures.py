@@ -31,7 +31,9 @@ def run_of(session: Session, result: ItemResult) -> Run | None:
 
 def is_owed(session: Session, result: ItemResult) -> bool:
     """Returns True if asking for the picture would start a run."""
-    if not result.settled or result.error_code:
+    scoring = session.get_one(Scoring, result.scoring_id)
+    # Only a `mode: set` evaluator can be given an item without an output.
+    if not result.settled or (result.error_code and scoring.evaluator.manifest.mode is not Mode.SET):
         return False
     run = run_of(session, result)
     if run is None or run.finished_at is None:

@@ -42,6 +42,11 @@ class ShapeSchema(ReplySchema):
     figures = map_of(number(null=True), "By name.")
 
 
+class TextPartSchema(ReplySchema):
+    truth = string()
+    prediction = string("The same as `truth` where it is right.")
+
+
 class ColouredCopySchema(ReplySchema):
     port = string("The output.")
     name = string("The name under which it is saved.")
@@ -55,6 +60,7 @@ class SceneSchema(ReplySchema):
     size = pair_of(number(), "The page's width and height in the shapes' pixels, if that is known.", null=True)
     verdicts = list_of(ShapeVerdictSchema, "The legend of the shapes.")
     shapes = list_of(ShapeSchema, "Errors come first.")
+    differences = map_of(list_of(TextPartSchema), "By detail: two texts in parts, in reading order.", optional=True)
     coloured = list_of(ColouredCopySchema, "The outputs that are label images, in visible colours.")
     notes = list_of(string(), "Why a layer or a shape is missing.")
     terms_url = uri("The dataset to which the caller needs access to see all of the scene.", optional=True)

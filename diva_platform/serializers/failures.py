@@ -42,6 +42,12 @@ def describe_item_failure(cause: str) -> str:
     return _OF_ITEM[Failure(cause)] if cause in _OF_ITEM else cause
 
 
+def describe_warning(warning: str) -> str:
+    """An evaluator is told an item's failure as a code, and may end a warning with it."""
+    start, colon, end = warning.rpartition(": ")
+    return start + colon + describe_item_failure(end)
+
+
 def describe_failure_counts(counts: Mapping[str, int]) -> str:
     """Writes a scoring's `failures` as "2 ran out of time, 1 had no result", with the most frequent first."""
     return ", ".join(

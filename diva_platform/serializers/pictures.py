@@ -44,6 +44,7 @@ class Scene:
     # Why something is missing.
     notes: list[str] = field(default_factory=list)
     read_shapes: Callable[[], shapes.Shapes] | None = None
+    read_differences: Callable[[], Json] | None = None
     # The outputs that are images, by port.
     images: dict[str, OutputImage] = field(default_factory=dict)
     # The dataset, if its terms keep something from the viewer.
@@ -55,13 +56,14 @@ def of_item(session: Session, viewer: Viewer, scoring: Scoring, result: ItemResu
     blobs, task = session.store.blobs, scoring.task.manifest
     shown = _drawing_of(session, scoring, result)
     page = _page(blobs, inputs.item_inputs(task, result.item).values())
-    # Shapes are the truth's own coordinates, so they need the dataset's terms as its files do.
+    parts = {"the page": page, "the shapes of its errors": shown.read_shapes, "the texts": shown.read_differences}
+    # Shapes and differences hold the truth's own coordinates and text, so they need the terms as its files do.
     if policy.sees_pages(session, viewer, scoring):
         shown = replace(shown, layers=page | shown.layers)
-    elif withheld := ["the page"] * bool(page) + ["the shapes of its errors"] * bool(shown.read_shapes):
+    elif withheld := [words for words, part in parts.items() if part]:
         dataset = scoring.split.dataset
         note = f"To see {' and '.join(withheld)}, you need access to the dataset {dataset.name}."
-        shown = replace(shown, read_shapes=None, notes=[*shown.notes, note], closed_dataset=dataset.name)
+        shown = Scene(shown.layers, shown.status, [*shown.notes, note], closed_dataset=dataset.name)
     if policy.sees_outputs(session, viewer, scoring):
         shown = replace(shown, images=_images(session, result.outputs, task.outputs, task.name, result.item.name))
     return _as_scored(shown, scoring.split)
@@ -87,6 +89,7 @@ def scene(store: Store, shown: Scene, address: str, query: str = "") -> Json:
     result: Json = {"status": shown.status, "page": None, "overlay": None, "notes": shown.notes + found.notes}
     result |= {"size": found.size, "verdicts": found.verdicts, "shapes": found.shapes, "coloured": []}
     result |= {"terms_url": link("datasets", shown.closed_dataset)} if shown.closed_dataset else {}
+    result |= {"differences": shown.read_differences()} if shown.read_differences else {}
     for name, layer in shown.layers.items():
         try:
             cut = pyramid(store, layer)
@@ -130,9 +133,10 @@ def _drawing_of(session: Session, scoring: Scoring, result: ItemResult) -> Scene
     run = pictures.run_of(session, result)
     if run and not run.finished:
         return Scene(status="drawing")
-    if run and run.status is not RunStatus.SUCCEEDED:
+    if run and run.status is not RunStatus.SUCCEEDED and not result.error_code:
         return Scene(notes=["The evaluator could not draw this item. Try again in ten minutes, or tell the organizer."])
-    if run and ((drawn := _errors(session.store.blobs, run)).layers or drawn.read_shapes):
+    drawn = _errors(session.store.blobs, run) if run and run.status is RunStatus.SUCCEEDED else Scene()
+    if drawn.layers or drawn.read_shapes or drawn.read_differences:
         return drawn
     return Scene(notes=["The submission has no readable output for this item, so there are no errors to draw."])
 
@@ -156,7 +160,11 @@ def _errors(blobs: Blobs, run: Run, position: int | None = None, pages: StoredFi
     unnamed = "" if drawn.item and summary.item_count > 1 else min(files, default="")
     if file := files.get(drawn.picture or unnamed):
         layers["overlay"] = tiles.Layer(blobs.path(file["sha256"]), file["sha256"], "errors", summary.legend)
-    return Scene(layers, read_shapes=partial(drawings.read_shapes, report, position) if drawn.has_shapes else None)
+    return Scene(
+        layers,
+        read_shapes=partial(drawings.read_shapes, report, position) if drawn.has_shapes else None,
+        read_differences=partial(drawings.read_differences, report, position) if drawn.has_differences else None,
+    )
 
 
 def _why_not_drawn(run: Run) -> list[str]:

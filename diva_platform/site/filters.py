@@ -11,9 +11,9 @@ from markupsafe import Markup, escape
 
 from diva_platform.serializers.failures import describe_failure_counts, describe_item_failure
 from diva_platform.serializers.markdown import summary, to_html
-from diva_platform.site.reports import figures, items, sections, views
+from diva_platform.site.reports import characters, figures, items, sections, views
 
-_ABBREVIATIONS = re.compile(r"\b(iu|iou|ap|auc|roc|cer|wer|gt|tp|fp|fn|f1|f)\b")
+_ABBREVIATIONS = re.compile(r"\b(iu|iou|ap|ar|^map|auc|roc|cer|wer|gt|tp|fp|fn|f1|f)\b")
 
 
 def figure(value: object) -> str:
@@ -25,7 +25,8 @@ def figure(value: object) -> str:
 def label(name: str) -> str:
     """Writes `mean_iu` as "Mean IU"."""
     words = _ABBREVIATIONS.sub(lambda found: found[0].upper(), str(name).replace("_", " "))
-    return (words[:1].upper() + words[1:]).replace("F measure", "F-measure").replace("IOU", "IoU")
+    capitalized = words[:1].upper() + words[1:]
+    return capitalized.replace("F measure", "F-measure").replace("IOU", "IoU").replace("MAP", "mAP")
 
 
 def duration(seconds: float | None) -> str:
@@ -84,4 +85,8 @@ BY_NAME: dict[str, Callable[..., object]] = {
     "warnings_cut": sections.warnings_cut,
     "list_items": items.list_items,
     "detail_view": views.view_of,
+    "as_written": characters.as_written,
+    "spelled_out": characters.spelled_out,
+    "is_one_character": characters.is_one_character,
+    "character_name": characters.character_name,
 }

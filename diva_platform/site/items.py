@@ -3,9 +3,10 @@
 import flask
 
 from diva_platform.api.context import store, viewer
-from diva_platform.competitions import item_results, pictures
+from diva_platform.competitions import item_reports, item_results, pictures
 from diva_platform.lookups import visible_result
 from diva_platform.serializers import entry_labels, leaderboards
+from diva_platform.serializers import pictures as scenes
 from diva_platform.serializers import submissions as serializers
 from diva_platform.site.item_lists import item_metric
 from diva_platform.site.rendering import render
@@ -26,7 +27,10 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
         entry = serializers.submission(session, who, scoring.submission, with_report=False)
         is_drawn = pictures.can_draw(scoring)
         (shown,) = serializers.items(session, who, scoring, [result])
-        shown = with_headings(shown, scoring.evaluator.method.name)
+        shown["warnings"] = item_reports.of_result(result).get("warnings", [])
+        scene, evaluator = scenes.of_item(session, who, scoring, result), scoring.evaluator.method.name
+    differences = scene.read_differences() if scene.read_differences else {}
+    shown = with_headings(shown | {"details": differences | shown["details"]}, evaluator)
     board = leaderboards.read(store(), who, name, entry["task"], entry["phase"]).json
     rivals = [one for one in board["entries"] if one["group"] in (None, shown["group"])]
     labels = {one["submission"]: f"{one['label']} by {one['team']}" for one in rivals}
@@ -38,6 +42,7 @@ def item(name: str, submission_id: str, item: str) -> flask.Response:
         item=shown,
         metric=metric,
         is_drawn=is_drawn,
+        has_differences=bool(differences),
         names=names,
         position=names.index(item),
         own_label=own,

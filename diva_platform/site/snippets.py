@@ -24,7 +24,8 @@ class _Inputs:
 
 def is_automatic(method: Json, port: str) -> bool:
     """Whether the server sets this input by itself when it is left out, whatever its default."""
-    return method["kind"] == "evaluator" and port == DRAW_PORT and PAGE_PORT in method["inputs"]
+    may_draw = PAGE_PORT in method["inputs"] or "default" not in method["inputs"][port]
+    return method["kind"] == "evaluator" and port == DRAW_PORT and may_draw
 
 
 def of_method(method: Json, *, with_token: bool) -> Json:

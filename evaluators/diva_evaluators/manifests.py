@@ -18,7 +18,8 @@ def manifest(name: str) -> dict[str, Any]:
     options = measure.options()
     outputs: dict[str, Any] = {"report": "report.json"}
     if measure.legend or measure.shows_errors():
-        options["draw"] = DRAW
+        # Without a default, the platform draws a small call even if no page is given.
+        options["draw"] = DRAW if measure.legend or measure.verdicts else Option("boolean", None, DRAW.description)
     if measure.legend:
         outputs["pictures"] = {"type": "folder", "file": "pictures", "optional": True}
     inputs = {port: _file_port(port, declared) for port, declared in measure.inputs.items()}

@@ -136,7 +136,7 @@ def test_of_many_classes_the_most_confused_are_kept():
         ({"details": {"deep": [[[[[1]]]]]}}, "not shown"),
         ({"details": dict.fromkeys(map(str, range(41)), 1)}, "40 of 41 details"),
         ({"details": {"confusion": [[1] * 31] * 31}}, "Of 31 true"),
-        ({"warnings": ["Odd."] * 101}, "first 100 warnings"),
+        ({"details": {"pairs": [{"truth": chr(n), "prediction": "", "count": 1} for n in range(101)]}}, "of 101 pairs"),
         ({"items": [{"id": "p"}] * 201}, "200 of 201 items"),
     ],
 )
@@ -170,10 +170,12 @@ def test_a_sets_items_are_listed_worst_first(better, order):
 def test_every_failure_has_words(code):
     assert re.fullmatch(r"The .+\.", sentence := describe_item_failure(code))
     assert re.fullmatch(r"2 [a-z ]+", describe_failure_counts({code: 2}))
-    assert texts(report_page(warnings=[f"p1 scores the worst: {code}"]), ".//p") == [f"p1 scores the worst: {sentence}"]
+    page = render("warnings", {"warnings": [f"p1 scores the worst: {code}"]})
+    assert texts(page, ".//p") == [f"p1 scores the worst: {sentence}"]
 
 
 SPECIAL = ("x", "y", "curve", "confusion", "truth", "prediction", "count", "labels", "matrix", "classes", "headings")
+SPECIAL += ("diff", "\n", "\u202e")
 KEYS = st.sampled_from([*SPECIAL, "", "<script>", "\ud800", "items"])
 NUMBERS = st.none() | st.integers(-2, 3) | st.floats() | st.just(10**400)
 ANY_JSON = st.recursive(
@@ -181,7 +183,8 @@ ANY_JSON = st.recursive(
 )
 POINTS = st.lists(st.lists(NUMBERS, min_size=2, max_size=2), min_size=2, max_size=3)
 PAIRS = st.lists(st.fixed_dictionaries({"truth": KEYS, "prediction": KEYS, "count": NUMBERS}), max_size=3)
-DETAILS = st.dictionaries(KEYS, ANY_JSON | POINTS | PAIRS, max_size=4)
+PARTS = st.lists(st.fixed_dictionaries({"truth": KEYS, "prediction": KEYS}), max_size=3)
+DETAILS = st.dictionaries(KEYS, ANY_JSON | POINTS | PAIRS | PARTS, max_size=4)
 
 
 @settings(max_examples=100)

@@ -1,4 +1,4 @@
-"""Finds counts of true against predicted classes in a detail, and lays them out as a heat table."""
+"""Finds counts of true against predicted classes in a detail, and lays them out as a heat table or a list."""
 
 import math
 from collections import Counter
@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from diva_platform.site.reports.values import is_list_of, is_nested, is_number, shortened
+from diva_platform.site.reports.characters import is_one_character
+from diva_platform.site.reports.values import cut_note, is_list_of, is_nested, is_number, shortened
 
 MAX_CLASSES = 30
+MAX_MISREADINGS = 100
 # static/reports.css has a class for each.
 SHADES = 4
 _NAMED_MISTAKES = 3
@@ -34,7 +36,16 @@ class Confusions:
     cut: str
 
 
-def find_confusions(name: str, value: Any, room: int) -> Confusions | None:
+@dataclass(frozen=True)
+class Misreadings:
+    """Confused characters, which would leave a heat table nearly empty."""
+
+    kind: ClassVar = "misreadings"
+    commonest: Sequence[tuple[str, str, float]]
+    cut: str
+
+
+def find_confusions(name: str, value: Any, room: int) -> Confusions | Misreadings | None:
     triples = _listed(value) or (_matrix(value) if "confusion" in name.lower() else [])
     if not triples or not all(is_number(count) and count >= 0 for _, _, count in triples):
         return None
@@ -42,7 +53,16 @@ def find_confusions(name: str, value: Any, room: int) -> Confusions | None:
     for truth, prediction, count in triples:
         pair = shortened(truth), shortened(prediction)
         counts[pair] = counts.get(pair, 0) + count
+    if all(_is_misreading(truth, prediction) for truth, prediction, _ in triples):
+        commonest = [(*pair, count) for pair, count in Counter(counts).most_common(min(MAX_MISREADINGS, room))]
+        return Misreadings(commonest, cut_note(len(commonest), len(counts), "pairs"))
     return _laid_out(counts, min(MAX_CLASSES, math.isqrt(room)))
+
+
+def _is_misreading(truth: object, prediction: object) -> bool:
+    """An empty text stands for a character that is missing or extra."""
+    sides = (isinstance(side, str) and (not side or is_one_character(side)) for side in (truth, prediction))
+    return truth != prediction and all(sides)
 
 
 def _listed(value: Any) -> list[tuple[Any, Any, Any]]:

@@ -5,9 +5,11 @@ from itertools import islice
 
 from diva_evaluators import registry
 from diva_platform.competitions.item_reports import MAX_WARNINGS, metric_among
-from diva_platform.serializers.failures import describe_item_failure
-from diva_platform.site.reports.confusions import Confusions
+from diva_platform.runs.warnings import by_kind, varied
+from diva_platform.serializers.failures import describe_warning
+from diva_platform.site.reports.confusions import Confusions, Misreadings
 from diva_platform.site.reports.curves import Curve
+from diva_platform.site.reports.differences import Difference
 from diva_platform.site.reports.values import cut_note, is_list_of, is_nested, is_number, shortened
 from diva_platform.site.reports.views import MAX_COLUMNS, Facts, Table, View, view_of
 from diva_platform.store.models import Json
@@ -30,6 +32,8 @@ class Section:
 class Details:
     # The details that are a single number or text.
     facts: list[Section]
+    # These belong beside the page.
+    differences: list[Section]
     sections: list[Section]
     cut: str
 
@@ -57,10 +61,9 @@ def with_headings(item: Json, evaluator: str) -> Json:
     return item | {"details": {"headings": headings} | details if headings else details}
 
 
-def readable_warnings(report: Json) -> list[str]:
-    """An evaluator is told an item's failure as a code, and may end a warning with it."""
-    parted = (shortened(warning).rpartition(": ") for warning in report["warnings"][:MAX_WARNINGS])
-    return [start + colon + describe_item_failure(end) for start, colon, end in parted]
+def readable_warnings(report: Json) -> list[list[str]]:
+    """By kind."""
+    return by_kind(describe_warning(shortened(warning)) for warning in varied(report["warnings"])[:MAX_WARNINGS])
 
 
 def warnings_cut(report: Json) -> str:
@@ -76,20 +79,21 @@ def _arrange(details: Json, metric: str | None, *, before: list[tuple[str, Json]
     ]
     cut, shown = cut_note(MAX_DETAILS, len(shown), "details"), shown[:MAX_DETAILS]
     tables = [value for _, value in shown if is_list_of(value, dict)]
-    facts, sections = [], []
+    facts, differences, sections = [], [], []
     for name, value in shown:
         if any(_is_column(value, table) for table in tables):
             continue
         view = view_of(value, name, first=_main_column(value, metric))
-        if not is_nested(value):
-            facts.append(Section(shortened(name), headings.get(name), view, is_open=True))
+        if not is_nested(value) or isinstance(view, Difference):
+            unfolded = differences if is_nested(value) else facts
+            unfolded.append(Section(shortened(name), headings.get(name), view, is_open=True))
             continue
         is_short_table = isinstance(view, Table | Facts) and len(value) <= _MAX_OPEN_ROWS
         is_open = _is_plot(view) or (is_short_table and open_tables > 0)
         open_tables -= is_short_table
         sections.append(Section(shortened(name), headings.get(name), view, is_open))
     sections.sort(key=lambda section: (not _is_plot(section.view), not section.is_open))
-    return Details(facts, sections, cut)
+    return Details(facts, differences, sections, cut)
 
 
 def _headings(details: Json) -> dict[str, str]:
@@ -115,4 +119,4 @@ def _main_column(value: object, metric: str | None) -> str | None:
 
 
 def _is_plot(view: View) -> bool:
-    return isinstance(view, Curve | Confusions)
+    return isinstance(view, Curve | Confusions | Misreadings)

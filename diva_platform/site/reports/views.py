@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, TypeAlias
 
-from diva_platform.site.reports.confusions import Confusions, find_confusions
+from diva_platform.site.reports.confusions import Confusions, Misreadings, find_confusions
 from diva_platform.site.reports.curves import Curve, find_curve
+from diva_platform.site.reports.differences import Difference, find_difference
 from diva_platform.site.reports.values import MAX_CHARACTERS, cut_note, is_list_of, is_nested, is_number, shortened
 
 # The values that one detail may show. Its nested parts share them.
@@ -17,7 +18,7 @@ MAX_DEPTH = 4
 _MIN_SUMMARIZED = 6
 # The column that holds the keys of a map.
 _NAME = ""
-View: TypeAlias = "Value | Values | Facts | Table | Curve | Confusions"
+View: TypeAlias = "Value | Values | Facts | Table | Curve | Confusions | Misreadings | Difference"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,11 @@ def view_of(value: Any, name: str = "", *, first: str | None = None, room: int =
         return Value("none")
     if depth >= MAX_DEPTH or room < 1:
         return Value("…", "This part is not shown.")
-    if plot := find_confusions(name, value, room) or find_curve(name, value, room):
+    if (
+        plot := find_difference(name, value, room)
+        or find_confusions(name, value, room)
+        or find_curve(name, value, room)
+    ):
         return plot
     members = list(value.values()) if isinstance(value, dict) else value
     if is_list_of(members, dict) and not _holds_plots(name, members):

@@ -28,14 +28,27 @@ async function showScene(isWanted) {
       await pause(scene.status === "drawing" ? 0.5 : 3);
     }
   }
+  if (isWanted() && scenes.get(address).differences) await showDifferences(isWanted);
   if (isWanted()) show(scenes.get(address));
+}
+
+// The server lays them out, so a page that was made before the item was drawn is fetched again.
+async function showDifferences(isWanted) {
+  const url = shown;
+  if (!document.querySelector("#figures[data-drawn]")) {
+    pages.set(url, await fetchPage(url));
+    if (isWanted()) replacePart("#figures", url);
+  }
+  viewer.classList.add("textual");
+}
+
+function replacePart(part, url) {
+  document.querySelector(part).replaceWith(pages.get(url).querySelector(part).cloneNode(true));
 }
 
 function showFigures(url) {
   if (url !== shown) {
-    for (const part of ["#heading", "#figures"]) {
-      document.querySelector(part).replaceWith(pages.get(url).querySelector(part).cloneNode(true));
-    }
+    for (const part of ["#heading", "#figures"]) replacePart(part, url);
     document.title = pages.get(url).title;
     history.replaceState(null, "", url);
     [other, shown] = [shown, url];

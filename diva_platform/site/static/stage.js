@@ -8,6 +8,8 @@ import { extentOf, setShapeOpacity } from "./shapes.js";
 const $ = (selector) => document.querySelector(selector);
 const slider = $("#opacity");
 const pictureSwitch = $("#picture-switch input");
+// An image that is so many times as wide as high shows one line.
+const STRIP = 5;
 const NOTHING = { page: null, overlay: null, size: null, verdicts: [], shapes: [], coloured: [], notes: [] };
 // By the address of their tiles. The last overlay stays loaded, so that switching back to it is instant.
 const overlays = new Map();
@@ -92,13 +94,15 @@ export function say(text, retry) {
 // Leaves only the page.
 export const clear = () => showLayers(NOTHING);
 
-// The place and the zoom stay as they are.
+// The place and the zoom stay as they are, unless the picture's room has changed.
 export function show(shown) {
   const isPlaced = Boolean(frame);
   frame = shown.page ?? shown.overlay ?? extentOf(shown) ?? frame;
   $(".stage").hidden = !frame && shown.status === "ready";
+  $(".viewer").classList.toggle("strip", Boolean(frame) && frame.width > STRIP * frame.height);
+  const size = map.getSize();
   map.invalidateSize();
-  if (frame && !isPlaced) showWholePage();
+  if (frame && !(isPlaced && size.equals(map.getSize()))) showWholePage();
   // A method's image is as much its result as its shapes are.
   if (shown.verdicts.length && !shown.verdicts.some((verdict) => verdict.error)) pictureSwitch.checked = true;
   if (shown.page) page ??= tileLayer(shown.page, 1);
