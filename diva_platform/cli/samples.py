@@ -1,8 +1,10 @@
 """Finds a sample item on which to try a method."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
+from diva_evaluators import orientation
 from diva_platform.cli import datasets, output
 from diva_platform.client import ApiError
 from diva_platform.client.connection import Connection, Json, path
@@ -11,9 +13,12 @@ from diva_platform.errors import Invalid
 from diva_platform.manifests.model import TaskManifest
 
 
-def find(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path]:
-    """Returns the files, truth included, of a public item from the server, or else of a synthetic page."""
-    if connection.token and (files := _public_item(connection, task, folder)):
+def find(connection: Connection, task: TaskManifest, folder: Path, stack: ExitStack | None = None) -> dict[str, Path]:
+    """Returns the files, truth included, of a public item from the server, or else of a synthetic page.
+
+    Until `stack` ends, orientation tags are ignored if the server ignores them in that item's dataset.
+    """
+    if connection.token and (files := _public_item(connection, task, folder, stack)):
         return files
     from diva_platform.demo.manuscripts import write_page
 
@@ -25,7 +30,9 @@ def find(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, 
     return page
 
 
-def _public_item(connection: Connection, task: TaskManifest, folder: Path) -> dict[str, Path] | None:
+def _public_item(
+    connection: Connection, task: TaskManifest, folder: Path, stack: ExitStack | None
+) -> dict[str, Path] | None:
     try:
         found = next(_public_items(connection, task), None)
     except ApiError as error:
@@ -34,6 +41,8 @@ def _public_item(connection: Connection, task: TaskManifest, folder: Path) -> di
     if not found:
         return None
     dataset, item = found
+    if stack:
+        stack.enter_context(orientation.as_stored(dataset.get("as_stored", True)))
     output.say(f"Trying it on the item {item['name']} of {dataset['name']}.")
     files = {
         name: connection.download(file["url"], inside(folder, f"item/{name}/{file['name']}"))

@@ -54,6 +54,7 @@ def start_evaluator(session: Session, submission: Submission, trial: Run) -> Run
             return None
     elif evaluator.manifest.mode is Mode.SET:
         item_list = evaluation.item_list(task, [{"id": item.name, "group": item.group, "files": files, "error": None}])
+    item_list = item_list and item_list | evaluation.picture_rule(trial.split)
     given, options = {} if item_list else files, evaluation.options(task, evaluator)
     return _start(session, submission, evaluator, inputs=given, values=options, split=trial.split, item_list=item_list)
 
@@ -81,7 +82,7 @@ def check_list(leaderboard: Leaderboard, outputs: Mapping[str, Files], given: Ma
         return own | wired_files(task, {}, outputs[item])
 
     items = [{"id": item, "group": None, "files": files(item), "error": None} for item in outputs]
-    return evaluation.item_list(task, items) | {"purpose": "check"}
+    return evaluation.item_list(task, items) | {"purpose": "check"} | evaluation.picture_rule(leaderboard.split)
 
 
 def start_check(session: Session, submission: Submission, item_list: Json) -> Run:

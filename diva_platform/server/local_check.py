@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from diva_evaluators import orientation
 from diva_evaluators.pairing import files_below
 from diva_platform import accounts
 from diva_platform.catalog import calls, pinning, registrations, tasks
@@ -77,7 +78,7 @@ def _try(
         for port, path in inputs.items()
         if path.is_dir() and (files := files_below(path))
     }
-    arguments = calls.store_arguments(store, task.inputs, uploads, {}, folders)
+    arguments = calls.store_arguments(store, task.inputs, uploads, {}, folders, as_stored=orientation.is_as_stored())
     with store.write() as session:
         tasks.add(session, task)
         version = registrations.add_version(session, accounts.bundled(session), method, pinned, program=program)

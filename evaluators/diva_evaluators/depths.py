@@ -28,6 +28,10 @@ def bits(path: Path, file_format: str | None) -> int:
     """How many bits a sample has, from the header. Formats that cannot have more than 8 give 8."""
     if file_format == "tif":
         return max(picture_structure.tiff_tags(path).get(_TIFF_BITS) or (1,))
+    if file_format == "pnm":
+        # Pillow stretches any greater maximum than 255 to 16 bits, and gives colours in 8.
+        with Image.open(path, formats=["PPM"]) as image:
+            return 16 if image.mode == "I" else 8
     if file_format not in ("png", "jp2"):
         return 8
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

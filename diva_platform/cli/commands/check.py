@@ -1,5 +1,6 @@
 import shlex
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -48,7 +49,7 @@ def command(
     options.refuse_file_as_image(entry["image"], "--program or --vm")
     connection = options.connection()
     task = tasks.find(connection, entry["task"])
-    with TemporaryDirectory(prefix="diva-check-") as scratch:
+    with TemporaryDirectory(prefix="diva-check-") as scratch, ExitStack() as stack:
         fields, own_files = {key: entry[key] for key in ("image", "command")}, None
         if entry["program"]:
             fields, own_files = local_entries.program(
@@ -60,7 +61,7 @@ def command(
         assert isinstance(method, MethodManifest)
         credentials = references.credentials(method.image, pull_user, pull_token, second_guess="token")
         given = {port: Path(text) for port, text in inputs.items()}
-        item = given or samples.find(connection, task, Path(scratch, "sample"))
+        item = given or samples.find(connection, task, Path(scratch, "sample"), stack)
         # A name that is neither an input nor the truth is passed on, so that the run reports it as an error.
         truth = {source.removeprefix("dataset.") for source in task.wiring.values()} if given else item.keys()
         own = {port: path for port, path in item.items() if port in task.inputs or port not in truth}
