@@ -7,13 +7,13 @@ from marshmallow import Schema, fields, validate
 from diva_platform import accounts, datasets, policy
 from diva_platform.accounts import ownership
 from diva_platform.api.context import store, upload, viewer
-from diva_platform.api.downloads import send_stored, send_zip
+from diva_platform.api.downloads import send_made, send_stored, send_zip
 from diva_platform.api.fields import binary, text
 from diva_platform.api.manifests import YAML, manifest_of, send_yaml
 from diva_platform.api.paging import PageSchema, paged
 from diva_platform.competitions import phase_actions
-from diva_platform.datasets import hosted_files, new_versions, removal
-from diva_platform.errors import Forbidden
+from diva_platform.datasets import hosted_files, new_versions, pictures, removal, whole_tables
+from diva_platform.errors import Forbidden, NotFound
 from diva_platform.lookups import own_dataset, visible_dataset, visible_split
 from diva_platform.manifests.loading import to_json
 from diva_platform.manifests.model import DatasetManifest
@@ -41,6 +41,10 @@ class NewFileSchema(Schema):
     name = fields.String(required=True, validate=_FILE_NAME)
     sha256 = fields.String(required=True, validate=SHA256)
     size = fields.Integer(required=True, validate=validate.Range(min=0))
+    alias = fields.String(
+        validate=validate.Length(max=1000),
+        metadata={"description": "For a file cut from a table: the id by which a table of results names its item."},
+    )
 
 
 class NewItemSchema(Schema):
@@ -112,11 +116,11 @@ def add_dataset() -> Json:
 
 
 def added_reply(added: DatasetVersion) -> Json:
-    who = viewer()
+    who, remarks = viewer(), pictures.warnings(store(), added)
     with store().read() as session:
         warnings = ownership.warnings(who, "dataset", added.name, datasets.versions_of(session, added.name))
         shown = datasets.get(session, added.name, added.number)
-        return serializers.dataset(session, who, shown) | {"warnings": warnings}
+        return serializers.dataset(session, who, shown) | {"warnings": warnings + remarks}
 
 
 def editable_dataset(name: str, act: str) -> DatasetVersion:
@@ -193,9 +197,10 @@ def list_items(paging: Json, name: str, split: str, version: int | None = None) 
     who = viewer()
     with store().read() as session:
         found = visible_split(session, who, name, version, split)
-        return paged(
+        items = paged(
             session, "items", datasets.items_of(found), paging, serializers.item_serializer(session, who, found)
         )
+        return items | {"tables": serializers.tables(session, who, found)}
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/items/<item>/<file>")
@@ -208,6 +213,19 @@ def get_item_file(name: str, version: int, split: str, item: str, file: str) -> 
         visible = policy.visible_files(session, who, found)
         files = datasets.item_of(session, found, item).files
     return send_stored(store().blobs, files.get(file) if visible is None or file in visible else None)
+
+
+@routes.get("/datasets/<name>/<int(max=1000000):version>/splits/<split>/tables/<table>")
+@routes.doc(responses={200: FILE[200]})
+def get_split_table(name: str, version: int, split: str, table: str) -> flask.Response:
+    """A split's truth as one file, or only the ids and classes where the truth is hidden. Its items list the names."""
+    who = viewer()
+    with store().read() as session:
+        found = visible_split(session, who, name, version, split)
+        offered = whole_tables.offered(session, found, policy.visible_files(session, who, found))
+    if not (wanted := next((one for one in offered if one.name == table), None)):
+        raise NotFound("There is no such file that you may see.")
+    return send_made(partial(whole_tables.joined, store(), found, wanted), table)
 
 
 @routes.get("/datasets/<name>/<int(max=1000000):version>/files.zip")
@@ -223,7 +241,8 @@ def download_dataset(query: Json, name: str, version: int) -> flask.Response:
             raise Forbidden(f"All of {name} is hidden.")
         splits = [visible_split(session, who, name, version, split) for split in wanted]
         files = {split: policy.visible_files(session, who, split) for split in splits}
-    return send_zip(dataset_zip.stream(store(), dataset, files), f"{name}.zip")
+        tables = {split: whole_tables.offered(session, split, files[split]) for split in splits}
+    return send_zip(dataset_zip.stream(store(), dataset, files, tables), f"{name}.zip")
 
 
 @routes.post("/datasets/<name>/splits/<split>/open")

@@ -1,7 +1,7 @@
 """Sending files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 import flask
@@ -43,9 +43,17 @@ def send_private(path: Path, name: str, *, etag: str, inline: bool = False) -> f
     return response
 
 
-def send_attachment(content: str | Iterator[bytes], media_type: str, name: str) -> flask.Response:
+def send_attachment(content: str | bytes | Iterator[bytes], media_type: str, name: str) -> flask.Response:
     response = flask.Response(content, mimetype=media_type)
     response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+def send_made(make: Callable[[], bytes], name: str) -> flask.Response:
+    """For a file that takes a while to make, and that only some accounts may see."""
+    with _PACKING.wait():
+        response = send_attachment(make(), media_type(name), name)
+    response.headers["Cache-Control"] = "no-store"
     return response
 
 

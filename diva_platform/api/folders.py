@@ -132,7 +132,8 @@ def preview_dataset(body: Json, folder: str) -> Json:
     manifest = manifest_of(DatasetManifest, body["manifest"] | stand_in)
     base = _base(manifest, body)
     if body["guess"]:
-        sources, groups = dataset_guess.guess(arranging.files_for(store(), uploaded, base, None), roles)
+        files, blobs = arranging.files_for(store(), uploaded, base, None), store().blobs
+        sources, groups = dataset_guess.guess(files, roles, lambda path: blobs.path(files[path]["sha256"]))
         manifest = replace(manifest, sources=tuple(sources), groups=groups)
     arranged = arranging.rearrange(store(), manifest, uploaded, base)
     if body["leave_out_incomplete"]:

@@ -43,6 +43,8 @@ def upload(
             connection.post("files/missing", {"sha256": []})
             dataset_fetching.fetch(found.to_fetch, manifest.name, found.root, max_fetch_mb * 2**20)
         described = {path: _describe(path) for item in found.items for path in item.files.values()}
+        for path, alias in found.aliases.items():
+            described[path]["alias"] = alias
         _send_missing(connection, {file["sha256"]: path for path, file in described.items()}, manifest.name)
     if found.unmatched:
         output.say(f"Files that match no pattern of {manifest.name}: {len(found.unmatched)}. --dry-run lists them.")
@@ -78,6 +80,8 @@ def download(connection: Connection, dataset: Json, splits: Sequence[str], folde
 
 def _scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     found = scan(manifest, folder, scratch)
+    for warning in found.warnings:
+        output.say(f"warning: {warning}")
     splits = sorted({item.split for item in found.items})
     for name in (*manifest.public, *manifest.inputs_public):
         if name not in splits:

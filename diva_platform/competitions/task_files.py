@@ -6,7 +6,7 @@ from diva_platform.catalog import methods
 from diva_platform.competitions import inputs
 from diva_platform.files.dataset_guess import Role
 from diva_platform.files.dataset_scan import ListedItem
-from diva_platform.manifests.compatibility import format_of, formats_of
+from diva_platform.manifests.compatibility import format_of, formats_of, truth_names
 from diva_platform.manifests.model import Port, TaskManifest
 from diva_platform.store.database import Session
 
@@ -22,7 +22,8 @@ def roles(session: Session, tasks: Sequence[TaskManifest]) -> list[Role]:
         ports = evaluator.versions[-1].manifest.inputs if evaluator and evaluator.versions else {}
         for port, source in task.wiring.items():
             if (name := source.removeprefix("dataset.")) != source:
-                found.setdefault(name, Role(name, _formats(ports.get(port, Port())), is_truth=True))
+                table = task.results.format if task.results and name in truth_names(task) else None
+                found.setdefault(name, Role(name, _formats(ports.get(port, Port())), is_truth=True, table=table))
     return list(found.values())
 
 

@@ -211,7 +211,8 @@ def items_of(store: Store, version: DatasetVersion) -> list[NewItem]:
 def described(file: str | MadeFile, files: Files) -> StoredFile:
     if isinstance(file, str):
         return files[file]
-    return {"name": file.name, "sha256": hashlib.sha256(file.content).hexdigest(), "size": len(file.content)}
+    made = StoredFile(name=file.name, sha256=hashlib.sha256(file.content).hexdigest(), size=len(file.content))
+    return made if file.alias is None else made | {"alias": file.alias}
 
 
 def put_made(store: Store, actor: Viewer, files: Iterable[str | MadeFile]) -> None:

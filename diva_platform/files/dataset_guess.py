@@ -2,26 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from diva_evaluators.table_formats import table_format
+from diva_platform.files import table_guess
 from diva_platform.files.dataset_scan import composed, matcher, patterns_of
+from diva_platform.files.path_words import ONLY_SPLIT, OUTPUT_WORDS, TRUTH_WORDS, meanings, same_split, split_of
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Source, SourceTable
 
-# Where the paths name no split. Like any other, it is hidden.
-ONLY_SPLIT = "test"
 # Only the fullest kinds of file are looked at, since each is compared with each.
 _MAX_KINDS = 400
-_SPLIT_WORDS = {"train", "training", "practice", "val", "valid", "validation", "dev", "test", "testing", "eval"}
-_SPLIT_WORDS |= {"evaluation", "public", "private", "hidden", "final", "trainval", "trainset", "testset"}
-_TRUTH_WORDS = {"gt", "truth", "groundtruth", "ground", "label", "mask", "annotation", "ann", "target", "seg"}
-# Such files look like the truth, and must not be taken for it.
-_OUTPUT_WORDS = {"result", "prediction", "pred", "output", "submission", "readme", "license", "licence"}
-_SYNONYMS = {"img": "image", "scan": "image", "picture": "image", "classe": "class", "ocr": "word"}
-_MARKS = "|".join(sorted(_TRUTH_WORDS | {"ground[-_]truth", "region", "word", "img", "image", "class"}, reverse=True))
+_MARKS = "|".join(sorted(TRUTH_WORDS | {"ground[-_]truth", "region", "word", "img", "image", "class"}, reverse=True))
 _MARKED = re.compile(
     rf"(?P<before>(?:gt|truth|mask)[-_.])?(?P<item>.+?)(?P<after>[-_. ](?:{_MARKS})s?)?", re.IGNORECASE
 )
@@ -35,6 +30,8 @@ class Role:
     # Empty if any format will do.
     formats: tuple[str, ...]
     is_truth: bool
+    # For a truth: the format of its task's tables, if the task has one.
+    table: str | None = None
 
 
 @dataclass(eq=False)
@@ -55,7 +52,7 @@ def top_folders(paths: Collection[str]) -> list[str]:
     """The folders that hold everything, from "" downwards, each ending in a slash. None is named like a split."""
     tops = [""]
     for part in _common_start([path.split("/")[:-1] for path in paths]):
-        if _split_of(part):
+        if split_of(part):
             break
         tops.append(f"{tops[-1]}{part}/")
     return tops
@@ -64,13 +61,18 @@ def top_folders(paths: Collection[str]) -> list[str]:
 def folder_for_zip(name: str, paths: Collection[str]) -> str:
     """`train.zip` and `test.zip` may hold the same paths, so each is a folder unless its files name their split."""
     stem, folders = name.rpartition(".")[0], {path.rpartition("/")[0] for path in paths}
-    return f"{stem}/" if _split_of(stem) and not any(map(_split_of, folders)) else ""
+    return f"{stem}/" if split_of(stem) and not any(map(split_of, folders)) else ""
 
 
-def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], dict[str, str]]:
-    """Returns `sources` and `groups`. An item's first role, usually its image, leads the others."""
+def guess(
+    paths: Collection[str], roles: Sequence[Role], open_table: Callable[[str], Path] | None = None
+) -> tuple[list[Source], dict[str, str]]:
+    """Returns `sources` and `groups`. An item's first role, usually its image, leads the others.
+
+    With `open_table`, tables are read to see which pictures they name.
+    """
     all_kinds = _kinds([composed(path) for path in paths])
-    kinds = [kind for kind in all_kinds if _OUTPUT_WORDS.isdisjoint(_meanings(kind.pattern))]
+    kinds = [kind for kind in all_kinds if OUTPUT_WORDS.isdisjoint(meanings(kind.pattern))]
     by_role: dict[str, list[_Kind]] = defaultdict(list)
     for kind in kinds:
         if role := _role_of(kind, roles):
@@ -79,13 +81,14 @@ def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], 
         return [], {}
     by_split: dict[str, list[_Kind]] = defaultdict(list)
     for kind in by_role[lead.name]:
-        by_split[_split_of(kind.folder)].append(kind)
+        by_split[split_of(kind.folder)].append(kind)
     names = {item for kind in by_role[lead.name] for item in kind.paths}
-    texts = (kind for kind in kinds if format_of(kind.name) in ("csv", "txt") and names.isdisjoint(kind.paths))
-    tables = [path for kind in texts for path in kind.paths.values() if _OUTPUT_WORDS.isdisjoint(_meanings(path))][
+    suffixes = (".csv", ".txt", *(one for role in roles if role.table for one in table_format(role.table).suffixes))
+    texts = (kind for kind in kinds if kind.name.lower().endswith(suffixes) and names.isdisjoint(kind.paths))
+    tables = [path for kind in texts for path in kind.paths.values() if OUTPUT_WORDS.isdisjoint(meanings(path))][
         :_MAX_KINDS
     ]
-    tables.sort(key=lambda path: _TRUTH_WORDS.isdisjoint(_meanings(path)))
+    tables.sort(key=lambda path: TRUTH_WORDS.isdisjoint(meanings(path)))
     sources = []
     for split, leading in by_split.items():
         own = [_source(split, kind, leading, lead, by_role) for kind in leading]
@@ -96,35 +99,30 @@ def guess(paths: Collection[str], roles: Sequence[Role]) -> tuple[list[Source], 
             if role.is_truth and not any(role.name in source.files for source in own):
                 own = _with_truth(own, role, lead, tables, leading, is_alone=len(by_split) == 1)
         sources += own
+    if open_table:
+        sources = _by_rows(sources, paths, roles, open_table)
     # One file stands for all those of its kind.
     return _merged(sources, [next(iter(kind.paths.values())) for kind in all_kinds]), _aliases(sources)
 
 
+def _by_rows(
+    sources: list[Source], paths: Collection[str], roles: Sequence[Role], open_table: Callable[[str], Path]
+) -> list[Source]:
+    """Where an item is a picture and a row that names it, the rows tell more than the paths did."""
+    if len(roles) != 2 or not (kind := roles[1].table) or table_format(kind).has_columns:
+        return sources
+    picture, truth = (role.name for role in roles)
+    if all(truth in source.files for source in sources):
+        return sources
+    found = table_guess.guess(paths, picture, truth, kind, open_table)
+    used = [path for source in found for path in filter(matcher(source.files[picture]).fullmatch, paths)]
+    others = [one for one in sources if not any(map(matcher(one.files.get(picture, "")).fullmatch, used))]
+    splits = {source.split for source in found}
+    return found + [one for one in others if truth in one.files or one.split not in splits]
+
+
 def _common_start(sequences: Sequence[Sequence[str]]) -> list[str]:
     return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))]
-
-
-def _words(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text.replace("{item}", ""))]
-
-
-def _meanings(text: str) -> set[str]:
-    singular = (word if word.endswith("ss") else word.removesuffix("s") for word in _words(text))
-    return {_SYNONYMS.get(word, word) for word in singular}
-
-
-def _split_of(folder: str) -> str:
-    """A folder's own name if it says only that, as `Test_set` does; `img-CB55-privateTest` gives `private-test`."""
-    for part in reversed(folder.split("/")):
-        if named := [word for word in _words(part) if word in _SPLIT_WORDS]:
-            # In `Train01`, the number is a class or a group.
-            is_own = set(_words(part)) <= _SPLIT_WORDS | {"set", "data", "a", "b"} and not re.search(r"[a-z]\d", part)
-            return part if is_own else "-".join(named)
-    return ""
-
-
-def _same_split(first: str, second: str) -> bool:
-    return _SPLIT_WORDS.intersection(_words(first)) == _SPLIT_WORDS.intersection(_words(second))
 
 
 def _kinds(paths: Collection[str]) -> list[_Kind]:
@@ -135,9 +133,9 @@ def _kinds(paths: Collection[str]) -> list[_Kind]:
     for path, one in parsed.items():
         *above, _ = one.parts
         item, shape = _item_in(one.stem, stems)
-        is_shared = namesakes[*one.parts[:-2], one.name] > 1 and _meanings(one.stem) and not re.search(r"\d", one.stem)
+        is_shared = namesakes[*one.parts[:-2], one.name] > 1 and meanings(one.stem) and not re.search(r"\d", one.stem)
         # Each item may have a folder of its own, as in `p1/p1.jpg` or `p1/image.jpg`.
-        if above and (above[-1] == item or (is_shared and re.search(r"\d", above[-1]) and not _split_of(above[-1]))):
+        if above and (above[-1] == item or (is_shared and re.search(r"\d", above[-1]) and not split_of(above[-1]))):
             item, shape, above[-1] = above[-1], shape if above[-1] == item else one.stem, "{item}"
         folder = "/".join(above)
         key = folder, f"{shape.lower()}.{format_of(one.name)}"
@@ -157,15 +155,15 @@ def _item_in(stem: str, stems: Collection[str]) -> tuple[str, str]:
 
 
 def _role_of(kind: _Kind, roles: Sequence[Role]) -> Role | None:
-    words, own_format = _meanings(kind.pattern.rpartition(".")[0]), format_of(kind.name)
-    looks_true = bool(words & _TRUTH_WORDS)
+    words, own_format = meanings(kind.pattern.rpartition(".")[0]), format_of(kind.name)
+    looks_true = bool(words & TRUTH_WORDS)
 
     def fit(role: Role) -> int:
         is_exact = own_format in role.formats or not role.formats
         # A picture in the wrong format is still taken, so that the preview can say what is wrong with it.
         if not is_exact and not (own_format in PICTURE_FORMATS and PICTURE_FORMATS.keys() & set(role.formats)):
             return 0
-        named = _meanings(role.name) - _TRUTH_WORDS
+        named = meanings(role.name) - TRUTH_WORDS
         is_named = bool(named and named <= words)
         if role.is_truth:
             return 1 + 2 * is_exact + 3 * looks_true + 4 * is_named
@@ -183,15 +181,15 @@ def _source(split: str, kind: _Kind, leading: list[_Kind], lead: Role, by_role: 
 
     def closeness(other: _Kind) -> tuple[int, ...]:
         common_folders = len(set(parts) & set(other.folder.split("/")))
-        return _same_split(_split_of(other.folder), split), len(kind.paths.keys() & other.paths.keys()), common_folders
+        return same_split(split_of(other.folder), split), len(kind.paths.keys() & other.paths.keys()), common_folders
 
     files = {lead.name: kind.pattern}
     for name, others in by_role.items():
         # The truth of another split must never be taken, although its items may have the same names.
-        fitting = [one for one in others if not (own := _split_of(one.folder)) or _same_split(own, split)]
+        fitting = [one for one in others if not (own := split_of(one.folder)) or same_split(own, split)]
         if name != lead.name and (best := max(fitting, key=closeness, default=None)) and closeness(best)[1]:
             files[name] = best.pattern
-    is_shared = split and any(not _split_of(pattern.rpartition("/")[0]) for pattern in files.values())
+    is_shared = split and any(not split_of(pattern.rpartition("/")[0]) for pattern in files.values())
     return Source(files, split=split or ONLY_SPLIT, group=group, items=tuple(kind.paths) if is_shared else None)
 
 
@@ -200,14 +198,18 @@ def _with_truth(
 ) -> list[Source]:
     """Where no file is an item's truth, a table may hold it, or the name of the item's folder."""
     first, split = sources[0], sources[0].split or ""
-    fitting = [path for path in tables if not role.formats or format_of(path) in role.formats]
-    own = [path for path in fitting if _split_of(path) and _same_split(_split_of(path), split)]
-    if found := own or [path for path in fitting if not _split_of(path)]:
+    if role.table:
+        fitting = [path for path in tables if path.lower().endswith(table_format(role.table).suffixes)]
+    else:
+        fitting = [path for path in tables if not role.formats or format_of(path) in role.formats]
+    own = [path for path in fitting if split_of(path) and same_split(split_of(path), split)]
+    if found := own or [path for path in fitting if not split_of(path)]:
         folder, _, name = found[0].rpartition("/")
-        is_csv, is_whole = format_of(name) == "csv", len(sources) == 1 and bool(own or is_alone)
+        kind_name = role.table or ("csv" if format_of(name) == "csv" else "lines")
+        is_csv, is_whole = table_format(kind_name).has_columns, len(sources) == 1 and bool(own or is_alone)
         is_grouped = is_csv and is_whole and len(found) > 1
         path = f"{folder}/{{group}}.csv".lstrip("/") if is_grouped else found[0]
-        table = SourceTable("csv" if is_csv else "lines", "1" if is_csv else None, path)
+        table = SourceTable(kind_name, "1" if is_csv else None, path)
         items = {kind.pattern: tuple(kind.paths) for kind in leading}
         return [
             replace(

@@ -7,21 +7,28 @@ import time
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
+from diva_evaluators import side_files
 from diva_evaluators.file_names import to_local
 from diva_evaluators.pairing import files_below, natural_order
+from diva_evaluators.table_formats import table_format
+from diva_evaluators.table_formats.base import Reading
 from diva_platform.downloads.web import is_address
 from diva_platform.errors import Invalid
 from diva_platform.files import tables
 from diva_platform.files.formats import safe_name
 from diva_platform.files.remote import RemoteFile
-from diva_platform.manifests.model import DatasetManifest, Source
+from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
+from diva_platform.manifests.model import DatasetManifest, Source, SourceTable, Table
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Any other placeholder gives the item a file of that name, which holds the text that it matched.
 _KEYS = ("split", "group", "item")
+# Each is opened, and may have to be fetched from the store.
+_MAX_SIDE_FILES = 2000
 _SPELLINGS = {"jpg": "jpe?g", "jpeg": "jpe?g", "tif": "tiff?", "tiff": "tiff?"}
 
 # The text that each placeholder of a pattern matched.
@@ -38,6 +45,8 @@ class MadeFile:
     name: str
     content: bytes
     place: str
+    # The second key by which results find its item.
+    alias: str | None = None
 
 
 @dataclass
@@ -76,6 +85,8 @@ class Arrangement:
     lacking: list[str] = field(default_factory=list)
     # The split and the name of those items.
     incomplete: set[tuple[str, str]] = field(default_factory=set)
+    # What is odd in a dataset that can be made.
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,9 @@ class Scan:
     root: Path
     # The items' files that are not on disk yet.
     to_fetch: list[RemoteFile]
+    # Those of the files that were cut from tables.
+    aliases: dict[Path, str]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -107,12 +121,15 @@ def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     on_disk = files_below(root)
     found = arrange(manifest, on_disk, on_disk.__getitem__)
     require_sound(manifest, found, str(root))
+    aliases = {}
 
     def path_of(file: str | MadeFile) -> Path:
         if isinstance(file, str):
             return on_disk.get(file) or root / to_local(file)
         path = Path(tempfile.mkdtemp(dir=scratch), to_local(file.name))
         path.write_bytes(file.content)
+        if file.alias is not None:
+            aliases[path] = file.alias
         return path
 
     items = [
@@ -121,7 +138,8 @@ def scan(manifest: DatasetManifest, folder: Path, scratch: Path) -> Scan:
     ]
     truth = {path for item in items for name, path in item.files.items() if "truth" in name}
     linked = (RemoteFile(link.place, link.address, path := path_of(link.path), path in truth) for link in found.links)
-    return Scan(items, found.unmatched, root, [file for file in linked if not file.is_on_disk()])
+    to_fetch = [file for file in linked if not file.is_on_disk()]
+    return Scan(items, found.unmatched, root, to_fetch, aliases, found.warnings)
 
 
 def arrange(
@@ -132,17 +150,40 @@ def arrange(
     budget: tables.Budget | None = None,
     max_seconds: float = math.inf,
 ) -> Arrangement:
-    """`paths` are in natural order. Only tables are read, from where `open_table` says, and all within one `budget`."""
+    """`paths` are in natural order. Only tables and side files are read, from where `open_table` says."""
     scanner = _Scanner(manifest, paths, open_table, budget, max_seconds)
     scanner.run()
     unmatched = [name for name in paths if name not in scanner.used and not name.endswith((".yaml", ".yml"))]
     items = list(scanner.items.values())
     # Entrants see the order, and folders or lists are often sorted by class. Only a CSV file's order has a meaning.
-    if not any(table.format == "csv" for source in manifest.sources for table in source.tables.values()):
+    if not any(_has_columns(table) for source in manifest.sources for table in source.tables.values()):
         items.sort(key=lambda item: (natural_order(item.split), natural_order(item.name)))
     problems, links = list(dict.fromkeys(scanner.problems)), list(scanner.links.values())
     by_source = [list(own) for own in scanner.found]
-    return Arrangement(items, unmatched, problems, scanner.hints, links, by_source, scanner.lacking, scanner.incomplete)
+    warnings = [*dict.fromkeys(scanner.warnings), *_shared_aliases(items)]
+    return Arrangement(
+        items, unmatched, problems, scanner.hints, links, by_source, scanner.lacking, scanner.incomplete, warnings
+    )
+
+
+def _has_columns(table: Table) -> bool:
+    return table_format(table.format).has_columns
+
+
+def _shared_aliases(items: list[ListedItem]) -> list[str]:
+    owners: dict[tuple[str, str, str], str] = {}
+    found: dict[str, str] = {}
+    for item in items:
+        for role, file in item.files.items():
+            if not isinstance(file, MadeFile) or file.alias is None:
+                continue
+            if (first := owners.setdefault((item.split, role, file.alias), item.name)) != item.name:
+                found.setdefault(
+                    item.split,
+                    f"In the split {item.split}, {first} and {item.name} both have the id {file.alias[:80]}, so "
+                    "results cannot name items by their ids. Give each item of a split an id of its own.",
+                )
+    return list(found.values())
 
 
 def require_sound(manifest: DatasetManifest, found: Arrangement, where: str) -> None:
@@ -170,11 +211,13 @@ class _Scanner:
         self.used: set[str] = set()
         self.problems: list[str] = []
         self.hints: list[str] = []
+        self.warnings: list[str] = []
         self.lacking: list[str] = []
         self.incomplete: set[tuple[str, str]] = set()
         self.links: dict[str, Link] = {}
         self._open_table, self._budget = open_table, budget
         self._max_seconds, self._began = max_seconds, time.monotonic()
+        self._rows: dict[tuple[str, str], list[tables.Row]] = {}
         self._places: dict[tuple[str, str, str], str] = {}
         listed = (text for source in manifest.sources for text in (source.split or "", *(source.items or ())))
         self._spellings = {composed(text): text for text in listed}
@@ -194,6 +237,7 @@ class _Scanner:
         for source, item, row in linking:
             self._link(source, item, row)
         for source, own in zip(sources, found, strict=True):
+            self._drop_side_files(source, own)
             for key, captured in own.items():
                 self._complete(source, self.items[key], captured)
             names = {name for _, name in own}
@@ -220,7 +264,7 @@ class _Scanner:
         for name, table in source.tables.items():
             for relative, captured in self._matches(source, table.path):
                 self.used.add(relative)
-                rows = tables.cut(self._open_table(relative), relative, table, self._budget)
+                rows = self._cut(relative, table)
                 if not rows:
                     self.problems.append(f"{relative} has no rows.")
                 for number, row in enumerate(rows, 1):
@@ -231,8 +275,38 @@ class _Scanner:
                     if not item or safe_name(item, "") != item:
                         self.problems.append(f"{row.place}: {item[:80]!r} cannot be an item's name.")
                     elif is_selected(item):
-                        made = MadeFile(item + tables.suffix_of(table), row.content, row.place)
+                        made = MadeFile(item + tables.suffix_of(table), row.content, row.place, row.alias)
                         yield _FoundFile(name, made, row.place, captured | {"item": item}, row.addresses)
+
+    def _cut(self, relative: str, table: SourceTable) -> list[tables.Row]:
+        """Several sources may take their items from one table, which is read once."""
+        if (key := (relative, repr(table))) not in self._rows:
+            known = Reading(relative, warn=self.warnings.append)
+            self._rows[key] = tables.cut(self._open_table(relative), relative, table, self._budget, known)
+        return self._rows[key]
+
+    def _drop_side_files(self, source: Source, own: dict[tuple[str, str], _Captured]) -> None:
+        """A pattern for the truth also matches files such as mets.xml, which then make items that lack all else."""
+        lone = {
+            file: key
+            for key in own
+            if len(files := list(self.items[key].files.values())) == 1 < len(patterns_of(source))
+            and isinstance(file := files[0], str)
+            and side_files.is_side_name(file)
+            and format_of(file) not in PICTURE_FORMATS
+        }
+        if not lone or len(lone) > _MAX_SIDE_FILES:
+            return
+        # The rule judges them beside a file that is an item's.
+        others = (one for key in own for one in self.items[key].files.values() if isinstance(one, str))
+        formats = set(map(format_of, lone))
+        examples = islice((one for one in others if one not in lone and format_of(one) in formats), 3)
+        opened = {name: self._open_table(name) for name in (*lone, *examples) if name in self.paths}
+        if skipped := [name for name in side_files.of_truth(opened) if name in lone]:
+            self.warnings.append(side_files.warning(skipped, "truth"))
+        for name in skipped:
+            for found in (self.items, *self.found):
+                found.pop(lone[name], None)
 
     def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:
         expression, names = _compile(pattern)
@@ -289,7 +363,7 @@ class _Scanner:
             item.files[name] = MadeFile(f"{item.name}.txt", captured[name].encode(), captured[name])
         for name in sorted(wanted.keys() - item.files.keys()):
             where = "a row in " if name in source.tables else ""
-            if not where and any(table.format == "csv" and not table.urls for table in source.tables.values()):
+            if not where and any(_has_columns(table) and not table.urls for table in source.tables.values()):
                 self.hints = [f"If a column holds each {name}'s address, give its table `urls: {{{name}: COLUMN}}`."]
             self.incomplete.add((item.split, item.name))
             self.lacking.append(path := filled(wanted[name], captured))

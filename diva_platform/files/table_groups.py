@@ -2,10 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
-
-from diva_platform.files.tables import Row
 
 # Each item's group, in the dataset's order.
 Items = Mapping[str, str | None]
@@ -29,25 +27,6 @@ def group_in_path(path: str, groups: Iterable[str]) -> str | None:
         if found:
             return longest[0] if len(longest) == 1 else None
     return None
-
-
-def named_items(rows: Sequence[Row], items: Items) -> list[str]:
-    """The item that each row names, or nothing unless every row names one of its own."""
-    names = [row.named for row in rows]
-    return names if len(items.keys() & names) == len(names) else []
-
-
-def whole_groups(rows: Sequence[Row], items: Items) -> list[str]:
-    """The items, in the dataset's order, if the rows name exactly those of some groups."""
-    names = named_items(rows, items)
-    groups = {items[name] for name in names}
-    wanted = [item for item, group in items.items() if group in groups]
-    return wanted if len(wanted) == len(names) and not are_row_numbers(names) else []
-
-
-def are_row_numbers(names: Sequence[str]) -> bool:
-    """A column that only counts the rows says nothing of the items, even if these are named by numbers too."""
-    return any(all(name == str(number) for number, name in enumerate(names, first)) for first in (0, 1))
 
 
 def _words(text: str) -> str:

@@ -1,7 +1,7 @@
 """Cuts one table for a whole set into a small file for each item, within the limits of an upload."""
 
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -65,11 +65,12 @@ def check_size(paths: Iterable[Path], table: Table) -> None:
                 raise OverBudget(f"The tables have more than the limit of {kind.max_lines} lines in all.")
 
 
-def cut(path: Path, name: str, table: Table, budget: Budget | None = None, items: Container[str] = ()) -> list[Row]:
-    """`name` is the table's name in messages. `items` are the names that its rows may hold."""
+def cut(path: Path, name: str, table: Table, budget: Budget | None = None, known: Reading | None = None) -> list[Row]:
+    """`name` is the table's name in messages. `known` has what is known of the items, and takes the warnings."""
     budget, kept = budget or Budget(), []
-    urls = table.urls if isinstance(table, SourceTable) else {}
-    reading = Reading(name, isinstance(table, SourceTable), items, table.key, urls, partial(budget.spend, name))
+    reading = replace(known or Reading(name), name=name, key=table.key, spend=partial(budget.spend, name))
+    if isinstance(table, SourceTable):
+        reading = replace(reading, is_truth=True, urls=table.urls)
     try:
         for row in table_format(table.format).rows(path, reading):
             budget.add_row(row, name)

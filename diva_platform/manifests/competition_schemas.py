@@ -95,6 +95,7 @@ class DatasetSchema(DescribedSchema):
     inputs_public = Many(Text(200))
     terms = Text(20_000)
     approval = fields.Boolean()
+    orientation = one_of("shown", "stored")
 
     def build(self, data: dict[str, Any]) -> object:
         if both := set(data.get("public", ())) & set(data.get("inputs_public", ())):

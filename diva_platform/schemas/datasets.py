@@ -35,6 +35,7 @@ class DatasetSchema(ReplySchema):
     access = boolean("Whether the caller may download.")
     owned = boolean("Whether the caller may make its next version from it.")
     draft = boolean("Whether outsiders will find it only once a published competition uses it.")
+    as_stored = boolean("Whether its pictures' orientation tags are ignored, as in a dataset of an earlier release.")
     splits = list_of(SplitSchema)
     created_at = time()
 
@@ -55,6 +56,7 @@ class ItemSchema(ReplySchema):
 
 class ItemPageSchema(PagedSchema):
     items = list_of(ItemSchema)
+    tables = map_of(uri(), "By name, the files for the whole split: its truth, or what results need of a hidden one.")
 
 
 class AccessSchema(ReplySchema):

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.datasets import hosted_files
+from diva_platform.datasets import hosted_files, whole_tables
 from diva_platform.schemas.datasets import DatasetSchema, ItemSchema
 from diva_platform.serializers.links import link
 from diva_platform.serializers.runs import stored_files
@@ -30,6 +30,12 @@ def item_serializer(session: Session, viewer: Viewer, split: Split) -> Callable[
         return ItemSchema.of(item, group=item.group if visible is None else None, files=files)
 
     return serialize
+
+
+def tables(session: Session, viewer: Viewer, split: Split) -> dict[str, str]:
+    offered = whole_tables.offered(session, split, policy.visible_files(session, viewer, split))
+    address = ("datasets", split.dataset.name, split.dataset.number, "splits", split.name, "tables")
+    return {table.name: link(*address, table.name) for table in offered}
 
 
 def storage(session: Session, viewer: Viewer) -> Json:

@@ -35,7 +35,10 @@ def preview(arranged: Arranged, roles: Sequence[Role]) -> Json:
         "unmatched": _lines(found.unmatched),
         "problems": _lines(found.problems),
         "incomplete": len(found.incomplete),
-        "warnings": found.hints + task_files.warnings(roles, found.items) + _packed(found),
+        "warnings": found.hints
+        + found.warnings[:_MAX_LINES]
+        + task_files.warnings(roles, found.items)
+        + _packed(found),
     }
 
 

@@ -1,13 +1,19 @@
+from contextlib import suppress
+
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
 from diva_platform.competitions import finals, groups, item_reports, item_results, offers, statuses, ways
+from diva_platform.files import results
+from diva_platform.manifests.model import Way
+from diva_platform.runs.reports import REPORT_PORT
 from diva_platform.schemas import submissions as schemas
 from diva_platform.schemas.uploads import ResumableUploadSchema
 from diva_platform.serializers import methods, runs
 from diva_platform.serializers.links import link
+from diva_platform.store.blobs import DamagedFile
 from diva_platform.store.database import Session
 from diva_platform.store.models import (
     ItemResult,
@@ -43,6 +49,10 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         }
         is_seen = trial and policy.sees_run(session, viewer, trial)
         result["trial"] = runs.run(session, viewer, trial, with_report=with_report) if trial and is_seen else None
+        if with_report:
+            result["warnings"] = warnings(session, viewer, shown)
+        if shown.way == Way.RESULTS and shown.status is SubmissionStatus.REJECTED:
+            result["takes"] = results.expected(leaderboard.task.manifest)
         result["delay"] = delay(shown)
         if (entered := groups.entered(shown.results, leaderboard.task.manifest)) and policy.sees_entered_groups(
             viewer, shown
@@ -56,6 +66,23 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
         if shown.file and policy.sees_entry_file(viewer, shown.file):
             result["file"] = schemas.EntryFileSchema.of(shown.file)
     return result
+
+
+def warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
+    """For a viewer who acts for its team: those of the upload, and the evaluator's on the files or on the trial."""
+    found = list(shown.results.get("warnings", ())) if shown.results else []
+    check = shown.trial_evaluation if shown.version else shown.trial_run
+    if not check or check.status is not RunStatus.SUCCEEDED or not (report := check.outputs.get(REPORT_PORT)):
+        return found
+    said = []
+    with suppress(DamagedFile):
+        said = session.store.blobs.read_json(report).get("warnings") or []
+    # The check of result files has no truth, but names items. A trial has the truth of a public item.
+    if policy.sees_run(session, viewer, check) if shown.version else policy.sees_error_details(viewer, shown):
+        return found + said[: item_reports.MAX_WARNINGS]
+    return found + ["The evaluator has warnings. They may quote data that you cannot see, so ask an organizer."] * bool(
+        said
+    )
 
 
 def for_a_list(query: sa.Select[Submission]) -> sa.Select[Submission]:

@@ -11,6 +11,7 @@ from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
 from diva_platform.catalog import starters
 from diva_platform.competitions import news, offers, phases, submissions, teams, ways
+from diva_platform.files import results
 from diva_platform.lookups import visible_competition
 from diva_platform.manifests.model import Way
 from diva_platform.serializers import competition_pages
@@ -128,7 +129,7 @@ def _open_to(session: Session, who: Viewer, competition: Competition, account: A
             "ways": offers.usable_ways(leaderboard, for_organizer=organizes),
             "modes": phase.rules.modes,
             "refusal": (refusal := offers.refusal_to_enter(session, who, leaderboard, account)) and refusal.message,
-            "result_files": instructions.result_files(leaderboard.task.manifest),
+            "result_files": results.expected(leaderboard.task.manifest),
             "online": instructions.online(leaderboard),
         }
         for phase in competition.phases

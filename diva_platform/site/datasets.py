@@ -29,6 +29,7 @@ def dataset(name: str) -> flask.Response:
             split=split and split.name,
             splits=list(handed_out),
             found=found,
+            tables=dataset_serializers.tables(session, who, split) if split and found else {},
             accepted=who.id and session.get(DatasetAccess, (name, who.id)) is not None,
             waiting=[one.account.name for one in session.scalars(pending)] if result["owned"] else [],
         )

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import flask
 
 from diva_platform.competitions import inputs, offers
+from diva_platform.files import results
 from diva_platform.images.references import DOCKER_HUB, canonical
-from diva_platform.manifests.compatibility import format_of
-from diva_platform.manifests.model import Mode, TaskManifest, Way
+from diva_platform.manifests.model import Mode, Way
 from diva_platform.store.database import Session
 from diva_platform.store.models import Leaderboard, Visibility
 
@@ -73,27 +73,11 @@ def online(leaderboard: Leaderboard) -> Step:
     return Step(text, [f'{_submit(leaderboard)} --online "python {_folder(leaderboard)}/method.py"'])
 
 
-def result_files(task: TaskManifest) -> str:
-    """What the task takes as result files."""
-    if task.results and task.results.format == "csv":
-        order = f"named in the column {task.results.key}" if task.results.key else "in the dataset's order"
-        text = f"One CSV table with a header and a row for each item, {order}."
-    elif task.results:
-        text = "One text file with a line for each item, which starts with the item's name."
-    elif len(task.outputs) == 1:
-        [port] = task.outputs.values()
-        text = f"One .{format_of(port.file or '')} file for each item, named after it, or a ZIP of them."
-    else:
-        folders = ", ".join(f"{name}/ITEM.{format_of(port.file or '')}" for name, port in task.outputs.items())
-        text = f"A ZIP with these files for each item: {folders}."
-    return text + " The results of one whole group are an entry for that group." * task.rank.is_per_group
-
-
 def _results(leaderboard: Leaderboard) -> Step:
     task, split = leaderboard.task.manifest, leaderboard.split
     source = ", which you must get from the organizers" if split.visibility is Visibility.HIDDEN else ""
     text = (
-        f"Run your method yourself on the split {split.name}{source}. {result_files(task)} "
+        f"Run your method yourself on the split {split.name}{source}. {results.expected(task)} "
         "Replace my-results with your file, folder or ZIP."
     )
     return Step(text, [f"{_submit(leaderboard)} --results my-results"])

@@ -7,6 +7,7 @@ from functools import partial
 import flask
 import sqlalchemy as sa
 
+from diva_evaluators.table_formats import FORMATS, table_format
 from diva_platform import datasets, policy
 from diva_platform.accounts import Viewer
 from diva_platform.api.context import store, viewer
@@ -88,7 +89,7 @@ def _form(session: Session, who: Viewer, competition: Competition | None) -> Jso
         "max_request_bytes": flask.current_app.config["MAX_CONTENT_LENGTH"],
     }
     # Jinja's `tojson` sorts keys, and the first of the base images is the default.
-    return form | {"as_json": json.dumps(form)}
+    return form | {"as_json": json.dumps(form), "table_formats": {name: table_format(name) for name in FORMATS}}
 
 
 def _baseline(session: Session, who: Viewer, submission: Submission) -> Json:

@@ -123,9 +123,9 @@ def test_an_image_writes_a_row_for_each_item_and_a_failed_one_shifts_none(exampl
     assert scores == [1, 0] + [1] * (len(rows) - 1)
 
 
-def test_rows_in_another_order_are_refused_where_they_name_their_items(example, team, tmp_path):
+def test_rows_in_another_order_score_alike_where_they_name_their_items(example, team, tmp_path):
     for table in (example("herbarium-labels") / "practice").glob("*.csv"):
         header, *rows = table.read_text("utf-8-sig").splitlines()
         (tmp_path / table.name).write_text("\n".join([header, *reversed(rows)]))
-    details = submit(team, "herbarium-labels", "--results", tmp_path, fails=True)["error"]["details"]
-    assert "Rows go by position" in details[-1]
+    rankings = submit(team, "herbarium-labels", "--results", tmp_path)["score"]["rankings"]
+    assert {ranking["score"] for ranking in rankings} == {1}

@@ -75,11 +75,13 @@ def test_lines_come_as_a_table_or_as_item_files(read, texts):
 
 
 def test_problems_in_lines(read):
-    _, problems = read(LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "notes": "Our\nmethod\n", "README": "x"}, ["1", "2"])
+    _, problems = read(
+        LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "more.txt": "Our\nmethod\n", "README": "x"}, ["1", "2"]
+    )
     assert problems == [
         "missing: 2",
         "unknown: 2.png (run.txt, line 3)",
-        "unknown: notes (it names no item)",
+        "unknown: more.txt (it names no item)",
         "malformed: run.txt, line 2: 1 appears a second time.",
     ]
 
@@ -132,15 +134,27 @@ def test_a_lone_table_finds_its_group_by_its_name_its_folder_or_its_rows(read, n
     [
         ("mine.csv", "a\n1\n2\n", "name the file or its folder after it: MELU-T, DILLEN."),
         ("melu_t and_dillen 2.csv", "a\n1\n2\n", "name the file or its folder after it"),
-        ("mine.csv", "id\nz\n", "has 1 rows for 3 items"),
-        ("mine.csv", "a,id\n1,y\n2,z\n", "mine.csv, row 1 must be that of z"),
         ("MELU-T.csv", "a\n1\n", "has 1 rows for 2 items"),
-        ("DILLEN.csv", "id\nz\n", "named after DILLEN, but its rows name items of another group"),
     ],
 )
 def test_a_lone_table_whose_items_are_in_doubt_is_refused(read, name, text, cause):
     outputs, [problem] = read(ROWS, {name: text}, SHEETS, APART)
     assert not outputs and cause in problem
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rows", "problems"),
+    [
+        ("mine.csv", "a,id\n1,y\n2,Z.jpg\n", {"y": "1,y", "z": "2,Z.jpg"}, []),
+        ("MELU-T.csv", "id,a\n,\ny,2\n", {"z": ",", "y": "y,2"}, []),
+        ("mine.csv", "id\nz\n", {"z": "z"}, ["missing: y"]),
+        ("DILLEN.csv", "id\nz\n", {"z": "z"}, ["missing: y"]),
+        ("MELU-T.csv", "id\ny\nw\n", {"y": "y"}, ["missing: z", "unknown: w (MELU-T.csv, row 2)"]),
+    ],
+)
+def test_rows_that_name_their_items_go_by_name(read, name, text, rows, problems):
+    outputs, found = read(ROWS, {name: text}, SHEETS, APART)
+    assert ({item: own[0].split()[1] for item, own in outputs.items()}, found) == (rows, problems)
 
 
 def test_row_numbers_are_not_taken_for_items(read):

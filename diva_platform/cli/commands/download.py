@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from diva_platform.cli import datasets, options, output
-from diva_platform.client.connection import path
+from diva_platform.client.connection import ApiError, Connection, path
 from diva_platform.client.runs import inside
 from diva_platform.errors import Forbidden
 
@@ -26,7 +26,22 @@ def command(dataset: str, splits: tuple[str, ...], accept_terms: bool, folder: P
     names = splits or [split["name"] for split in described["splits"] if split["visibility"] != "hidden"]
     count = datasets.download(connection, described, names, folder)
     for split in names:
-        items = connection.each(path("datasets", dataset, described["version"], "splits", split, "items"), "items")
+        of_items = path("datasets", dataset, described["version"], "splits", split, "items")
+        count += _save_tables(connection, of_items, folder, split)
+        items = connection.each(of_items, "items")
         (listing := inside(folder, f"{split}/items.txt")).parent.mkdir(parents=True, exist_ok=True)
         listing.write_text("".join(f"{item['name']}\n" for item in items), encoding="utf-8", newline="\n")
     output.report(described, lambda _: output.line(f"Saved {count} files in {folder}"))
+
+
+def _save_tables(connection: Connection, of_items: str, folder: Path, split: str) -> int:
+    count = 0
+    for name, url in connection.get(of_items).get("tables", {}).items():
+        try:
+            connection.download(url, inside(folder, f"{split}/{name}"))
+            count += 1
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            output.say(f"warning: {error.message}")
+    return count

@@ -71,10 +71,14 @@ def command(competition: str, wait: bool, **entry: Any) -> None:
     pending = ("preparing", "running") if wait else ("preparing",)
     submission = delays.wait(connection, submission, lambda state: state["status"] not in pending)
     output.report(submission, _show)
+    for warning in submission.get("warnings", ()):
+        output.say(f"warning: {warning}")
     if error := submission["error"]:
         _show_trial(connection, submission)
         if submission["way"] == "results" and error["code"] == "invalid" and "details" not in error:
             output.say("The split is hidden, so only an organizer can see which items are wrong.")
+        if takes := submission.get("takes"):
+            output.say(f"The task takes: {takes}")
         causes = {one.partition(":")[0] for one in error.get("details", ())}
         if causes == {"missing"} and not entry["allow_missing"]:
             output.say("With --allow-missing, an item without a result counts as the worst.")

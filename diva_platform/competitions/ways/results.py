@@ -8,10 +8,12 @@ from typing import cast
 import sqlalchemy as sa
 from marshmallow.fields import Boolean
 
+from diva_evaluators import side_files
 from diva_platform import datasets
 from diva_platform.catalog import turns
 from diva_platform.competitions import trials
 from diva_platform.competitions.ways.base import NAME, Entry
+from diva_platform.datasets import whole_tables
 from diva_platform.errors import Invalid
 from diva_platform.files import formats, results
 from diva_platform.manifests.model import PortType, TaskManifest, Way
@@ -20,6 +22,8 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Item, Json, ResultsIndex, Split, Submission, Visibility
 
 _MAX_LISTED = 20_000
+_MAX_WARNINGS = 20
+_MAX_WARNING_LENGTH = 1000
 # A refusal uses no quota, and its counts tell how many guesses at the hidden items' names are right.
 MAX_COUNTED_REFUSALS = 10
 # How each kind of problem is counted, for one and for several.
@@ -48,6 +52,7 @@ class ResultsEntry(Entry):
         require_file_outputs(self.task)
         visible = self.request.policy.downloadable_files(session, self.actor, self.leaderboard.split)
         self.checked_inputs = trials.checked_inputs(self.leaderboard, visible)
+        self.sees_inputs = visible is None or bool(visible)
         # An organizer's file may be named after a hidden item.
         is_own = len(self.request.files["results"]) == 1 and not self.is_on_behalf
         file_name = formats.safe_name(self.upload.name, "results") if is_own else "results"
@@ -65,7 +70,7 @@ class ResultsEntry(Entry):
             self.problems = found.problems()
             check_list = trials.check_list(self.leaderboard, outputs, given)
             self.check_list = check_list and item_lists.put(blobs, check_list)
-            self.index = None if self.problems else self._store_index(outputs, items, found.groups)
+            self.index = None if self.problems else self._store_index(outputs, items, found)
             self.stored_bytes = size_of(outputs)
 
     def record(self, session: Session, submission: Submission) -> None:
@@ -88,7 +93,10 @@ class ResultsEntry(Entry):
             # A split that hands out only its inputs names its items, but not their groups.
             hides_groups = self.leaderboard.split.visibility is Visibility.INPUTS_PUBLIC
             folder = PurePosixPath(self.upload.name).stem
-            found = results.read_results(files, task, items, scratch, folder=folder, hides_groups=hides_groups)
+            facts = whole_tables.facts(self.store, self.leaderboard.split, task, sees_inputs=self.sees_inputs)
+            found = results.read_results(
+                files, task, items, scratch, folder=folder, hides_groups=hides_groups, facts=facts
+            )
             # Even where they are allowed, missing items are listed beside other problems, which often explain them.
             if allow_missing and found.outputs and not (found.unknown or found.malformed):
                 found.missing.clear()
@@ -99,12 +107,26 @@ class ResultsEntry(Entry):
             stored = iter(self.store.blobs.put_files(named))
         return {item: {port: next(stored) for port in paths} for item, paths in whole.items()}, found
 
-    def _store_index(self, outputs: dict[str, Files], items: results.Items, groups: list[str | None]) -> ResultsIndex:
+    def _store_index(self, outputs: dict[str, Files], items: results.Items, found: results.Results) -> ResultsIndex:
         index = cast(ResultsIndex, self.store.blobs.put_index("results.json", outputs))
-        if groups:
+        if warnings := self._warnings(found):
+            index["warnings"] = warnings
+        if groups := found.groups:
             unfinished = {group for item, group in items.items() if item not in outputs}
             index["groups"], index["whole"] = groups, unfinished.isdisjoint(groups)
         return index
+
+    def _warnings(self, found: results.Results) -> list[str]:
+        strays = found.strays
+        if self.leaderboard.split.visibility is Visibility.HIDDEN:
+            # That log_p17.txt was skipped would tell that no item is called p17.
+            strays = [name for name in strays if _is_usual_side_file(name)]
+        skipped = side_files.warning(strays) if strays else "Files that are no results are skipped."
+        return [text[:_MAX_WARNING_LENGTH] for text in [skipped] * bool(found.strays) + found.warnings[:_MAX_WARNINGS]]
+
+
+def _is_usual_side_file(name: str) -> bool:
+    return (stem := PurePosixPath(name).stem).isalpha() and side_files.is_side_name(stem)
 
 
 def size_of(outputs: Mapping[str, Files]) -> int:

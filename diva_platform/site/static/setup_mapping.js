@@ -11,13 +11,14 @@ function patternRow(source, role, onChange) {
   const before = source.tables?.[role];
   row.querySelector("span").textContent = `Path of ${role}`;
   [path.value, format.value, key.value] = [before?.path ?? source.files?.[role] ?? "", before?.format ?? "", before?.key ?? ""];
-  key.parentElement.hidden = format.value !== "csv";
+  const hasColumns = () => format.selectedOptions[0]?.hasAttribute("data-columns");
+  key.parentElement.hidden = !hasColumns();
   row.oninput = () => {
-    key.parentElement.hidden = format.value !== "csv";
+    key.parentElement.hidden = !hasColumns();
     const [files, tables, text] = [(source.files ??= {}), (source.tables ??= {}), path.value.trim().replaceAll("\\", "/")];
     if (text && !format.value) files[role] = text;
     else delete files[role];
-    if (text && format.value) tables[role] = { ...before, path: text, format: format.value, key: (format.value === "csv" && key.value.trim()) || null };
+    if (text && format.value) tables[role] = { ...before, path: text, format: format.value, key: (hasColumns() && key.value.trim()) || null };
     else delete tables[role];
     onChange();
   };

@@ -42,6 +42,8 @@ class ResultsIndex(StoredFile):
     groups: NotRequired[list[str | None]]
     # True if it has every item of those groups.
     whole: NotRequired[bool]
+    # What was odd in the upload. Its team may read these, even on a hidden split.
+    warnings: NotRequired[list[str]]
 
 
 class Submission(Base):

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -25,8 +25,6 @@ class Row:
     content: bytes
     # True if the row has only empty cells.
     is_blank: bool = False
-    # What it has in the column that seems to name items, if any does. It shows a wrong order, and a table's group.
-    named: str = ""
     # The cells in the columns that a dataset's table lists under `urls`, by the file's name.
     addresses: Mapping[str, str] = field(default_factory=dict)
     # A second key, such as an image's id. A row of the truth gives it to its item, and a row of results finds it so.
@@ -42,15 +40,17 @@ class Reading:
     # False for results.
     is_truth: bool = False
     # The names of the items, where they are known.
-    items: Container[str] = ()
+    items: Collection[str] = ()
+    # Those of them that the table's own name points to, as a group's name does.
+    likely: Collection[str] = ()
     # For a format with columns: the one that names the item, and those that hold the addresses of its files.
     key: str | None = None
     urls: Mapping[str, str] = field(default_factory=dict)
     # Is told the cells of each row, and the bytes that its file repeats of the whole table. It raises past a limit.
     spend: Callable[[int, int], None] = lambda cells, repeated_bytes: None
-    # Is told what is odd but no reason to refuse. It reaches whoever brought the table.
+    # Is told what is odd but no reason to refuse. It reaches whoever brought the table, even on a hidden split.
     warn: Callable[[str], None] = lambda text: None
-    # For results: the split's truth as `join` gives it without answers, or None if their sender may not see that.
+    # For results: the first items' truth as `join` gives it without answers, or None if the sender may not see that.
     listing: Callable[[], bytes | None] = lambda: None
 
 
@@ -59,7 +59,7 @@ class TableFormat(ABC):
 
     # What a host chooses on the site: "Rows of a CSV table".
     title: ClassVar[str]
-    # What a participant is asked for: "one CSV file with a header and a row for each item".
+    # What a participant is asked for: "one CSV table with a header and a row for each item".
     description: ClassVar[str]
     # The extensions of a table, in lower case. The first is the usual one.
     suffixes: ClassVar[tuple[str, ...]]
@@ -67,6 +67,8 @@ class TableFormat(ABC):
     item_suffix: ClassVar[str]
     # If True, a manifest's `key` and `urls` name columns, and without a `key` the rows go by position.
     has_columns: ClassVar[bool] = False
+    # If False, results may spell a name as tools change it: in another letter case, or 7 for 007.
+    has_exact_names: ClassVar[bool] = False
     # The file of an item that a table of results does not mention. With None, that item is missing.
     unmentioned: ClassVar[bytes | None] = None
     # The limits of a table. A format that is not read line by line has no `max_lines`.

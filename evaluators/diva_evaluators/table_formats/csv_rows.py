@@ -2,17 +2,17 @@
 
 import csv
 import io
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from diva_evaluators import text_files
+from diva_evaluators import row_names, text_files
 from diva_evaluators.errors import BadFile
 from diva_evaluators.table_formats.base import Reading, Row, TableFormat, item_name
 
 
 class CsvRows(TableFormat):
     title = "Rows of a CSV table"
-    description = "one CSV file with a header and a row for each item"
+    description = "one CSV table with a header and a row for each item"
     suffixes = (".csv",)
     item_suffix = ".csv"
     has_columns = True
@@ -24,23 +24,22 @@ class CsvRows(TableFormat):
             file: _column(path, header, title, f"for the address of each {file}")
             for file, title in reading.urls.items()
         }
-        head, naming = _csv_line(header), column
-        for number, row in enumerate(rows, 1):
+        head, kept = _csv_line(header), []
+        for row in rows:
             reading.spend(len(row), len(head))
+            kept.append(row)
+        for number, (row, item) in enumerate(zip(kept, _keys(header, kept, column, reading), strict=True), 1):
             # Where rows go by position, an empty one still stands for an item.
             if not (is_blank := text_files.is_blank(row)) or column is None:
-                if naming is None and not is_blank:
-                    naming = _naming_column(row, reading.items)
-                named = item_name(row[naming or 0])
                 addresses = {file: row[index].strip() for file, index in linking.items()}
-                item = None if column is None else named
-                yield Row(item, f"{reading.name}, row {number}", head + _csv_line(row), is_blank, named, addresses)
+                yield Row(item, f"{reading.name}, row {number}", head + _csv_line(row), is_blank, addresses)
 
 
-def _naming_column(row: list[str], items: Container[str]) -> int:
-    """Beyond the first column a number is not taken for an item's name, as it may well be a year or a day."""
-    names = enumerate(map(item_name, row))
-    return next((column for column, name in names if name in items and not (column and row[column].isdecimal())), 0)
+def _keys(header: list[str], rows: list[list[str]], column: int | None, reading: Reading) -> Sequence[str | None]:
+    if column is not None:
+        return [item_name(row[column]) for row in rows]
+    named = (row_names.named_items(header, rows, items) for items in (reading.likely, reading.items) if items)
+    return next(filter(None, named), None) or [None] * len(rows)
 
 
 def _csv_line(cells: list[str]) -> bytes:

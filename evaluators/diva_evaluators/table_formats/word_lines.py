@@ -9,9 +9,10 @@ from diva_evaluators.table_formats.base import Reading, Row, TableFormat
 
 class WordLines(TableFormat):
     title = "Lines of a text file"
-    description = "one text file with a line for each item, starting with its name"
+    description = "one text file with a line for each item, which starts with the item's name"
     suffixes = (".txt",)
     item_suffix = ".txt"
+    has_exact_names = True
 
     def rows(self, path: Path, reading: Reading) -> Iterator[Row]:
         # Comments hold entrants' contact details, so they are dropped.
