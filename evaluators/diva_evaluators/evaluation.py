@@ -12,7 +12,7 @@ from diva_evaluators.file_sets import FileSet, open_set
 from diva_evaluators.items import build_items, without_side_files
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.report import Report
-from diva_evaluators.scoring import build_report, score_items
+from diva_evaluators.scoring import Item, build_report, score_items
 from diva_evaluators.shape_reports import add_shapes
 
 
@@ -55,6 +55,7 @@ def evaluate_paths(
         given = {
             port: open_set(path, Path(scratch, port), measure.inputs[port].suffixes) for port, path in paths.items()
         }
+        items: list[Item] = []
         try:
             sets, warnings = without_side_files(measure.inputs, given)
             if not (report := measure.score_sets(sets)):
@@ -65,7 +66,7 @@ def evaluate_paths(
                 if shapes:
                     add_shapes(measure, items, report)
         except BadFile as error:
-            raise BadFile(_as_given(error.path, given), error.cause) from None
+            raise BadFile(_as_given(error.path, given, items), error.cause) from None
     report["warnings"][:0] = warnings
     return report
 
@@ -78,10 +79,13 @@ def _is_strict(measure: Measure[Any], predictions: FileSet, item_count: int, unm
     return refuses or (predictions.kind == "file" and item_count == 1)
 
 
-def _as_given(path: Path | str, sets: Mapping[str, FileSet]) -> Path | str:
+def _as_given(path: Path | str, sets: Mapping[str, FileSet], items: list[Item]) -> Path | str:
     """Returns the path that the user knows, such as results.zip/p1.png for a file that was unpacked."""
     for file_set in sets.values():
         for name, file in file_set.files.items():
             if file == Path(path):
                 return file_set.origin if file_set.kind == "file" else file_set.origin / name
-    return path
+    cut = (
+        f"{sets[port].origin}, {item.id}" for item in items for port, file in item.files.items() if file == Path(path)
+    )
+    return next(cut, path)

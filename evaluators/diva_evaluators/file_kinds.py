@@ -37,6 +37,7 @@ _DOCUMENTS = {
 _MEMBERS = {
     b"xl/workbook.": "xlsx",
     b"word/document": "docx",
+    b"META-INF/manifest.xml": "ods",
     b"Index/Document.iwa": "numbers",
 }
 _OPEN_DOCUMENT = re.compile(rb"mimetype.{0,64}application/vnd\.oasis\.opendocument\.(spreadsheet)?", re.DOTALL)

@@ -45,8 +45,9 @@ def named_items(header: Sequence[str], rows: Sequence[Sequence[str]], items: Col
         return None
     column = max(counts, key=counts.__getitem__)
     names = [finder.find(row[column]) or item_name(row[column]) for row in rows]
-    # A row without a name, among rows in the items' order, answers the item in its place.
-    if len(names) == len(items) and all(name in ("", item) for name, item in zip(names, items, strict=True)):
+    # A row with a wrong name or none, among rows in the items' order, answers the item in its place.
+    places = zip(names, items, strict=False)
+    if len(names) == len(items) and all(name == item or not finder.find(name) for name, item in places):
         return list(items)
     return names
 
@@ -58,28 +59,20 @@ def is_index(title: str) -> bool:
 
 def _count_named(title: str, cells: list[str], finder: ItemFinder, item_count: int, *, is_first: bool) -> int:
     """Returns how many items the column names, or 0 if it may do so by chance."""
-    found = [finder.find(cell) for cell in cells]
-    count = len(set(found) - {None})
-    numbers = [_NUMBER.fullmatch(cell.strip()) for cell in cells if cell.strip()]
-    if not all(numbers):
-        return count if 2 * count > min(len(cells), item_count) or (is_first and not _is_numbered(found)) else 0
+    count = len({finder.find(cell) for cell in cells} - {None})
+    is_most = 2 * count > min(len(cells), item_count)
+    texts = [cell.strip() for cell in cells if cell.strip()]
+    keys = [_loose_key(item_name(text)) for text in texts]
+    if not all(map(str.isdecimal, keys)):
+        has_words = any(finder.find(text) and not key.isdecimal() for text, key in zip(texts, keys, strict=True))
+        return count if is_most or (is_first and has_words) else 0
     # Numbers may as well be days, or count the rows from 0 or 1, while the items are numbered too.
-    values = [number[1].lstrip("0") or "0" for number in numbers if number]
-    is_whole = count == len(cells) == item_count
-    counts_rows = any(set(values) == {str(first + row) for row in range(len(values))} for first in (0, 1))
-    is_long = min(map(len, values)) > 4
-    if (
-        is_index(title)
-        or title.strip().lower() == "index"
-        or (counts_rows and not is_whole)
-        or not (is_first or is_long or "id" in title.lower())
-    ):
+    counts_rows = any(set(keys) == {str(first + row) for row in range(len(keys))} for first in (0, 1))
+    if is_index(title) or title.strip().lower() == "index" or (counts_rows and not count == len(cells) == item_count):
         return 0
-    return count if count == len(cells) or (is_long and 2 * count > min(len(cells), item_count)) else 0
-
-
-def _is_numbered(found: list[str | None]) -> bool:
-    return all(name.isdecimal() for name in found if name)
+    if min(map(len, keys)) > 4 or not any(map(_NUMBER.fullmatch, texts)):
+        return count if is_most else 0
+    return count if count == len(cells) and (is_first or "id" in title.lower()) else 0
 
 
 def _loose_key(name: str) -> str:

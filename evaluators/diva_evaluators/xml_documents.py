@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lxml import etree
 
+from diva_evaluators import file_kinds
 from diva_evaluators.errors import BadFile
 
 MAX_BYTES = 64 * 2**20
@@ -48,7 +49,8 @@ def parse_xml(data: bytes, path: Path, *, keep_comments: bool = True, keep_inden
     try:
         root = etree.fromstring(b"".join(start.groups(b"")) + data[start.end() :], parser)
     except etree.XMLSyntaxError as error:
-        raise BadFile(path, _syntax_cause(error, data, dropped_rows=start[0].count(b"\n"))) from None
+        cause = file_kinds.refusal(path, (".xml",)) or _syntax_cause(error, data, dropped_rows=start[0].count(b"\n"))
+        raise BadFile(path, cause) from None
     if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():  # type: ignore[union-attr]
         raise BadFile(path, _ENTITIES)
     return root

@@ -70,9 +70,10 @@ def test_items_are_named_after_the_truth(tmp_path, truth, predictions, items):
     assert scores(evaluate("hisdoc-layout", truth="t", prediction="p")) == dict.fromkeys(items, 1)
 
 
-@pytest.mark.parametrize("item", ["p1", "p10", "absent"])
+@pytest.mark.parametrize("item", ["p2", "p10", "absent"])
 def test_broken_truth_gives_no_score_whatever_the_prediction(tmp_path, item):
-    archive = write_zip(tmp_path / "truth.zip", {f"{item}.png": "broken"})
+    sound = (tmp_path / "truth/a/p1_gt.png").read_bytes()
+    archive = write_zip(tmp_path / "truth.zip", {f"{item}.png": "broken", "p1.png": sound})
     with pytest.raises(BadFile, match=f"truth.zip/{item}.png: It is not a PNG"):
         evaluate("hisdoc-layout", truth=archive, prediction="out")
 

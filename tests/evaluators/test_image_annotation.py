@@ -78,12 +78,37 @@ def test_the_public_list_checks_a_run_without_scoring_it(tmp_path, capsys):
         ("a 1 2\n", "Line 1 has 3 fields"),
         ("a 0\n", "class '0', but classes run from 1 to 57"),
         ("a 58\n", "class '58'"),
-        ("a 1.0\n", "class '1.0'"),
+        ("a 1.5\n", "class '1.5'"),
+        ("image class\na 1\n", "start the line with # if it is a header"),
+        ("a,1\nb,2\n", "Put a space between the fields"),
     ],
 )
 def test_a_broken_list_is_refused(tmp_path, text, cause):
     with pytest.raises(BadFile, match=cause):
         files.read_list(write(tmp_path / "list.txt", text), 57)
+
+
+def test_classes_with_decimals_and_decomposed_names_are_read(tmp_path):
+    truth = write(tmp_path / "truth.txt", "\u00e9 2.0\nb 1.000000000000000000e+00\n")
+    report = run_whole(NAME, truth, write(tmp_path / "run.txt", "b 1 0\ne\u0301 0 1\n"), classes=2)
+    assert (report["metrics"]["error_rate"], report["warnings"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "It is empty. Expected a line for each item, named like 12, 13"),
+        ("7 0 1\n", "No line of it fits an item of the truth: it has 7"),
+        *((f"{image} 0 1\n", "is not 12. Write them as") for image in ("12.0", "012", "12.png", "1.20e+01")),
+        ("id a b\n12 0,1 0,9\n", "In line 2, '0,1' has a decimal comma"),
+        *((line, "written as CSV") for line in ("12,0.1,0.9", "12;0,1;0,9", "12, 0.1, 0.9")),
+        ("12 2\n", "For a class alone, write 1 in its place"),
+        ("12 0 0 1\n", "set the option classes"),
+    ],
+)
+def test_a_run_that_answers_no_image_is_refused_with_its_cause(tmp_path, text, cause):
+    with pytest.raises(BadFile, match=cause):
+        run_whole(NAME, write(tmp_path / "truth.txt", "12 2\n13 1\n"), write(tmp_path / "run.txt", text), classes=2)
 
 
 WORDS = st.sampled_from(["0", "1", "-2.5", "1e3", "0.5", "nan", "0,9"])
@@ -94,7 +119,8 @@ LINES = st.lists(st.tuples(st.sampled_from("abcx"), st.lists(WORDS, min_size=1, 
 def test_whole_files_and_cut_items_score_alike(tmp_path_factory, lines):
     scratch = tmp_path_factory.mktemp("run")
     truth = write(scratch / "truth.txt", "a 1\nb 2\nc 2\n")
-    prediction = write(scratch / "run.txt", "".join(f"{image} {' '.join(words)}\n" for image, words in lines))
+    text = "".join(f"{image} {' '.join(words)}\n" for image, words in lines)
+    prediction = write(scratch / "run.txt", text + "c 0 1\n")
     whole, cut = run_whole(NAME, truth, prediction, classes=2), score_cut(truth, prediction, scratch, 2)
     for name in ("error_rate", "wrong", "correct", "missing"):
         assert whole["metrics"][name] == cut["metrics"][name]

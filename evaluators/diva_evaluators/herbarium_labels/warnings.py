@@ -97,7 +97,7 @@ def _of_names(pairs: Sequence[tuple[Label, Label]]) -> list[str]:
         if true != predicted and (predicted in true_names or not ItemFinder([item_name(true)]).find(predicted))
     ]
     # A method that sees one sheet at a time may write the same name for each.
-    if len(set(wrong)) < 2:
+    if not wrong or (len(wrong) == len(pairs) and len(set(wrong)) == 1):
         return []
     return [
         f"In {_rows(len(wrong))} the prediction names another sheet than the truth, such as {wrong[0][:200]}. "
