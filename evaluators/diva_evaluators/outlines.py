@@ -9,6 +9,7 @@ from diva_evaluators.page_xml import read_page
 from diva_evaluators.shapes import BLUE, GREEN, PINK, RED, Shape, box
 from diva_evaluators.table_structure.xml_files import read_cells
 from diva_evaluators.text_localization.box_files import read_detections
+from diva_evaluators.text_localization.verdicts import shape_of
 from diva_evaluators.xml_documents import local_name, parse_xml, read_bytes
 
 
@@ -63,7 +64,7 @@ def _of_text(path: Path) -> Outlines | None:
         # Nothing but its lines marks a file of boxes, so this one is some other text.
         return None
     boxes = [
-        box(edges, "box", f"Box {number}", {"score": score})
+        shape_of(edges, "box", f"Box {number}", {"score": score} if found.has_scores else {})
         for number, (edges, score) in enumerate(zip(found.boxes.tolist(), found.scores.tolist(), strict=True), 1)
     ]
     return _outlines(boxes) if boxes else None

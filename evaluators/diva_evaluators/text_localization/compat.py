@@ -1,6 +1,7 @@
 """The command line of the Robust Reading localization script."""
 
 import json
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -32,12 +33,14 @@ def main(argv: list[str]) -> int:
     parser.add_argument("-p", default="{}", metavar="JSON", help=f"an object with {' or '.join(_PARAMETERS)}")
     flags = parser.parse_args(argv)
     try:
-        report = evaluate_paths(_Script(**_options(flags.p)), {TRUTH: flags.g, PREDICTION: flags.s})
-        if report["warnings"]:
-            raise EvaluationError(report["warnings"][0])
+        report = evaluate_paths(_Script(**_options(flags.p)), {TRUTH: flags.g, PREDICTION: flags.s}, may_be_empty=True)
+        if refused := [item["error"] for item in report["items"] if "error" in item]:
+            raise EvaluationError(refused[0])
     except EvaluationError as error:
         _write(flags.o, {"calculated": False, "Message": str(error), "method": {}}, {})
         raise
+    for warning in report["warnings"]:
+        print(f"Warning: {warning}", file=sys.stderr)
     method = _official_metrics(report["metrics"])
     images = {item["id"]: item["metrics"] | _official_metrics(item["metrics"]) for item in report["items"]}
     _write(flags.o, {"calculated": True, "Message": "", "method": method}, images)

@@ -7,12 +7,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
+from diva_evaluators.text_localization.polygons import Numbers, Polygons, areas_of, has_four_corners, polygons_of
+
 FlagParser = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
 NO_WORD = -1
 MAX_TOUCHING_PAIRS = 20_000_000
+# Intersecting two polygons takes some hundred times as long.
+MAX_TOUCHING_POLYGONS = 500_000
 _PAIRS_AT_ONCE = 1_000_000
 
 
@@ -22,7 +25,7 @@ class TooCrowded(ValueError):
 
 @dataclass(frozen=True)
 class Truth:
-    """Boxes are rows of left, top, right and bottom, in file order."""
+    """Boxes are rows of left, top, right and bottom, or of four corners, in file order."""
 
     words: Numbers
     dont_care: Numbers
@@ -35,6 +38,7 @@ class Detections:
     scores: Numbers
     # The number of each one's line in the file.
     lines: Sequence[int] = ()
+    has_scores: bool = True
 
 
 NO_DETECTIONS = Detections(np.empty((0, 4)), np.empty(0))
@@ -75,17 +79,18 @@ def match(truth: Truth, detections: Detections, iou_threshold: float = 0.5, dont
 def assign(truth: Truth, detections: Detections, iou_threshold: float, dont_care_share: float) -> Assignment:
     order = np.argsort(-detections.scores, kind="stable")
     boxes, count = detections.boxes[order], len(order)
-    areas, word_areas = _areas(boxes), _areas(truth.words)
-    tree = shapely.STRtree(np.asarray(shapely.box(*boxes.T)))
+    polygons, word_polygons = polygons_of(boxes), polygons_of(truth.words)
+    areas, word_areas = areas_of(boxes, polygons), areas_of(truth.words, word_polygons)
+    tree = shapely.STRtree(polygons)
 
     ignored = np.zeros(count, bool)
-    for _, found, shared in _intersections(truth.dont_care, boxes, tree):
+    for _, found, shared in _intersections(truth.dont_care, polygons_of(truth.dont_care), boxes, tree):
         ignored[found[shared / areas[found] > dont_care_share]] = True
 
     result = Assignment(
         order, ignored, np.full(count, NO_WORD), np.zeros(count), np.zeros(count), np.zeros(len(truth.words))
     )
-    for words, found, shared in _intersections(truth.words, boxes, tree):
+    for words, found, shared in _intersections(truth.words, word_polygons, boxes, tree):
         ious = np.where(ignored[found], 0, shared / (word_areas[words] + areas[found] - shared))
         np.maximum.at(result.best_of_detection, found, ious)
         np.maximum.at(result.best_of_word, words, ious)
@@ -104,21 +109,21 @@ def _take(words: Positions, found: Positions, ious: Numbers, result: Assignment)
 
 
 def _intersections(
-    truth: Numbers, boxes: Numbers, tree: shapely.STRtree
+    truth: Numbers, polygons: Polygons, boxes: Numbers, tree: shapely.STRtree
 ) -> Iterator[tuple[Positions, Positions, Numbers]]:
     """The pairs that share some area, and that area, a stretch of the truth at a time so that memory stays bounded."""
     step = max(1, _PAIRS_AT_ONCE // max(1, len(boxes)))
-    shapes = np.asarray(shapely.box(*truth.T))
+    are_upright = not (has_four_corners(truth) or has_four_corners(boxes))
+    limit = MAX_TOUCHING_PAIRS if are_upright else MAX_TOUCHING_POLYGONS
     pairs = 0
     for start in range(0, len(truth), step):
-        own, found = tree.query(shapes[start : start + step])
-        if (pairs := pairs + len(own)) > MAX_TOUCHING_PAIRS:
-            raise TooCrowded(f"Its boxes touch true ones more than the limit of {MAX_TOUCHING_PAIRS:,} times.")
-        these, those = truth[own + start], boxes[found]
-        shared = (np.minimum(these[:, 2:], those[:, 2:]) - np.maximum(these[:, :2], those[:, :2])).prod(axis=1)
+        own, found = tree.query(polygons[start : start + step])
+        if (pairs := pairs + len(own)) > limit:
+            raise TooCrowded(f"Its boxes touch true ones more than the limit of {limit:,} times.")
+        if are_upright:
+            these, those = truth[own + start], boxes[found]
+            shared = (np.minimum(these[:, 2:], those[:, 2:]) - np.maximum(these[:, :2], those[:, :2])).prod(axis=1)
+        else:
+            shared = shapely.area(shapely.intersection(polygons[own + start], tree.geometries[found]))
         real = shared > 0
         yield own[real] + start, found[real], shared[real]
-
-
-def _areas(boxes: Numbers) -> Numbers:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])

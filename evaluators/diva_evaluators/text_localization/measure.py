@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
+from diva_evaluators import coordinates
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
@@ -26,6 +27,7 @@ from diva_evaluators.text_localization.matching import (
 from diva_evaluators.text_localization.verdicts import VERDICTS, shapes_of
 
 _FOLDER = "detections"
+_NO_SCORES = "Detections without a score all count as 1, so ap depends on their order. Add a score to each line."
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class ImageScore:
     name: str
     matching: Matching
     failed: bool = False
+    has_scores: bool = True
+    warnings: Sequence[str] = ()
 
 
 class TextLocalization(Measure[ImageScore]):
@@ -42,8 +46,8 @@ class TextLocalization(Measure[ImageScore]):
         "challenge on COCO-Text."
     )
     inputs: ClassVar = {
-        TRUTH: Input((".txt",), "Lines of left,top,right,bottom,transcription."),
-        PREDICTION: Input((".txt",), "Lines of left,top,right,bottom,score."),
+        TRUTH: Input((".txt",), "Lines of left,top,right,bottom,transcription, or with four corners."),
+        PREDICTION: Input((".txt",), "Lines of left,top,right,bottom,score, or with four corners."),
         PAGE: PAGE_INPUT,
     }
     ranking_metric = "ap"
@@ -57,7 +61,9 @@ class TextLocalization(Measure[ImageScore]):
             matching = match(truth, detections, self.iou_threshold, self.dont_care_share())
         except TooCrowded as error:
             raise BadFile(files[PREDICTION], str(error)) from None
-        return ImageScore(item_name(files[TRUTH].name), matching)
+        is_poor = matching.hits.sum() < coordinates.POOR_SCORE * len(matching.hits)
+        warnings = _scale_warnings(truth, detections) if is_poor else []
+        return ImageScore(item_name(files[TRUTH].name), matching, has_scores=detections.has_scores, warnings=warnings)
 
     def dont_care_share(self) -> float:
         return 0.5
@@ -68,8 +74,19 @@ class TextLocalization(Measure[ImageScore]):
     def worst(self, files: Files) -> ImageScore:
         return replace(self.score(files), failed=True)
 
-    def check(self, prediction: Path) -> None:
-        read_detections(prediction)
+    def check(self, prediction: Path) -> Sequence[str]:
+        detections = read_detections(prediction)
+        return [
+            *coordinates.fraction_warnings(detections.boxes, PREDICTION),
+            *[_NO_SCORES] * (not detections.has_scores),
+        ]
+
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str]:
+        boxes = read_detections(prediction).boxes
+        if coordinates.overflows(boxes, size):
+            page = "the page of {}×{} pixels".format(*size)
+            return [f"The detections reach far beyond {page}. If they are for another size, scale them."]
+        return ()
 
     def score_sets(self, sets: Mapping[str, FileSet]) -> None:
         """Only checks a ZIP's layout. One with no folder at all is taken too, as the RRC script's users pack it."""
@@ -89,6 +106,16 @@ class TextLocalization(Measure[ImageScore]):
         words, hits = score.matching.words, score.matching.hits
         return {"missed_words": words - int(hits.sum()), "wrong_detections": int((~hits).sum())}
 
+    def item_warnings(self, score: ImageScore) -> Sequence[str]:
+        return score.warnings
+
+    def warnings(self, scores: Sequence[ImageScore]) -> Sequence[str]:
+        unscored = sum(not score.has_scores for score in scores)
+        # Where every detection is right, their order changes nothing.
+        if not unscored or all(score.matching.hits.all() for score in scores):
+            return ()
+        return [f"{unscored} of the {len(scores)} images have no scores. {_NO_SCORES}"]
+
     def details(self, scores: Sequence[ImageScore]) -> Details:
         return {"precision_recall_curve": metrics.curve(_pool(scores))}
 
@@ -105,6 +132,14 @@ class TextLocalization(Measure[ImageScore]):
 
 def _read(files: Files) -> tuple[Truth, Detections]:
     return read_truth(files[TRUTH]), read_detections(files[PREDICTION]) if PREDICTION in files else NO_DETECTIONS
+
+
+def _scale_warnings(truth: Truth, detections: Detections) -> list[str]:
+    """Overlaps are the same at any scale, so fractions of the page are right if both sides have them."""
+    sides = {"truth": truth.words, "prediction": detections.boxes}
+    if coordinates.are_fractions(truth.words) != coordinates.are_fractions(detections.boxes) and len(truth.words):
+        return [text for role, boxes in sides.items() for text in coordinates.fraction_warnings(boxes, role)]
+    return coordinates.scale_warnings(*sides.values())
 
 
 def _pool(scores: Sequence[ImageScore]) -> Matching:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from diva_evaluators.text_localization.matching import FlagParser, Matching, Numbers
+from diva_evaluators.text_localization.matching import FlagParser, Matching
+from diva_evaluators.text_localization.polygons import Numbers
 
 MAX_CURVE_POINTS = 500
 

@@ -64,7 +64,7 @@ def test_ties_go_by_code_point_and_an_absent_file_is_no_failure(score, prefix):
     ("files", "message"),
     [
         ({"detections/img_2.txt": "", "img_10.txt": ""}, "img_10.txt: It lies outside"),
-        ({"detections/img_3.txt": ""}, "img_3.txt belongs to no item"),
+        ({"detections/img_2.txt": "", "detections/img_3.txt": ""}, "img_3.txt belongs to no item"),
         ({"detections/img_2.txt": "\n1,2,3"}, "s.zip/detections/img_2.txt: Line 2"),
     ],
 )
@@ -113,6 +113,11 @@ def test_compat_records_a_refusal(compat, found, flag, message):
     status, files = compat(found, flag)
     assert (status, files["method.json"]["calculated"]) == (1, False)
     assert message in files["method.json"]["Message"]
+
+
+def test_compat_scores_in_spite_of_a_warning(compat, capsys):
+    assert compat({"img_2.txt": "0,0,0.5,0.1,1"})[0] == compat({})[0] == 0
+    assert "between 0 and 1" in capsys.readouterr().err
 
 
 images = st.lists(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=5), min_size=1, max_size=4)
