@@ -24,7 +24,7 @@ def test_every_evaluator_has_a_task_that_fits_it():
 
 def test_pictures_and_size_checks_follow_from_the_measure():
     lines, tables = (from_json(manifest(name)) for name in ("hisdoc-lines", "table-structure"))
-    assert (lines.checks_against, tables.checks_against) == (("image",), ())
+    assert (lines.checks_against, from_json(manifest("image-annotation")).checks_against) == (("image",), ())
     assert lines.command[-3:] == ("draw={draw}", "report={report}", "pictures={pictures}")
     assert (tables.inputs["image"].file, tables.inputs["image"].formats) == ("page.png", ("tif", "jpg", "zip"))
 

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from diva_evaluators.errors import BadFile
@@ -14,9 +15,14 @@ from diva_evaluators.table_structure import painted_files
 from diva_evaluators.table_structure.measure import TableStructure
 from diva_evaluators.table_structure.painting import Page
 from diva_evaluators.table_structure.segments import LEVELS, Counts
+from diva_evaluators.table_structure.xml_files import read_tables
 
 # By page and level; None for a page without a result.
 _Rows = dict[str, dict[str, tuple[object, ...]] | None]
+
+
+class _Scripts(TableStructure):
+    official = True
 
 
 def main(argv: list[str]) -> int:
@@ -36,8 +42,14 @@ def main(argv: list[str]) -> int:
 
 
 def _paint(flags: argparse.Namespace) -> None:
-    page = Page.read(flags.image, flags.words)
-    painted_files.write(flags.output, page, page.colours(flags.tables))
+    page, tables = Page.read(flags.image, flags.words, None), read_tables(flags.tables, "table file", official=True)
+    painted_files.write(flags.output, page, page.colours(flags.tables, tables))
+    _warn([*page.warnings, *tables.warnings])
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def _evaluate(flags: argparse.Namespace) -> None:
@@ -56,12 +68,13 @@ def _evaluate(flags: argparse.Namespace) -> None:
 def _from_xml(folder: Path) -> _Rows:
     inputs = {"image": "images", "words": "words", TRUTH: "gt", PREDICTION: "result"}
     rows: _Rows = {}
-    report = evaluate_paths(TableStructure(), {port: folder / name for port, name in inputs.items()})
+    report = evaluate_paths(_Scripts(), {port: folder / name for port, name in inputs.items()}, may_be_empty=True)
     for item in report["items"]:
         if (error := item.get("error")) and error != NO_PREDICTION:
             raise BadFile(folder / "result", error)
         counts = {level: tuple(item["metrics"][f"{level}_{name}"] for name in Counts._fields) for level in LEVELS}
         rows[f"{item['id']}.png"] = None if error else {**counts}
+    _warn(warning for warning in report["warnings"] if not warning.endswith(NO_PREDICTION))
     return rows
 
 

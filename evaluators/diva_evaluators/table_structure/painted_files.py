@@ -7,7 +7,8 @@ import pyvips
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.images import decoding
-from diva_evaluators.table_structure.painting import MAX_PAGE_PIXELS, Page
+from diva_evaluators.table_structure.page_size import MAX_PAGE_PIXELS
+from diva_evaluators.table_structure.painting import Page
 from diva_evaluators.table_structure.segments import UNLABELLED, Integers, Overlap, pack, unpack
 
 _WHITE = 0xFFFF
@@ -24,7 +25,8 @@ def write(path: Path, page: Page, colours: Integers) -> None:
 def compare(truth: Path, result: Path) -> Overlap:
     these, those = _read(truth), _read(result)
     if these.shape != those.shape:
-        raise BadFile(result, f"Its size is not that of {truth}.")
+        sizes = ["{1}×{0}".format(*colours.shape) for colours in (those, these)]
+        raise BadFile(result, f"It has {sizes[0]} pixels, but {truth} has {sizes[1]}. Paint both on the same page.")
     painted = (these != UNLABELLED) | (those != UNLABELLED)
     return Overlap.of(these[painted], those[painted])
 

@@ -37,6 +37,7 @@ def save(tmp_path_factory):
         document(f"<Cell {BOX}><!-- colour --> ( 64769, 258, 771 )\r\n</Cell>"),
         document(f'<Row {BOX}/>{CELL}<Cell {BOX} dontCare="TRUE"/>'),
         document(CELL.replace('"5"', '" 5.0"')),
+        document(CELL.replace('"5"', '"4.5"').replace('"4"', '".449e1"')),
         document(CELL.replace('x1="5" y1="4"', 'x1="-3" y1="0"')),
         document(CELL).replace("<GroundTruth", '<GroundTruth xmlns="urn:tables"'),
         '\ufeff\r\n<?xml version="1.0"?><!DOCTYPE GroundTruth>' + document(CELL),
@@ -56,7 +57,11 @@ def test_spellings_of_one_cell(save, content):
         ('<!DOCTYPE a [<!ENTITY e "1">]>' + document(CELL), "declares entities"),
         ("<PcGts/>", "not a T-Truth table file"),
         (document(CELL.replace('x0="1"', "")), "Line 2: <Cell> lacks x0"),
-        (document(CELL.replace('"5"', '"5.5"')), "x1='5.5', which is not an integer"),
+        (document(CELL.replace('"5"', '"5,5"')), "x1='5,5', which is not a number"),
+        (document(CELL.replace('"5"', '"1e99"')), "x1='1e99', which is not a number"),
+        (document(f"<Cell {BOX} {INDICES.replace('1', '1.5')}/>"), "endRow='1.5', which is not a whole number"),
+        (f"<Tables>{CELL}</Tables>", "lies in no <Table>"),
+        ("<html><table><tr><td/></tr></table></html>", "not a T-Truth table file"),
         (document(CELL.replace('endRow="1"', 'endRow="254"')), "limit is 254 rows"),
         (document(f"<Cell {BOX} {INDICES.replace('0', '-1')}/>"), "negative"),
         (document(f"<Cell {BOX}>(65536,1,1)</Cell>"), "three integers"),
@@ -82,7 +87,7 @@ def test_words_run_up_from_the_bottom_edge(save):
 def test_painting_has_a_limit(save):
     page = painting.Page(np.zeros((5000, 5000), bool), np.arange(3))
     with pytest.raises(BadFile, match="together cover more"):
-        page.colours(save(document(f'<Cell x0="0" y0="0" x1="9999" y1="9999" {INDICES}/>' * 201)))
+        page.colours(save(""), xml_files.Tables([Cell(Box(0, 0, 9999, 9999), (1, 1, 1))] * 201))
 
 
 boxes = st.builds(Box, *[st.integers(-50, 50)] * 2, *[st.integers(50, 99)] * 2)
