@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from diva_evaluators import coordinates
 from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.hisdoc_baselines.chains import MAX_SIDE, Chains, Floats, TooComplex, to_chains
 from diva_evaluators.hisdoc_baselines.files import Baselines
@@ -9,6 +10,8 @@ from diva_evaluators.hisdoc_baselines.region_filter import lines_in_regions
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, score_page
 
 _NO_CHAIN = f"fewer than two points, or a side of over {MAX_SIDE:,} pixels"
+_NEARLY_ALL = 0.9
+_RESCALE = "Give both the size and the coordinates of that page."
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,18 @@ def check_size(size: tuple[int, int] | None, prediction: Baselines, *, of: str =
         return
     if all((line <= prediction.size).all() for line in prediction.lines):
         sizes = "{}×{}, but {} {}×{}".format(*prediction.size, of, *size)
-        raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}.")
+        raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}. {_RESCALE}")
+
+
+def size_warnings(size: tuple[int, int], baselines: Baselines, *, of: str = "the truth for") -> list[str]:
+    """For lines that are scored although they do not suit a page of that size."""
+    if baselines.size and baselines.size != size:
+        sizes = "{}×{}, but {} {}×{}".format(*baselines.size, of, *size)
+        return [f"WRONG PAGE SIZE: it is for a page of {sizes}. Its coordinates are scored as they stand."]
+    if not baselines.size and coordinates.overflows(baselines.lines, size):
+        page = "the page of {}×{} pixels".format(*size)
+        return [f"WRONG PAGE SIZE: its lines reach far beyond {page}. If they are for another size, scale them."]
+    return []
 
 
 def compare(
@@ -88,8 +102,12 @@ def compare(
 
     if empty := [prediction.labels[line] for line, size in zip(kept, predicted.sizes, strict=True) if not size]:
         notes.append(f"Baselines with {_NO_CHAIN} count with precision 0: {len(empty)}, first {empty[0]}.")
-    if true.size and prediction.size and true.size != prediction.size:
-        sizes = "{}×{}, but the truth for {}×{}".format(*prediction.size, *true.size)
-        notes.append(f"WRONG PAGE SIZE: it is for a page of {sizes}. Its coordinates are scored as they stand.")
+    if size := true.size if prediction.size else true.credible_size:
+        notes += size_warnings(size, prediction)
     warnings += [f"In the prediction: {text}" for text in notes]
+    warnings += coordinates.fraction_warnings(true.lines, "truth")
+    warnings += coordinates.fraction_warnings(prediction.lines, "prediction")
+    # Lines of a scaled page often fall on other true lines, and so keep much of their recall.
+    if score.recall < _NEARLY_ALL:
+        warnings += coordinates.scale_warnings(true.lines, prediction.lines)
     return Comparison(truth, prediction, kept, predicted, score, point_recalls, warnings)

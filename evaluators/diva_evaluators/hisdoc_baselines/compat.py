@@ -58,7 +58,8 @@ def _run(flags: argparse.Namespace) -> None:
         truth, hypothesis = (read_baselines(Path(name)).lines for name in pairs[0])
         write_svg(truth, hypothesis, Path(flags.i), Path("plausi.svg"))
     elif flags.i or flags.charts:
-        print("No window opens. For pictures, run: diva evaluate hisdoc-baselines --pictures DIR", file=sys.stderr)
+        command = "diva evaluate hisdoc-baselines truth=FILE prediction=FILE --pictures DIR"
+        print(f"No window opens. For a page's pictures, run: {command}", file=sys.stderr)
 
 
 def _pairs(truth: str, hypothesis: str) -> list[tuple[str, str]]:
@@ -82,7 +83,7 @@ def _row(pair: tuple[str, str], *, region_filter: bool, fixed: range | None) -> 
     loaded, failures = [], []
     for name in pair:
         try:
-            loaded.append(read_baselines(Path(name)))
+            loaded.append(read_baselines(Path(name), official=True))
         except BadFile as error:
             failures.append(BadFile(name, error.cause))
     if failures:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from diva_evaluators.coordinates import overflows
 from diva_evaluators.errors import BadFile
 from diva_evaluators.page_xml import Page, Points, Region, TextLine, read_single_page
 from diva_evaluators.page_xml.points import MAX_VERTICES, parse_points
@@ -14,7 +15,10 @@ from diva_evaluators.text_files import read_text
 
 MAX_LINES = 10_000
 
-_ROW = re.compile(r"[+-]?[0-9]++,[+-]?[0-9]++(?:;[+-]?[0-9]++,[+-]?[0-9]++)++;*+")
+_OFFICIAL_ROW = re.compile(r"[+-]?[0-9]++,[+-]?[0-9]++(?:;[+-]?[0-9]++,[+-]?[0-9]++)++;*+")
+# Points are parted by semicolons or, as in PAGE XML, by spaces.
+_POINT = r"[-+.0-9eE]++\s*+,\s*+[-+.0-9eE]++"
+_LOOSE_ROW = re.compile(rf"{_POINT}(?:(?:\s*+;\s*+|\s++){_POINT})++[\s;]*+")
 _FILLED_ROW = re.compile(r"\S[^\n]*")
 
 
@@ -31,12 +35,18 @@ class Baselines:
     size: tuple[int, int] | None = None
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def credible_size(self) -> tuple[int, int] | None:
+        """The stated size, unless the lines show it to be a placeholder."""
+        return self.size if self.size and not overflows(self.lines, self.size) else None
 
-def read_baselines(path: Path, region_id: str | None = None) -> Baselines:
-    """With `region_id`, only the lines and the outline of that region."""
+
+def read_baselines(path: Path, region_id: str | None = None, *, official: bool = False) -> Baselines:
+    """With `region_id`, only that region's lines and outline. `official` refuses decimals and spaces in a row."""
     if path.suffix.lower() == ".lst":
         raise BadFile(path, "It is a list of files. Give their folder, or use `diva compat hisdoc-baselines`.")
-    baselines = _read_rows(path, region_id) if path.suffix.lower() == ".txt" else _read_xml(path, region_id)
+    is_text = path.suffix.lower() == ".txt"
+    baselines = _read_rows(path, region_id, official=official) if is_text else _read_xml(path, region_id)
     _check_count(path, len(baselines.lines))
     return baselines
 
@@ -46,7 +56,7 @@ def _check_count(path: Path, count: int) -> None:
         raise BadFile(path, f"It has more than the limit of {MAX_LINES:,} baselines.")
 
 
-def _read_rows(path: Path, region_id: str | None) -> Baselines:
+def _read_rows(path: Path, region_id: str | None, *, official: bool) -> Baselines:
     text = read_text(path)
     if text.count(",") > MAX_VERTICES:
         raise BadFile(path, f"It has more than the limit of {MAX_VERTICES:,} vertices. Simplify the lines.")
@@ -57,9 +67,9 @@ def _read_rows(path: Path, region_id: str | None) -> Baselines:
         _check_count(path, len(lines))
         number, position = number + text.count("\n", position, match.start()), match.start()
         row = match[0].strip()
-        if not _ROW.fullmatch(row):
-            form = "two or more points x1,y1;x2,y2 in whole numbers, without spaces"
-            raise BadFile(path, f"Row {number} is {row[:60]!r}, but a row must hold {form}.")
+        if not (_OFFICIAL_ROW.fullmatch(row) or (not official and _LOOSE_ROW.fullmatch(row))):
+            form = " in whole numbers, without spaces" if official else ", with a full stop in any decimal"
+            raise BadFile(path, f"Row {number} is {row[:60]!r}, but must hold two or more points x1,y1;x2,y2{form}.")
         try:
             lines.append(parse_points(row.replace(";", " ")))
         except ValueError as error:
@@ -71,7 +81,7 @@ def _read_rows(path: Path, region_id: str | None) -> Baselines:
 
 def _read_xml(path: Path, region_id: str | None) -> Baselines:
     page = read_single_page(path)
-    warnings = []
+    warnings = page.unread_warnings("It")
     lines = [line for region in _in_reading_order(page) for line in _from_top(region.lines)]
     regions = [region for region in page.regions if region.kind == "TextRegion" or region.lines]
     if region_id:

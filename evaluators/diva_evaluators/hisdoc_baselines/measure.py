@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from diva_evaluators.coordinates import fraction_warnings
 from diva_evaluators.errors import BadFile
 from diva_evaluators.hisdoc_baselines import pictures
 from diva_evaluators.hisdoc_baselines.chains import Ints, TooComplex, to_chains
@@ -17,6 +18,7 @@ from diva_evaluators.hisdoc_baselines.comparison import (
     check_size,
     compare,
     fixed_tolerances,
+    size_warnings,
 )
 from diva_evaluators.hisdoc_baselines.files import Baselines, read_baselines
 from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, f_measure, mean, nothing_matched
@@ -67,20 +69,24 @@ class HisdocBaselines(Measure[Score]):
 
     def score(self, files: Files) -> Score:
         comparison = self._compare(files)
-        return Score(comparison.score, comparison.warnings, rows_of(comparison))
+        warnings = comparison.warnings + (_page_warnings(files[PAGE], comparison.truth) if PAGE in files else [])
+        return Score(comparison.score, warnings, rows_of(comparison))
 
     def worst(self, files: Files) -> Score:
         # An empty page would earn a precision of 1.
         return Score(nothing_matched(0, 0, truth_lines=len(self._truth(files).chains), predicted_lines=0))
 
-    def check(self, prediction: Path) -> None:
+    def check(self, prediction: Path) -> Sequence[str]:
+        baselines = read_baselines(prediction)
         try:
-            to_chains(read_baselines(prediction).lines)
+            to_chains(baselines.lines)
         except TooComplex as error:
             raise BadFile(prediction, str(error)) from None
+        return baselines.warnings + fraction_warnings(baselines.lines, PREDICTION)
 
-    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
-        check_size(size, read_baselines(prediction), of="the page is")
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str]:
+        check_size(size, baselines := read_baselines(prediction), of="the page is")
+        return size_warnings(size, baselines, of="the page is")
 
     def aggregate(self, scores: Sequence[Score]) -> Metrics:
         pages = [score.page for score in scores]
@@ -126,8 +132,17 @@ class HisdocBaselines(Measure[Score]):
     def _compare(self, files: Files) -> Comparison:
         truth = self._truth(files)
         prediction = read_baselines(files[PREDICTION]) if PREDICTION in files else Baselines(Path(), [], [], [])
-        check_size(truth.baselines.size, prediction)
+        if prediction.size != truth.baselines.size:
+            check_size(truth.baselines.credible_size, prediction)
         return compare(truth, prediction, region_filter=self.region_filter, fixed=self._fixed)
+
+
+def _page_warnings(page: Path, truth: Truth) -> list[str]:
+    # Scoring alone has no use for the image library, which is slow to import.
+    from diva_evaluators.images import sizes_of
+
+    found = [size_warnings(size, truth.baselines, of="the page is") for size in sizes_of(page)]
+    return [f"In the truth: {text}" for text in found[0]] if found and all(found) else []
 
 
 MEASURE = HisdocBaselines

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from diva_evaluators.coordinates import POOR_SCORE, scale_warnings
 from diva_evaluators.hisdoc_lines.ink import Ink, InkSet, open_pixel_truth, union_size
 from diva_evaluators.hisdoc_lines.matching import Pair, match
 from diva_evaluators.hisdoc_lines.outlines import Outlines, read_outlines
 from diva_evaluators.measure import Files
+from diva_evaluators.orientation import label_warnings
 from diva_evaluators.report import Details, Metrics, ratio
 
 COUNTS = ("lines_truth", "lines_proposed", "lines_correct", "lines_extra", "lines_missed")
@@ -33,8 +35,16 @@ def compare(files: Files, rules: str, *, any_size: bool = False) -> Comparison:
     )
     ink = Ink(image, files["pixel_truth"])
     truth, prediction = ([ink.inside(polygon) for polygon in one.polygons] for one in (true, predicted))
-    warnings = predicted.warnings + true.warnings
-    return Comparison(ink, truth, prediction, true, predicted, match(truth, prediction), warnings)
+    pairs = match(truth, prediction)
+    warnings = predicted.warnings + true.warnings + label_warnings("pixel truth", files["pixel_truth"])
+    if truth and not any(line.size for line in truth):
+        warnings.append(
+            "NO TRUE LINE HOLDS INK. In the pixel truth, ink has an even blue value and a red value below 128. Check "
+            "its colours, and that the true lines are drawn for it."
+        )
+    elif sum(pair.iu > POOR_SCORE for pair in pairs if pair.tp) < POOR_SCORE * len(truth):
+        warnings += scale_warnings(true.polygons, predicted.polygons)
+    return Comparison(ink, truth, prediction, true, predicted, pairs, warnings)
 
 
 def metrics_of(comparison: Comparison, threshold: float) -> Metrics:

@@ -62,7 +62,7 @@ class Lines(Measure[PageScore]):
     rules = Option(
         "choice",
         "2017",
-        "The official tool's version. 2017 reads only the region region_textline, and 2019 every region.",
+        "The official tool's version. 2017 reads only the region region_textline, and 2019 every top-level one.",
         choices=("2017", "2019"),
     )
 
@@ -76,11 +76,11 @@ class Lines(Measure[PageScore]):
         metrics = {name: value if name in COUNTS else 0.0 for name, value in empty.metrics.items()}
         return PageScore(metrics, empty.warnings)
 
-    def check(self, prediction: Path) -> None:
-        read_outlines(prediction, "prediction", self.rules, None)
+    def check(self, prediction: Path) -> Sequence[str]:
+        return read_outlines(prediction, "prediction", self.rules, None).warnings
 
-    def check_size(self, prediction: Path, size: tuple[int, int]) -> None:
-        check_page_size(prediction, self.rules, size)
+    def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str]:
+        return check_page_size(prediction, self.rules, size)
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         rows = [score.metrics for score in scores]

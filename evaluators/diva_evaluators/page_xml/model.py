@@ -77,6 +77,14 @@ class Page:
     """The ids that `ReadingOrder` refers to, as they appear, unknown and repeated ones included."""
     further_pages: int = 0
     """How many more `Page` elements the file holds. Only the first is read."""
+    unread_lines: int = 0
+    """How many lines it has inside another line, or under a name in another letter case."""
+
+    def unread_warnings(self, subject: str) -> list[str]:
+        if not self.unread_lines:
+            return []
+        advice = "Spell each <TextLine>, and put none inside another."
+        return [f"{subject} has {self.unread_lines} lines that are not read. {advice}"]
 
     @property
     def lines(self) -> list[TextLine]:

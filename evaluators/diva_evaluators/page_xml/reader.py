@@ -15,6 +15,7 @@ MAX_LINES_AND_REGIONS = 40_000
 MAX_DEPTH = 50
 # The outlines of words and glyphs are never read, and a file may hold any number of them.
 _MAX_PARSED_AT_ONCE = 5_000
+_LINE_SPELLINGS = ("{*}TextLine", "{*}Textline", "{*}textLine", "{*}textline", "{*}TEXTLINE")
 
 # A line or region, and the name of its child that holds points.
 _Place = tuple[etree._Element | None, str]
@@ -45,6 +46,7 @@ class _Reader:
         self.path = path
         self.vertices = 0
         self.parts = 0
+        self.lines = 0
         self.parsed: dict[_Place, Points] = {}
 
     def page(self, root: etree._Element) -> Page:
@@ -53,6 +55,7 @@ class _Reader:
             raise BadFile(self.path, "<PcGts> holds no <Page> element.")
         page = pages[0]
         self.parsed = _parse_at_once(page)
+        regions = self.children(page, depth=1)
         return Page(
             image_name=page.get("imageFilename"),
             width=_size(page.get("imageWidth")),
@@ -60,7 +63,7 @@ class _Reader:
             # A line outside any region breaks the schema, and must not get lost for that.
             regions=tuple(
                 child if isinstance(child, Region) else Region(None, children=(child,), kind="Page")
-                for child in self.children(page, depth=1)
+                for child in regions
             ),
             reading_order=tuple(
                 reference
@@ -69,6 +72,7 @@ class _Reader:
                 if (reference := element.get("regionRef"))
             ),
             further_pages=len(pages) - 1,
+            unread_lines=sum(1 for _ in page.iter(*_LINE_SPELLINGS)) - self.lines,
         )
 
     def children(self, parent: etree._Element, depth: int) -> tuple[Region | TextLine, ...]:
@@ -102,6 +106,7 @@ class _Reader:
         )
 
     def line(self, element: etree._Element) -> TextLine:
+        self.lines += 1
         polygon = self.points(element, "Coords", "line")
         baseline = self.points(element, "Baseline", "line")
         return TextLine(element.get("id"), as_points() if polygon is None else polygon, baseline)

@@ -144,6 +144,13 @@ def test_a_misstated_page_size_is_warned_of():
     assert "WRONG PAGE SIZE: it is for a page of 500×400, but the truth for 1000×800" in text
 
 
+def test_decimals_and_spaces_are_read_but_not_by_compat(capsys):
+    Path("p.txt").write_text("99.5, 100.4; 9e2, 100\n100,200 900,200\n100.0,300.0;900.0,300.0;")
+    assert figures(score(page("t.xml", MAIN), "p.txt")) == (1, 1)
+    assert cli.main(["compat", "hisdoc-baselines", "t.xml", "p.txt", "-no_s"]) == 0
+    assert "in whole numbers, without spaces" in capsys.readouterr().err
+
+
 def test_text_files_as_people_save_them():
     Path("p.TXT").write_bytes(b"\xef\xbb\xbf 100,100;+900,100;\r\n\r\n100,200;900,200\r\n100,300;900,300")
     assert figures(score(page("t.xml", MAIN), "p.TXT")) == (1, 1)
@@ -153,8 +160,8 @@ def test_text_files_as_people_save_them():
     ("text", "cause"),
     [
         ("1,1;2,2\n\n3,3", "Row 3 is '3,3'"),
-        ("1.5,1;2,2", "whole numbers"),
-        ("1, 1;2,2", "without spaces"),
+        ("1,5,1;2,2", "a full stop in any decimal"),
+        ("1.2.3,1;2,2", "not a finite number"),
         ("1,1;2,2\n" * 10_002, "10,000 baselines"),
         ("1,1;" * 1_000_000, "500,000 vertices"),
         ("0,0;90000,0;" * 100, "5,000,000 pixels"),
@@ -184,7 +191,8 @@ def test_in_a_folder_a_bad_or_missing_page_scores_the_worst():
 
 def test_broken_truth_gives_no_score():
     page("truth/p1.xml", region("r", TextLine("dot", baseline=as_points([1, 1]))))
-    page("results/other.xml", MAIN)
+    page("truth/p2.xml", MAIN)
+    page("results/p2.xml", MAIN)
     with pytest.raises(BadFile, match="line 'dot' has fewer than two points"):
         score("truth", "results")
 
