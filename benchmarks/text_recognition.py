@@ -12,17 +12,16 @@ from benchmarks.measure import DIVA, by_turns, show
 PAGES, REGIONS, LINES, WORDS = 100, 4, 10, 10
 _LETTERS = [*"eeeeeennnniiirrrsssaaattdhulcgmobwfkzäöüß", "q\u0303"]
 _COORDS = '<Coords points="100,100 900,100 900,140 100,140"/>'
-# Only the two rates, without the reports that dinglehopper's command also writes. It prints the pooled CER.
+# Only the character error rate, without the word error rate and the reports that dinglehopper's command adds.
 _DINGLEHOPPER = """
 import sys
 from pathlib import Path
-from dinglehopper import character_error_rate_n, word_error_rate_n
+from dinglehopper import character_error_rate_n
 from dinglehopper.ocr_files import extract
 errors = length = 0
 for truth in Path(sys.argv[1], "truth").iterdir():
     texts = [extract(str(path), textequiv_level="line") for path in (truth, truth.parents[1] / "read" / truth.name)]
     rate, count = character_error_rate_n(*texts)
-    word_error_rate_n(*texts)
     errors, length = errors + round(rate * count), length + count
 Path(sys.argv[1], "cer").write_text(repr(errors / length))
 """

@@ -92,6 +92,6 @@ def _alto_lines(root: "etree._Element") -> list[str]:
 
 
 def _alto_line(line: "etree._Element") -> str:
-    text = " ".join(filter(None, (word.get("CONTENT") for word in line.iterchildren("{*}String")))).strip()
+    text = " ".join([content for word in line.iterchildren("{*}String") if (content := word.get("CONTENT"))]).strip()
     hyphen = next((sign.get("CONTENT", "") for sign in line.iterchildren("{*}HYP")), "")
     return text if text.endswith(hyphen) else text + hyphen

@@ -4,6 +4,7 @@
 takes quadratic time on a run of flags.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -25,10 +26,17 @@ _CORES = (
 )
 # Every cluster of several code points holds one of these.
 _JOINS = regex.compile(rf"[\r{_TRAILING}\p{{GCB=Prepend}}\p{{GCB=RI}}\p{{GCB=L}}\p{{GCB=V}}\p{{GCB=T}}]")
+# Latin letters and signs never join each other, so only the other characters and their neighbours need the slow rules.
+_NOT_LATIN = re.compile(r"((?:[\n -\u02ff]?[^\n -\u02ff]++)++[\n -\u02ff]?)")
 
 
 def graphemes(text: str) -> Sequence[str]:
-    return _cluster().findall(text) if _JOINS.search(text) else text
+    if not _JOINS.search("".join(set(text))):
+        return text
+    clusters: list[str] = []
+    for position, part in enumerate(_NOT_LATIN.split(text)):
+        clusters += _cluster().findall(part) if position % 2 else part
+    return clusters
 
 
 @cache

@@ -33,11 +33,12 @@ class _PageText:
         self.path = path
         self.lines: list[str] = []
         self.warnings: list[str] = []
-        named: dict[str | None, list[Element]] = {}
-        for region in filter(_is_region, page.iterdescendants(etree.Element)):
-            named.setdefault(region.get("id"), []).append(region)
-        ids = dict.fromkeys(name for order in page.iterchildren("{*}ReadingOrder") for name in self._ids(order, 0))
-        ordered = [region for name in ids for region in named.get(name, ())]
+        orders = page.iterchildren("{*}ReadingOrder")
+        named: dict[str | None, list[Element]] = {name: [] for order in orders for name in self._ids(order, 0)}
+        for element in page.iterdescendants(etree.Element):
+            if element.get("id") in named and _is_region(element):
+                named[element.get("id")].append(element)
+        ordered = [region for regions in named.values() for region in regions]
         # A region that the reading order names is read at that place, and not with the region around it.
         self.ordered = set(ordered)
         for region in ordered:
@@ -45,7 +46,7 @@ class _PageText:
         self.lines += _own_lines(page)
         rest = [(region, lines) for region in self._nested(page) if (lines := self._region_lines(region, 0))]
         self.lines += [line for _, lines in rest for line in lines]
-        if ids and rest:
+        if named and rest:
             names = first_few([region.get("id", "one without an id")[:60] for region, _ in rest])
             self.warnings.append(f"Its reading order leaves out regions with text, which are read last: {names}.")
 
@@ -76,8 +77,8 @@ class _PageText:
 
 
 def _is_region(element: Element) -> bool:
-    if element.tag.endswith(("Region", "TableCell")):
-        return True
+    if _is_region_or_line(element):
+        return not element.tag.endswith("TextLine")
     # Lines in a vendor's own element must not get lost.
     return len(element) > 0 and next(element.iterdescendants("{*}TextLine"), None) is not None
 
