@@ -52,7 +52,7 @@ def send_attachment(content: str | bytes | Iterator[bytes], media_type: str, nam
 def send_made(make: Callable[[], bytes], name: str) -> flask.Response:
     """For a file that takes a while to make, and that only some accounts may see."""
     with _PACKING.wait():
-        response = send_attachment(make(), media_type(name), name)
+        response = send_attachment(make(), "application/octet-stream", name)
     response.headers["Cache-Control"] = "no-store"
     return response
 

@@ -14,7 +14,7 @@ from diva_platform.errors import Invalid
 from diva_platform.files import formats, tables
 from diva_platform.files.result_tables import MAX_REFUSED_TABLES, MAX_SURPLUS, SplitFacts, TableReader
 from diva_platform.files.table_groups import Items as Items
-from diva_platform.manifests.compatibility import accepts, format_of
+from diva_platform.manifests.compatibility import accepts, format_of, formats_of
 from diva_platform.manifests.model import Port, Table, TaskManifest
 
 _PART_OF_A_GROUP = "some items of a group that has other results. Of those below, only that group's are needed."
@@ -60,6 +60,9 @@ def expected(task: TaskManifest) -> str:
         kind = table_format(table.format)
         order = f", named in the column {table.key}" if table.key else ", in the dataset's order"
         text = f"{kind.description[0].upper()}{kind.description[1:]}{order * kind.has_columns}."
+        [port] = task.outputs.values()
+        suffixes = " or ".join(f".{name}" for name in formats_of(port))
+        text += f" Or a ZIP with one {suffixes} file for each item, named after it."
     elif len(task.outputs) == 1:
         [port] = task.outputs.values()
         text = f"One .{format_of(port.file or '')} file for each item, named after it, or a ZIP of them."

@@ -33,7 +33,9 @@ class _Candidate:
     @property
     def rank(self) -> tuple[int, ...]:
         """Of several tables for the same pictures, the one that says most is taken."""
-        return bool(TRUTH_WORDS & meanings(self.path)), bool(split_of(self.path)), len(self.named), self.size
+        words = meanings(self.path)
+        signs = OUTPUT_WORDS.isdisjoint(words), bool(TRUTH_WORDS & words), bool(split_of(self.path))
+        return *signs, len(self.named), self.size
 
 
 def guess(
@@ -45,6 +47,8 @@ def guess(
     for path in usable:
         if format_of(path) in PICTURE_FORMATS:
             by_stem[_stem(path)].append(path)
+    # Labelling tools export result.json. Where results have only aliases, they cannot be taken for a truth.
+    usable = list(paths) if table_format(kind).has_aliases else usable
     names = [one for one in usable if one.lower().endswith(table_format(kind).suffixes) and _stem(one) not in by_stem]
     names.sort(key=lambda path: TRUTH_WORDS.isdisjoint(meanings(path)))
     chosen: list[_Candidate] = []

@@ -75,13 +75,11 @@ def test_lines_come_as_a_table_or_as_item_files(read, texts):
 
 
 def test_problems_in_lines(read):
-    _, problems = read(
-        LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "more.txt": "Our\nmethod\n", "README": "x"}, ["1", "2"]
-    )
+    _, problems = read(LINES, {"run.txt": "1 a\n1 b\n2.png c\n", "b.txt": "Our\nmethod\n", "README": "x"}, ["1", "2"])
     assert problems == [
         "missing: 2",
         "unknown: 2.png (run.txt, line 3)",
-        "unknown: more.txt (it names no item)",
+        "unknown: b.txt (it names no item)",
         "malformed: run.txt, line 2: 1 appears a second time.",
     ]
 
