@@ -62,10 +62,12 @@ def without_tags(
     tagged = [file for sha256, file in files.items() if sha256 not in known and _is_tagged(store, file)]
     with ThreadPoolExecutor(_TURNED_AT_ONCE) as pool:
         rewritten |= {file["original"]: file for file in pool.map(rewrite, tagged)}
-    return [
-        {role: rewritten.get(file["sha256"], file) | {"name": file["name"]} for role, file in one.items()}
-        for one in items
-    ]
+
+    def replaced(file: StoredFile) -> StoredFile:
+        new = rewritten.get(file["sha256"])
+        return file | {"sha256": new["sha256"], "size": new["size"], "original": file["sha256"]} if new else file
+
+    return [{role: replaced(file) for role, file in one.items()} for one in items]
 
 
 def warnings(store: Store, version: DatasetVersion) -> list[str]:
