@@ -152,7 +152,9 @@ class SubmissionSchema(InsideSchema):
     score = nested(ScoringSchema, "Null until it is scored and the results are released.", null=True)
     error = nested(CauseSchema, "Only for its team and organizers.", null=True, optional=True)
     terms_url = uri("The dataset whose terms the caller must accept to see why the trial failed.", optional=True)
-    warnings = list_of(string(), "For its team and organizers: what was odd in its files or its trial.", optional=True)
+    warnings = list_of(
+        string(), "For its team and organizers: what was odd in its files, trial or score.", optional=True
+    )
     takes = string("If its result files were refused: what the task takes.", optional=True)
     trial = nested(RunSchema, "Its run on a public item, or the check of its results.", null=True, optional=True)
     groups = list_of(string(), "Where groups are ranked apart: those that its results are entered for.", optional=True)

@@ -9,9 +9,11 @@ from diva_platform.competitions import finals, groups, item_reports, item_result
 from diva_platform.files import results
 from diva_platform.manifests.model import Way
 from diva_platform.runs.reports import REPORT_PORT
+from diva_platform.runs.warnings import varied
 from diva_platform.schemas import submissions as schemas
 from diva_platform.schemas.uploads import ResumableUploadSchema
 from diva_platform.serializers import methods, runs
+from diva_platform.serializers.failures import describe_warning
 from diva_platform.serializers.links import link
 from diva_platform.store.blobs import DamagedFile
 from diva_platform.store.database import Session
@@ -69,6 +71,15 @@ def submission(session: Session, viewer: Viewer, shown: Submission, *, with_repo
 
 
 def warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
+    """For a viewer who may see the submission. The score's may quote the truth, so they are shown as its items are."""
+    found = _entry_warnings(session, viewer, shown) if policy.acts_for_entrant(viewer, shown) else []
+    if (current := shown.current_scoring) and policy.sees_items(viewer, current):
+        with suppress(DamagedFile):
+            found += [describe_warning(one) for summary in summaries(session, current) for one in summary["warnings"]]
+    return list(dict.fromkeys(found))
+
+
+def _entry_warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
     """For a viewer who acts for its team: those of the upload, and the evaluator's on the files or on the trial."""
     found = list(shown.results.get("warnings", ())) if shown.results else []
     check = shown.trial_evaluation if shown.version else shown.trial_run
@@ -79,7 +90,7 @@ def warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
         said = session.store.blobs.read_json(report).get("warnings") or []
     # The check of result files has no truth, but names items. A trial has the truth of a public item.
     if policy.sees_run(session, viewer, check) if shown.version else policy.sees_error_details(viewer, shown):
-        return found + said[: item_reports.MAX_WARNINGS]
+        return found + varied(said)[: item_reports.MAX_WARNINGS]
     return found + ["The evaluator has warnings. They may quote data that you cannot see, so ask an organizer."] * bool(
         said
     )

@@ -24,13 +24,12 @@ def submission(name: str, submission_id: str) -> flask.Response:
         found = visible_submission(session, who, name, submission_id)
         scoring, version = found.shown_scoring, found.version
         is_own = policy.acts_for_entrant(who, found)
-        shown: Json = {}
+        shown: Json = {"warnings": serializers.warnings(session, who, found)}
         if scoring and policy.sees_items(who, scoring):
             shown |= item_lists.worst_first(session, who, scoring)
         if policy.sees_fault(who, found) and found.scorings:
             shown["fault"] = found.scorings[-1].error
         if is_own:
-            shown["warnings"] = serializers.warnings(session, who, found)
             shown["shared_logs"] = [tail(store().blobs.read(note.log)) if note.log else None for note in found.notes]
         if is_own and found.trial_run:
             shown["log"] = log_tail(session, who, found.trial_run)

@@ -47,14 +47,17 @@ case $truth in
 esac
 figures="{{\"accuracy\": $score}}"
 shapes="\"shapes\": [{{\"type\": \"line\", \"points\": [[0, 0]], \"verdict\": \"missed\", \"label\": \"$truth\"}}]"
+pair="\"truth\": \"$truth\", \"prediction\": \"\""
+details="{{\"truth\": \"$truth\", \"difference\": [{{$pair}}]}}"
 for id in $(values id); do
-  items="$items${{items:+,}}{{$shapes, \"id\": \"$id\", \"metrics\": $figures, \"details\": {{\"truth\": \"$truth\"}}}}"
+  items="$items${{items:+,}}{{$shapes, \"id\": \"$id\", \"metrics\": $figures, \"details\": $details}}"
 done
 mkdir -p "$4"; [ "$2" != true ] || cp "$6"/*.png "$4"
 cat > "$3" <<END
 {{"metrics": $figures, "items": [$items], "groups": {{"$(values group | head -1)": $figures}},
  "warnings": ["$warning $truth"],
- "details": {{"truth": "$truth", "verdicts": {{"missed": {{}}}}, "classes": {{"$class": {{"n": 1, "of": "$truth"}}}}}}}}
+ "details": {{"truth": "$truth", "verdicts": {{"missed": {{}}}}, "confusions": [{{$pair, "count": 1}}],
+  "classes": {{"$class": {{"n": 1, "of": "$truth"}}}}}}}}
 END"""
 
 
@@ -233,6 +236,7 @@ class Scenario:
         scene = f"{self.closed_entry['url']}/items/{next(iter(HIDDEN_ITEMS))}/scene"
         drawn = eventually(lambda: (now := organizer.post(scene))["status"] == "ready" and now)
         assert drawn["overlay"] and m.HIDDEN_TRUTH in drawn["shapes"][0]["label"]
+        assert m.HIDDEN_TRUTH in drawn["differences"]["difference"][0]["truth"]
         assert team.get(failed["url"])["error"]["code"] == "evaluator"
 
     def _send_files_apart(self, file_host):

@@ -36,6 +36,11 @@ def test_no_page_breaks_a_rule_or_outgrows_the_screen(visit, platform, organizer
     news = organizer.post(f"competitions/{name}/news", {"title": "The data is out", "text": "See **the dataset**."})
     batch = organizer.post(f"competitions/{name}/batches", {"phase": "practice"})
     call = organizer.call("methods/diva/component-words", {"image": ("page.jpg", word_contest.page.read_bytes())})
+    compared = {
+        "truth": ("t.txt", "كتاب جديد 12\nA b"),
+        "prediction": ("p.txt", "كتات\u202eجديد 1\nA b c\n" + "d " * 99),
+    }
+    texts = organizer.call("evaluators/text-recognition", compared)
     folios = [{"number": number, "stem": f"f{number}", "is_own_file": True} for number in (1, 2, 3)]
     listed = {"page-list": ("pages.json", json.dumps(folios))}
     book = organizer.request("POST", "methods/diva/component-words/books", files=listed).json()
@@ -64,6 +69,9 @@ def test_no_page_breaks_a_rule_or_outgrows_the_screen(visit, platform, organizer
         if page.locator("#map").count():
             expect(page.locator("#shape-list button").first).to_be_visible()
         found[path] = faults_of(page)
+    page.goto(path := f"/runs/{texts['id']}")
+    assert page.locator(".lines p").first.get_attribute("dir") == "rtl" and page.locator(".warning").count()
+    found[path] = faults_of(page)
     # As a saved file, since the server forbids the report all scripts, and so axe-core too.
     page.goto("about:blank")
     page.set_content(organizer.request("GET", report := f"competitions/{name}/report.html").text)

@@ -6,10 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
+from playwright.sync_api import expect
 
 from diva_platform.site.reports.differences import find_difference
 from tests.competitions.test_scenes import programs, scene_of
-from tests.fixtures.contest import TEXT
+from tests.fixtures.contest import TEXT, Contest
+from tests.fixtures.server import unique
 from tests.site.test_reports import JSON_URL, page_of, render, report_page, rows, texts
 
 __all__ = ["programs"]
@@ -40,7 +43,7 @@ def lines(page):
         (["Ka", ("t", "l"), "z", ("", "e"), "\nb", ("c", "")], ["Ka[-t][+l]z[+e]", "b[-c]"]),
         (["a", (" ", ""), "b c", ("", "\t"), "d", (" ", "\xa0")], ["a[-␣]b c[+⇥]d[-␣][+U+00A0]"]),
         (["a", ("\n", " "), "b", (" ", "\n"), "c"], ["a[-↵][+␣]", "b[-␣][+↵]c"]),
-        (["a\n\n", ("", "x\ny\n"), "b"], ["a", "", "[+x↵]", "[+y↵]", "b"]),
+        (["a\n\n", ("", "x y\n"), "b", ("", "\nz")], ["a", "", "[+x y↵]", "b[+↵]", "[+z]"]),
         (["e", ("\u0301", ""), " ی\u200cک", ("ی\u200c", "ی")], ["e[-◌\u0301] ی\u200cک[-یU+200C][+ی]"]),
         (["a\u202eb\0", ("", "\u2067\u200f\ud800")], ["aU+202EbU+0000[+U+2067U+200FU+D800]"]),
         (["<b>", ("&amp;", "<script>")], ["<b>[-&amp;][+<script>]"]),
@@ -52,10 +55,10 @@ def test_every_difference_can_be_seen(given, expected):
 
 
 def test_errors_are_counted_and_listed_in_words():
-    page = shown("c", ("a", "а"), "t\n", ("", " "), "dog", ("s", ""))
+    page = shown("c", ("a", "\u0430"), "t\n", ("", " "), "dog", ("s", ""))
     assert texts(page, ".//ul//b") == ["1", "1", "1"]
     assert rows(page)[1:] == [
-        ["1", "replaced", "a", "а cyrillic small letter a"],
+        ["1", "replaced", "a", "\u0430 cyrillic small letter a"],
         ["2", "extra", "nothing", "␣ space"],
         ["2", "missing", "s", "nothing"],
     ]
@@ -156,3 +159,31 @@ def test_a_failed_item_and_a_call_show_their_difference(platform, comparing):
     assert "This item counts as the worst" in failed.text_content()
     run = platform.organizer.call(f"evaluators/{task}", dict.fromkeys(("truth", "prediction"), TEXT["text"]))
     assert lines(failed) == lines(page_of(platform.organizer, run["url"])) == [f"[-{SECRET}][+read]"]
+
+
+@pytest.mark.long
+def test_a_browser_gets_the_difference_once_it_is_drawn_and_joins_its_letters(server, organizer, visit, tmp_path):
+    name, team = unique("arabic"), server.user()
+    Image.new("L", (900, 60), "white").save(tmp_path / "p1.png")
+    (tmp_path / "p1.txt").write_text("مستشفيات المكتبة", encoding="utf-8")
+    (tmp_path / "all.yaml").write_text(
+        f"kind: dataset\nname: {name}\npublic: [all]\n"
+        'sources: [{split: all, files: {image: "{item}.png", truth: "{item}.txt"}}]\n---\n'
+        f"kind: competition\nname: {name}\ndataset: {name}\ntasks: [text-recognition]\n"
+        "phases: [{name: practice, split: all, ways: [results]}]\n"
+    )
+    organizer.diva("add", tmp_path / "all.yaml")
+    form = {"data": {"task": "text-recognition"}, "files": {"results": ("p1.txt", "مسشفيات الملتبة")}}
+    entry = Contest.settled(team, team.request("POST", f"competitions/{name}/submissions", **form).json())
+    page = visit(f"/competitions/{name}/submissions/{entry['id']}/items/p1", viewport={"width": 390, "height": 700})
+    expect(page.locator(".lines del")).to_have_text(["ت", "ك"])
+    expect(page.locator(".viewer")).to_contain_class("strip")
+    # Letters that stood alone would have other widths than those of the same text without its marks.
+    marked, plain = page.locator(".lines p").evaluate("""(line) => [0, 1].map(() => {
+        const range = new Range();
+        range.selectNodeContents(line);
+        const { width } = range.getBoundingClientRect();
+        line.textContent += "";
+        return width;
+    })""")
+    assert marked == pytest.approx(plain, abs=0.5)

@@ -127,6 +127,8 @@ def _show(submission: Json) -> None:
     _table([submission])
     for text in filter(None, [submission["description"], (submission.get("error") or {}).get("message")]):
         output.line(text)
+    for warning in submission.get("warnings", ()):
+        output.say(f"warning: {warning}")
     if delay := submission.get("delay"):
         output.line(delays.describe(delay))
     for line in delays.describe_file(submission):

@@ -8,7 +8,8 @@ import regex
 # Controls, halves of surrogate pairs, and whatever sets the direction of the text that follows it.
 _DISTURBING = r"[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]"
 _ANY_DISTURBING = regex.compile(rf"((?![\t\n]){_DISTURBING})")
-_ANY_UNSEEN = regex.compile(rf"({_DISTURBING}|[\p{{Z}}\p{{Default_Ignorable_Code_Point}}])")
+# One space between two words is seen well enough.
+_ANY_UNSEEN = regex.compile(rf"((?!(?<=\S) \S)(?:{_DISTURBING}|[\p{{Z}}\p{{Default_Ignorable_Code_Point}}]))")
 _SYMBOLS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 _NAMES = {"\n": "line break", "\t": "tab", "\r": "carriage return", "\f": "form feed"}
 _CHARACTER = regex.compile(r"\X")

@@ -34,9 +34,13 @@ class Part(NamedTuple):
 
 
 class Line(NamedTuple):
-    # Its place in the truth, from 1. The prediction's extra lines share that of the true line after them.
+    # Its place in the truth, from 1. The prediction's extra lines share that of a true line beside them.
     number: int
     parts: list[Part]
+
+    @property
+    def has_truth(self) -> bool:
+        return any(part.truth for part in self.parts)
 
     @property
     def errors(self) -> list[Part]:
@@ -77,13 +81,14 @@ def find_difference(name: str, value: Any, room: int) -> Difference | None:
 
 
 def _lines(parts: Sequence[Json]) -> Iterator[Line]:
-    """Lines end where the truth's do, as on the page, and after a line of text that only the prediction has."""
+    """Lines end where the truth's do, as on the page, and around a line of text that only the prediction has."""
     line = Line(1, [])
     for part in parts:
         true_lines, read_lines = (((found[0] for found in _LINE.finditer(text))) for text in Part(**part))
+        has_words = bool(part["prediction"].strip())
         for truth, prediction in zip_longest(true_lines, read_lines, fillvalue=""):
             line.parts.append(Part(truth, prediction))
-            if (is_true_end := truth.endswith("\n")) or (prediction.endswith("\n") and prediction.strip()):
+            if (is_true_end := truth.endswith("\n")) or (prediction.endswith("\n") and has_words):
                 yield line
                 line = Line(line.number + is_true_end, [])
     if line.parts:

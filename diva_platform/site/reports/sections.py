@@ -68,7 +68,7 @@ def readable_warnings(report: Json) -> list[list[str]]:
 
 def warnings_cut(report: Json) -> str:
     """A submission's page reads a summary of the report, which does not tell how many warnings it left out."""
-    return f"The first {MAX_WARNINGS} warnings are shown." if len(report["warnings"]) >= MAX_WARNINGS else ""
+    return f"Only {MAX_WARNINGS} warnings are shown." if len(report["warnings"]) >= MAX_WARNINGS else ""
 
 
 def _arrange(details: Json, metric: str | None, *, before: list[tuple[str, Json]], open_tables: int) -> Details:
