@@ -43,6 +43,8 @@ class Detection(NamedTuple):
     box: Box | None
     segmentation: Any
     score: float | None
+    # The width and height of its page, if the results state them.
+    page_size: object
 
 
 class Classes:
@@ -105,7 +107,8 @@ def read_detections(path: Path) -> list[Detection]:
     require_results(entries)
     if len({key_of(entry.get("image_id")) for entry in found[ANNOTATIONS]} - {None}) > 1:
         raise BadFile(path, "It holds the detections of several images, but is given as the result for one page.")
-    add_names(found[ANNOTATIONS], dict(parse_all(path, "Category", parse_category, found[CATEGORIES])))
+    names = dict(parse_all(path, "Category", parse_category, found[CATEGORIES]))
+    add_context(found[ANNOTATIONS], names, found[IMAGES][0] if len(found[IMAGES]) == 1 else {})
     detections = parse_all(path, "Detection", parse_detection, found[ANNOTATIONS])
     require_scores(path, sum(detection.score is None for detection in detections), len(detections))
     return detections
@@ -128,9 +131,12 @@ def require_scores(path: Path, unscored: int, detections: int) -> None:
         raise BadFile(path, f"{unscored} of its {detections} detections have no `score`. Give each one.")
 
 
-def add_names(detections: Iterable[Entry], names: Mapping[str, str]) -> None:
-    """`names` are those of the results' own `categories`, by id."""
-    for entry in detections if names else ():
+def add_context(detections: Iterable[Entry], names: Mapping[str, str], image: Entry) -> None:
+    """Copies what the results' own `categories` and `images` say into each detection, so that a list of them is whole."""
+    size = [image.get("width"), image.get("height")]
+    for entry in detections if names or image else ():
+        if all(isinstance(side, int) and side > 0 for side in size):
+            entry["page_size"] = size
         if name := names.get(key_of(entry.get("category_id")) or ""):
             entry.setdefault("category_name", name)
 
@@ -180,7 +186,9 @@ def parse_detection(entry: Entry) -> Detection:
     key, name = key_of(entry.get("category_id")), key_of(entry.get("category_name") or entry.get("category"))
     if key is None and name is None:
         raise Malformed("has no class. Give it a `category_id`, or a `category_name`.")
-    return Detection(key, name, _box(entry), entry.get("segmentation") or None, _number(entry, "score"))
+    return Detection(
+        key, name, _box(entry), entry.get("segmentation") or None, _number(entry, "score"), entry.get("page_size")
+    )
 
 
 def _read(path: Path) -> tuple[Entries, dict[str, list[Entry]]]:

@@ -111,11 +111,11 @@ def result_rows(path: Path, reading: Reading) -> Iterator[Row]:
     names = {key: name for key, (name, _) in split.categories.items()}
     for image in list(split.regions):
         content = b"[%b]" % split.regions.pop(image)
-        if names:
-            coco_files.add_names(detections := json.loads(content), names)
+        listed, listed_entry = split.images.get(image, ("", "{}"))
+        if names or image in split.images:
+            coco_files.add_context(detections := json.loads(content), names, json.loads(listed_entry))
             content = _encode(detections).encode()
         # A tool that exports `images` numbers them its own way, so their names go first.
-        listed = split.images.get(image, [""])[0]
         if stem := stems.get(image, listed if listed and listed in reading.items else ""):
             yield Row(stem, f"{reading.name}, image {stem}", content)
         else:

@@ -26,6 +26,8 @@ _PLAIN = {
     "Give each its confidence as `score`.",
     "renamed": "{} detections have a class name and a category_id that disagree in the truth. The name is taken.",
     "negative": f"{{}} boxes have a negative width or height, and match nothing. {_PIXELS}",
+    "resized": "{} detections are on pages to which the results give another width or height than they have. "
+    "They are not scaled. Scale them to the page's size.",
     "unmasked": "{} detections have no `segmentation`, so their boxes are scored as their masks.",
     "cut": "{} detections are not scored, since only the best {limit} of a class on a page count. "
     "The option max_detections raises that limit.",
@@ -52,6 +54,7 @@ def of_detections(detections: Sequence[Detection], size: tuple[int, int] | None,
     signs = Counter(
         detections=len(detections),
         unscored=sum(detection.score is None for detection in detections),
+        resized=sum(one.page_size not in (None, list(size)) for one in detections) if size else 0,
         boxes=len(boxes),
         negative=sum(w < 0 or h < 0 for _, _, w, h in boxes),
         fractions=sum(max(box) <= _MARGIN for box in boxes),
@@ -79,11 +82,9 @@ def warnings(signs: Signs, classes: Classes | None = None, limit: int = 0) -> li
         )
     elif signs["placed"] >= _MIN_REGIONS and 10 * signs["found"] < signs["placed"]:
         found.append("The detections lie on regions of other classes. Check whether the category ids are off by one.")
-    return found + about_boxes(signs)
-
-
-def about_boxes(signs: Signs) -> list[str]:
-    return [f"{mistake} {_PIXELS}"] if (mistake := _likeliest_mistake(signs)) else []
+    if mistake := _likeliest_mistake(signs):
+        found.append(f"{mistake} {_PIXELS}")
+    return found
 
 
 def _likeliest_mistake(signs: Signs) -> str | None:
@@ -95,7 +96,7 @@ def _likeliest_mistake(signs: Signs) -> str | None:
     if signs["placed_as_centres"] > max(2 * placed, regions / 4):
         return "The boxes seem to start with their centres."
     if 5 * signs["outside"] > boxes:
-        return f"{signs['outside']} of {boxes} boxes reach beyond the page's size in the truth."
+        return f"{signs['outside']} of {boxes} boxes reach beyond the page's width or height."
     if min(regions, signs["detections"]) >= _MIN_REGIONS and 10 * placed < min(regions, signs["detections"]):
         return "Hardly any detection lies on a region. Check the image ids, and whether the pages were resized."
     return None

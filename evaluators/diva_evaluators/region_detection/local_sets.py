@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from diva_evaluators import pairing
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
-from diva_evaluators.items import nothing_fits
+from diva_evaluators.items import nothing_fits, what_they_are
 from diva_evaluators.measure import PREDICTION, TRUTH
 from diva_evaluators.region_detection import cutting
 from diva_evaluators.region_detection.json_entries import ANNOTATIONS, Entries
@@ -44,7 +44,11 @@ def cut(
     elif len(result_files) == 1 or (result_files and all(map(_names_images, result_files.values()))):
         found = _cut_results(result_files, pages, by_id, scratch)
     else:
-        raise nothing_fits(results.origin, list(results.files), [f"{item}.json" for item in pages])
+        refusal = nothing_fits(results.origin, [*results.files, *results.skipped], [f"{item}.json" for item in pages])
+        raise BadFile(
+            refusal.path,
+            f"{refusal.cause} One COCO file of all detections will do too.{what_they_are(SUFFIXES, results)}",
+        )
     items = [
         Item(item, {TRUTH: path} | ({PREDICTION: found[item]} if item in found else {}))
         if item not in paired.contested or not paired.files

@@ -62,7 +62,7 @@ class RegionDetection(Measure[PageScore]):
 
     def check_size(self, prediction: Path, size: tuple[int, int]) -> list[str]:
         signs = check_detections(prediction, size, by_masks=self.masks)
-        return doubts.about_boxes(signs) if signs["outside"] else []
+        return [text for text in doubts.warnings(signs) if text not in self.check(prediction)]
 
     def cut_sets(self, sets: Mapping[str, FileSet], scratch: Path) -> tuple[list[Item], list[str]] | None:
         return local_sets.cut(sets[TRUTH], sets[PREDICTION], scratch, self.check)

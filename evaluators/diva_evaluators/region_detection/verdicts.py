@@ -68,7 +68,8 @@ def shapes_of(regions: Sequence[Located], assignment: Assignment, names: Sequenc
 
 
 def _label(detection: Located, names: Sequence[str]) -> str:
-    return f"{names[detection.category][:60] if detection.category >= 0 else 'Unknown class'} (detection {detection.number})"
+    name = names[detection.category][:60] if detection.category >= 0 else "Unknown class"
+    return f"{name} (detection {detection.number})"
 
 
 def _drawn(one: Located, verdict: str, label: str, figures: Metrics) -> list[Shape]:

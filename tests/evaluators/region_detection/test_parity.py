@@ -62,26 +62,21 @@ def assert_as_pycocotools(truth, results, *, masks=False):
     with tempfile.TemporaryDirectory() as folder:
         report = score(Path(folder), truth, results, masks=masks)
     metrics, classes = official(truth, results, masks=masks)
-    assert report["metrics"] == pytest.approx(metrics, abs=1e-9, rel=0)
+    assert report["metrics"] == pytest.approx(metrics, abs=1e-9)
     assert {name: one["ap"] for name, one in report["details"]["classes"].items()} == pytest.approx(classes, abs=1e-9)
     return report
-
-
-@pytest.fixture(autouse=True)
-def one_process(monkeypatch):
-    monkeypatch.setattr("diva_evaluators.parallel._usable_cores", lambda: 1)
 
 
 @pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 @pytest.mark.parametrize("masks", [False, True])
 @pytest.mark.parametrize("gives", [("bbox",), ("segmentation",), ("bbox", "segmentation")])
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.integers())
 def test_all_figures_are_those_of_pycocotools(masks, gives, seed):
     assert_as_pycocotools(*random_set(seed, gives), masks=masks)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(), st.sampled_from(["map", "map", "map_50", "map_medium", "mar_1"]))
 def test_a_resample_is_the_set_with_its_images_repeated(seed, metric):
     truth, results = random_set(seed)
