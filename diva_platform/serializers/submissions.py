@@ -85,7 +85,7 @@ def _entry_warnings(session: Session, viewer: Viewer, shown: Submission) -> list
     check = shown.trial_evaluation if shown.version else shown.trial_run
     if not check or check.status is not RunStatus.SUCCEEDED or not (report := check.outputs.get(REPORT_PORT)):
         return found
-    said = []
+    said: list[str] = []
     with suppress(DamagedFile):
         said = session.store.blobs.read_json(report).get("warnings") or []
     # The check of result files has no truth, but names items. A trial has the truth of a public item.

@@ -79,7 +79,9 @@ def _arrange(details: Json, metric: str | None, *, before: list[tuple[str, Json]
     ]
     cut, shown = cut_note(MAX_DETAILS, len(shown), "details"), shown[:MAX_DETAILS]
     tables = [value for _, value in shown if is_list_of(value, dict)]
-    facts, differences, sections = [], [], []
+    facts: list[Section] = []
+    differences: list[Section] = []
+    sections = []
     for name, value in shown:
         if any(_is_column(value, table) for table in tables):
             continue
