@@ -30,7 +30,8 @@ def test_from_the_dockerfile_to_the_text_of_a_pdf(server, team, engine, tmp_path
     first.save(folder / "book.pdf", save_all=True, append_images=others, resolution=300)
     # A private engine has no network of its own, and no public registry is asked.
     flags = f"--network host --build-arg BASE_IMAGE={os.environ.get('DIVA_BASE_IMAGE') or 'debian:bookworm-slim'}"
-    steps = [step.replace("docker build", f"docker build {flags}") for step in blocks(read("tesseract.md"), "sh")]
+    # The last step needs a competition, and is tested with that.
+    steps = [step.replace("docker build", f"docker build {flags}") for step in blocks(read("tesseract.md"), "sh")[:-1]]
 
     assert run_shell(steps, team.env, folder).splitlines()[-3:] == LINES
 

@@ -154,13 +154,15 @@ def _columns(path: Path, rows: list[Cells], reading: Reading) -> tuple[int, int,
     is_item = key_of(header[0]) in reading.items or key_of(header[0]) != header[0].strip()
     if name is not None and text is not None and not is_item:
         return top + 1, name, text, len(header)
-    if all(len(row) == len(header) > 2 for _, row in rows[top:]):
-        raise BadFile(path, f"It has {len(header)} columns. Give it a header with the titles `name` and `text`.")
+    width = len(header) if all(len(row) == len(header) > 2 for _, row in rows[top:]) else 2
+    # Further columns that are empty throughout come of a delimiter at the end of each line.
+    if width > 2 and any(any(row[2:]) for _, row in rows):
+        raise BadFile(path, f"It has {width} columns. Give it a header with the titles `name` and `text`.")
     # Under titles in any other words, the header is the one row whose name is unlike all the others.
     below = rows[top + 1 :]
     is_header = below and not is_item and not _DIGIT.search(header[0])
     is_header = is_header and all(_DIGIT.search(row[0]) or key_of(row[0]) in reading.items for _, row in below)
-    return top + 1 if is_header and len(" ".join(header).split()) <= 4 else 0, 0, 1, 2
+    return top + 1 if is_header and len(" ".join(header).split()) <= 4 else 0, 0, 1, width
 
 
 def _column(titles: list[list[str]], words: tuple[str, ...], taken: int | None) -> int | None:

@@ -82,7 +82,13 @@ def _xml_lines(path: Path) -> tuple[list[str], list[str]]:
     lines, warnings = page_lines(root, path) if name == "PcGts" else (_alto_lines(root), [])
     if not lines and next(root.iter("{*}TextLine"), None) is not None:
         warnings.append("It has lines, but none of them has text. Was it exported without the transcription?")
+    elif not lines and any(map(_holds_text, root.iter("{*}Unicode", "{*}String"))):
+        warnings.append("It has text, but none in a <TextLine> or a region, so none is read. Check the tags' spelling.")
     return lines, warnings
+
+
+def _holds_text(element: "etree._Element") -> bool:
+    return bool(element.get("CONTENT", element.text or "").strip())
 
 
 def _alto_lines(root: "etree._Element") -> list[str]:

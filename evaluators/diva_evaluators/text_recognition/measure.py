@@ -35,6 +35,8 @@ class Reading:
     counts: Counts
     confusions: Confusions
     warnings: Sequence[str]
+    # True if one text has blank lines and the other has none.
+    differs_in_blank_lines: bool
 
 
 class TextRecognition(Measure[Reading]):
@@ -75,7 +77,8 @@ class TextRecognition(Measure[Reading]):
             warnings.append("The truth has no text, so all of the prediction counts as errors.")
         elif len(prediction.text) > 3 * len(truth.text) + 100:
             warnings.append("The prediction is over three times as long as the truth. Does it hold more than the text?")
-        return Reading(*compare(truth.text, prediction.text), warnings)
+        blanks = {"" in one.text.split("\n") for one in (truth, prediction) if one.text}
+        return Reading(*compare(truth.text, prediction.text), warnings, len(blanks) > 1)
 
     def worst(self, files: Files) -> Reading:
         """Error rates have no upper bound, so a failure counts as an empty answer."""
@@ -91,6 +94,11 @@ class TextRecognition(Measure[Reading]):
 
     def item_warnings(self, score: Reading) -> Sequence[str]:
         return score.warnings
+
+    def warnings(self, scores: Sequence[Reading]) -> Sequence[str]:
+        count = sum(score.differs_in_blank_lines for score in scores)
+        told = f"In {count} of {len(scores)} items, only one of the texts has blank lines. Each counts as an error"
+        return [f"{told}, unless the option ignore_spacing is on."] if count else []
 
     def details(self, scores: Sequence[Reading]) -> Details:
         confusions: Confusions = Counter()

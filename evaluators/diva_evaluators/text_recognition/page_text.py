@@ -88,7 +88,9 @@ def _is_region_or_line(element: Element) -> bool:
 
 
 def _own_lines(region: Element) -> list[str]:
-    lines = [_text(line) for line in _in_order(region.iterchildren("{*}TextLine"))]
+    # A line within a line breaks the schema, and must not get lost for that.
+    outer = _in_order(region.iterchildren("{*}TextLine"))
+    lines = [_text(line) for one in outer for line in one.iter("{*}TextLine")]
     return lines if any(lines) else []
 
 

@@ -16,6 +16,7 @@ from diva_evaluators.text_files import read_text
 from diva_evaluators.text_recognition.files import is_xml
 
 TABLE_SUFFIXES = (".tsv", ".csv")
+_SIDES = ((TRUTH, PREDICTION), (PREDICTION, TRUTH))
 # A line of a page may start with a year or with "12.", but hardly with a01-000u-00 or 0007.
 _LIKE_A_NAME = re.compile(r"0\d+|(?=\S*\d)(?=\S*(?:[^\W\d]|\d-\d))\S+")
 _AS_PAGES = (
@@ -33,13 +34,13 @@ def cut_tables(sets: Mapping[str, FileSet], scratch: Path) -> tuple[dict[str, Fi
     cut = dict(sets)
     tables = {port for port in (TRUTH, PREDICTION) if _is_declared(sets[port])}
     # A lone .txt file may be either. These are the names that it would have as a table.
-    names = {port: [] if port in tables else _first_words(sets[port], port) for port in (TRUTH, PREDICTION)}
+    names = {port: [] if port in tables else _first_words(port, sets[port], sets[other]) for port, other in _SIDES}
     warnings: list[str] = []
     if all(names.values()):
         are_tables, warnings = _are_both_tables(sets[TRUTH], names[TRUTH], names[PREDICTION])
         tables, names = set(names) if are_tables else set(), {}
     # Each side is judged by the other's items, so a side that is known to be a table comes first.
-    for port, other in sorted([(TRUTH, PREDICTION), (PREDICTION, TRUTH)], key=lambda ports: ports[0] not in tables):
+    for port, other in sorted(_SIDES, key=lambda ports: ports[0] not in tables):
         if port in tables or _names_items(names.get(port, []), sets[port], cut[other]):
             tables.add(port)
             cut[port] = _cut(sets[port], port, _items(cut[other]), scratch / port)
@@ -57,13 +58,17 @@ def _is_declared(file_set: FileSet) -> bool:
     return bool(file_set.files) and all(name.lower().endswith(TABLE_SUFFIXES) for name in file_set.files)
 
 
-def _first_words(file_set: FileSet, port: str) -> list[str]:
+def _first_words(port: str, file_set: FileSet, other: FileSet) -> list[str]:
     if len(file_set.files) != 1:
         return []
     [(name, path)] = file_set.files.items()
     try:
         return [] if is_xml(path) else [row[1] for row in named_texts(path, Reading(name, port == TRUTH))]
     except BadFile:
+        is_set = other.kind != "file" or _is_declared(other)
+        # It is no item's file, so it was meant as a table.
+        if file_set.kind == "file" and is_set and not pairing.pair([name], _items(other)).files and path.stat().st_size:
+            raise
         return []
 
 

@@ -55,6 +55,7 @@ READ = {
         page(f"<TextLine>{equiv('b', conf=0.2)}{equiv('a', conf=0.9)}</TextLine>"),
         "a",
     ),
+    "a line in a line": (page(f"<TextLine>{equiv('a')}{line('b')}</TextLine>"), "a\nb"),
     "an empty page": (page(), ""),
     "ALTO 2": (alto(alto_line("a b") + alto_line("c"), alto_line(" "), alto_line("d"), version=2), "a b\nc\nd"),
     "a hyphen": (alto(alto_line("hy", '<HYP CONTENT="-"/>') + alto_line("phen-", '<HYP CONTENT="-"/>')), "hy-\nphen-"),
@@ -74,6 +75,7 @@ def test_the_text_is_read_whatever_the_extension(tmp_path, case):
     [
         (page(order(ref("c", 0)), A, B, C), "c\na\nb", "which are read last: a, b."),
         (page(region("r", line(""), line(""))), "", "none of them has text"),
+        (page(A).replace("TextLine", "textline"), "", "Check the tags' spelling"),
     ],
 )
 def test_what_may_be_a_mistake_gets_a_warning(tmp_path, content, text, warning):

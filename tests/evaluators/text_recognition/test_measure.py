@@ -43,6 +43,11 @@ def test_a_failed_item_scores_as_an_empty_answer(tmp_path, truth):
         assert (report["metrics"], report["items"]) == (empty["metrics"], empty["items"])
 
 
+def test_blank_lines_count_and_are_told(tmp_path):
+    report = score(tmp_path, "a\nb\n", "a\n\nb\n\n")
+    assert report["metrics"]["insertions"] == 2 and "ignore_spacing" in report["warnings"][0]
+
+
 def test_text_on_a_blank_page_counts_and_is_told(tmp_path):
     report = score(tmp_path, "", "a b")
     assert (report["metrics"]["cer"], report["metrics"]["wer"]) == (3, 2)

@@ -16,6 +16,7 @@ TABLES = {
     "windows.txt": '\ufeffimg\\l1.PNG\t"So," he  said\r\n\r\nimg\\l2.PNG\t# 5; NA\r\nimg\\l3.PNG\r\n',
     "spaces.txt": '# Our run\nl1 "So," he  said\nl2  # 5; NA\nl3\n',
     "pandas.tsv": '\tfile_name\ttext\tconf\n0\tl1.jpg\t"""So,"" he  said"\t1\n1\tl2.jpg\t# 5; NA\t1\n2\tl3.jpg\t\t0\n',
+    "trailing.csv": 'l1,"""So,"" he  said",\nl2,# 5; NA,\nl3,,\n',
     "quoted.csv": 'l1,"""So,"" he  said"\nl2,# 5; NA\nl3,\n,\n',
     "joined.csv": 'name,text\nl1,"So," he  said\nl2,# 5; NA\nl3,\n',
     "excel.csv": 'Results;\nText;Image\n"""So,"" he  said";l1\n"# 5; NA";l2\n;l3\n',
@@ -66,6 +67,11 @@ def test_rows_pair_up_by_name(tmp_path):
 def test_a_table_in_doubt_is_read_with_a_warning(tmp_path):
     report = score(tmp_path, "1\tab\n2\tcd\n", "2\tcd\n1\tab\n")
     assert report["metrics"]["cer"] == 0 and "read as tables" in report["warnings"][0]
+
+
+def test_a_text_file_that_can_only_be_a_table_is_refused_with_its_cause(tmp_path):
+    with pytest.raises(BadFile, match="Line 1 is not UTF-8"):
+        score(tmp_path, {"l1.txt": "é"}, "l1 é".encode("latin-1"))
 
 
 def test_one_broken_file_beside_a_table_fails_alone(tmp_path):
