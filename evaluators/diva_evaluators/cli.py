@@ -18,7 +18,8 @@ Scores local files. Each input is a file, or a folder or ZIP whose files pair up
 
   --json          Print the whole score report as JSON.
   --pictures DIR  Draw the errors into DIR.
-  --shapes        Print the JSON with each word, line or cell, its place on the page and its verdict.
+  --shapes        Print the JSON with each word, line or cell, its place on the page and its verdict,
+                  or with the difference of two texts.
 
 {_EVALUATORS}
 `diva evaluate EVALUATOR --help` lists its inputs and options.""",
