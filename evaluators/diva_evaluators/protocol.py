@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from diva_evaluators.errors import BadFile, BadUsage
 from diva_evaluators.evaluation import configure_measure, evaluate_paths
 from diva_evaluators.measure import PREDICTION, Measure
 from diva_evaluators.options import Option
+from diva_evaluators.pairing import first_few
 from diva_evaluators.parallel import parallel_map
 from diva_evaluators.report import ItemReport, Report
 from diva_evaluators.scoring import Item, build_report, score_items
@@ -55,7 +57,12 @@ def _item(listed: Mapping[str, Any], folders: Mapping[str, Path]) -> Item:
 
 def _check(measure: Measure[Any], items: Sequence[Item]) -> Report:
     checked = parallel_map(partial(_check_item, measure), items)
-    warnings = [f"{item['id']}: {warning}" for item, own in checked for warning in own]
+    # A fault that every item has is said once, so that it hides no other.
+    warned = defaultdict(list)
+    for item, own in checked:
+        for warning in own:
+            warned[warning].append(item["id"])
+    warnings = [f"{first_few(names)}: {warning}" for warning, names in warned.items()]
     return {"metrics": {}, "items": [item for item, _ in checked], "groups": {}, "details": {}, "warnings": warnings}
 
 
