@@ -49,7 +49,7 @@ class Settings:
         "", "The engine's runtime for runs, such as `runsc`, or a RuntimeClass. Unset: the default."
     )
     vm_kvm: bool = _setting(False, "Run entrants' virtual machines with KVM, which gives their sandbox `/dev/kvm`.")
-    vm_boot_seconds: float = _setting(600.0, "How long a virtual machine may take to boot and accept a log-in.")
+    vm_boot_seconds: float = _setting(600.0, "How long a virtual machine may take for each of its two boots.")
 
     shared_dir: str = _setting(
         "", "Without Docker: the folder for images and runs, which nodes share. Unset: the home."

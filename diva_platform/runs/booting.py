@@ -17,7 +17,8 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Accelerator, Files, Json, MethodVersion, Run
 
 _UNBOOTED, _SAVED, _SCREEN = "unbooted", "saved", "screen.png"
-_SPARE_SECONDS = 300
+# A machine boots twice: with its password, and then with a key. Each boot has further steps, for which time is spared.
+_BOOTS, _SPARE_SECONDS = 2, 300
 _SLOWEST_UNPACKING_BYTES_PER_SECOND = 2**22
 
 
@@ -60,7 +61,7 @@ def stage(run: Run, workspace: Workspace, blobs: Blobs, image_id: str) -> Progra
         image_id=image_id,
         command=QEMU.command("boot", *(run.version.manifest.command or ())[:1]),
         resources=Resources.of(limits),
-        timeout_seconds=job["boot_seconds"] + unpacking_seconds + _SPARE_SECONDS,
+        timeout_seconds=unpacking_seconds + _BOOTS * (job["boot_seconds"] + _SPARE_SECONDS),
         output_bytes=job["max_disk_bytes"] + 2 * limits.memory_bytes,
         processes=PROCESSES,
         env={"DIVA_JOB": json.dumps(job)},

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -26,6 +27,12 @@ def enter(team, contest, task, machine, *options, password=PASSWORD, fails=False
     done = run_diva(*arguments, env=team.env | {"DIVA_VM_PASSWORD": password}, cwd=machine.parent, fails=fails)
     assert password not in done.stdout + done.stderr
     return json.loads(done.stdout)
+
+
+def trial_logs(team):
+    organizer = team.server.user(organizer=True)
+    trials = organizer.get("runs", account=team.name, purpose="trial")["runs"]
+    return "".join(organizer.request("GET", run["log_url"]).text for run in trials)
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +92,8 @@ def test_a_guest_gets_the_score_of_its_program_on_hidden_pages(server, organizer
     [verified] = organizer.diva_json("verify", name, entry["id"])["submissions"]
     assert verified["comparison"]["same_outputs"]
 
+    logs = trial_logs(team)
+    assert "Booting again with a key" in logs and "lost the key" not in logs and "was turned off" not in logs
     run_diva("backup", backup := tmp_path / "backup", env=server.env)
     for path in (server.log, *(path for path in backup.rglob("*") if path.is_file())):
         assert PASSWORD.encode() not in path.read_bytes(), path
@@ -151,10 +160,24 @@ def test_a_lone_disk_for_efi_that_takes_no_key_runs_with_its_password(contest, t
     qemu_img("convert", "-O", "qcow2", raw, disk := tmp_path / "disk.qcow2")
     entry = enter(team, contest.name, contest.task, disk, "--command", "obey.sh")
     assert entry["score"]["score"] == 1
-    organizer = team.server.user(organizer=True)
-    trials = organizer.get("runs", account=team.name, purpose="trial")["runs"]
-    logs = "".join(organizer.request("GET", run["log_url"]).text for run in trials)
+    logs = trial_logs(team)
     assert "Booting with EFI" in logs and "takes no key" in logs and PASSWORD not in logs
+
+
+def test_a_machine_that_ignores_its_power_button_and_loses_the_key_runs(contest, team, guest_disk, qemu_img, tmp_path):
+    qemu_img("convert", "-O", "raw", guest_disk, raw := tmp_path / "disk.raw")
+    files = {
+        "/etc/tmpfiles.d/forget.conf": "r! /home/team/.ssh/authorized_keys\n",
+        "/etc/systemd/logind.conf": "[Login]\nHandlePowerKey=ignore\n",
+    }
+    for name, text in files.items():
+        (tmp_path / "file").write_text(text)
+        requests = f"rm {name}\ncd {Path(name).parent}\nwrite {tmp_path / 'file'} {Path(name).name}\n"
+        subprocess.run(["debugfs", "-w", "-f", "-", f"{raw}?offset={65 * 2**20}"], input=requests.encode(), check=True)
+    qemu_img("convert", "-O", "qcow2", raw, disk := tmp_path / "disk.qcow2")
+    assert enter(team, contest.name, contest.task, disk, "--command", "obey.sh")["score"]["score"] == 1
+    logs = trial_logs(team)
+    assert "was turned off" in logs and "lost the key" in logs and "takes no key" not in logs
 
 
 def test_a_machine_with_no_ssh_server_is_named(contest, team, guest_disk, qemu_img, tmp_path):

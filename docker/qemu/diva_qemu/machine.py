@@ -55,6 +55,10 @@ class Machine:
             time.sleep(_POLL_SECONDS)
         if progress["status"] == "failed":
             raise Failed(f"The machine's state could not be saved: {progress.get('error-desc')}")
+        self.quit()
+
+    def quit(self) -> None:
+        """Unlike a kill, this writes out what QEMU holds back of the disks."""
         self.ask("quit")
         self.process.wait()
 
