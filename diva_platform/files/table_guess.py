@@ -50,6 +50,9 @@ def guess(
     # Labelling tools export result.json. Where results have only aliases, they cannot be taken for a truth.
     usable = list(paths) if table_format(kind).has_aliases else usable
     names = [one for one in usable if one.lower().endswith(table_format(kind).suffixes) and _stem(one) not in by_stem]
+    # A download of one split's pictures may come with the far larger tables of the others.
+    splits = {_split_key(_split(path)) for own in by_stem.values() for path in own}
+    names = [one for one in names if "" in splits or _split_key(split_of(one)) in ("", *splits)]
     names.sort(key=lambda path: TRUTH_WORDS.isdisjoint(meanings(path)))
     chosen: list[_Candidate] = []
     taken: set[str] = set()
@@ -87,15 +90,19 @@ def _read(
 
 def _nearest(table: str, pictures: list[str]) -> str | None:
     """The truth of another split must never be taken, although its items may have the same names."""
-    # Three letters tell train, val and test apart, however each is spelt.
-    split, folders = split_of(table).lower()[:3], set(table.split("/")[:-1])
+    split, folders = _split_key(split_of(table)), set(table.split("/")[:-1])
 
     def closeness(path: str) -> tuple[int, ...]:
         words = meanings(folder := path.rpartition("/")[0])
         return len(folders.intersection(folder.split("/"))), words.isdisjoint(TRUTH_WORDS), "image" in words
 
-    fitting = [one for one in pictures[:_MAX_NAMESAKES] if not split or _split(one).lower()[:3] in ("", split)]
+    fitting = [one for one in pictures[:_MAX_NAMESAKES] if not split or _split_key(_split(one)) in ("", split)]
     return max(fitting, key=closeness, default=None) if len(fitting) != 1 else fitting[0]
+
+
+def _split_key(split: str) -> str:
+    """Three letters tell train, val and test apart, however each is spelt."""
+    return split.lower()[:3]
 
 
 def _split(picture: str) -> str:

@@ -83,6 +83,8 @@ def _competitions(session):
 def _datasets(session):
     for split in _all(session, models.Split):
         where = {"datasets.name": split.dataset.name, "datasets.version": split.dataset.number, "split": split.name}
+        if split.dataset.name == CONTEST:
+            yield from (where | {"table": name} for name in ("regions.json", "regions-items.json"))
         for item in split.items:
             yield from (where | {"item": item.name, "items.file": name} for name in item.files)
 

@@ -140,7 +140,11 @@ class Scenario:
             final,
             {"name": "standing", "split": "test", "compare_with": "final", "closes": "2099-01-01T00:00:00Z"},
         ]
-        self._compete(CONTEST, [self._item("practice", "p1", "plain", "p1", "ink"), *hidden], phases, [COPY, ANSWER])
+        items = [self._item("practice", "p1", "plain", "p1", "ink"), *hidden]
+        for number, item in enumerate(items):
+            self._add_regions(item, number, m.HIDDEN_TRUTH if item["split"] == "test" else "plain")
+        tables = {"regions": {"path": "{split}.json", "format": "coco"}}
+        self._compete(CONTEST, items, phases, [COPY, ANSWER], tables=tables)
         gated = self._item("practice", "p1", "plain", "p1", f"{m.UNAPPROVED_INPUT}-bad")
         self._compete(APPROVAL_ONLY, [gated], phases[:1], [COPY], approval=True)
 
@@ -159,8 +163,15 @@ class Scenario:
             }
         return {"split": split, "name": name, "group": group, "files": files}
 
-    def _compete(self, name, items, phases, tasks, **fields):
-        sources = [{"files": {"text": f"{{split}}/{m.HIDDEN_FILE_NAME}/{{item}}.txt"}}]
+    def _add_regions(self, item, number, text):
+        """A file as if cut from a table, which the server joins again for a download."""
+        image = {"id": number, "file_name": f"{item['name']}.png"}
+        content = json.dumps({"images": [image], "categories": [], "annotations": [{"text": text}]}).encode()
+        reply = self.organizer.request("POST", "files", files={"file": ("regions.json", content)})
+        [item["files"]["regions"]] = reply.json()["files"]
+
+    def _compete(self, name, items, phases, tasks, tables=None, **fields):
+        sources = [{"files": {"text": f"{{split}}/{m.HIDDEN_FILE_NAME}/{{item}}.txt"}, "tables": tables or {}}]
         dataset = {"name": name, "sources": sources, "public": ["practice"]} | fields
         self.datasets[name] = {"manifest": dataset, "items": items}
         self.competitions[name] = {"name": name, "dataset": name, "tasks": tasks, "phases": phases}
