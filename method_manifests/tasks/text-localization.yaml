@@ -2,7 +2,7 @@ kind: task
 name: text-localization
 description: >-
   Text detection, or word segmentation: find the words on a page. Write a line left,top,right,bottom,score for each, in
-  pixels.
+  pixels, or its four corners as x1,y1,x2,y2,x3,y3,x4,y4,score.
 arguments: in.jpg out.txt
 inputs: {image: in.jpg}
 outputs: {detections: out.txt}

@@ -10,7 +10,7 @@ import numpy as np
 
 from diva_evaluators.errors import BadFile
 from diva_evaluators.text_files import read_text
-from diva_evaluators.text_localization.four_corners import NumericLine, Unclear, with_four_corners
+from diva_evaluators.text_localization.four_corners import THOUSANDS, NumericLine, Unclear, with_four_corners
 from diva_evaluators.text_localization.matching import Detections, FlagParser, Truth
 from diva_evaluators.text_localization.polygons import CORNERS, Numbers
 
@@ -78,7 +78,7 @@ def read_truth(path: Path) -> Truth:
         lines.append(line)
         edges += map(_number, match.group(1, 2, 3, 4))
         texts.append(match[5])
-        if _NUMERIC_START.match(match[5]) and len((parsed := _numeric_line(line, match)).values) >= 6:
+        if _NUMERIC_START.match(match[5]) and len((parsed := _numeric_line(line, match)).values) >= 8:
             numeric.append(parsed)
     corners = {}
     try:
@@ -88,11 +88,22 @@ def read_truth(path: Path) -> Truth:
     for one in chosen:
         position, script = bisect_left(lines, one.number), _SCRIPT.match(one.after_eight)
         corners[position], texts[position] = one.values[:8], one.after_eight[script.end() if script else 0 :]
+    if corners:
+        garbled = [position not in corners and _is_garbled(text) for position, text in enumerate(texts)]
+        problem = "has neither four corners, as other lines have, nor clearly two. Check its eight numbers"
+        _refuse_first(path, lines, np.array(garbled), f"{problem}, or put its transcription in double quotes")
     boxes = _boxes(path, lines, edges, corners)
     padded = np.array(["###" in text and bool(_PADDED_DONT_CARE.fullmatch(text)) for text in texts], bool)
     _refuse_first(path, lines, padded, "has a separator after ###. Remove it, or quote the text if it is a word")
     dont_care = np.array(["###" in text and bool(_DONT_CARE.fullmatch(text)) for text in texts], bool)
     return Truth(boxes[~dont_care], boxes[dont_care], list(compress(texts, ~dont_care)))
+
+
+def _is_garbled(text: str) -> bool:
+    """Whether what follows two corners looks like two more, of which one number is lost or mistyped."""
+    *fields, _ = re.split("[,;\t]", text, maxsplit=4)
+    numbers = sum(field.strip().lstrip("-").replace(".", "", 1).isdecimal() for field in fields)
+    return numbers in (2, 3) and not text.lstrip().startswith('"') and not THOUSANDS.fullmatch(text)
 
 
 def _numeric_line(line: int, match: re.Match[str]) -> NumericLine:

@@ -10,9 +10,10 @@ from diva_evaluators.text_localization.polygons import rectangularity
 # Corners that fill this share of a rectangle have the shape of a word, which chance numbers seldom have.
 _WORD_SHAPED = 0.7
 _RECTANGULAR = 0.85
-_THOUSANDS = re.compile(r"[+-]?\d{1,3}(?:,\d{3})++(?!,?\d).*")
+THOUSANDS = re.compile(r"[+-]?\d{1,3}(?:,\d{3})++(?!,?\d).*")
 _LEADING_ZERO = re.compile(r"0\d")
 _QUOTE = "put the transcription in double quotes"
+_BOTH_WAYS = f"may have four corners, or two and a transcription of numbers. To tell which, {_QUOTE}"
 
 
 class Unclear(ValueError):
@@ -21,7 +22,7 @@ class Unclear(ValueError):
 
 @dataclass
 class NumericLine:
-    """A line that starts with six numbers or more."""
+    """A line that starts with eight numbers or more."""
 
     number: int
     # The leading numbers as written, and their values.
@@ -50,7 +51,7 @@ class NumericLine:
     def is_word_shaped(self) -> bool:
         return not self.is_text_from(4, 8) and self.rectangularity >= _WORD_SHAPED
 
-    def is_text_from(self, start: int, stop: int | None = None) -> bool:
+    def is_text_from(self, start: int, stop: int | None) -> bool:
         """Whether those numbers hold one like the 000 of 1,000, while the coordinates before them do not."""
         before, within = (
             any(map(_LEADING_ZERO.match, part)) for part in (self.fields[:start], self.fields[start:stop])
@@ -60,19 +61,16 @@ class NumericLine:
 
 def with_four_corners(lines: Sequence[NumericLine], *, has_boxes: bool) -> list[NumericLine]:
     """Returns those of a file's lines that have four corners. `has_boxes` tells whether it has any other line."""
-    long = [line for line in lines if len(line.values) >= 8]
-    has_boxes = has_boxes or len(long) < len(lines)
     if has_boxes:
-        sure = {line.number for line in long if not line.can_be_box or (line.has_word and line.is_word_shaped)}
-        chosen = [line for line in long if line.number in sure or _among_boxes(line, is_mixed=bool(sure))]
-    elif any(not line.can_be_box or line.has_word or line.is_word_shaped for line in long):
-        chosen = long
+        sure = {line.number for line in lines if not line.can_be_box or (line.has_word and line.is_word_shaped)}
+        chosen = [line for line in lines if line.number in sure or _among_boxes(line, is_mixed=bool(sure))]
+    elif any(map(_sets_four_corners, lines)):
+        chosen = list(lines)
     else:
-        chosen = [line for line in long if _among_boxes(line, is_mixed=True)]
-    for line in lines if chosen else ():
-        if len(line.values) < 8 and line.has_word:
-            problem = f"has {len(line.values)} numbers, in a file with four corners. Give eight or four, and {_QUOTE}"
-            raise Unclear(line.number, problem)
+        chosen = []
+        for line in lines:
+            if line.is_word_shaped or not THOUSANDS.fullmatch(line.after_four):
+                raise Unclear(line.number, _BOTH_WAYS)
     for line in chosen:
         if _has_more_corners(line):
             raise Unclear(
@@ -83,19 +81,28 @@ def with_four_corners(lines: Sequence[NumericLine], *, has_boxes: bool) -> list[
     return chosen
 
 
+def _sets_four_corners(line: NumericLine) -> bool:
+    """Whether the line decides for a file in which every line starts with eight numbers."""
+    if not line.can_be_box or line.has_word:
+        return True
+    # Without a transcription of its own, `1,234,567,890` needs more than a passing likeness to two corners.
+    is_one_number = not line.after_eight and THOUSANDS.fullmatch(line.after_four)
+    return line.is_word_shaped and not (is_one_number and line.rectangularity < _RECTANGULAR)
+
+
 def _among_boxes(line: NumericLine, *, is_mixed: bool) -> bool:
     """Whether a line that can be read both ways has four corners. `is_mixed` means that the file may have such."""
     if line.is_word_shaped or line.has_word:
         if is_mixed:
             return True
-    elif not is_mixed or _THOUSANDS.fullmatch(line.after_four):
+    elif not is_mixed or THOUSANDS.fullmatch(line.after_four):
         return False
-    raise Unclear(line.number, f"may have four corners, or two and a transcription of numbers. To tell which, {_QUOTE}")
+    raise Unclear(line.number, _BOTH_WAYS)
 
 
 def _has_more_corners(line: NumericLine) -> bool:
     """No one sign is enough: `12,50` as a transcription may well be a point near its word."""
-    if len(line.values) < 10 or line.is_text_from(8):
+    if len(line.values) < 10 or line.is_text_from(8, None if THOUSANDS.fullmatch(line.after_eight) else 10):
         return False
     xs, ys, (x, y) = line.values[0:8:2], line.values[1:8:2], line.values[8:10]
     reach = max(max(xs) - min(xs), max(ys) - min(ys))

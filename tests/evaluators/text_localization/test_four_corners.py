@@ -102,10 +102,11 @@ ARC = ",".join(
     [
         (f"{BOX},1,2,3,4", "Line 1 may have four corners, or two"),
         (f"0,0,5,5,a\n{TILTED},7", "Line 2 may have four corners, or two"),
-        (f"{LEVEL},a\n10,20,110,25,108,55,b", "Line 2 has 6 numbers"),
+        (f"{LEVEL},a\n10,20,110,25,108,55,b", "Line 2 has neither four corners"),
+        (f"{LEVEL},a\n10,20,110,25,,55,8,50,b", "Line 2 has neither four corners"),
         (f"{LEVEL},5,35,word", "10 numbers, like a polygon"),
         ("10,20,60,20,110,20,110,50,60,50,10,50,word", "12 numbers, like a polygon"),
-        ("10,20,60,20,110,20,110,50,60,50,10,50,2015", "13 numbers, like a polygon"),
+        ("10,20,60,20,110,20,110,50,60,50,10,50,007", "13 numbers, like a polygon"),
         (f"{ARC},####word", "28 numbers, like a polygon"),
         (ARC, "28 numbers, like a polygon"),
         (f"{LEVEL},Latin,###,", "separator after ###"),
