@@ -15,6 +15,8 @@ _LARGEST_FRACTION = 1.1
 _MARGIN = 0.1
 # Other sizes are only suspected where the figure is below this, so that scoring a good result costs nothing more.
 POOR_SCORE = 0.5
+# The advice for a PAGE file that is refused, after the two sizes.
+RESCALE = "Scale its coordinates to the second size, and state that in imageWidth and imageHeight."
 
 
 def are_fractions(figures: Figures) -> bool:

@@ -11,7 +11,6 @@ from diva_evaluators.hisdoc_baselines.scoring import MAX_TOLERANCE, PageScore, s
 
 _NO_CHAIN = f"fewer than two points, or a side of over {MAX_SIDE:,} pixels"
 _NEARLY_ALL = 0.9
-_RESCALE = "Give both the size and the coordinates of that page."
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def check_size(size: tuple[int, int] | None, prediction: Baselines, *, of: str =
         return
     if all((line <= prediction.size).all() for line in prediction.lines):
         sizes = "{}×{}, but {} {}×{}".format(*prediction.size, of, *size)
-        raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}. {_RESCALE}")
+        raise BadFile(prediction.path, f"It has the wrong size: it is for a page of {sizes}. {coordinates.RESCALE}")
 
 
 def size_warnings(size: tuple[int, int], baselines: Baselines, *, of: str = "the truth for") -> list[str]:

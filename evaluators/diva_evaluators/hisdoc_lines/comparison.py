@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from diva_evaluators.coordinates import POOR_SCORE, scale_warnings
+from diva_evaluators.hisdoc_layout.label_faults import palette_fault
+from diva_evaluators.hisdoc_layout.warnings import truth_warnings
 from diva_evaluators.hisdoc_lines.ink import Ink, InkSet, open_pixel_truth, union_size
 from diva_evaluators.hisdoc_lines.matching import Pair, match
 from diva_evaluators.hisdoc_lines.outlines import Outlines, read_outlines
@@ -12,6 +14,7 @@ from diva_evaluators.orientation import label_warnings
 from diva_evaluators.report import Details, Metrics, ratio
 
 COUNTS = ("lines_truth", "lines_proposed", "lines_correct", "lines_extra", "lines_missed")
+_PALETTE = "The pixel truth's palette colours are read, and not its indices. Save it as RGB, with the indices in blue."
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,12 @@ def compare(files: Files, rules: str, *, any_size: bool = False) -> Comparison:
     truth, prediction = ([ink.inside(polygon) for polygon in one.polygons] for one in (true, predicted))
     pairs = match(truth, prediction)
     warnings = predicted.warnings + true.warnings + label_warnings("pixel truth", files["pixel_truth"])
-    if truth and not any(line.size for line in truth):
-        warnings.append(
-            "NO TRUE LINE HOLDS INK. In the pixel truth, ink has an even blue value and a red value below 128. Check "
-            "its colours, and that the true lines are drawn for it."
-        )
+    has_no_ink = truth and not any(line.size for line in truth)
+    if has_no_ink or ink.size == ink.width * ink.height:
+        fault = "NO TRUE LINE HOLDS INK" if has_no_ink else "THE WHOLE PAGE IS INK"
+        warnings.append(f"{fault}. In the pixel truth, ink has an even blue value and a red value below 128.")
+        # The layout task's advice for a palette is to save it as greyscale, which is refused here.
+        warnings += [_PALETTE] if palette_fault(files["pixel_truth"]) else truth_warnings(files["pixel_truth"])
     elif sum(pair.iu > POOR_SCORE for pair in pairs if pair.tp) < POOR_SCORE * len(truth):
         warnings += scale_warnings(true.polygons, predicted.polygons)
     return Comparison(ink, truth, prediction, true, predicted, pairs, warnings)

@@ -59,7 +59,7 @@ def union_size(sets: Sequence[InkSet]) -> int:
 def open_pixel_truth(path: Path) -> pyvips.Image:
     image = open_labels(path)
     if image.bands == 1:
-        raise BadFile(path, "It is greyscale. The pixel truth needs red for boundaries and blue for classes.")
+        raise BadFile(path, "It is greyscale. Save it as RGB, with the classes in blue and 128 in red for boundaries.")
     return image
 
 
@@ -79,6 +79,7 @@ class Ink:
         self._words = self._bytes.view("<u8").ravel()
         counts = np.bitwise_count(self._words)
         self._before_word = counts.cumsum(dtype=np.int64) - counts
+        self.size = int(self._before_word[-1] + counts[-1])
 
     def inside(self, polygon: Integers) -> InkSet:
         rows, first_columns, end_columns = polygon_fill.spans(polygon, self.width, self.height)

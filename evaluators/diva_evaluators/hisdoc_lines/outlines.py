@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from diva_evaluators.coordinates import fraction_warnings
+from diva_evaluators.coordinates import RESCALE, fraction_warnings
 from diva_evaluators.errors import BadFile
 from diva_evaluators.images import MAX_SIDE
 from diva_evaluators.page_xml import MAIN_TEXT_REGION, Page, TextLine, read_page
@@ -90,7 +90,7 @@ def _check_size(
         # Lines that fit only the real page show that the stated size is a mere placeholder.
         is_placeholder = not outside and not all(_fits(line, stated) for line in lines)
         if page.width and page.height and not (any_size or is_placeholder):
-            raise BadFile(path, f"It is for {sizes}. Give both the size and the coordinates of that page.")
+            raise BadFile(path, f"It is for {sizes}. {RESCALE}")
         warnings.append(f"The {role} states {sizes}. Its coordinates are scored as they stand.")
     if outside:
         warnings.append(f"The {role} leaves the page with {first_few(outside)}. What lies outside holds no ink.")

@@ -14,9 +14,9 @@ def region(name, content=LINES):
 
 @pytest.fixture
 def score(tmp_path):
-    def score(content, ink=8, **options):
+    def score(content, ink=8, paper=1, **options):
         (prediction := tmp_path / "p1.xml").write_text(f"<PcGts><Page>{content}</Page></PcGts>")
-        labels = write_labels(tmp_path / "p1.png", [[value] * 10 for value in (1, ink, 1, 1, ink, 1)])
+        labels = write_labels(tmp_path / "p1.png", [[value] * 10 for value in (paper, ink, paper) * 2])
         truth = write_lines(tmp_path / "p1_gt.xml", UPPER, LOWER)
         report = evaluate("hisdoc-lines", pixel_truth=labels, truth=truth, prediction=prediction, **options)
         return report["metrics"]["line_iu"], " ".join(report["warnings"])
@@ -62,5 +62,6 @@ def test_a_score_and_a_check_name_the_cause(score, tmp_path, lines, warning):
     assert warning in " ".join(Lines().check(tmp_path / "p1.xml"))
 
 
-def test_pixel_truth_without_ink_is_told(score):
+def test_pixel_truth_without_ink_or_background_is_told(score):
     assert "NO TRUE LINE HOLDS INK" in score(region("region_textline"), ink=255)[1]
+    assert "THE WHOLE PAGE IS INK" in score(region("region_textline"), ink=0, paper=0)[1]
