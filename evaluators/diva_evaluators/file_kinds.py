@@ -81,6 +81,6 @@ def refusal(path: Path, suffixes: tuple[str, ...] = ()) -> str | None:
     what = (_WORKBOOKS | _DOCUMENTS)[kind]
     if kind in _WORKBOOKS and (not suffixes or ".csv" in suffixes):
         return f"It is {what}. Save the sheet as CSV in UTF-8."
-    if not suffixes or {".txt", ".csv"} & set(suffixes):
+    if not suffixes or suffixes[0] in (".txt", ".csv"):
         return f"It is {what}. Save it as plain text in UTF-8."
     return f"It is {what}. Give a {' or '.join(suffixes)} file for each item, or a folder or ZIP of them."

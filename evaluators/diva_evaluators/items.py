@@ -21,7 +21,8 @@ def without_side_files(
     inputs: Mapping[str, Input], sets: Mapping[str, FileSet]
 ) -> tuple[dict[str, FileSet], list[str]]:
     """Takes logs, METS files and the like out of the truth and the predictions, and returns warnings about them."""
-    truth, predictions, warnings = sets[TRUTH], sets[PREDICTION], []
+    truth, predictions = sets[TRUTH], sets[PREDICTION]
+    warnings: list[str] = []
     if truth.kind != "file":
         truth, warnings = _clean_truth(inputs[TRUTH], truth, predictions.files)
     if predictions.kind != "file":
@@ -71,7 +72,9 @@ def build_items(
     names = {port: _readable(inputs[port], file_set) for port, file_set in sets.items()}
     if not names[TRUTH]:
         wanted = " or ".join(inputs[TRUTH].suffixes)
-        raise BadFile(sets[TRUTH].origin, f"It holds no {wanted} file.{_what_they_are(inputs[TRUTH], sets[TRUTH])}")
+        raise BadFile(
+            sets[TRUTH].origin, f"It holds no {wanted} file.{what_they_are(inputs[TRUTH].suffixes, sets[TRUTH])}"
+        )
     truth = _name_items(names[TRUTH], names[PREDICTION])
     paired = {port: _pair(sets[port], names[port], truth, sets[TRUTH]) for port in sets if port != TRUTH}
     for port, found in paired.items():
@@ -108,13 +111,13 @@ def _no_prediction(port: Input, predictions: FileSet, items: list[str], paired: 
         return BadFile(predictions.origin, " ".join([*paired.ambiguous[:3], advice]))
     expected = [item + port.suffixes[0] for item in items]
     refusal = nothing_fits(predictions.origin, [*predictions.files, *predictions.skipped], expected)
-    return BadFile(refusal.path, refusal.cause + _what_they_are(port, predictions))
+    return BadFile(refusal.path, refusal.cause + what_they_are(port.suffixes, predictions))
 
 
-def _what_they_are(port: Input, file_set: FileSet) -> str:
+def what_they_are(suffixes: tuple[str, ...], file_set: FileSet) -> str:
     """Names the first workbook or archive among the first files."""
     for name, path in itertools.islice(file_set.files.items(), 100):
-        if cause := file_kinds.refusal(path, port.suffixes):
+        if cause := file_kinds.refusal(path, suffixes):
             return f" {name}: {cause}"
     return ""
 

@@ -16,6 +16,7 @@ _NAMES = frozenset(["doc", "classes", "labels", "info", "index", "list", "manife
 _SCRIPTS = (".py", ".ipynb", ".sh", ".bat", ".ps1", ".r", ".m", ".md", ".log", ".yaml", ".yml", ".toml", ".cfg")
 # The roots of METS and of what Transkribus writes about a document.
 _METADATA_ROOTS = ("mets", "trpDocMetadata", "trpDoc")
+_PAGE_ROOTS = ("PcGts", "alto", "GroundTruth")
 # Exports repeat the pages of their folder `page` in folders of these names.
 _OTHER_FORMS = frozenset(["alto", "txt", "text", "tei", "hocr"])
 _ROOT = re.compile(rb"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
@@ -44,7 +45,12 @@ def strays(names: Collection[str], items: Collection[str], is_readable: Callable
     if not lacking and all(map(_DIGIT.search, items)):
         stems = {name: PurePosixPath(name).stem for name in unknown}
         found |= {name for name, stem in stems.items() if not _DIGIT.search(stem) and not item_words & _words(stem)}
-    if any(name not in found for name in filter(is_readable, names)):
+    kept = [name for name in names if is_readable(name) and name not in found]
+    numbered = {name for name in found & unknown if _DIGIT.search(PurePosixPath(name).stem)}
+    if not paired.files and len(kept) + len(numbered) > 2:
+        # The truth may be a table, whose items are not known yet and may be called log_1 and log_2.
+        found -= numbered
+    if kept:
         # An archive may hold what is lacking.
         packed = {
             name for name in others if lacking and paired.files and name.lower().endswith(file_kinds.ARCHIVE_SUFFIXES)
@@ -67,11 +73,11 @@ def of_truth(files: Mapping[str, Path], predicted: Iterable[str] = ()) -> list[s
     stems = [PurePosixPath(name).stem for name in plain]
     # Among names without numbers, doc.txt is as good an item as any, if there is a result for it.
     answered = set() if all(map(_DIGIT.search, stems)) and stems else {pairing.stem_key(name) for name in predicted}
-    plain_roots = {roots[name] for name in plain if name in roots}
+    page_roots = {*_PAGE_ROOTS, *(roots[name] for name in plain if name in roots)}
     for name in files.keys() - found - set(plain):
         stem = PurePosixPath(name).stem
         if name in roots:
-            is_side = roots[name] not in plain_roots and (_is_paper(name) or bool(roots[name] and plain_roots))
+            is_side = roots[name] not in page_roots and (_is_paper(name) or bool(roots[name] and plain))
         else:
             # A number, as in ship_log_7.txt, makes it a page.
             is_page = _DIGIT.search(stem) or pairing.stem_key(pairing.item_name(name) + ".txt") in answered

@@ -54,6 +54,8 @@ def test_a_file_that_could_be_a_misnamed_item_is_refused(score_zip, name):
 def test_a_result_may_have_a_side_file_s_word_in_its_name():
     names = ["p1_log.png", "ship_log_9.png", "notes.png"]
     assert side_files.strays(names, ["p1", "ship_log_2"], lambda name: True) == ["notes.png"]
+    names = ["log_1.txt", "log_2.txt", "letter_1.txt", "log.txt"]
+    assert side_files.strays(names, ["table"], lambda name: True) == ["log.txt"]
 
 
 def test_one_table_is_found_among_side_files(folder):

@@ -90,7 +90,8 @@ class ImageAnnotation(Measure[Answer]):
             return BadFile(path, " ".join([cause, *scoring.spelling_advice(listed, run)]))
         # The first line may be a header, whose fault says little of the others.
         number, reason = list(run.skipped.items())[:2][-1]
-        advice = " For another number of classes, set the option classes." if reason.endswith("or tabs") else ""
+        is_other_count = reason.endswith("or tabs") and not reason.startswith("it has 0 ")
+        advice = " For another number of classes, set the option classes." if is_other_count else ""
         return BadFile(path, f"None of its lines can be used. In line {number}, {reason}.{advice}")
 
     def _score_run(self, listed: Mapping[str, int | None], run: Run) -> Report:
