@@ -1,5 +1,6 @@
 """The text recognition example on a live server, entered with result files and with Tesseract."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -63,3 +64,17 @@ def test_tesseract_enters_as_its_page_says(example, team, engine, tmp_path):
     [entry] = team.get("competitions/text-recognition-example/submissions")["submissions"]
     score = team.get(entry["url"])["score"]
     assert score["score"] < 0.15 and not score["failures"]
+
+
+def test_lines_score_alike_as_a_text_table_as_files_and_in_a_call(example, team, tmp_path):
+    table, truth = example / "results/lines/practice.tsv", example / TRUTH["line-recognition-example"]
+    expected = evaluate("text-recognition", truth=truth, prediction=table)["metrics"]["cer"]
+    (tmp_path / "files").mkdir()
+    for name, text in (row.split("\t") for row in table.read_text().splitlines()):
+        (tmp_path / "files" / name.replace(".png", ".txt")).write_text(text)
+    (tmp_path / "read.txt").write_text(table.read_text().replace("\t", " "))
+    for results in (tmp_path / "files", tmp_path / "read.txt"):
+        arguments = "line-recognition-example", "text-recognition", "--results", results, "--phase", "practice"
+        assert team.diva_json("submit", *arguments, "--wait")["score"]["score"] == expected
+    team.diva("call", "text-recognition", f"truth={truth}", f"prediction={table}", "-o", tmp_path / "out")
+    assert json.loads((tmp_path / "out/report.json").read_text())["metrics"]["cer"] == expected

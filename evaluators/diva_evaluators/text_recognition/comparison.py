@@ -31,8 +31,8 @@ class Counts(NamedTuple):
 def compare(truth: str, prediction: str) -> tuple[Counts, Confusions]:
     true, read = graphemes(truth), graphemes(prediction)
     confusions = Counter(
-        ("" if kind == "insert" else true[source], "" if kind == "delete" else read[target])
-        for kind, source, target in _edits(true, read).as_list()
+        ("" if edit.tag == "insert" else true[edit.src_pos], "" if edit.tag == "delete" else read[edit.dest_pos])
+        for edit in _edits(true, read)
     )
     deletions = sum(count for (_, new), count in confusions.items() if not new)
     insertions = sum(count for (old, _), count in confusions.items() if not old)
