@@ -16,6 +16,9 @@ MAX_LINE_CHARACTERS = 1_000_000
 MAX_CELLS = 3_000_000
 MAX_COLUMNS = 100_000
 _LINE = re.compile(r".*\n|.+")
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF.{4}WEBP|\0{3}\x0cjP|BM.{4}\0{4}", re.DOTALL
+)
 _DELIMITERS = ",;\t"
 # The header and the delimiter are sought in this many rows.
 _FIRST_ROWS = 10
@@ -36,6 +39,8 @@ def read_text(path: Path, suffix: str = ".txt") -> str:
             raise BadFile(path, cause)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
+        if _PICTURE.match(error.object):
+            raise BadFile(path, "It is a picture, but text is wanted here. Check which file is which.") from None
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadFile(path, f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
     except OSError as error:

@@ -40,6 +40,12 @@ def test_commas_within_cells_do_not_hide_the_semicolons(saved):
     assert text_files.read_csv(saved("a;b;c\n1;x, y, z, w;3\n")) == (["a", "b", "c"], [["1", "x, y, z, w", "3"]])
 
 
+@pytest.mark.parametrize("head", [b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"II*\0\xfe"])
+def test_a_picture_is_not_called_badly_encoded_text(saved, head):
+    with pytest.raises(BadFile, match="It is a picture"):
+        text_files.read_text(saved(head))
+
+
 def test_a_line_of_commas_is_a_row(saved):
     assert text_files.read_csv(saved("a,b\n,\n\n1,2\n"))[1] == [["", ""], ["1", "2"]]
 
