@@ -57,10 +57,14 @@ def prepare(machine: Machine, submission_id: str) -> None:
             return
         check = _check_of(submission)
     objections = {check.id: trials.objections(store.blobs, check)} if check and check.finished else {}
+    # The check of result files may be large, so its warnings are kept with them.
+    remarks = trials.warnings(store.blobs, check) if check and submission.results else []
     try:
         with store.write_and_rest() as session:
             submission = get(session, submission_id)
             if submission.status is SubmissionStatus.PREPARING:
+                if remarks and submission.results:
+                    submission.results = submission.results | {"check_warnings": remarks}
                 advance(session, submission, objections)
     except PlatformFault:
         raise

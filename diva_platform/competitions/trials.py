@@ -12,10 +12,15 @@ from diva_platform.files import input_files
 from diva_platform.manifests.model import EvaluatorManifest, MethodManifest, Mode
 from diva_platform.manifests.wiring import dataset_files, wired_files
 from diva_platform.runs import booting, queueing, reports
+from diva_platform.runs.warnings import varied
 from diva_platform.store.blobs import Blobs, DamagedFile
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import Files, Json, Leaderboard, MethodVersion, Purpose, Run, RunStatus, Submission
 from diva_platform.worker.jobs import PrepareSubmission
+
+# A submission keeps its warnings in its row.
+MAX_WARNINGS = 20
+MAX_WARNING_LENGTH = 1000
 
 
 def sample_for(
@@ -103,6 +108,17 @@ def objections(blobs: Blobs, run: Run) -> list[str]:
         return []
     of_items = [f"{item['id']}: {item['error']}" for item in report["items"] if item.get("error")]
     return of_items or ([report["error"]] if "error" in report else [])
+
+
+def warnings(blobs: Blobs, run: Run) -> list[str]:
+    """What the evaluator finds odd in the outputs, if its run has succeeded."""
+    if run.status is not RunStatus.SUCCEEDED or not (report := run.outputs.get(reports.REPORT_PORT)):
+        return []
+    try:
+        said = blobs.read_json(report).get("warnings") or []
+    except DamagedFile:
+        return []
+    return [text[:MAX_WARNING_LENGTH] for text in varied(said)[:MAX_WARNINGS]]
 
 
 def _start(session: Session, submission: Submission, version: MethodVersion, **order: Any) -> Run:

@@ -305,7 +305,8 @@ class _Scanner:
         if skipped := [name for name in side_files.of_truth(opened) if name in lone]:
             self.warnings.append(side_files.warning(skipped, "truth"))
         for name in skipped:
-            for found in (self.items, *self.found):
+            del self.items[lone[name]]
+            for found in self.found:
                 found.pop(lone[name], None)
 
     def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:

@@ -12,6 +12,7 @@ from diva_evaluators.table_formats import table_format
 from diva_evaluators.table_formats.base import Reading
 from diva_platform.errors import Invalid
 from diva_platform.files import table_groups, tables
+from diva_platform.files.dataset_scan import composed
 from diva_platform.files.table_groups import Items
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Table
@@ -78,8 +79,9 @@ class TableReader:
             return owners
         if row.key is None or row.key in self.items:
             return [] if row.key is None else [row.key]
+        item = self._finder.find(row.key)
         is_exact = table_format(self.table.format).has_exact_names
-        return [item] if not is_exact and (item := self._finder.find(row.key)) else []
+        return [item] if item and (not is_exact or composed(item) == composed(row.key)) else []
 
     def _owned(self, rows: list[tables.Row]) -> _ItemRows:
         for row in rows:

@@ -5,11 +5,9 @@ from sqlalchemy.orm import selectinload
 
 from diva_platform import policy
 from diva_platform.accounts import Viewer
-from diva_platform.competitions import finals, groups, item_reports, item_results, offers, statuses, ways
+from diva_platform.competitions import finals, groups, item_reports, item_results, offers, statuses, trials, ways
 from diva_platform.files import results
 from diva_platform.manifests.model import Way
-from diva_platform.runs.reports import REPORT_PORT
-from diva_platform.runs.warnings import varied
 from diva_platform.schemas import submissions as schemas
 from diva_platform.schemas.uploads import ResumableUploadSchema
 from diva_platform.serializers import methods, runs
@@ -29,6 +27,8 @@ from diva_platform.store.models import (
     Submission,
     SubmissionStatus,
 )
+
+_WITHHELD_WARNINGS = "The evaluator has warnings. They may quote data that you cannot see, so ask an organizer."
 
 
 def submission(session: Session, viewer: Viewer, shown: Submission, *, with_report: bool = True) -> Json:
@@ -81,19 +81,15 @@ def warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
 
 def _entry_warnings(session: Session, viewer: Viewer, shown: Submission) -> list[str]:
     """For a viewer who acts for its team: those of the upload, and the evaluator's on the files or on the trial."""
-    found = list(shown.results.get("warnings", ())) if shown.results else []
-    check = shown.trial_evaluation if shown.version else shown.trial_run
-    if not check or check.status is not RunStatus.SUCCEEDED or not (report := check.outputs.get(REPORT_PORT)):
-        return found
-    said: list[str] = []
-    with suppress(DamagedFile):
-        said = session.store.blobs.read_json(report).get("warnings") or []
-    # The check of result files has no truth, but names items. A trial has the truth of a public item.
-    if policy.sees_run(session, viewer, check) if shown.version else policy.sees_error_details(viewer, shown):
-        return found + varied(said)[: item_reports.MAX_WARNINGS]
-    return found + ["The evaluator has warnings. They may quote data that you cannot see, so ask an organizer."] * bool(
-        said
-    )
+    if index := shown.results:
+        # The check of result files has no truth, but names items.
+        found, said = index.get("warnings", []), index.get("check_warnings", [])
+        is_seen = policy.sees_error_details(viewer, shown)
+    elif check := shown.trial_evaluation:
+        found, said, is_seen = [], trials.warnings(session.store.blobs, check), policy.sees_run(session, viewer, check)
+    else:
+        return []
+    return [*found, *(said if is_seen or not said else [_WITHHELD_WARNINGS])]
 
 
 def for_a_list(query: sa.Select[Submission]) -> sa.Select[Submission]:

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from diva_platform.competitions import trials
 from diva_platform.store.models import Submission
 from tests.competitions.test_folders import correct, preview, send
 from tests.fixtures.archives import files_of
@@ -99,6 +100,16 @@ def test_a_log_beside_a_tar_of_results_is_a_warning(platform, is_hidden):
     [entry] = team.get(f"{contest.address}/submissions")["submissions"]
     assert entry["score"]["score"] == 1
     assert "log.txt" in team.request("GET", entry["url"].replace("/api/", "/")).text
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_the_warnings_of_a_check_name_no_hidden_item(platform, monkeypatch, is_hidden):
+    monkeypatch.setattr(trials, "warnings", lambda blobs, run: ["t2: It is odd."])
+    contest = platform.contest(dataset={"inputs_public": [] if is_hidden else ["test"]})
+    entry = contest.upload(platform.user(), {"t1": "VELLUM", "t2": "GLOSS", "t3": "RUBRIC"})
+    [warning] = entry["warnings"]
+    assert ("t2" in warning) != is_hidden
+    assert "t2: It is odd." in platform.organizer.get(entry["url"])["warnings"]
 
 
 def test_results_that_fit_nothing_are_refused_with_what_was_expected(platform):

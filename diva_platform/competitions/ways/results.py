@@ -22,8 +22,6 @@ from diva_platform.store.database import Session
 from diva_platform.store.models import Files, Item, Json, ResultsIndex, Split, Submission, Visibility
 
 _MAX_LISTED = 20_000
-_MAX_WARNINGS = 20
-_MAX_WARNING_LENGTH = 1000
 # A refusal uses no quota, and its counts tell how many guesses at the hidden items' names are right.
 MAX_COUNTED_REFUSALS = 10
 # How each kind of problem is counted, for one and for several.
@@ -122,7 +120,8 @@ class ResultsEntry(Entry):
             # That log_p17.txt was skipped would tell that no item is called p17.
             strays = [name for name in strays if _is_usual_side_file(name)]
         skipped = side_files.warning(strays) if strays else "Files that are no results are skipped."
-        return [text[:_MAX_WARNING_LENGTH] for text in [skipped] * bool(found.strays) + found.warnings[:_MAX_WARNINGS]]
+        said = [skipped] * bool(found.strays) + found.warnings[: trials.MAX_WARNINGS]
+        return [text[: trials.MAX_WARNING_LENGTH] for text in said]
 
 
 def _is_usual_side_file(name: str) -> bool:

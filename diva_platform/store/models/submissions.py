@@ -44,6 +44,8 @@ class ResultsIndex(StoredFile):
     whole: NotRequired[bool]
     # What was odd in the upload. Its team may read these, even on a hidden split.
     warnings: NotRequired[list[str]]
+    # Those of the evaluator's check, which may name items.
+    check_warnings: NotRequired[list[str]]
 
 
 class Submission(Base):

@@ -2,12 +2,16 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from diva_evaluators import row_names, text_files
 from diva_evaluators.errors import BadFile
 from diva_evaluators.table_formats.base import Reading, Row, TableFormat, item_name
+
+# Names are sought in this many rows more than there are items, so that an endless table is not held in memory.
+_SPARE_ROWS = 10_000
 
 
 class CsvRows(TableFormat):
@@ -24,22 +28,28 @@ class CsvRows(TableFormat):
             file: _column(path, header, title, f"for the address of each {file}")
             for file, title in reading.urls.items()
         }
-        head, kept = _csv_line(header), []
-        for row in rows:
-            reading.spend(len(row), len(head))
-            kept.append(row)
-        for number, (row, item) in enumerate(zip(kept, _keys(header, kept, column, reading), strict=True), 1):
+        head = _csv_line(header)
+        rows = _counted(rows, len(head), reading)
+        keyed = _named(header, rows, reading) if column is None else ((item_name(row[column]), row) for row in rows)
+        for number, (item, row) in enumerate(keyed, 1):
             # Where rows go by position, an empty one still stands for an item.
             if not (is_blank := text_files.is_blank(row)) or column is None:
                 addresses = {file: row[index].strip() for file, index in linking.items()}
                 yield Row(item, f"{reading.name}, row {number}", head + _csv_line(row), is_blank, addresses)
 
 
-def _keys(header: list[str], rows: list[list[str]], column: int | None, reading: Reading) -> Sequence[str | None]:
-    if column is not None:
-        return [item_name(row[column]) for row in rows]
-    named = (row_names.named_items(header, rows, items) for items in (reading.likely, reading.items) if items)
-    return next(filter(None, named), None) or [None] * len(rows)
+def _counted(rows: Iterator[list[str]], header_bytes: int, reading: Reading) -> Iterator[list[str]]:
+    for row in rows:
+        reading.spend(len(row), header_bytes)
+        yield row
+
+
+def _named(header: list[str], rows: Iterator[list[str]], reading: Reading) -> Iterator[tuple[str | None, list[str]]]:
+    """Each row with its item, if some column names items."""
+    first = list(islice(rows, len(reading.items) + _SPARE_ROWS))
+    found = (row_names.named_items(header, first, items) for items in (reading.likely, reading.items) if items)
+    names: Iterable[str | None] = next((names for names in found if names), ())
+    return zip(chain(names, repeat(None)), chain(first, rows), strict=False)
 
 
 def _csv_line(cells: list[str]) -> bytes:
