@@ -132,7 +132,7 @@ def require_scores(path: Path, unscored: int, detections: int) -> None:
 
 
 def add_context(detections: Iterable[Entry], names: Mapping[str, str], image: Entry) -> None:
-    """Copies what the results' own `categories` and `images` say into each detection, so that a list of them is whole."""
+    """Copies what the results' own `categories` and `images` say into each detection."""
     size = [image.get("width"), image.get("height")]
     for entry in detections if names or image else ():
         if all(isinstance(side, int) and side > 0 for side in size):

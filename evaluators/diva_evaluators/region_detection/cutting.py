@@ -13,7 +13,8 @@ from diva_evaluators.table_formats.base import Reading, Row, picture_stem
 
 MAX_BYTES = 2**30
 MAX_IMAGES = 200_000
-MAX_REGIONS = 5_000_000
+# The evaluator can pool this many within its memory.
+MAX_REGIONS = 3_000_000
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -89,7 +90,7 @@ def truth_rows(path: Path, reading: Reading) -> Iterator[Row]:
     categories = ",".join(entry for _, entry in split.categories.values()).encode()
     for key, (stem, listed) in split.images.items():
         reading.spend(0, len(categories))
-        parts = listed.encode(), split.regions.pop(key, b""), categories
+        parts = listed.encode(), bytes(split.regions.pop(key, b"")), categories
         content = b'{"images":[%b],"annotations":[%b],"categories":[%b]}' % parts
         yield Row(stem or key, f"{reading.name}, image {key}", content, alias=key)
 
@@ -110,7 +111,7 @@ def result_rows(path: Path, reading: Reading) -> Iterator[Row]:
     coco_files.require_scores(path, unscored, number)
     names = {key: name for key, (name, _) in split.categories.items()}
     for image in list(split.regions):
-        content = b"[%b]" % split.regions.pop(image)
+        content = b"[%b]" % bytes(split.regions.pop(image))
         listed, listed_entry = split.images.get(image, ("", "{}"))
         if names or image in split.images:
             coco_files.add_context(detections := json.loads(content), names, json.loads(listed_entry))

@@ -42,7 +42,7 @@ class Entries:
 
     def _documents(self) -> Iterator[tuple[str, Entry]]:
         if not self._peek():
-            raise BadFile(self.path, "It is empty. If nothing was found, write [].")
+            raise BadFile(self.path, "It is empty. For results without any detection, write [].")
         while sign := self._peek():
             if self.sections:
                 raise self._not_json("more text follows the end of the object")

@@ -125,7 +125,11 @@ def overlap_tables(
     """The overlaps, with a row for each detection from the given place on, and a column for each region."""
     if not regions:
         return
-    step, truth, crowds = max(1, _PAIRS_AT_ONCE // len(regions)), _outlines(regions), [one.is_crowd for one in regions]
+    step, truth, crowds = (
+        max(1, _PAIRS_AT_ONCE // len(regions)),
+        _outlines(regions),
+        [int(one.is_crowd) for one in regions],
+    )
     for start in range(0, len(detections), step):
         yield start, np.asarray(coco_mask.iou(_outlines(detections[start : start + step]), truth, crowds))
 

@@ -141,12 +141,12 @@ class Pool:
 def page_metrics(page: Matches) -> Metrics:
     """Gives what a pool of this page would, with less work."""
     counted = page.regions[page.regions[:, _LANES] & 1 > 0, _CLASS]
-    regions = np.bincount(counted)
+    regions = np.bincount(counted).astype(np.float64)
     classes = np.flatnonzero(regions)
     own = page.detections[(page.detections[:, _CLASS, None] == classes).any(axis=1)]
     bounds = np.append(np.searchsorted(own[:, _CLASS], classes), len(own))
     hits, ignored = (_bits(own[:, column], 0, _EACH) for column in (_LANES, _IGNORED))
-    table = _interpolate(hits, ignored if ignored.any() else None, np.arange(len(own)), bounds, regions[classes] * 1.0)
+    table = _interpolate(hits, ignored if ignored.any() else None, np.arange(len(own)), bounds, regions[classes])
     return headline(table, "map")
 
 
