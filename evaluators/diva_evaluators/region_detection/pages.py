@@ -55,7 +55,7 @@ class Comparison:
             cut=sum(detection.category >= 0 for detection in done.cut),
             unmasked=sum(not one.segmentation for one in self._given) if self._by_masks else 0,
         )
-        if signs["boxes"] and signs["found"] < len(regions):
+        if signs["unmasked" if self._by_masks else "boxes"] and signs["found"] < len(regions):
             boxes = [detection.box for detection in done.detections]
             if signs["like_corners"] == signs["boxes"]:
                 signs["placed_as_corners"] = _placed([[x, y, w - x, h - y] for x, y, w, h in boxes], regions)

@@ -237,3 +237,10 @@ def test_the_listing_holds_no_answers_and_lets_an_upload_be_warned(tmp_path):
     assert [(row.alias, json.loads(row.content)) for row in rows] == [("7", results[:3]), ("3", results[3:])]
     assert "no class 0" in told[0]
     assert "right, bottom" in told[1]
+
+
+def test_a_mask_that_would_overrun_a_buffer_of_pycocotools_is_refused():
+    reader, blocks = masks.MaskReader((9000, 12000)), ([2000, 0, 2000, 12000], [5500, 0, 3500, 12000])
+    assert masks.box_and_area(reader.read(masks.polygon_of(blocks[1]))) == (blocks[1], 42e6)
+    with pytest.raises(Malformed, match="as RLE"):
+        reader.read([masks.polygon_of(block)[0] for block in blocks])
