@@ -14,8 +14,9 @@ from diva_platform.accounts import Viewer
 from diva_platform.datasets import folders, hosted_files, new_versions
 from diva_platform.datasets.new_versions import NewItem
 from diva_platform.errors import Invalid
-from diva_platform.files import dataset_guess, dataset_scan, tables
-from diva_platform.files.dataset_scan import Arrangement, MadeFile, composed, folded
+from diva_platform.files import dataset_guess, dataset_scan, path_patterns, tables
+from diva_platform.files.dataset_scan import Arrangement, MadeFile
+from diva_platform.files.path_patterns import composed, folded
 from diva_platform.manifests.model import DatasetManifest, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Session, Store
@@ -65,8 +66,8 @@ def _root_of(paths: list[str], manifest: DatasetManifest, usual: str) -> str:
     tops = [usual, *dataset_guess.top_folders(paths)[:_MAX_TOPS]]
     if manifest.root:
         tops += [f"{top}{PurePosixPath(manifest.root)}/" for top in tops]
-    patterns = [one for source in manifest.sources for one in dataset_scan.patterns_of(source).values()]
-    matchers = [dataset_scan.matcher(pattern) for pattern in patterns[:_SAMPLE]]
+    patterns = [one for source in manifest.sources for one in path_patterns.patterns_of(source).values()]
+    matchers = [path_patterns.matcher(pattern) for pattern in patterns[:_SAMPLE]]
     sample, deadline = paths[:: len(paths) // _SAMPLE + 1], time.monotonic() + MAX_SECONDS / _MAX_TOPS
 
     def matches(top: str) -> int:
@@ -228,15 +229,15 @@ def put_made(store: Store, actor: Viewer, files: Iterable[str | MadeFile]) -> No
 
 def _for_split(source: Source, split: str) -> Source:
     """The same files, found without `{split}`."""
-    files = {name: dataset_scan.filled(pattern, {"split": split}) for name, pattern in source.files.items()}
+    files = {name: path_patterns.filled(pattern, {"split": split}) for name, pattern in source.files.items()}
     own = {
-        name: replace(one, path=dataset_scan.filled(one.path, {"split": split})) for name, one in source.tables.items()
+        name: replace(one, path=path_patterns.filled(one.path, {"split": split})) for name, one in source.tables.items()
     }
     return replace(source, files=files, tables=own, split=split)
 
 
 def _check_patterns(manifest: DatasetManifest) -> None:
-    patterns = [pattern for source in manifest.sources for pattern in dataset_scan.patterns_of(source).values()]
+    patterns = [pattern for source in manifest.sources for pattern in path_patterns.patterns_of(source).values()]
     if len(patterns) > _MAX_PATTERNS:
         raise Invalid(f"There are {len(patterns)} patterns. The limit is {_MAX_PATTERNS}.")
     for pattern in patterns:

@@ -8,8 +8,9 @@ from diva_platform.accounts import Viewer
 from diva_platform.datasets import arranging, folders, hosted_files, new_versions
 from diva_platform.datasets.new_versions import NewItem
 from diva_platform.errors import Invalid
-from diva_platform.files import dataset_scan, formats
-from diva_platform.files.dataset_scan import MadeFile, composed, folded
+from diva_platform.files import formats, path_patterns
+from diva_platform.files.dataset_scan import MadeFile
+from diva_platform.files.path_patterns import composed, folded
 from diva_platform.manifests.model import DatasetManifest, Port, Source
 from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Store
@@ -171,10 +172,10 @@ def _paths(manifest: DatasetManifest, items: list[NewItem]) -> tuple[dict[str, l
         for role, file in item.files.items():
             source = next((one for one in own if role in one.files or role in one.tables), None)
             if source and role in source.tables:
-                table_paths.add(dataset_scan.filled(source.tables[role].path, texts).removeprefix("./"))
+                table_paths.add(path_patterns.filled(source.tables[role].path, texts).removeprefix("./"))
             else:
                 pattern = source.files[role] if source else f"{{split}}/{role}/{{item}}"
-                above = dataset_scan.filled(pattern, texts).removeprefix("./").split("/")[:-1]
+                above = path_patterns.filled(pattern, texts).removeprefix("./").split("/")[:-1]
                 # Items of two splits must not share a path, even if the patterns do not tell them apart.
                 if any(other.split != item.split for other, _ in targets.get("/".join([*above, file["name"]]), ())):
                     above.insert(0, item.split)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from diva_evaluators.table_formats import table_format
 from diva_platform.files import table_guess
-from diva_platform.files.dataset_scan import composed, matcher, patterns_of
+from diva_platform.files.path_patterns import composed, matcher, patterns_of
 from diva_platform.files.path_words import ONLY_SPLIT, OUTPUT_WORDS, TRUTH_WORDS, meanings, same_split, split_of
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Source, SourceTable

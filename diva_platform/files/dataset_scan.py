@@ -1,10 +1,8 @@
 """Finds a dataset's items in a list of paths: those on the organizer's disk, or those that were uploaded."""
 
 import math
-import re
 import tempfile
 import time
-import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -20,16 +18,15 @@ from diva_platform.downloads.web import is_address
 from diva_platform.errors import Invalid
 from diva_platform.files import tables
 from diva_platform.files.formats import safe_name
+from diva_platform.files.path_patterns import PLACEHOLDER, compile_pattern, composed, filled, patterns_of
 from diva_platform.files.remote import RemoteFile
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import DatasetManifest, Source, SourceTable, Table
 
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Any other placeholder gives the item a file of that name, which holds the text that it matched.
 _KEYS = ("split", "group", "item")
 # Each is opened, and may have to be fetched from the store.
 _MAX_SIDE_FILES = 2000
-_SPELLINGS = {"jpg": "jpe?g", "jpeg": "jpe?g", "tif": "tiff?", "tiff": "tiff?"}
 
 # The text that each placeholder of a pattern matched.
 _Captured = dict[str, str]
@@ -250,7 +247,7 @@ class _Scanner:
         # If `{item}.png` and `{item}_gt.png` both match a file, the longer pattern wins.
         taken: dict[str, str] = {}
         linked = {name for table in source.tables.values() for name in table.urls}
-        for name, pattern in sorted(source.files.items(), key=lambda pair: -len(_PLACEHOLDER.sub("", pair[1]))):
+        for name, pattern in sorted(source.files.items(), key=lambda pair: -len(PLACEHOLDER.sub("", pair[1]))):
             for relative, captured in self._matches(source, pattern):
                 # What was fetched for a row that has since been removed makes no item.
                 if name in linked and (source.split or captured["split"], captured["item"]) not in self.items:
@@ -310,7 +307,7 @@ class _Scanner:
                 found.pop(lone[name], None)
 
     def _matches(self, source: Source, pattern: str) -> Iterator[tuple[str, _Captured]]:
-        expression, names = _compile(pattern)
+        expression, names = compile_pattern(pattern)
         for relative in self.paths:
             if time.monotonic() > self._began + self._max_seconds:
                 raise Invalid(f"Matching took more than {self._max_seconds:g} seconds. Use fewer or simpler patterns.")
@@ -376,52 +373,6 @@ class _Scanner:
             self.problems.append(f"{item.split}/{item.name} has its {name} twice: {earlier} and {place}")
 
 
-def composed(text: str) -> str:
-    """macOS writes a letter and its accent as two characters, and other systems as one."""
-    return unicodedata.normalize("NFC", text)
-
-
-def folded(text: str) -> str:
-    """Equal for the paths that a pattern does not tell apart."""
-    return composed(text).casefold()
-
-
-def patterns_of(source: Source) -> dict[str, str]:
-    """By the name of an item's file, those of tables too."""
-    return {**source.files, **{name: table.path for name, table in source.tables.items()}}
-
-
-def matcher(pattern: str) -> re.Pattern[str]:
-    return _compile(pattern)[0]
-
-
-def filled(pattern: str, texts: _Captured) -> str:
-    return _PLACEHOLDER.sub(lambda match: texts.get(match[1], match[0]), pattern)
-
-
 def _item_filter(source: Source) -> Callable[[str], bool]:
     picked = set(source.items or ())
     return lambda item: source.items is None or item in picked
-
-
-def _literal(letter: str) -> str:
-    if (apart := unicodedata.normalize("NFD", letter)) != letter:
-        return f"(?:{re.escape(letter)}|{re.escape(apart)})"
-    return "[^/]*" if letter == "*" else re.escape(letter)
-
-
-def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
-    """A placeholder matches within one part of a path, and the same text each time. `*` matches and keeps nothing."""
-    names: list[str] = []
-    parts = []
-    for index, part in enumerate(_PLACEHOLDER.split(pattern.removeprefix("./"))):
-        if index % 2 == 0:
-            parts.append("".join(map(_literal, composed(part))))
-        elif part in names:
-            parts.append(f"(?P=p{names.index(part)})")
-        else:
-            # In `{group}_{item}`, a further underscore belongs to the item.
-            parts.append(f"(?P<p{len(names)}>[^/]+{'' if part == 'item' else '?'})")
-            names.append(part)
-    expression = re.sub(r"(?<=\\\.)\w+$", lambda match: _SPELLINGS.get(match[0].lower(), match[0]), "".join(parts))
-    return re.compile(expression, re.IGNORECASE), names

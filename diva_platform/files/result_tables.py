@@ -12,7 +12,7 @@ from diva_evaluators.table_formats import table_format
 from diva_evaluators.table_formats.base import Reading
 from diva_platform.errors import Invalid
 from diva_platform.files import table_groups, tables
-from diva_platform.files.dataset_scan import composed
+from diva_platform.files.path_patterns import composed
 from diva_platform.files.table_groups import Items
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import Table

@@ -9,7 +9,7 @@ from diva_evaluators.table_formats import table_format
 from diva_evaluators.table_formats.base import Reading
 from diva_platform.errors import Invalid
 from diva_platform.files import tables
-from diva_platform.files.dataset_scan import composed, matcher
+from diva_platform.files.path_patterns import composed, matcher
 from diva_platform.files.path_words import ONLY_SPLIT, OUTPUT_WORDS, TRUTH_WORDS, meanings, split_of
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Source, SourceTable

@@ -12,7 +12,7 @@ from diva_platform.cli.recomputing.reading import Archive, sha256_of
 from diva_platform.errors import Invalid
 from diva_platform.files import dataset_scan
 from diva_platform.files.archive_format import truth_hashes
-from diva_platform.files.dataset_scan import composed
+from diva_platform.files.path_patterns import composed
 from diva_platform.manifests.model import DatasetManifest, Source
 
 # How many of the folders within a given one are tried as the dataset's root.
