@@ -64,6 +64,7 @@ def test_result_files_score_as_they_do_locally(example, team, name, results, tru
         ("image-annotation", "nearest-neighbour", lambda error_rate: error_rate < 70),
     ],
 )
+@pytest.mark.long
 def test_the_bundled_method_is_ranked(example, team, name, method, is_good):
     example(name)
     score = submit(team, name, f"diva/{method}")["score"]

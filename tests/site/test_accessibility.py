@@ -3,6 +3,7 @@
 import json
 from urllib.parse import urlsplit
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -31,6 +32,7 @@ def faults_of(page):
     return faults
 
 
+@pytest.mark.long
 def test_no_page_breaks_a_rule_or_outgrows_the_screen(visit, platform, organizer, word_contest):
     name, found = word_contest.name, {}
     news = organizer.post(f"competitions/{name}/news", {"title": "The data is out", "text": "See **the dataset**."})

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import requests
 from PIL import Image
 from playwright.sync_api import expect
@@ -17,6 +18,7 @@ from tests.fixtures.proxy import HttpsProxy
 from tests.fixtures.server import NO_ENGINE
 
 
+@pytest.mark.long
 def test_cookies_are_secure_and_pasted_lines_work(start_server, open_page, tmp_path):
     server = start_server(DIVA_PROXIES="1", **NO_ENGINE)
     scans = write_page(tmp_path / "pages/practice", "p1", seed=1)

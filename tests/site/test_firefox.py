@@ -2,6 +2,7 @@
 
 import zipfile
 
+import pytest
 from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
@@ -12,6 +13,7 @@ from tests.fixtures.server import User, eventually, unique
 CLICK_TWICE = "const [button] = arguments; button.click(); setTimeout(() => button.click(), 200)"
 
 
+@pytest.mark.long
 def test_a_participant_signs_up_submits_and_looks_at_errors(firefox, server, word_contest, tmp_path):
     def find(selector):
         return firefox.find_element(By.CSS_SELECTOR, selector)
