@@ -9,14 +9,15 @@ import pyvips
 from PIL import Image
 
 from diva_evaluators import depths
-from diva_evaluators.orientation import FIRST_SIDEWAYS, UPRIGHT, upright
+from diva_evaluators.images import on_white
+from diva_evaluators.orientation import FIRST_SIDEWAYS, TAGGED_FORMATS, UPRIGHT, upright
 from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.files import formats
 from diva_platform.manifests.compatibility import PICTURE_FORMATS
 
 _LABEL_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 _ALTERS_LABELS = "it is not 8-bit grey or RGB, so its labels would change"
-_TAGGED_SUFFIXES, _ORIENTATION_TAG = (".jpg", ".png", ".tif", ".webp"), 274
+_ORIENTATION_TAG = 274
 _MODES = {"b-w": "L", "srgb": "RGB", "cmyk": "CMYK"}
 # Readers report 1 or 72 dpi for a file that states none. Tesseract's own estimate is better than either.
 _UNSTATED_DPI, _MAX_DPI = (1, 25, 72), 65535
@@ -50,7 +51,7 @@ def convert(path: Path, source_format: str, target: Path, orientation: int, *, l
                 image, dpi = _decoded(path, source_format, labels=labels, is_one_page=is_one_page)
             # Pillow turns a TIFF itself, as it decodes it.
             is_turned = source_format == "tif" and (as_stored or not is_deep)
-            if as_stored and not is_turned and target.suffix in _TAGGED_SUFFIXES:
+            if as_stored and not is_turned and target.suffix[1:] in TAGGED_FORMATS:
                 _save(image, target, dpi, orientation)
                 return
             if orientation != UPRIGHT and not is_turned:
@@ -80,7 +81,7 @@ def _decoded(
             raise ValueError("it has more than 8 bits of grey")
         if labels and image.mode not in _LABEL_MODES:
             raise ValueError(_ALTERS_LABELS)
-        return _grey_or_rgb(image) if labels else _opaque(image), image.info.get("dpi", ())
+        return _grey_or_rgb(image if labels else on_white(image)), image.info.get("dpi", ())
 
 
 def _scaled(path: Path, source_format: str) -> tuple[Image.Image, tuple[float, ...]]:
@@ -101,13 +102,6 @@ def _save(image: Image.Image, target: Path, dpi: tuple[float, ...], orientation:
     # Some writers copy the source's Exif or XMP, which would turn the picture again.
     image.info = {key: value for key, value in image.info.items() if key == "icc_profile"}
     image.save(target, **options)
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    if image.has_transparency_data:
-        colours = image.convert("RGBA")
-        return Image.alpha_composite(Image.new("RGBA", colours.size, "white"), colours).convert("RGB")
-    return _grey_or_rgb(image)
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:

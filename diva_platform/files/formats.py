@@ -17,10 +17,8 @@ from diva_platform.errors import Invalid
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 from diva_platform.manifests.model import Port
 
-SIGNATURES = picture_formats.SIGNATURES | {
-    "pdf": rb"%PDF-",
-    "zip": rb"PK(\x03\x04|\x05\x06)",
-}
+# The formats that the platform tells by their first bytes.
+SIGNATURES = (*PICTURE_FORMATS, "pdf", "zip")
 MAX_CONVERTED_PIXELS = 80_000_000
 # Parsed, JSON can take 25 times its size. A larger file is left to the evaluator, whose memory is limited.
 MAX_CHECKED_JSON_BYTES = 4 * 2**20
@@ -68,7 +66,7 @@ def format_by_content(path: Path) -> str | None:
 
 
 def format_by_signature(head: bytes) -> str | None:
-    return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
+    return found if (found := picture_formats.format_by_signature(head)) in SIGNATURES else None
 
 
 def picture_size(path: Path) -> tuple[int, int] | None:

@@ -21,6 +21,7 @@ import pyvips
 
 from diva_evaluators import images, orientation
 from diva_evaluators.errors import BadFile
+from diva_evaluators.picture_formats import LOADERS
 from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.errors import Invalid, NotFound, TooMany
 from diva_platform.files import colours, labels, zipped_pages
@@ -32,9 +33,7 @@ MAX_SIDE = 30_000
 MAX_BANDS = 5
 MAX_KEPT_BYTES = 2 * 2**30
 KEPT_SECONDS = 24 * 3600
-# Naming the loader keeps a stranger's file away from libvips's readers of SVG and other rich formats.
-LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
-# Pillow reads the others, as it does to convert them.
+# Pillow reads the last two, as it does to convert them.
 FORMATS = (*LOADERS, "jp2", "bmp")
 _BRIGHT = 64
 _MAX_WAITING = 16

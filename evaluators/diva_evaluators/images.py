@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from diva_evaluators import orientation, picture_structure
 from diva_evaluators.errors import BadFile
-from diva_evaluators.picture_formats import HEAD_BYTES, PILLOW_NAMES, described, format_by_signature
+from diva_evaluators.picture_formats import HEAD_BYTES, LOADERS, PILLOW_NAMES, described, format_by_signature
 from diva_evaluators.tiff_pages import has_several_pages
 
 # Labels are scored without Pillow, which is slow to import.
@@ -24,8 +24,6 @@ Pixels = NDArray[np.uint8]
 # This is five times the size of a DIVA-HisDB page.
 MAX_PIXELS = 160_000_000
 MAX_SIDE = 65_535
-# Pillow reads the other formats, and the TIFFs that libvips does not.
-_LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
 _TIFF_COMPRESSION = 259
 # None, three kinds of fax, LZW, JPEG, two of Deflate and PackBits.
 _USUAL_COMPRESSIONS = {1, 2, 3, 4, 5, 7, 8, 32946, 32773}
@@ -51,14 +49,15 @@ def open_stored(path: Path, file_format: str, max_pixels: int = MAX_PIXELS) -> p
     check_size = partial(_check_size, path, max_pixels)
     if depths.bits(path, file_format) > 8:
         return depths.in_8_bits(path, file_format, check_size)
-    if file_format in _LOADERS and not _rare_compression(path):
-        image = getattr(pyvips.Image, _LOADERS[file_format])(str(path), access="sequential", fail_on="error")
+    if file_format in LOADERS and not _rare_compression(path):
+        image = getattr(pyvips.Image, LOADERS[file_format])(str(path), access="sequential", fail_on="error")
         check_size(image.width, image.height)
         return image
+    # Pillow reads the other formats, and the TIFFs that libvips does not.
     with _opened(path, file_format, max_pixels) as opened:
         # Pillow turns a TIFF as it decodes it.
         tag = orientation.orientation_of(path) if file_format == "tif" else orientation.UPRIGHT
-        pixels = np.asarray(_on_white(opened).convert("L" if opened.mode in ("1", "L") else "RGB"))
+        pixels = np.asarray(on_white(opened).convert("L" if opened.mode in ("1", "L") else "RGB"))
     return _from_pixels(orientation.upright(pixels, orientation.inverse(tag)))
 
 
@@ -77,7 +76,7 @@ def read_grey(path: Path, max_pixels: int = MAX_PIXELS) -> Pixels:
             is_turned = file_format == "tif" or not orientation.is_as_stored()
         else:
             with _opened(path, file_format, max_pixels) as opened:
-                grey = _on_white(opened).convert("L")
+                grey = on_white(opened).convert("L")
             is_turned = file_format != "tif" and not orientation.is_as_stored()
     return orientation.upright(np.asarray(grey), orientation.orientation_of(path) if is_turned else orientation.UPRIGHT)
 
@@ -90,8 +89,8 @@ def sizes_of(path: Path) -> list[tuple[int, int]]:
     try:
         file_format = _scan_format(path)
         with decoding(path):
-            if file_format in _LOADERS and not _rare_compression(path):
-                image = getattr(pyvips.Image, _LOADERS[file_format])(str(path), access="sequential")
+            if file_format in LOADERS and not _rare_compression(path):
+                image = getattr(pyvips.Image, LOADERS[file_format])(str(path), access="sequential")
                 size = image.width, image.height
             else:
                 with _opened(path, file_format, MAX_PIXELS) as opened:
@@ -185,7 +184,7 @@ def _opened(path: Path, file_format: str, max_pixels: int) -> Iterator["Image.Im
         raise BadFile(path, f"It is too large. The limit is {max_pixels:,} pixels.") from None
 
 
-def _on_white(image: "Image.Image") -> "Image.Image":
+def on_white(image: "Image.Image") -> "Image.Image":
     from PIL import Image
 
     if not image.has_transparency_data:

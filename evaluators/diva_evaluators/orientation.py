@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from diva_evaluators.picture_formats import HEAD_BYTES, LOADERS, format_by_signature
+
 # Every evaluator starts through this module, and most have no use for these, which are slow to import.
 if TYPE_CHECKING:
     import numpy as np
@@ -14,8 +16,7 @@ if TYPE_CHECKING:
 UPRIGHT = 1
 # The orientations from this one on swap width and height.
 FIRST_SIDEWAYS = 5
-# Only these formats have the tag. Naming the loader keeps a stranger's file away from libvips's other readers.
-_LOADERS = {b"\xff\xd8": "jpegload", b"\x89P": "pngload", b"II": "tiffload", b"MM": "tiffload", b"RI": "webpload"}
+TAGGED_FORMATS = ("jpg", "png", "tif", "webp")
 # A file up to this size is searched for a sign of Exif, which is much faster than asking libvips.
 _SEARCHED_BYTES = 2**17
 _Sample = TypeVar("_Sample", bound="np.generic")
@@ -99,11 +100,12 @@ def label_warnings(role: str, path: Path) -> list[str]:
 def _header(path: Path) -> "pyvips.Image | None":
     with path.open("rb") as file:
         head = file.read(_SEARCHED_BYTES)
-    loader = _LOADERS.get(head[:2])
-    if not loader or (loader != "tiffload" and len(head) < _SEARCHED_BYTES and b"exif" not in head.lower()):
+    if (file_format := format_by_signature(head[:HEAD_BYTES])) not in TAGGED_FORMATS:
+        return None
+    if file_format != "tif" and len(head) < _SEARCHED_BYTES and b"exif" not in head.lower():
         return None
     import pyvips
 
     with suppress(pyvips.Error):
-        return getattr(pyvips.Image, loader)(str(path), access="sequential", revalidate=True)
+        return getattr(pyvips.Image, LOADERS[file_format])(str(path), access="sequential", revalidate=True)
     return None

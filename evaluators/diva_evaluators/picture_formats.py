@@ -2,8 +2,7 @@
 
 import re
 
-# Those that the platform converts into each other.
-SIGNATURES = {
+_SIGNATURES = {
     "jpg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG\r\n\x1a\n",
     "tif": rb"II[*+]\x00|MM\x00[*+]",
@@ -11,8 +10,6 @@ SIGNATURES = {
     "bmp": rb"BM.{4}\x00{4}",
     "gif": rb"GIF8[79]a",
     "webp": rb"RIFF.{4}WEBP",
-}
-_OTHER_SIGNATURES = {
     "pnm": rb"P[1-6]\s",
     "avif": rb".{4}ftypavi[fs]",
     "heic": rb".{4}ftyp(he[iv][cxms]|m[is]f1)",
@@ -37,6 +34,8 @@ PILLOW_NAMES = {
     "pnm": "PPM",
     "avif": "AVIF",
 }
+# Naming the loader keeps a stranger's file away from libvips's other readers.
+LOADERS = {"jpg": "jpegload", "png": "pngload", "tif": "tiffload", "webp": "webpload", "gif": "gifload"}
 _NAMES = {
     "jpg": "a JPEG",
     "tif": "a TIFF",
@@ -54,8 +53,7 @@ HEAD_BYTES = 16
 
 
 def format_by_signature(head: bytes) -> str | None:
-    known = SIGNATURES | _OTHER_SIGNATURES
-    return next((name for name, signature in known.items() if re.match(signature, head, re.DOTALL)), None)
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
 def described(file_format: str) -> str:
