@@ -34,6 +34,8 @@ _VIPS: dict[str, tuple[str, dict[str, Any]]] = {
 # Exif and XMP lie in this kind of a JPEG's segments. They come before the tables and the frame.
 _METADATA_SEGMENT, _LEADING_SEGMENTS = 0xE1, {*range(0xE0, 0xF0), 0xFE, 0xDB, 0xC4, 0xDD, 0xC0, 0xC1, 0xC2}
 _MAX_SEGMENTS = 10_000
+# The largest picture, in four channels of 16 bits. A TIFF may state thousands of channels.
+_MAX_BITS = 64 * images.MAX_PIXELS
 
 
 def may_have_tag(name: str) -> bool:
@@ -59,7 +61,7 @@ def rewrite(name: str, path: Path, target: Path, *, keep_stored: bool = False) -
             elif file_format in ("png", "tif") and depths.bits(path, file_format) <= 8:
                 _with_pillow(path, file_format, target, tag, keep_stored=keep_stored)
             else:
-                _with_vips(path, file_format, target, orientation.UPRIGHT if keep_stored else tag)
+                _with_vips(name, path, file_format, target, orientation.UPRIGHT if keep_stored else tag)
     except (pyvips.Error, OSError, EOFError, ValueError, SyntaxError):
         raise _refusal(name, "it is damaged, or of a kind that cannot be decoded") from None
     return target
@@ -69,9 +71,11 @@ def _refusal(name: str, cause: str) -> Invalid:
     return Invalid(f"{name} cannot be turned upright, as its orientation tag asks: {cause}. Save it without that tag.")
 
 
-def _with_vips(path: Path, file_format: str, target: Path, tag: int) -> None:
+def _with_vips(name: str, path: Path, file_format: str, target: Path, tag: int) -> None:
     kind, options = _VIPS[file_format]
     stored = getattr(pyvips.Image, f"{kind}load")(str(path), access="sequential", fail_on="error", revalidate=True)
+    if stored.width * stored.height * stored.bands * depths.bits(path, file_format) > _MAX_BITS:
+        raise _refusal(name, f"it is too large, with its {stored.bands} channels")
     image = orientation.turned(stored, tag)
     if tag >= orientation.FIRST_SIDEWAYS:
         image = image.copy(xres=stored.yres, yres=stored.xres)

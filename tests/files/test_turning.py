@@ -41,6 +41,15 @@ def test_depth_palette_and_resolution_stay(tmp_path, suffix, mode):
         assert np.array_equal(stored(np.asarray(turned), 6), np.asarray(image))
 
 
+def test_a_tiff_of_too_many_channels_is_not_decoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(turning, "_MAX_BITS", 64 * 100, raising=False)
+    image = pyvips.Image.black(10, 10, bands=9).cast("ushort").copy()
+    image.set_type(pyvips.GValue.gint_type, "orientation", 6)
+    image.tiffsave(str(path := tmp_path / "p.tif"))
+    with pytest.raises(Invalid, match=r"p\.tif cannot be turned upright.*9 channels"):
+        turning.rewrite("p.tif", path, tmp_path / "new")
+
+
 def test_a_damaged_picture_is_refused_by_its_name(tmp_path):
     path = save(tmp_path / "p.jpg", 6, np.random.default_rng(1).integers(256, size=(48, 64), dtype=np.uint8))
     path.write_bytes(path.read_bytes()[:1500])
