@@ -12,7 +12,7 @@ from diva_platform.files import formats, path_patterns
 from diva_platform.files.dataset_scan import MadeFile
 from diva_platform.files.path_patterns import composed, folded
 from diva_platform.manifests.model import DatasetManifest, Port, Source
-from diva_platform.store.blobs import StoredFile
+from diva_platform.store.blobs import StoredFile, stored_files
 from diva_platform.store.database import Store
 from diva_platform.store.models import DatasetVersion, Files
 
@@ -43,7 +43,7 @@ class Correction:
     rows: list[MadeFile] = field(default_factory=list)
 
     def replace(self, item: NewItem, role: str, file: StoredFile, source: str) -> None:
-        if file["sha256"] in (item.files[role]["sha256"], item.files[role].get("original")):
+        if any(file["sha256"] == known["sha256"] for known in stored_files(item.files[role])):
             self.unchanged += 1
         else:
             item.files[role] = file | {"name": item.files[role]["name"]}

@@ -10,7 +10,7 @@ from diva_platform import clock
 from diva_platform.accounts import Viewer
 from diva_platform.errors import TooLarge
 from diva_platform.settings import GIGABYTE
-from diva_platform.store.blobs import StoredFile
+from diva_platform.store.blobs import StoredFile, stored_files
 from diva_platform.store.database import Session, Store
 from diva_platform.store.models import DatasetVersion, Files, HostedFile, Item, PageImage, Split
 from diva_platform.store.space import GARBAGE_LINGERS
@@ -98,7 +98,7 @@ def recount(store: Store, account_id: int) -> None:
         rows = session.execute(sa.select(HostedFile.sha256, HostedFile.unused_since).where(own)).all()
         items = sa.select(Item.files).join(Split).join(DatasetVersion).where(DatasetVersion.added_by_id == account_id)
         listed = session.scalars(items.execution_options(yield_per=_AT_ONCE)) if rows else ()
-        used = {file["sha256"] for files in listed for file in files.values()}
+        used = {file["sha256"] for files in listed for file in stored_files(files)}
         folders = sa.select(DatasetVersion.folder).where(DatasetVersion.added_by_id == account_id)
         kept = list(filter(None, session.scalars(folders))) if rows else []
     used.update(file["sha256"] for folder in kept for file in (folder, *store.blobs.listing(folder).values()))

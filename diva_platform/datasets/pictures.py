@@ -12,8 +12,7 @@ from diva_evaluators.pairing import first_few
 from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.accounts import Viewer
 from diva_platform.datasets import hosted_files
-from diva_platform.errors import Invalid
-from diva_platform.files import turning
+from diva_platform.files import formats, turning
 from diva_platform.manifests.compatibility import format_of
 from diva_platform.manifests.model import DatasetManifest
 from diva_platform.store.blobs import StoredFile
@@ -26,10 +25,8 @@ _MAX_COMPARED_ITEMS = 1000
 # XML and JSON files state their page's size near the start, under names that end in these words.
 _HEAD_BYTES = 2**16
 _STATED = [re.compile(rb"%s[\"']?\s*[=:>]\s*[\"']?(\d{1,6})" % side, re.IGNORECASE) for side in (b"width", b"height")]
-_USE_STORED = (
-    "add `orientation: stored` to the dataset's manifest and add it again. "
-    "Or remove the tags (exiftool -n -Orientation=1 FOLDER), and upload the pictures again."
-)
+_USE_STORED = "choose “the stored pixels” under Data in the set-up form, or put `orientation: stored` in the manifest."
+_USE_SHOWN = "choose “what a viewer shows” under Data in the set-up form, or put `orientation: shown` in the manifest."
 
 
 def stays_as_stored(store: Store, manifest: DatasetManifest, newest: DatasetVersion | None) -> bool:
@@ -44,28 +41,27 @@ def without_tags(
 ) -> list[Files]:
     """Each item's files, with the tagged pictures rewritten. Those that `newest` has are not read again."""
     keep_stored = manifest.orientation == STORED
+    items = [{role: file.get("original", file) for role, file in one.items()} for one in items]
     files = {file["sha256"]: file for one in items for file in one.values() if turning.may_have_tag(file["name"])}
     earlier = [file for _, one in _items(store, newest) for file in one.values()] if newest and files else []
     rewritten: dict[str, StoredFile] = {}
     if newest and keep_stored == (newest.manifest.orientation == STORED):
         own = hosted_files.present(store, actor, [file["sha256"] for file in earlier if "original" in file])
-        rewritten = {file["original"]: file for file in earlier if file["sha256"] in own and "original" in file}
-    elif any("original" in file for file in files.values()):
-        raise Invalid("The pictures have lost their orientation tags. To change `orientation`, upload them again.")
+        rewritten = {one["original"]["sha256"]: one for one in earlier if one["sha256"] in own and "original" in one}
     known = rewritten.keys() | {file["sha256"] for file in earlier if newest and not newest.as_stored}
 
     def rewrite(file: StoredFile) -> StoredFile:
         with store.scratch_folder() as scratch:
             path = turning.rewrite(file["name"], _path(store, file), scratch / "turned", keep_stored=keep_stored)
-            return hosted_files.put(store, actor, [(file["name"], path)])[0] | {"original": file["sha256"]}
+            return hosted_files.put(store, actor, [(file["name"], path)])[0]
 
-    tagged = [file for sha256, file in files.items() if sha256 not in known and _is_tagged(store, file)]
+    tagged = {sha256: file for sha256, file in files.items() if sha256 not in known and _is_tagged(store, file)}
     with ThreadPoolExecutor(_TURNED_AT_ONCE) as pool:
-        rewritten |= {file["original"]: file for file in pool.map(rewrite, tagged)}
+        rewritten |= zip(tagged, pool.map(rewrite, tagged.values()), strict=True)
 
     def replaced(file: StoredFile) -> StoredFile:
         new = rewritten.get(file["sha256"])
-        return file | {"sha256": new["sha256"], "size": new["size"], "original": file["sha256"]} if new else file
+        return file | {"sha256": new["sha256"], "size": new["size"], "original": file} if new else file
 
     return [{role: replaced(file) for role, file in one.items()} for one in items]
 
@@ -79,7 +75,7 @@ def warnings(store: Store, version: DatasetVersion) -> list[str]:
         found.append(
             f"Pictures with an EXIF orientation tag: {_listed(tagged)}. An earlier release stored this dataset, so the "
             "tags are ignored and its scores stay. But libraries differ in whether they heed them. If the truth was "
-            "drawn on what a viewer shows, add `orientation: shown` to the manifest, or else `orientation: stored`."
+            f"drawn on what a viewer shows, {_USE_SHOWN} Otherwise {_USE_STORED}"
         )
     if rewritten := [file for file in files if "original" in file]:
         how = "keep their stored pixels and lose the tag" if keep_stored else "are turned upright, as viewers show them"
@@ -87,7 +83,7 @@ def warnings(store: Store, version: DatasetVersion) -> list[str]:
         compared = [(name, one) for name, one in items if any("original" in file for file in one.values())]
         if misfits := [name for name, one in compared[:_MAX_COMPARED_ITEMS] if _has_misfit(store, one)]:
             drawn_on = "what a viewer shows" if keep_stored else "the stored pixels"
-            advice = "remove `orientation: stored` from the manifest and add it again." if keep_stored else _USE_STORED
+            advice = _USE_SHOWN if keep_stored else _USE_STORED
             said += (
                 f" The truth of {first_few(misfits)} was evidently drawn on {drawn_on}: it has the picture's width "
                 f"and height exchanged, so its scores will be wrong. To mend that, {advice}"
@@ -129,8 +125,9 @@ def _has_misfit(store: Store, files: Files) -> bool:
 
 def _sizes(store: Store, files: Iterable[StoredFile]) -> Iterator[tuple[int, int]]:
     for file in files:
-        yield from (sizes := images.sizes_of(path := _path(store, file)))
-        with path.open("rb") as content:
-            head = b"" if sizes else content.read(_HEAD_BYTES)
-        if (width := _STATED[0].search(head)) and (height := _STATED[1].search(head)):
+        with (path := _path(store, file)).open("rb") as content:
+            head = content.read(_HEAD_BYTES)
+        if formats.format_by_signature(head):
+            yield from images.sizes_of(path)
+        elif (width := _STATED[0].search(head)) and (height := _STATED[1].search(head)):
             yield int(width[1]), int(height[1])

@@ -35,8 +35,8 @@ class StoredFile(TypedDict):
     folder: NotRequired[bool]
     # Only a dataset's file that was cut from a table: the second key by which results find its item.
     alias: NotRequired[str]
-    # A dataset's picture that was rewritten for its orientation tag has the hash of the file that was sent.
-    original: NotRequired[str]
+    # A dataset's picture that was rewritten for its orientation tag keeps the file that was sent.
+    original: NotRequired["StoredFile"]
     # Only a call's input has these, which say how it came and change no result: the file's name as the caller has it,
     # the names of a folder's files if they came one by one, or the address below /api of an earlier run's output.
     sent_name: NotRequired[str]

@@ -1,7 +1,9 @@
 """Datasets whose pictures have an orientation tag."""
 
+import hashlib
 import io
 import json
+from datetime import timedelta
 from unittest import mock
 
 import numpy as np
@@ -9,10 +11,11 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
-from diva_platform import datasets
+from diva_platform import clock, datasets
 from diva_platform.competitions import evaluation
 from diva_platform.datasets import pictures
-from diva_platform.store.models import DatasetVersion
+from diva_platform.store.blobs import stored_files
+from diva_platform.store.models import DatasetVersion, Item
 from tests.evaluators.tagged_pictures import INK, PAGE, TAG, save, save_pages, stored, write_truth
 
 MANIFEST = {"kind": "dataset", "name": "photos", "public": ["train"]} | {
@@ -65,6 +68,22 @@ def test_truth_on_the_stored_pixels_is_noticed_and_the_advice_works(host, add, t
     assert "`orientation: stored`" in said
     assert "evidently" not in add(orientation="stored")[1]
     assert has_page(host, stored(INK, 6))
+
+
+def test_the_originals_are_kept_and_never_uploaded_again(platform, host, add, tmp_path):
+    add()
+    sha256 = hashlib.sha256((tmp_path / "train/p1.jpg").read_bytes()).hexdigest()
+    with mock.patch.object(clock, "now", return_value=clock.now() + timedelta(days=2)):
+        assert host.post("files/missing", {"sha256": [sha256]}) == {"sha256": []}
+    with platform.store.read() as session:
+        assert sha256 in {file["sha256"] for file in stored_files(list(session.scalars(sa.select(Item.files))))}
+
+
+def test_the_form_changes_the_rule_of_what_diva_add_made(host, add):
+    add()
+    for version, (rule, ink) in enumerate([("stored", stored(INK, 6)), ("shown", INK)], 1):
+        host.post("folders/f/dataset", {"manifest": MANIFEST | {"orientation": rule}, "based_on": version})
+        assert has_page(host, ink)
 
 
 def test_an_uploaded_folder_and_its_corrections_are_turned(host, add, tmp_path):

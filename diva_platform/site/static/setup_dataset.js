@@ -199,7 +199,7 @@ export class DatasetForm {
       this.#timer = setTimeout(() => this.refresh(), TYPING_PAUSE_MILLISECONDS);
     };
     find("#dataset-name input").value = this.manifest.name ?? "";
-    bind(find("#terms"), this.manifest);
+    for (const part of ["#orientation", "#terms"]) bind(find(part), this.manifest);
     bind(find("#mapping > label"), this.manifest, onMapping);
     showSources(find("#sources"), this.manifest, this.page.needed(), onMapping);
   }
