@@ -125,7 +125,8 @@ def _strays(files: Mapping[str, Path], task: TaskManifest, items: Items) -> list
     def is_readable(name: str) -> bool:
         return bool(_ports_of(name, task.outputs)) or name.lower().endswith(of_tables)
 
-    repeated = dict.fromkeys(side_files.repeated_pages(files) if len(task.outputs) == 1 else ())
+    takes_pages = len(task.outputs) == 1 and is_readable("page.xml")
+    repeated = dict.fromkeys(side_files.repeated_pages(files) if takes_pages else ())
     strays = side_files.strays([name for name in files if name not in repeated], items, is_readable)
     if (table := task.results) and len(files) <= MAX_REFUSED_TABLES and len(items) > len(files):
         # A part of the results may lie in a table with any extension.

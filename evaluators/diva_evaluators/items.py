@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from diva_evaluators import file_kinds, pairing, side_files
 from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
-from diva_evaluators.measure import PREDICTION, TRUTH, Input
+from diva_evaluators.measure import PAGE_SUFFIXES, PREDICTION, TRUTH, Input
 from diva_evaluators.scoring import Item
 
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
@@ -24,10 +24,12 @@ def without_side_files(
     truth, predictions = sets[TRUTH], sets[PREDICTION]
     warnings: list[str] = []
     if truth.kind != "file":
-        truth, warnings = _clean_truth(inputs[TRUTH], truth, predictions.files)
+        pages = [name for one in sets.values() for name in one.files if name.lower().endswith(PAGE_SUFFIXES)]
+        truth, warnings = _clean_truth(inputs[TRUTH], truth, [*predictions.files, *pages])
     if predictions.kind != "file":
-        predictions = predictions.without(side_files.repeated_pages(predictions.files))
         names, suffixes = _readable(inputs[TRUTH], truth), inputs[PREDICTION].suffixes
+        if ".xml" in suffixes:
+            predictions = predictions.without(side_files.repeated_pages(predictions.files))
         items = _name_items(names, _readable(inputs[PREDICTION], predictions)) if names else {}
         strays = side_files.strays(predictions.files, items, lambda name: name.lower().endswith(suffixes))
         predictions = predictions.without(strays)
@@ -36,11 +38,11 @@ def without_side_files(
     return {**sets, TRUTH: truth, PREDICTION: predictions}, warnings
 
 
-def _clean_truth(port: Input, truth: FileSet, predicted: Iterable[str]) -> tuple[FileSet, list[str]]:
+def _clean_truth(port: Input, truth: FileSet, known: Iterable[str]) -> tuple[FileSet, list[str]]:
     # Pages and other inputs often share the truth's folder, and need no warning.
     texts = (*port.suffixes, *_TABLE_SUFFIXES)
     candidates = {name: path for name, path in truth.files.items() if name.lower().endswith(texts)}
-    truth = truth.without(skipped := side_files.of_truth(candidates, predicted))
+    truth = truth.without(skipped := side_files.of_truth(candidates, known))
     if readable := set(_readable(port, truth)):
         others = [name for name in truth.files if name not in readable]
         for name in others:

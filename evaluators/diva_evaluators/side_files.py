@@ -17,8 +17,14 @@ _SCRIPTS = (".py", ".ipynb", ".sh", ".bat", ".ps1", ".r", ".m", ".md", ".log", "
 # The roots of METS and of what Transkribus writes about a document.
 _METADATA_ROOTS = ("mets", "trpDocMetadata", "trpDoc")
 _PAGE_ROOTS = ("PcGts", "alto", "GroundTruth")
-# Exports repeat the pages of their folder `page` in folders of these names.
-_OTHER_FORMS = frozenset(["alto", "txt", "text", "tei", "hocr"])
+_PICTURES = (".png", ".gif", ".bmp", ".tif", ".tiff")
+# Exports repeat the pages of a folder such as `page` or `GT-PAGE` in one whose name has another format's instead.
+_PAGE_FOLDER = re.compile(r"(?<![a-z])page(?:xml)?(?![a-z])")
+_OTHER_FORMS = ("alto", "txt", "text", "tei", "hocr")
+# A class alone, or the start of a box or a baseline.
+_NUMBERS = re.compile(rb'\A\W*\d+\s*\Z|^[^\w\n]*\d[\d.]*(?:[ "]*[,;\t][ "-]*\d[\d.]*){3}', re.MULTILINE)
+_PROSE = "(prose)"
+_COMPARED_FILES = 20
 _ROOT = re.compile(rb"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -62,26 +68,33 @@ def strays(names: Collection[str], items: Collection[str], is_readable: Callable
     return [name for name in names if name in found]
 
 
-def of_truth(files: Mapping[str, Path], predicted: Iterable[str] = ()) -> list[str]:
-    """Returns the files of a folder of truth that are no item's. `predicted` are the results' names, if known.
+def of_truth(files: Mapping[str, Path], others: Iterable[str] = ()) -> list[str]:
+    """Returns the files of a folder of truth that are no item's. `others` name the results and pages, if known.
 
-    An XML file is judged by its root, so that a broken page is never taken for a side file.
+    A name alone is weak evidence, since a book has an index. So a file that starts like the others is truth.
     """
-    roots = {name: _root(path) for name, path in files.items() if name.lower().endswith(".xml")}
-    found = set(repeated_pages(files)) | {name for name, root in roots.items() if root in _METADATA_ROOTS}
-    plain = [name for name in files if name not in found and not is_side_name(name)]
-    stems = [PurePosixPath(name).stem for name in plain]
-    # Among names without numbers, doc.txt is as good an item as any, if there is a result for it.
-    answered = set() if all(map(_DIGIT.search, stems)) and stems else {pairing.stem_key(name) for name in predicted}
-    page_roots = {*_PAGE_ROOTS, *(roots[name] for name in plain if name in roots)}
-    for name in files.keys() - found - set(plain):
-        stem = PurePosixPath(name).stem
-        if name in roots:
-            is_side = roots[name] not in page_roots and (_is_paper(name) or bool(roots[name] and plain))
+    found = set(repeated_pages(files))
+    found |= {name for name, path in files.items() if _is_xml(name) and _form(name, path) in _METADATA_ROOTS}
+    suspects = {name for name in files if is_side_name(name) and not name.lower().endswith(_PICTURES)} - found
+    plain = [name for name in files if name not in found and name not in suspects]
+    forms = {_form(name, files[name]) for name in plain[:_COMPARED_FILES] if suspects} - {""}
+    answered = {pairing.stem_key(name) for name in others}
+    for name in suspects:
+        form, item = _form(name, files[name]), pairing.name_key(pairing.item_name(name))
+        if form != _PROSE and form in (*forms, *_PAGE_ROOTS):
+            continue
+        if item in _PAPERS or "readme" in _words(item):
+            is_side = True
+        elif _is_xml(name):
+            # One without a root may be a broken page.
+            is_side = bool(plain) and form not in ("", _PROSE)
+        elif _DIGIT.search(item):
+            is_side = False
+        elif form and forms and _PROSE not in forms:
+            is_side = True
         else:
-            # A number, as in ship_log_7.txt, makes it a page.
-            is_page = _DIGIT.search(stem) or pairing.stem_key(pairing.item_name(name) + ".txt") in answered
-            is_side = _is_paper(name) or bool(plain and not is_page)
+            # Nothing in a plain text tells a page from a note.
+            is_side = bool(plain) and item not in answered and item in _WORDS | _NAMES
         if is_side:
             found.add(name)
     return [name for name in files if name in found]
@@ -90,14 +103,13 @@ def of_truth(files: Mapping[str, Path], predicted: Iterable[str] = ()) -> list[s
 def repeated_pages(names: Collection[str]) -> list[str]:
     """Returns the files such as alto/p1.xml that repeat a file page/p1.xml in another format."""
     paths = {name: PurePosixPath(name.lower()) for name in names if "/" in name}
-    words = {folder: _words(folder) for folder in {path.parent.name for path in paths.values()}}
-    pages = {
-        (path.parent.parent, path.stem) for path in paths.values() if {"page", "pagexml"} & words[path.parent.name]
+    repeats = {
+        (path.parent.with_name(_PAGE_FOLDER.sub(form, path.parent.name)), path.stem)
+        for path in paths.values()
+        if path.suffix == ".xml" and _PAGE_FOLDER.search(path.parent.name)
+        for form in _OTHER_FORMS
     }
-    others = {folder for folder, own in words.items() if own & _OTHER_FORMS and not {"page", "pagexml"} & own}
-    return [
-        name for name, path in paths.items() if path.parent.name in others and (path.parent.parent, path.stem) in pages
-    ]
+    return [name for name, path in paths.items() if (path.parent, path.stem) in repeats]
 
 
 def lone_archive(files: Mapping[str, Path]) -> str | None:
@@ -121,11 +133,20 @@ def _words(text: str) -> set[str]:
     return set(_LETTERS.findall(text.casefold()))
 
 
-def _root(path: Path) -> str | None:
+def _is_xml(name: str) -> bool:
+    return name.lower().endswith(".xml")
+
+
+def _form(name: str, path: Path) -> str:
+    """How a file starts: with an XML root, with a table's header, with numbers or with prose. It is "" if empty."""
     try:
         with path.open("rb") as file:
             # Dropping the zeros is enough to read a tag's name in UTF-16 too.
-            found = _ROOT.search(_COMMENT.sub(b"", file.read(4096).replace(b"\0", b"")))
+            head = _COMMENT.sub(b"", file.read(4096).replace(b"\0", b"")).strip()
     except OSError:
-        return None
-    return found[1].decode() if found else None
+        return ""
+    if _is_xml(name) and (root := _ROOT.search(head)):
+        return root[1].decode()
+    if name.lower().endswith(".csv"):
+        return " ".join(sorted(_words(head.partition(b"\n")[0].decode(errors="replace"))))
+    return "(numbers)" if _NUMBERS.search(head) else _PROSE if head else ""

@@ -65,6 +65,37 @@ def test_one_table_is_found_among_side_files(folder):
     assert (report["metrics"]["error_rate"], len(report["warnings"])) == (0, 2)
 
 
+ODD_NAMES = ["p1", "index", "log", "summary", "license_plate", "field_notes", "notes_1"]
+
+
+@pytest.mark.parametrize("answered", [ODD_NAMES, ["p1"]])
+def test_truth_with_a_side_file_s_name_is_an_item_if_it_is_like_the_rest(tmp_path, folder, answered):
+    words = folder("words", {f"{name}.txt": BOX for name in ODD_NAMES} | {"notes.txt": "Drawn in 2020, by hand"})
+    found = folder("found", {f"{name}.txt": BOX for name in answered})
+    assert evaluate("text-localization", truth=words, prediction=found)["metrics"]["gt"] == len(ODD_NAMES)
+    for name in ODD_NAMES:
+        write_labels(tmp_path / f"labels/{name}.png", [[1]])
+    for name in answered:
+        write_labels(tmp_path / f"run/{name}.png", [[1]])
+    report = evaluate("hisdoc-layout", truth=tmp_path / "labels", prediction=tmp_path / "run")
+    assert len(report["items"]) == len(ODD_NAMES)
+
+
+def test_among_plain_texts_a_side_file_s_whole_name_is_an_item_if_it_has_a_result_or_a_page(folder):
+    truth = folder("truth", {f"{name}.txt": "Some words" for name in ("README", *ODD_NAMES)})
+    (truth / "summary.jpg").touch()
+    run = folder("run", {f"{name}.txt": "Some words" for name in ("p1", "index", "README")})
+    report = evaluate("text-recognition", truth=truth, prediction=run)
+    assert {item["id"] for item in report["items"]} == set(ODD_NAMES) - {"log"}
+
+
+def test_folders_that_only_sound_like_an_export_s_lose_no_file(folder):
+    truth = folder("truth", {"full-page/p1.xml": PAGE, "text-block/p1.xml": PAGE})
+    assert len(evaluate("hisdoc-baselines", truth=truth, prediction=truth)["items"]) == 2
+    run = folder("run", {"page/p1.xml": PAGE, "txt/p1.txt": BOX})
+    assert evaluate("text-localization", truth=run, prediction=run)["metrics"]["ap"] == 1
+
+
 EXPORT = {
     "doc/page/p1.xml": PAGE,
     "doc/alto/p1.xml": "<alto/>",
