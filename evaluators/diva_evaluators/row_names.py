@@ -13,6 +13,8 @@ _NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
 _UNTITLED = re.compile(r"|unnamed:[ _]\d+|\.\.\.\d+")
 # A column is only read in full if one of this many rows names an item in it.
 _SAMPLED_ROWS = 50
+_LAST_WORD = re.compile(r"[-_. ][^\W\d_]++$")
+_MAX_ADDED_WORDS = 3
 
 
 class ItemFinder:
@@ -29,12 +31,24 @@ class ItemFinder:
         return self._exact.get(name) or self._loose.get(_loose_key(name))
 
 
+class _CropFinder(ItemFinder):
+    """Also finds the item from which a picture was made, such as S12 for S12.primary_label.jpg."""
+
+    def find(self, cell: str) -> str | None:
+        if (found := super().find(cell)) or (stem := item_name(cell)) == cell.strip():
+            return found
+        for _ in range(_MAX_ADDED_WORDS):
+            if found := super().find(stem := _LAST_WORD.sub("", stem)):
+                break
+        return found
+
+
 def named_items(header: Sequence[str], rows: Sequence[Sequence[str]], items: Collection[str]) -> list[str] | None:
     """Returns each row's item, or None if no column names items, so that the rows go by position.
 
     A blank row gives "", and one that names no item gives its own text.
     """
-    finder, filled = ItemFinder(items), [row for row in rows if not is_blank(list(row))]
+    finder, filled = _CropFinder(items), [row for row in rows if not is_blank(list(row))]
     sample = filled[:: len(filled) // _SAMPLED_ROWS + 1]
     counts = {
         column: _count_named(title, [row[column] for row in filled], finder, len(items), is_first=column == 0)
@@ -50,6 +64,18 @@ def named_items(header: Sequence[str], rows: Sequence[Sequence[str]], items: Col
     if len(names) == len(items) and all(name == item or not finder.find(name) for name, item in places):
         return list(items)
     return names
+
+
+def order_warnings(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """For rows that go by position. pandas and R keep a row's number when they sort a table."""
+    numbers = [(len(row[0]), row[0]) for row in rows if is_index(header[0]) and row[0].isdecimal()]
+    # Tables that were joined count from the start again.
+    if len(set(numbers)) < len(numbers) or numbers == sorted(numbers):
+        return []
+    return [
+        "The row numbers in the first column are out of order, but rows that do not name their items go by position. "
+        "If the table was sorted, restore its order, in pandas with sort_index()."
+    ]
 
 
 def is_index(title: str) -> bool:

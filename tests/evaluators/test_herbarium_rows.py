@@ -8,6 +8,8 @@ from diva_evaluators.errors import BadFile
 from diva_evaluators.herbarium_labels.files import FIELDS
 from diva_evaluators.herbarium_labels.measure import HerbariumLabels
 from diva_evaluators.row_names import named_items
+from diva_evaluators.table_formats.base import Reading
+from diva_evaluators.table_formats.csv_rows import CsvRows
 from diva_platform.manifests.model import Table
 from tests.evaluators.test_herbarium_labels import NAME, table
 from tests.evaluators.whole_sets import cut_results, cut_truth, run_items, run_whole, write
@@ -35,6 +37,7 @@ def score(tmp_path):
         [sheet["url"] for sheet in SHEETS],
         ["Se\u0301-1.jpg", "S2.jpg", "S3.jpg"],
         ["C:\\scans\\sé-1.TIF", "scans/s2.png", " S3"],
+        ["crops/Sé-1.primary_label.jpg", "crops/S2_label.jpg", "crops/S3.label.png"],
     ],
 )
 def test_rows_in_another_order_find_their_sheets_here_and_in_an_upload(score, tmp_path, names):
@@ -47,17 +50,39 @@ def test_rows_in_another_order_find_their_sheets_here_and_in_an_upload(score, tm
     assert run_items(NAME, tmp_path, truth=truth, prediction=outputs)["metrics"] == report["metrics"]
 
 
-def test_a_sheet_without_a_row_scores_the_worst_and_an_extra_row_is_skipped(score):
-    report = score([SHEETS[2], {"url": "S9.jpg"}, SHEETS[0]])
-    assert [item["metrics"]["mean_similarity"] for item in report["items"]] == [1, 0, 1]
-    assert report["warnings"] == [
-        "These rows name no sheet of the truth, and are skipped: row 2 (S9).",
-        "2 scores the worst: No row names the sheet https://example.org/a/S2.jpg.",
-    ]
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([SHEETS[2], SHEETS[0]], r"It has 2 rows, and the truth has 3\. No row names S2\."),
+        ([*SHEETS, {"url": "S9.jpg"}], r"It has 4 rows, and the truth has 3\. .* no sheet of the truth: row 4 \(S9\)"),
+        ([SHEETS[2], {"url": "S9.jpg"}, SHEETS[1]], r"No row names Sé-1\. .* row 2 \(S9\)"),
+    ],
+)
+def test_a_missing_or_extra_row_is_refused_by_its_name(score, rows, cause):
+    with pytest.raises(BadFile, match=cause):
+        score(rows)
+
+
+@pytest.mark.parametrize("pattern", ["https://example.org/{}/default.jpg", "https://example.org/view?id={}", "{}7"])
+def test_a_column_that_holds_the_same_cells_in_both_files_pairs_the_rows(score, pattern):
+    rows = [sheet | {"url": pattern.format(number)} for number, sheet in enumerate(SHEETS, 1)]
+    report = score(rows[::-1], (*FIELDS, "url"), truth=rows)
+    assert (report["metrics"]["mean_similarity"], report["warnings"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "warnings"), [("a b c", "a a c", 1), ("a b a", "b b x", 0), ("a b c", "1 2 3", 0)]
+)
+def test_rows_in_order_keep_their_score_whatever_the_first_column_holds(score, true, predicted, warnings):
+    truth, rows = (
+        [one | {"url": cell} for one, cell in zip(SHEETS, cells.split(), strict=True)] for cells in (true, predicted)
+    )
+    report = score(rows, truth=truth)
+    assert (report["metrics"]["mean_similarity"], len(report["warnings"])) == (1, warnings)
 
 
 def test_a_sheet_that_is_named_twice_is_refused(score):
-    with pytest.raises(BadFile, match="Rows 2 and 4 both name S2"):
+    with pytest.raises(BadFile, match=r"Rows 2 and 4 both name .*S2"):
         score([*SHEETS, SHEETS[1]])
 
 
@@ -67,10 +92,8 @@ def test_an_open_quotation_mark_is_not_taken_for_missing_rows(tmp_path):
         run_whole(NAME, write(tmp_path / "t.csv", text), write(tmp_path / "p.csv", text.replace("Carex", '"Carex')))
 
 
-@pytest.mark.parametrize("pattern", ["https://example.org/other/T{}.jpg", "https://example.org/{}/default.jpg"])
-def test_names_that_cannot_pair_the_rows_still_show_a_wrong_order(score, pattern):
-    rows = [sheet | {"url": pattern.format(number)} for number, sheet in enumerate(SHEETS)]
-    *_, warning = score(rows[::-1], truth=rows if "default" in pattern else SHEETS)["warnings"]
+def test_names_that_cannot_pair_the_rows_earn_a_warning(score):
+    [warning] = score([sheet | {"url": f"T{number}.jpg"} for number, sheet in enumerate(SHEETS)])["warnings"]
     assert "names another sheet than the truth" in warning
 
 
@@ -117,8 +140,16 @@ def test_a_changed_cell_earns_one_warning_for_its_column(score, tmp_path, column
     assert f"The column {column} has {what}" in warning
 
 
-def test_lost_zeros_and_an_index_column_earn_warnings(score):
-    rows = [sheet | {"": number, "month": sheet.get("month", "").lstrip("0")} for number, sheet in enumerate(SHEETS)]
-    zeros, index = score(rows, ("", *FIELDS))["warnings"]
-    assert "column month has a number without the other file's leading zeros in 1 row, such as 3," in zeros
-    assert "index=False" in index
+def test_lost_zeros_earn_a_warning(score):
+    [warning] = score([sheet | {"month": sheet.get("month", "").lstrip("0")} for sheet in SHEETS])["warnings"]
+    assert "column month has a number without the other file's leading zeros in 1 row, such as 3," in warning
+
+
+def test_row_numbers_earn_a_warning_only_if_they_show_that_the_table_was_sorted(score, tmp_path):
+    rows = [sheet | {"": number} for number, sheet in enumerate(SHEETS)]
+    assert score(rows, ("", *FIELDS))["warnings"] == score(rows[::-1], ("", *COLUMNS))["warnings"] == []
+    warning = score(rows[::-1], ("", *FIELDS))["warnings"][0]
+    assert "sort_index()" in warning
+    of_upload = []
+    list(CsvRows().rows(tmp_path / "results.csv", Reading("results.csv", items=["a", "b", "c"], warn=of_upload.append)))
+    assert of_upload == [f"results.csv: {warning}"]

@@ -44,8 +44,6 @@ class Label:
     # The title and the cell of the first column that may name the sheet.
     title: str = ""
     name: str = ""
-    # Whether the row starts with its number, in a column without a title.
-    has_index: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def read_table(path: Path) -> Table:
     columns = [column for column in found.values() if column is not None]
     class_column = _column(path, header, CLASS_COLUMN)
     naming = naming_columns(header, rows[0])[:1]
-    title, is_untitled = "".join(_spelled(header[column]) for column in naming), is_index(header[0])
+    title = "".join(_spelled(header[column]) for column in naming)
     labels = []
     for number, row in enumerate(rows, 1):
         cells = tuple(row[column] for column in columns)
@@ -78,10 +76,8 @@ def read_table(path: Path) -> Table:
                 f"The limit is {MAX_CELL_CHARACTERS}.",
             )
         classification = None if class_column is None else row[class_column]
-        name, has_index = "".join(row[column].strip() for column in naming), is_untitled and row[0].isdecimal()
-        labels.append(
-            Label(cells, classification, not is_blank(row[len(header) :]), is_blank(row), title, name, has_index)
-        )
+        name = "".join(row[column].strip() for column in naming)
+        labels.append(Label(cells, classification, not is_blank(row[len(header) :]), is_blank(row), title, name))
     return Table(path, header, rows, labels)
 
 

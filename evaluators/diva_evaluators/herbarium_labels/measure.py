@@ -111,7 +111,7 @@ class HerbariumLabels(Measure[Sheet]):
         for warning in (*notes, *self.warnings(sheets)):
             print(warning, file=sys.stderr)
         for outcome in outcomes:
-            for warning in filter(None, (outcome.error, *self.item_warnings(outcome.score))):
+            for warning in self.item_warnings(outcome.score):
                 print(f"Row {outcome.id}: {warning}", file=sys.stderr)
         metrics = self.aggregate(sheets)
         for name in _PRINTED:
@@ -127,12 +127,10 @@ class HerbariumLabels(Measure[Sheet]):
         return 0
 
     def _compare(self, truth: Path, prediction: Path) -> tuple[list[Outcome[Sheet]], list[str]]:
-        """Returns each sheet's outcome, named by its row in the truth, and the warnings about other rows."""
+        """Returns each sheet's outcome, named by its row in the truth, and the warnings about their order."""
         rows = pair_rows(truth, prediction)
         outcomes = [
             Outcome(str(row), scoring.compare(true, predicted, case_sensitive=self.case_sensitive))
-            if predicted
-            else self._failed(row, true, f"No row names the sheet {true.name[:200]}.")
             for row, (true, predicted) in enumerate(rows.pairs, 1)
         ]
         return outcomes, rows.warnings

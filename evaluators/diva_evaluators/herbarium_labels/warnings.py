@@ -11,10 +11,6 @@ from diva_evaluators.table_formats.base import item_name
 
 _NUMBERS = ("collector_number", "year", "month", "day")
 _AS_TEXT = "Keep the cells as text, in pandas with read_csv(path, dtype=str, keep_default_na=False)."
-_INDEX = (
-    "The first column has no title, like the row numbers that pandas and R write. It is ignored, so rows that "
-    "do not name their sheets must stand in the truth's order. to_csv(path, index=False) leaves it out."
-)
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,11 @@ _LOST_ZEROS = _Change("", "a number without the other file's leading zeros", "3"
 
 def of_prediction(prediction: Label) -> list[str]:
     """Needs no truth. Sheets with the same fault get the same words, so that these can be summed up."""
-    found = [
+    return [
         f"The column {name} has {change.what}, like {change.example}, which is compared as text. {change.advice}"
         for name, cell in zip(FIELDS, prediction.cells, strict=True)
         if (change := _change(name, cell.strip(), ""))
     ]
-    return found + [_INDEX] * prediction.has_index
 
 
 def of_pairs(pairs: Sequence[tuple[Label, Label]]) -> list[str]:
@@ -66,8 +61,7 @@ def of_pairs(pairs: Sequence[tuple[Label, Label]]) -> list[str]:
         f"which is compared as text. {change.advice}"
         for (side, name, change), examples in cells.items()
     ]
-    is_indexed = any(prediction.has_index for _, prediction in pairs)
-    return found + [_INDEX] * is_indexed + _of_names(pairs)
+    return found + _of_names(pairs)
 
 
 def _changes(truth: Label, prediction: Label) -> Iterator[tuple[str, str, _Change, str]]:
@@ -91,6 +85,9 @@ def _of_names(pairs: Sequence[tuple[Label, Label]]) -> list[str]:
     """Rows that could not be paired by name, such as those of another test set, may still show that they are wrong."""
     named = [(one.name, other.name) for one, other in pairs if one.name and other.name and one.title == other.title]
     true_names = {true for true, _ in named}
+    # Cells that repeat are no names, and neither are row numbers beside words.
+    if len(true_names) < len(named) or all(other.isdecimal() and not true.isdecimal() for true, other in named):
+        return []
     wrong = [
         predicted
         for true, predicted in named

@@ -49,6 +49,9 @@ def _named(header: list[str], rows: Iterator[list[str]], reading: Reading) -> It
     first = list(islice(rows, len(reading.items) + _SPARE_ROWS))
     found = (row_names.named_items(header, first, items) for items in (reading.likely, reading.items) if items)
     names: Iterable[str | None] = next((names for names in found if names), ())
+    if reading.items and not names:
+        for text in row_names.order_warnings(header, first):
+            reading.warn(f"{reading.name}: {text}")
     return zip(chain(names, repeat(None)), chain(first, rows), strict=False)
 
 
