@@ -6,7 +6,8 @@ from pathlib import Path
 _HEAD_BYTES = 512
 _SIGNATURES = {
     "ZIP": rb"PK(\x03\x04|\x05\x06)",
-    "tar": rb".{257}ustar(\x0000|  \x00)",
+    # The oldest format has no mark, but its octal fields follow a name of 100 bytes.
+    "tar": rb".{257}ustar(\x0000|  \x00)|[^\x00].{98}\x00([ 0-7]{7}\x00){3}[ 0-7\x00]{24}[ 0-7]{6}[ \x00]{2}",
     "gzip": rb"\x1f\x8b\x08",
     "bzip2": rb"BZh[1-9]1AY&SY",
     "xz": rb"\xfd7zXZ\x00",

@@ -45,6 +45,13 @@ def test_a_tar_file_scores_as_its_files_do(saved, name, mode):
     assert ap(packed, packed) == 1
 
 
+def test_a_tar_file_of_the_oldest_format_is_read(saved):
+    data = bytearray(tar({"p1.txt": BOXES["p1.txt"]}, form=tarfile.USTAR_FORMAT))
+    data[257:265], data[148:156] = bytes(8), b" " * 8
+    data[148:155] = b"%06o\0" % sum(data[:512])
+    assert ap(saved("a.tar", bytes(data)), saved("a.tar.gz", gzip.compress(data))) == 1
+
+
 def test_an_archive_that_is_alone_in_another_or_in_a_folder_is_unpacked(saved):
     inner = saved("run/results.zip", BOXES)
     assert ap(inner.parent, saved("outer.zip", {"results.zip": inner.read_bytes(), "README.md": ""})) == 1

@@ -29,7 +29,9 @@ def at_one_size(
     own, stated = (width, height), (words.width or round(width * words.height / height), words.height)
     named = "{}×{}".format(*stated) if words.width else f"a height of {words.height}"
     sizes = f"The page has {width}×{height} pixels, but its words file states {named}."
-    if truth is None or (abs(words.height - height) <= _SLACK * height and _fit(boxes, own)):
+    # A page that was only trimmed or padded keeps one side, which no resized copy does.
+    keeps_a_side = abs(words.height - height) <= _SLACK * height or words.width == width
+    if truth is None or (keeps_a_side and _fit(boxes, own)):
         return ink, boxes, [f"{sizes} All coordinates are scored as they stand, as in T-Truth."]
     factors = np.divide(own, np.maximum(stated, 1))
     is_copy = min(stated) > 0 and abs(factors[0] / factors[1] - 1) <= _SLACK + 1 / min(*own, *stated)

@@ -43,6 +43,7 @@ _BLANK_OR_HEADER = re.compile(
     re.IGNORECASE,
 )
 _NUMERIC_START = re.compile(r'[\s"]*+[-+.\d][^,;\t]*+[,;\t]')
+_TEN_NUMBERS = re.compile(r"(?:[-\d. ]++,){9}[- ]*+\d")
 _DONT_CARE = re.compile(r'\s*+(?:###|"\s*+###\s*+")\s*+')
 _PADDED_DONT_CARE = re.compile(rf"{_DONT_CARE.pattern}[,;][\s,;]*+")
 # MLT writes a word's script before it. Before ### any such column is passed over, such as RCTW's 0 or 1.
@@ -142,7 +143,7 @@ def _matches(path: Path, patterns: Sequence[re.Pattern[str]], wanted: str) -> It
                 break
         else:
             if not _BLANK_OR_HEADER.fullmatch(row):
-                polygon = " Polygons of more than four corners are not scored." if row.count(",") >= 9 else ""
+                polygon = " Polygons of more than four corners are not scored." if _TEN_NUMBERS.match(row) else ""
                 raise BadFile(path, f"Line {line} is {row[:60]!r}. Write {wanted}.{polygon}")
 
 

@@ -69,7 +69,7 @@ def with_four_corners(lines: Sequence[NumericLine], *, has_boxes: bool) -> list[
     else:
         chosen = []
         for line in lines:
-            if line.is_word_shaped or not THOUSANDS.fullmatch(line.after_four):
+            if line.is_word_shaped or not (THOUSANDS.fullmatch(line.after_four) or line.is_text_from(4, 8)):
                 raise Unclear(line.number, _BOTH_WAYS)
     for line in chosen:
         if _has_more_corners(line):

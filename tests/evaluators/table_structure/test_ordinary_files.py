@@ -122,6 +122,14 @@ def test_a_smaller_copy_is_scaled_to_the_true_cells(score, files, scaled):
     assert re.search(f"(50×30.*100×60|100×60.*50×30).* {scaled} scaled", warnings)
 
 
+@pytest.mark.parametrize("height", [52, 70])
+def test_a_page_that_was_trimmed_or_padded_at_the_bottom_is_scored_as_it_stands(score, height):
+    (image := Image.new("L", (100, height), 255)).paste(page())
+    figure, warnings = score(document(*cells(count=1)), image=image)
+    assert figure == 0.4
+    assert f"100×{height} pixels, but its words file states 100×60" in warnings
+
+
 @pytest.mark.parametrize("size", [(200, 120), (60, 100)])
 def test_a_page_whose_size_leaves_doubt_is_refused(score, size):
     with pytest.raises(BadFile, match=r"a\.tif: The page has {}×{} pixels, .* states 100×60".format(*size)):

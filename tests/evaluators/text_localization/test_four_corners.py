@@ -75,6 +75,7 @@ def test_spellings_of_four_corners(save, content):
     [
         ("1,000,000,000", ""),
         ("1,234,567,890,123", ""),
+        ("1,00,00,000", ""),
         ("1,2,3", ""),
         ('"108,55,8,50"', ""),
         ("1,2,3,4", "0,0,5,5,word"),
@@ -129,6 +130,7 @@ def test_quotation_marks_settle_it(save):
         (f"{LEVEL},1\n{LEVEL}", "Line 2 has no score"),
         (f"{LEVEL},5,35,0.9", "more than four corners"),
         (ARC, "more than"),
+        (f"{LEVEL},0.9,Latin", r"y4,score\.$"),
     ],
 )
 def test_unclear_detections_are_refused(save, content, message):
