@@ -68,7 +68,11 @@ class TableStructure(Measure[PageScore]):
         return read_tables(prediction, PREDICTION).warnings
 
     def check_size(self, prediction: Path, size: tuple[int, int]) -> Sequence[str]:
-        return _overflow_warnings(read_tables(prediction, PREDICTION), PREDICTION, size)
+        # Without the words file it is unknown whether the picture will be scaled.
+        if not _overflow_warnings(read_tables(prediction, PREDICTION), PREDICTION, size):
+            return ()
+        picture = "the picture of {}×{} pixels".format(*size)
+        return [f"The cells reach far beyond {picture}. Check them against the size that its words file states."]
 
     def aggregate(self, scores: Sequence[PageScore]) -> Metrics:
         return _metrics(_totals(scores))

@@ -110,7 +110,7 @@ def test_a_check_warns_without_the_truth(tmp_path):
     assert "x1 < x0" in TableStructure().check(path)[0]
     path.write_text(TRUE)
     assert not TableStructure().check(path)
-    assert "50×30" in TableStructure().check_size(path, (50, 30))[0]
+    assert re.search("50×30 .* words file states", TableStructure().check_size(path, (50, 30))[0])
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,15 @@ def test_a_smaller_copy_is_scaled_to_the_true_cells(score, files, scaled):
     assert re.search(f"(50×30.*100×60|100×60.*50×30).* {scaled} scaled", warnings)
 
 
+@pytest.mark.parametrize(
+    ("files", "scaled"), [({"image": page((200, 120))}, "page is"), ({"word_file": words(2)}, "words are")]
+)
+def test_a_larger_copy_is_scaled_to_the_size_at_which_the_true_cells_hold_whole_words(score, files, scaled):
+    figure, warnings = score(document(*cells(count=1)), **files)
+    assert figure == 0.4
+    assert f"{scaled} scaled" in warnings
+
+
 @pytest.mark.parametrize("height", [52, 70])
 def test_a_page_that_was_trimmed_or_padded_at_the_bottom_is_scored_as_it_stands(score, height):
     (image := Image.new("L", (100, height), 255)).paste(page())
@@ -130,7 +139,7 @@ def test_a_page_that_was_trimmed_or_padded_at_the_bottom_is_scored_as_it_stands(
     assert f"100×{height} pixels, but its words file states 100×60" in warnings
 
 
-@pytest.mark.parametrize("size", [(200, 120), (60, 100)])
+@pytest.mark.parametrize("size", [(105, 63), (60, 100)])
 def test_a_page_whose_size_leaves_doubt_is_refused(score, size):
     with pytest.raises(BadFile, match=r"a\.tif: The page has {}×{} pixels, .* states 100×60".format(*size)):
         score(image=page(size))
