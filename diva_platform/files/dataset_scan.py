@@ -287,8 +287,10 @@ class _Scanner:
         lone = {
             file: key
             for key in own
-            if len(files := list(self.items[key].files.values())) == 1 < len(patterns_of(source))
+            if len(files := list(self.items[key].files.values())) == 1
             and isinstance(file := files[0], str)
+            # Where an item needs no other file, only XML shows what it is.
+            and (len(patterns_of(source)) > 1 or format_of(file) == "xml")
             and side_files.is_side_name(file)
             and format_of(file) not in PICTURE_FORMATS
         }

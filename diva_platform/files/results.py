@@ -44,13 +44,25 @@ def zip_budget(task: TaskManifest, items: Items) -> archives.Budget:
     return archives.Budget(max_members=4 * len(items) * len(task.outputs) + MAX_SURPLUS)
 
 
-def unpack(path: Path, name: str, scratch: Path, budget: archives.Budget | None = None) -> dict[str, Path]:
-    """Returns the files of an archive, or the file itself if it is none. A workbook or a document is refused."""
+def suffixes_of(task: TaskManifest) -> tuple[str, ...]:
+    """The extensions of the task's tables and of its items' files."""
+    of_items = (f".{format_of(port.file or '')}" for port in task.outputs.values())
+    return tuple(dict.fromkeys([*of_items, *(table_format(task.results.format).suffixes if task.results else ())]))
+
+
+def unpack(
+    path: Path, name: str, scratch: Path, budget: archives.Budget | None = None, suffixes: tuple[str, ...] = ()
+) -> dict[str, Path]:
+    """Returns the files of an archive, or the file itself if it is none.
+
+    A workbook or a document is refused, with advice that leads to one of the `suffixes`.
+    """
     own_name = formats.safe_name(name, "results")
     try:
         files = archives.unpack(path, scratch / "unpacked", budget, own_name)
     except BadFile as error:
-        raise Invalid(f"{name}: {error.cause}") from None
+        is_archive = file_kinds.kind_of(path) in (*file_kinds.ARCHIVES, None)
+        raise Invalid(f"{name}: {error.cause if is_archive else file_kinds.refusal(path, suffixes)}") from None
     return {own_name: path} if files is None else files
 
 
@@ -170,7 +182,9 @@ def _pair_files(results: Results, files: Mapping[str, Path], task: TaskManifest,
             del left[name]
     wanted = " or ".join(dict.fromkeys(format_of(port.file or "") for port in task.outputs.values()))
     for name, path in left.items():
-        cause = file_kinds.refusal(path) or ("" if _ports_of(name, task.outputs) else f"not a {wanted} file")
+        cause = file_kinds.refusal(path, suffixes_of(task)) or (
+            "" if _ports_of(name, task.outputs) else f"not a {wanted} file"
+        )
         results.unknown.append(f"{name} ({cause})" if cause else name)
 
 

@@ -177,3 +177,11 @@ def test_a_zip_is_unpacked_and_another_file_is_kept(tmp_path):
     assert unpack(upload, "../run.txt", tmp_path) == {"run.txt": upload}
     with pytest.raises(Invalid, match=r"run\.zip: It cannot be read as a ZIP"):
         unpack(upload, "run.zip", tmp_path)
+
+
+@pytest.mark.parametrize(("suffix", "advice"), [(".csv", "Save the sheet as CSV"), (".xml", "Give a .xml file")])
+def test_the_advice_for_a_workbook_fits_the_task(tmp_path, suffix, advice):
+    with zipfile.ZipFile(upload := tmp_path / "upload", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+    with pytest.raises(Invalid, match=f"Excel workbook. {advice}"):
+        unpack(upload, "run.xlsx", tmp_path, suffixes=(suffix,))

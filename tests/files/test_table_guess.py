@@ -3,7 +3,8 @@ import json
 import pytest
 
 from diva_platform.files.dataset_guess import Role, guess
-from diva_platform.files.dataset_scan import arrange
+from diva_platform.files.dataset_scan import arrange, scan
+from diva_platform.manifests.loading import parse
 from diva_platform.manifests.model import DatasetManifest
 
 
@@ -107,3 +108,10 @@ def test_side_files_in_a_folder_of_truth_make_no_items(guessed):
     assert guessed("texts", truth | {"gt/ship_log.xml": page}, ["p1.jpg", "p2.jpg"]).incomplete == {
         ("test", "ship_log")
     }
+
+
+def test_side_files_make_no_items_in_a_dataset_of_truth_alone(tmp_path):
+    for name, text in {"p1.xml": "<PcGts/>", "index.xml": "<PcGts/>", "mets.xml": "<mets/>"}.items():
+        (tmp_path / name).write_text(text)
+    [manifest] = parse('kind: dataset\nname: pages\nsources: [{split: test, files: {truth: "{item}.xml"}}]', "d.yaml")
+    assert [item.name for item in scan(manifest, tmp_path, tmp_path).items] == ["index", "p1"]

@@ -82,9 +82,10 @@ class ResultsEntry(Entry):
     def _store_outputs(self, items: results.Items) -> tuple[dict[str, Files], results.Results]:
         task, allow_missing = self.task, self.body.get("allow_missing") or self.task.allow_missing
         with self.store.scratch_folder() as scratch:
-            files, budget = {}, results.zip_budget(task, items)
+            files, budget, suffixes = {}, results.zip_budget(task, items), results.suffixes_of(task)
             for number, sent in enumerate(self.request.files["results"]):
-                for name, path in results.unpack(sent.path, sent.name, scratch / f"upload-{number}", budget).items():
+                target = scratch / f"upload-{number}"
+                for name, path in results.unpack(sent.path, sent.name, target, budget, suffixes).items():
                     if name in files:
                         raise Invalid(f"Two result files are named {name}.")
                     files[name] = path
