@@ -63,6 +63,6 @@ def _hold_whole_words(cells: Integers, words: Integers) -> bool:
     for cell in cells[:: len(cells) // _SAMPLED_CELLS + 1]:
         sides = np.minimum(words[:, 2:], cell[2:]) - np.maximum(words[:, :2], cell[:2])
         shares = np.prod(sides.clip(0), axis=1, dtype=float) / np.maximum(areas, 1)
-        whole += np.count_nonzero(shares >= 0.8)
-        cut += np.count_nonzero((shares > 0.2) & (shares < 0.8))
+        whole += int(np.count_nonzero(shares >= 0.8))
+        cut += int(np.count_nonzero((shares > 0.2) & (shares < 0.8)))
     return whole > max(10 * cut, min(len(cells), _SAMPLED_CELLS) / 4)
