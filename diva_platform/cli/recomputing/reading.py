@@ -61,7 +61,13 @@ _ROW = _record(
     classes=_map(_figures(), load_default=dict),
 )
 _LEADERBOARD = _record(phase=fields.String(), task=fields.String(), entries=fields.List(fields.Nested(_ROW)))
-_SPLIT = _record(name=fields.String(), truth=fields.Boolean(), sha256=_map(fields.String()))
+_SPLIT = _record(
+    name=fields.String(),
+    truth=fields.Boolean(),
+    sha256=_map(fields.String()),
+    # An archive that does not say is from a release that ignored orientation tags.
+    as_stored=fields.Boolean(load_default=True),
+)
 _ITEM = _record(
     item=fields.String(),
     group=fields.String(allow_none=True),

@@ -120,8 +120,7 @@ class Recomputation:
                     measure, one["item"], wired_files(task, of_item, outputs), Path(folder, str(len(items)))
                 )
                 items.append(Item(one["item"], files, one["group"], one["failure"]))
-            # An archive that does not say is from a release that ignored orientation tags.
-            with orientation.as_stored(bool(self._archive.split(entry["split"]).get("as_stored", True))):
+            with orientation.as_stored(self._archive.split(entry["split"])["as_stored"]):
                 recomputed = _figures(measure, items, task.rank.metric)
         _compare(check, row, results, recomputed, task.rank.metric)
 

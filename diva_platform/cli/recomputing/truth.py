@@ -71,7 +71,7 @@ class TruthFinder:
                 continue
             found = {composed(item.name): item.files[name] for item in scanned if name in item.files}
             truth = judged({item: path for item in names if (path := found.get(composed(item)))})
-            if not truth.is_pinned and not split.get("as_stored", True):
+            if not truth.is_pinned and not split["as_stored"]:
                 truth = judged({item: self._as_added(path, manifest) for item, path in truth.by_item.items()})
             if truth.is_pinned:
                 return truth
