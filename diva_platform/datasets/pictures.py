@@ -22,8 +22,9 @@ from diva_platform.store.models import DatasetVersion, Files, Item, Split
 STORED = "stored"
 _TURNED_AT_ONCE = 2
 _MAX_COMPARED_ITEMS = 1000
+# This holds a camera's Exif, which has up to 64 kB, and the rest of a picture's header.
+_HEAD_BYTES = 2**17
 # XML and JSON files state their page's size near the start, under names that end in these words.
-_HEAD_BYTES = 2**16
 _STATED = [re.compile(rb"%s[\"']?\s*[=:>]\s*[\"']?(\d{1,6})" % side, re.IGNORECASE) for side in (b"width", b"height")]
 _USE_STORED = "choose “the stored pixels” under Data in the set-up form, or put `orientation: stored` in the manifest."
 _USE_SHOWN = "choose “what a viewer shows” under Data in the set-up form, or put `orientation: shown` in the manifest."
@@ -110,7 +111,10 @@ def _path(store: Store, file: StoredFile) -> Path:
 
 
 def _is_tagged(store: Store, file: StoredFile) -> bool:
-    return turning.may_have_tag(file["name"]) and turning.needs_turning(_path(store, file))
+    """Most pictures are not read whole, which would hash them, and may fetch them from S3."""
+    if not turning.may_have_tag(file["name"]) or turning.starts_upright(store.blobs.head(file, _HEAD_BYTES)):
+        return False
+    return turning.needs_turning(_path(store, file))
 
 
 def _listed(files: Sequence[StoredFile]) -> str:

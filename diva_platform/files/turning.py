@@ -1,6 +1,7 @@
 """Rewrites a picture without its orientation tag, in its own format, depth and palette."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ import pyvips
 from PIL import Image
 
 from diva_evaluators import depths, images, orientation
+from diva_evaluators.picture_formats import LOADERS
 from diva_evaluators.tiff_pages import has_several_pages
 from diva_platform.errors import Invalid
 from diva_platform.files.conversion import CONVERTING
-from diva_platform.files.formats import format_by_content
+from diva_platform.files.formats import format_by_content, format_by_signature
 from diva_platform.manifests.compatibility import PICTURE_FORMATS, format_of
 
 # The formats that can have the tag, as file names give them.
@@ -40,6 +42,15 @@ _MAX_BITS = 64 * images.MAX_PIXELS
 
 def may_have_tag(name: str) -> bool:
     return format_of(name) in _NAMED
+
+
+def starts_upright(head: bytes) -> bool:
+    """Whether these first bytes show that there is nothing to turn. A TIFF or WebP may have its tag at the end."""
+    if (file_format := format_by_signature(head)) in ("jpg", "png"):
+        with suppress(pyvips.Error):
+            image = getattr(pyvips.Image, f"{LOADERS[file_format]}_buffer")(head, access="sequential")
+            return orientation.tag_of(image) == orientation.UPRIGHT
+    return False
 
 
 def needs_turning(path: Path) -> bool:

@@ -105,6 +105,12 @@ class Blobs:
     def read(self, stored: StoredFile) -> bytes:
         return self.path(stored["sha256"], recheck=True).read_bytes()
 
+    def head(self, stored: StoredFile, count: int) -> bytes:
+        """Its first bytes, or none if it is missing. They are not checked, so they serve only as a hint."""
+        with suppress(FileNotFoundError), self._local(stored["sha256"]).open("rb") as file:
+            return file.read(count)
+        return b""
+
     def put_file(self, name: str, path: Path) -> StoredFile:
         with path.open("rb") as stream:
             return self._put(name, stream)

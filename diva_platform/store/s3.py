@@ -55,6 +55,14 @@ class S3Blobs(Blobs):
             self._bucket.put(_use_marker(sha256), b"")
         return True
 
+    def head(self, stored: StoredFile, count: int) -> bytes:
+        # A smaller file costs no more whole, and S3 refuses any range of an empty one.
+        if (cached := super().head(stored, count)) or stored["size"] <= count:
+            return cached
+        with _as_platform_fault(), suppress(FileNotFoundError):
+            return bytes(self._bucket.get_range(_key(stored["sha256"]), start=0, end=count))
+        return b""
+
     def put_files(self, named: Iterable[tuple[str, Path]]) -> list[StoredFile]:
         # Storing a small file is mostly waiting for S3.
         with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:

@@ -79,6 +79,12 @@ def test_the_originals_are_kept_and_never_uploaded_again(platform, host, add, tm
         assert sha256 in {file["sha256"] for file in stored_files(list(session.scalars(sa.select(Item.files))))}
 
 
+def test_an_untagged_picture_is_not_read_whole(add, tmp_path):
+    save(tmp_path / "train/p1.jpg", pixels=np.random.default_rng(1).integers(256, size=(600, 600), dtype=np.uint8))
+    with mock.patch.object(pictures, "_path", side_effect=AssertionError):
+        assert add() == (1, "")
+
+
 def test_the_form_changes_the_rule_of_what_diva_add_made(host, add):
     add()
     for version, (rule, ink) in enumerate([("stored", stored(INK, 6)), ("shown", INK)], 1):

@@ -41,6 +41,12 @@ def test_depth_palette_and_resolution_stay(tmp_path, suffix, mode):
         assert np.array_equal(stored(np.asarray(turned), 6), np.asarray(image))
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_no_part_of_a_tagged_picture_passes_for_upright(tmp_path, suffix):
+    content = save(tmp_path / f"p.{suffix}", 6).read_bytes()
+    assert not any(turning.starts_upright(content[:end]) for end in range(0, min(len(content), 700), 7))
+
+
 def test_a_tiff_of_too_many_channels_is_not_decoded(tmp_path, monkeypatch):
     monkeypatch.setattr(turning, "_MAX_BITS", 64 * 100, raising=False)
     image = pyvips.Image.black(10, 10, bands=9).cast("ushort").copy()
