@@ -30,6 +30,8 @@ def add_task() -> Json:
     """Add a task, or its next version."""
     policy.require_host(who := viewer(), "add a task")
     manifest, _ = read_manifest(TaskManifest)
+    with store().read() as session:
+        tasks.check_options(session, manifest)
     with store().write() as session:
         version = tasks.add(session, manifest, who)
         warnings = ownership.warnings(who, "task", version.name, tasks.versions_of(session, version.name))

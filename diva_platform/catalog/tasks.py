@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+from diva_evaluators import BadUsage, registry
 from diva_platform.accounts import Viewer, ownership
 from diva_platform.catalog import methods
 from diva_platform.errors import Invalid, NotFound
@@ -40,6 +41,19 @@ def add(session: Session, manifest: TaskManifest, actor: Viewer | None = None) -
     session.add(version)
     session.flush()
     return version
+
+
+def check_options(session: Session, manifest: TaskManifest) -> None:
+    """Lets a bundled evaluator read the options. That imports its code, so call it outside a write transaction."""
+    evaluator = evaluator_of(session, manifest)
+    if not (evaluator.bundled and manifest.evaluator in registry.EVALUATORS):
+        return
+    compatibility.check_wiring(manifest, evaluator.manifest)
+    measure = registry.measure_class(manifest.evaluator)
+    try:
+        measure(**{name: value for name, value in manifest.options.items() if name in measure.options()})
+    except BadUsage as error:
+        raise Invalid(f"The evaluator refuses the options of the task {manifest.name}.", [str(error)]) from None
 
 
 def versions_of(session: Session, name: str) -> list[TaskVersion]:
