@@ -69,9 +69,9 @@ def answer_item(name: str, submission_id: str) -> Json:
             raise Invalid("Send either the result or failed=true, not both.")
         arrival.phase = phase.name
         answer = online.Answer(body["item"], sent, body["failed"], time)
-        online.answer(store(), services().waiting_room, submission_id, answer, arrival)
+        warnings = online.answer(store(), services().waiting_room, submission_id, answer, arrival)
     with store().read() as session:
-        return _state(session, _own(session, who, name, submission_id))
+        return _state(session, _own(session, who, name, submission_id)) | {"warnings": warnings}
 
 
 @routes.after_request

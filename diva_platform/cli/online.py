@@ -18,6 +18,7 @@ from diva_platform.manifests import commands, windows_words
 from diva_platform.manifests.loading import from_json
 from diva_platform.manifests.model import MethodManifest, TaskManifest
 from diva_platform.manifests.values import format_value
+from diva_platform.runs.warnings import kind_of
 
 
 def resolve(connection: Connection, task_name: str, command: str) -> tuple[TaskManifest, MethodManifest]:
@@ -37,7 +38,7 @@ def answer_all(
     connection: Connection, submission: Json, task: TaskManifest, method: MethodManifest, *, allow_missing: bool
 ) -> None:
     state = connection.get(f"{submission['url']}/next")
-    has_answered = state["done"] > 0
+    has_answered, told = state["done"] > 0, set[str]()
     with TemporaryDirectory(ignore_cleanup_errors=True) as mounts, output.progress("Answering") as advance:
         words = {name: format_value(port.default) for name, port in task.inputs.items() if port.default is not None}
         for port, split in task.mounts.items():
@@ -57,6 +58,11 @@ def answer_all(
                     raise Invalid(f"{state['item']}: {error.message} {remedy}", error.details) from None
                 output.say(f"{state['item']} counts as the worst: {error}")
                 state = connection.post_form(state["url"], [("item", state["item"]), ("failed", "true")])
+            # A fault of the method would otherwise be told for every item.
+            for warning in state.get("warnings", ()):
+                if kind_of(warning) not in told:
+                    told.add(kind_of(warning))
+                    output.say(f"warning: {warning}")
         advance(state["done"], state["total"])
 
 

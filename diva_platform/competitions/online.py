@@ -44,8 +44,8 @@ class Answer:
     time: rules.RequestTime
 
 
-def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, arrival: incoming.Arrival) -> None:
-    """Check and record the answer for the item that was current when its request began."""
+def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, arrival: incoming.Arrival) -> list[str]:
+    """Check and record the answer for the item that was current when its request began. Returns warnings."""
     with _CHECKING.take(submission_id):
         with turns.ENTERING.wait(), store.read() as session:
             submission = submissions.get(session, submission_id)
@@ -53,8 +53,8 @@ def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, 
             task, is_last = submission.leaderboard.task.manifest, is_at_last_item(session, submission)
             size = sum(upload.path.stat().st_size for upload in answer.files.values())
             entry_limits.check_storage(session, submission.owner, size)
-        if outputs := {} if answer.failed else _store_outputs(store, task, answer.files):
-            _check(store, room, submission_id, item, outputs)
+        outputs = {} if answer.failed else _store_outputs(store, task, answer.files)
+        warnings = _check(store, room, submission_id, item, outputs) if outputs else []
         with turns.ENTERING.wait(), store.write() as session:
             arrival.end(session)
             submission = _get_receiving(session, submission_id)
@@ -66,6 +66,7 @@ def answer(store: Store, room: WaitingRoom, submission_id: str, answer: Answer, 
             if is_last:
                 incoming.join_batches(session, submission, answer.time.began)
                 submissions.accept(session, submission)
+    return warnings
 
 
 def answered(session: Session, submission: Submission) -> int:
@@ -128,13 +129,13 @@ def _store_outputs(store: Store, task: TaskManifest, sent: Mapping[str, Upload])
     return {name: store.blobs.put_file(str(task.outputs[name].file), upload.path) for name, upload in sent.items()}
 
 
-def _check(store: Store, room: WaitingRoom, submission_id: str, item: Item, outputs: Files) -> None:
+def _check(store: Store, room: WaitingRoom, submission_id: str, item: Item, outputs: Files) -> list[str]:
     """Wait for the evaluator's check. A submission has one at a time, and the same answer sent again finds it."""
     waiter = PrepareSubmission(submission_id)
     with turns.ENTERING.wait(), store.write() as session:
         submission = _get_receiving(session, submission_id)
         if not (item_list := trials.check_list(submission.leaderboard, {item.name: outputs}, {item.name: item.files})):
-            return
+            return []
         check = session.scalar(sa.select(Run).where(Run.waiter == waiter, Run.status.in_(UNFINISHED)))
         if check is None or check.item_list != item_list:
             queueing.cancel_awaited(session, [waiter])
@@ -152,3 +153,5 @@ def _check(store: Store, room: WaitingRoom, submission_id: str, item: Item, outp
         raise PlatformFault("The result could not be checked yet, and nothing was lost. Send it again.")
     if objections := trials.objections(store.blobs, check):
         raise Invalid("The result was refused. Mend it and send it again.", [f"malformed: {one}" for one in objections])
+    # The check has no truth, and only inputs that the team has just been given.
+    return trials.warnings(store.blobs, check)

@@ -10,11 +10,15 @@ _PARTICULARS = re.compile(r"""^\S+|(?<!\S)(?:'[^']*'|"[^"]*"|\S*(?:\d|\.\w)\S*)"
 _COMPARED_CHARACTERS = 300
 
 
+def kind_of(warning: str) -> str:
+    return _PARTICULARS.sub("", warning[:_COMPARED_CHARACTERS])
+
+
 def by_kind(warnings: Iterable[str]) -> list[list[str]]:
     """Puts together those that say the same of different things."""
     kinds = defaultdict(list)
     for warning in warnings:
-        kinds[_PARTICULARS.sub("", warning[:_COMPARED_CHARACTERS])].append(warning)
+        kinds[kind_of(warning)].append(warning)
     return list(kinds.values())
 
 

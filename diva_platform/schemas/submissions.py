@@ -191,3 +191,4 @@ class NextItemSchema(ReplySchema):
     inputs = map_of(DownloadSchema, "By port.")
     done = integer("How many items have been answered.")
     total = integer()
+    warnings = list_of(string(), "After a result: what the evaluator finds odd in it.", optional=True)

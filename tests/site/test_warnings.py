@@ -1,7 +1,11 @@
 """An evaluator's warnings reach whoever may read them, with no fold to open."""
 
+import shutil
+from subprocess import CompletedProcess
+
 import pytest
 
+from diva_platform.runs.waiting import WaitingRoom
 from tests.fixtures.contest import TEXT
 from tests.site.test_reports import JSON_URL, judge, page_of, render, texts
 
@@ -39,3 +43,12 @@ def test_an_evaluator_of_single_items_warns_on_the_submission_the_item_and_a_cal
     assert texts(page_of(team, f"{entry['url']}/items/p2"), OPEN) == [RARE]
     run = platform.organizer.call("evaluators/by-item", dict.fromkeys(("truth", "prediction"), TEXT["text"]))
     assert texts(page_of(platform.organizer, run["url"]), OPEN) == [RARE]
+
+
+def test_an_online_entrant_is_told_each_kind_of_warning_once(platform, judge, monkeypatch):
+    judge.report = {"metrics": {"accuracy": 1}, "items": [], "warnings": [RARE]}
+    contest = platform.contest()
+    monkeypatch.setattr(WaitingRoom, "wait", lambda *_: platform.work())
+    monkeypatch.setattr("subprocess.run", lambda words, **_: CompletedProcess(shutil.copy(*words[1:]), 0))
+    done = platform.user().diva("submit", contest.name, contest.task, "--online", "cp")
+    assert done.stderr.count(f"warning: {RARE}") == 1
