@@ -13,7 +13,7 @@ from diva_platform.serializers.failures import describe_failure_counts, describe
 from diva_platform.serializers.markdown import summary, to_html
 from diva_platform.site.reports import characters, figures, items, sections, views
 
-_ABBREVIATIONS = re.compile(r"\b(iu|iou|ap|ar|^map|auc|roc|cer|wer|gt|tp|fp|fn|f1|f)\b")
+_ABBREVIATIONS = re.compile(r"\b(iu|iou|ap|ar|^ma[pr]|auc|roc|cer|wer|gt|tp|fp|fn|f1|f)\b")
 
 
 def figure(value: object) -> str:
@@ -26,7 +26,7 @@ def label(name: str) -> str:
     """Writes `mean_iu` as "Mean IU"."""
     words = _ABBREVIATIONS.sub(lambda found: found[0].upper(), str(name).replace("_", " "))
     capitalized = words[:1].upper() + words[1:]
-    return capitalized.replace("F measure", "F-measure").replace("IOU", "IoU").replace("MAP", "mAP")
+    return re.sub(r"^MA(?=[PR]\b)", "mA", capitalized.replace("F measure", "F-measure").replace("IOU", "IoU"))
 
 
 def duration(seconds: float | None) -> str:

@@ -84,6 +84,10 @@ class Measure(ABC, Generic[Score]):
         attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
         return {name: value for name, value in attributes.items() if isinstance(value, Option)}
 
+    def over_limit(self, predictions: Mapping[str, Path]) -> Mapping[str, str]:
+        """The items that must fail so that the others fit into memory together, each with the reason."""
+        return {}
+
     @abstractmethod
     def score(self, files: Files) -> Score:
         """Scores one item."""

@@ -40,6 +40,8 @@ def score_items(
     measure: Measure[Score], items: Sequence[Item], pictures: Path | None = None, *, strict: bool = False
 ) -> list[Outcome[Score]]:
     """A bad prediction fails its item alone, unless `strict`. Any other bad file raises `BadFile`."""
+    reasons = measure.over_limit({item.id: item.files[PREDICTION] for item in items if PREDICTION in item.files})
+    items = [replace(item, error=reasons[item.id]) if item.id in reasons else item for item in items]
     return parallel_map(partial(_score_item, measure, pictures, strict), items)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
-from diva_evaluators.region_detection import doubts, local_sets, metrics, verdicts
+from diva_evaluators.region_detection import doubts, local_sets, metrics, totals, verdicts
 from diva_evaluators.region_detection.coco_files import Classes
 from diva_evaluators.region_detection.pages import Comparison, check_detections
 from diva_evaluators.report import Details, Metrics
@@ -45,6 +45,9 @@ class RegionDetection(Measure[PageScore]):
     max_detections = Option(
         "integer", 100, "How many detections of one class on one page count, best first.", min=1, max=10_000
     )
+
+    def over_limit(self, predictions: Mapping[str, Path]) -> dict[str, str]:
+        return totals.over_limit(predictions)
 
     def score(self, files: Files) -> PageScore:
         comparison = self._compare(files)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diva_evaluators import BadFile, evaluate
-from diva_evaluators.region_detection import json_entries, masks
+from diva_evaluators.region_detection import json_entries, masks, totals
 from diva_evaluators.region_detection.coco_files import Malformed
 from diva_evaluators.region_detection.measure import RegionDetection
 from diva_evaluators.table_formats import table_format
@@ -222,6 +222,16 @@ def test_a_failed_page_scores_as_an_empty_one(tmp_path):
     assert failed["metrics"] == score(tmp_path, TRUTH, RESULTS[:3])["metrics"]
     assert [item["id"] for item in failed["items"] if "error" in item] == ["p2"]
     assert score(tmp_path, TRUTH, [])["metrics"]["map"] == 0
+
+
+def test_past_the_limit_for_all_pages_the_fullest_fail(tmp_path, monkeypatch):
+    monkeypatch.setattr(totals, "MAX_REGIONS", 10)
+    (folder := tmp_path / "pages").mkdir()
+    write(folder / "p1.json", page_of(7) * 3)
+    write(folder / "p2.json", page_of(3))
+    report = evaluate("region-detection", truth=write(tmp_path / "truth.json", TRUTH), prediction=folder)
+    assert report["metrics"] == pytest.approx(official(TRUTH, RESULTS[3:])[0])
+    assert "12 detections, and the limit is 10" in report["items"][0]["error"]
 
 
 def test_the_listing_holds_no_answers_and_lets_an_upload_be_warned(tmp_path):
