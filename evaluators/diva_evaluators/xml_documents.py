@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from lxml import etree
 
@@ -15,6 +16,13 @@ MAX_TAGS_AND_ATTRIBUTES = 2_000_000
 # XML allows nothing before its declaration, but templates often leave a blank line there.
 _MARK_AND_BLANKS = re.compile(rb"(\xff\xfe)(?:\s\0)*+|(\xfe\xff)(?:\0\s)*+|(\xef\xbb\xbf|)\s*+")
 _ENTITIES = "It declares entities, which is not allowed. Remove its DOCTYPE."
+
+
+class _NoOutsideFiles(etree.Resolver):
+    """With `collect_ids` off, lxml would open whatever file a DOCTYPE names."""
+
+    def resolve(self, _url: object, _public_id: object, context: object) -> Any:  # type: ignore[override]
+        return self.resolve_string("", context, base_url=None)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -46,6 +54,7 @@ def parse_xml(data: bytes, path: Path, *, keep_comments: bool = True, keep_inden
         remove_comments=not keep_comments,
         remove_pis=not keep_comments,
     )
+    parser.resolvers.add(_NoOutsideFiles())
     try:
         root = etree.fromstring(b"".join(start.groups(b"")) + data[start.end() :], parser)
     except etree.XMLSyntaxError as error:
