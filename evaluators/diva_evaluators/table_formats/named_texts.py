@@ -24,7 +24,10 @@ _TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|xml)$", re.IGNORECASE)
 _COMMENT = re.compile(r"#( |#|$)")
 _FIRST_COMMENTS = re.compile(r"(?:(?:#[ #].*|#?)\n)*+")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_AFTER_NAME = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*)([\s,;])')
+_AFTER_NAME = re.compile(r'\s*(?:"[^"]*"|[^\s,;|]*)([\s,;|])')
+# ICDAR's word recognition tasks write: word_1.png, "a \"b\""
+_QUOTED_WITH_BACKSLASHES = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_JSON = re.compile(r'\s*+\[?\s*+\{\s*+"[^"\n]*+"\s*+:')
 _DIGIT = re.compile(r"\d")
 
 # A row's line number and its cells.
@@ -46,11 +49,18 @@ def key_of(name: str) -> str:
     return picture_stem(_TEXT_SUFFIX.sub("", name.strip()))
 
 
-def named_texts(path: Path, reading: Reading) -> Iterator[tuple[int, str, str]]:
-    """Each row's line number, its name as it is written, and its text."""
+def read_plain_text(path: Path) -> str:
     content = text_files.read_text(path)
     if "\0" in content:
         raise BadFile(path, "It holds zero bytes, so it is not text in UTF-8. Save the file as UTF-8.")
+    if _JSON.match(content):
+        raise BadFile(path, "It is JSON. Give only the text, or for many items a TSV file of names and texts.")
+    return content
+
+
+def named_texts(path: Path, reading: Reading) -> Iterator[tuple[int, str, str]]:
+    """Each row's line number, its name as it is written, and its text."""
+    content = read_plain_text(path)
     if content.count("\n") > text_files.MAX_LINES:
         raise BadFile(path, f"It has more than the limit of {text_files.MAX_LINES} lines.")
     comments = _FIRST_COMMENTS.match(content)
@@ -87,12 +97,12 @@ def _delimiter(path: Path, content: str) -> str:
         return "\t"
     if path.suffix.lower() == ".csv":
         # Here a name may hold spaces.
-        after_names = [found[0] for line in first if (found := re.search("[,;\t]", line))] or after_names
-    return max(" \t,;", key=after_names.count)
+        after_names = [found[0] for line in first if (found := re.search("[,;\t|]", line))] or after_names
+    return max(" \t,;|", key=after_names.count)
 
 
 def _split(path: Path, content: str, delimiter: str) -> list[Cells]:
-    if delimiter != " " and '"' in content and (rows := _quoted_rows(path, content, delimiter)):
+    if delimiter not in " |" and '"' in content and (rows := _quoted_rows(path, content, delimiter)):
         return rows
     return _filled(path, ((number, _cells(line, delimiter)) for number, line in _lines(content)))
 
@@ -112,7 +122,9 @@ def _cells(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return line.split(maxsplit=1)
     name, _, rest = line.partition(delimiter)
-    if delimiter != "\t" and _QUOTED.fullmatch(rest.strip()):
+    if delimiter in ",;" and rest.startswith(" ") and _QUOTED_WITH_BACKSLASHES.fullmatch(rest.strip()):
+        return [name, re.sub(r'\\(["\\])', r"\1", rest.strip()[1:-1])]
+    if delimiter in ",;" and _QUOTED.fullmatch(rest.strip()):
         return [name, rest.strip()[1:-1].replace('""', '"')]
     return line.split(delimiter, MAX_COLUMNS)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from diva_evaluators.errors import BadFile
-from diva_evaluators.text_files import read_text
+from diva_evaluators.table_formats.named_texts import read_plain_text
 
 if TYPE_CHECKING:
     from lxml import etree
@@ -60,11 +60,8 @@ def is_xml(path: Path) -> bool:
 
 
 def _plain_lines(path: Path) -> list[str]:
-    text = read_text(path)
-    if "\0" in text:
-        raise BadFile(path, "It holds zero bytes, so it is not text in UTF-8. Save the file as UTF-8.")
     # Tesseract 4 ends a page with a form feed, after the last line break.
-    return [text.removesuffix("\f").removesuffix("\n")]
+    return [read_plain_text(path).removesuffix("\f").removesuffix("\n")]
 
 
 def _xml_lines(path: Path) -> tuple[list[str], list[str]]:
@@ -100,4 +97,6 @@ def _alto_lines(root: "etree._Element") -> list[str]:
 def _alto_line(line: "etree._Element") -> str:
     text = " ".join([content for word in line.iterchildren("{*}String") if (content := word.get("CONTENT"))]).strip()
     hyphen = next((sign.get("CONTENT", "") for sign in line.iterchildren("{*}HYP")), "")
+    # Some files give the sign's code point in place of the sign, such as 172 for ¬.
+    hyphen = chr(int(hyphen)) if re.fullmatch("[0-9]{2,4}", hyphen) else hyphen
     return text if text.endswith(hyphen) else text + hyphen

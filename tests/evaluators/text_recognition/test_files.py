@@ -59,6 +59,7 @@ READ = {
     "an empty page": (page(), ""),
     "ALTO 2": (alto(alto_line("a b") + alto_line("c"), alto_line(" "), alto_line("d"), version=2), "a b\nc\nd"),
     "a hyphen": (alto(alto_line("hy", '<HYP CONTENT="-"/>') + alto_line("phen-", '<HYP CONTENT="-"/>')), "hy-\nphen-"),
+    "a hyphen as its code": (alto(alto_line("hy", '<HYP CONTENT="172"/>')), "hy¬"),
     "empty ALTO": (alto(), ""),
 }
 
@@ -100,3 +101,10 @@ REFUSED = {
 def test_what_is_no_transcription_is_never_scored_as_one(tmp_path, cause):
     with pytest.raises(BadFile, match=cause):
         read_transcription(write(tmp_path / "p1.txt", REFUSED[cause]))
+
+
+def test_the_file_that_a_doctype_names_is_not_opened(tmp_path):
+    """Tesseract's hOCR names a DTD."""
+    outside = write(tmp_path / "own.dtd", "This would not parse.")
+    with pytest.raises(BadFile, match="It is hOCR"):
+        read_transcription(write(tmp_path / "p1.xml", f'<!DOCTYPE html SYSTEM "{outside}"><html/>'))

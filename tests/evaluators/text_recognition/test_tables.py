@@ -21,6 +21,8 @@ TABLES = {
     "joined.csv": 'name,text\nl1,"So," he  said\nl2,# 5; NA\nl3,\n',
     "excel.csv": 'Results;\nText;Image\n"""So,"" he  said";l1\n"# 5; NA";l2\n;l3\n',
     "german.csv": 'Bild;Abschrift\nl1.gt.txt;"So," he  said\nl2.gt.txt;# 5; NA\nl3.gt.txt;\n',
+    "icdar.txt": 'l1.png, "\\"So,\\" he  said"\r\nl2.png, "# 5; NA"\r\nl3.png, ""\r\n',
+    "bars.txt": 'l1|"So," he  said\nl2|# 5; NA\nl3|\n',
     "both.tsv": 'id\ttruth\tprediction\nl1\tx\t"So," he  said\nl2\tx\t# 5; NA\nl3\tx\t\n',
 }
 
@@ -72,6 +74,13 @@ def test_a_table_in_doubt_is_read_with_a_warning(tmp_path):
 def test_a_text_file_that_can_only_be_a_table_is_refused_with_its_cause(tmp_path):
     with pytest.raises(BadFile, match="Line 1 is not UTF-8"):
         score(tmp_path, {"l1.txt": "é"}, "l1 é".encode("latin-1"))
+
+
+@pytest.mark.parametrize("content", ['{\n "l1": "ab"\n}', '{"file_name": "l1.png", "text": "ab"}\n', '[{"id": 1}]'])
+@pytest.mark.parametrize("suffix", [".txt", ".csv"])
+def test_json_is_not_scored_as_text(tmp_path, content, suffix):
+    with pytest.raises(BadFile, match="It is JSON"):
+        score(tmp_path, content, content, suffix)
 
 
 def test_one_broken_file_beside_a_table_fails_alone(tmp_path):
