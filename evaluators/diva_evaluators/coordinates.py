@@ -61,4 +61,4 @@ def scale_warnings(truth: Figures, prediction: Figures) -> list[str]:
 
 def _points(figures: Figures) -> NDArray[np.float64]:
     parts = [figures] if isinstance(figures, np.ndarray) else figures
-    return np.concatenate([np.empty((0, 2)), *(part.reshape(-1, 2) for part in parts)])
+    return np.concatenate([np.empty(0), *parts], axis=None).reshape(-1, 2)

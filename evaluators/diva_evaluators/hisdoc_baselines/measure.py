@@ -132,7 +132,7 @@ class HisdocBaselines(Measure[Score]):
     def _compare(self, files: Files) -> Comparison:
         truth = self._truth(files)
         prediction = read_baselines(files[PREDICTION]) if PREDICTION in files else Baselines(Path(), [], [], [])
-        if prediction.size != truth.baselines.size:
+        if prediction.size and prediction.size != truth.baselines.size:
             check_size(truth.baselines.credible_size, prediction)
         return compare(truth, prediction, region_filter=self.region_filter, fixed=self._fixed)
 
