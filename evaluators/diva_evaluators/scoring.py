@@ -1,7 +1,7 @@
 """Scores items, and builds the score report from their outcomes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -43,6 +43,16 @@ def score_items(
     reasons = measure.over_limit({item.id: item.files[PREDICTION] for item in items if PREDICTION in item.files})
     items = [replace(item, error=reasons[item.id]) if item.id in reasons else item for item in items]
     return parallel_map(partial(_score_item, measure, pictures, strict), items)
+
+
+def failed_if_malformed(item: Item, check: Callable[[Path], object]) -> Item:
+    """Keeps a page's bad file from refusing the others, where the truth was cut from a table and scoring is strict."""
+    try:
+        if PREDICTION in item.files:
+            check(item.files[PREDICTION])
+    except BadFile as error:
+        return replace(item, error=f"{Path(error.path).name}: {error.cause}")
+    return item
 
 
 def build_report(measure: Measure[Score], outcomes: Sequence[Outcome[Score]], warnings: Iterable[str] = ()) -> Report:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from diva_evaluators import pairing
@@ -13,7 +12,7 @@ from diva_evaluators.measure import PREDICTION, TRUTH
 from diva_evaluators.region_detection import cutting
 from diva_evaluators.region_detection.json_entries import ANNOTATIONS, Entries
 from diva_evaluators.row_names import ItemFinder
-from diva_evaluators.scoring import Item
+from diva_evaluators.scoring import Item, failed_if_malformed
 from diva_evaluators.table_formats.base import Reading
 
 SUFFIXES = (".json", ".jsonl")
@@ -55,7 +54,7 @@ def cut(
         else Item(item, {TRUTH: path}, error="Several predictions fit it.")
         for item, path in pages.items()
     ]
-    return [_checked(item, check) for item in items] if len(paired.files) > 1 else items, warnings
+    return [failed_if_malformed(item, check) for item in items] if len(paired.files) > 1 else items, warnings
 
 
 def _readable(files: FileSet) -> dict[str, Path]:
@@ -110,13 +109,3 @@ def _cut_results(
                 f"{pairing.first_few(known)}. Give each detection one of these as `image_id`, or its `file_name`.",
             )
     return found
-
-
-def _checked(item: Item, check: Callable[[Path], object]) -> Item:
-    """Among files for single pages, a malformed one fails only its own item."""
-    try:
-        if PREDICTION in item.files:
-            check(item.files[PREDICTION])
-    except BadFile as error:
-        return replace(item, error=f"{Path(error.path).name}: {error.cause}")
-    return item

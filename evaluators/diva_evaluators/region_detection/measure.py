@@ -64,8 +64,9 @@ class RegionDetection(Measure[PageScore]):
         return doubts.warnings(check_detections(prediction, None, by_masks=self.masks))
 
     def check_size(self, prediction: Path, size: tuple[int, int]) -> list[str]:
-        signs = check_detections(prediction, size, by_masks=self.masks)
-        return [text for text in doubts.warnings(signs) if text not in self.check(prediction)]
+        found = doubts.warnings(check_detections(prediction, size, by_masks=self.masks))
+        told = self.check(prediction) if found else []
+        return [text for text in found if text not in told]
 
     def cut_sets(self, sets: Mapping[str, FileSet], scratch: Path) -> tuple[list[Item], list[str]] | None:
         return local_sets.cut(sets[TRUTH], sets[PREDICTION], scratch, self.check)

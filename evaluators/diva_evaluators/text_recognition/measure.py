@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from diva_evaluators.errors import BadFile
 from diva_evaluators.file_sets import FileSet
 from diva_evaluators.items import build_items
 from diva_evaluators.measure import PAGE, PAGE_INPUT, PREDICTION, TRUTH, Files, Input, Measure, Resampler
 from diva_evaluators.options import Option
 from diva_evaluators.report import Details, Metrics
-from diva_evaluators.scoring import Item
+from diva_evaluators.scoring import Item, failed_if_malformed
 from diva_evaluators.text_recognition.comparison import Confusions, Counts, compare, difference
 from diva_evaluators.text_recognition.files import Transcription, check_length, read_transcription
 from diva_evaluators.text_recognition.normalizing import Normalizer
@@ -123,15 +122,7 @@ class TextRecognition(Measure[Reading]):
         if cut == sets and not warnings:
             return None
         items, unmatched = build_items(self.inputs, cut)
-        return list(map(self._failed_if_malformed, items)), warnings + unmatched
-
-    def _failed_if_malformed(self, item: Item) -> Item:
-        """One bad file must not refuse the others, whatever form the truth has."""
-        try:
-            self._read(item.files.get(PREDICTION))
-        except BadFile as error:
-            return replace(item, error=f"{Path(error.path).name}: {error.cause}")
-        return item
+        return [failed_if_malformed(item, self.check) for item in items], warnings + unmatched
 
     def _read(self, path: Path | None) -> Transcription:
         if path is None:
