@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.request import getproxies_environment
 
 from docker import DockerClient
-from docker.errors import APIError, ContainerError, DockerException
+from docker.errors import APIError, DockerException
 from docker.types import LogConfig
 
 from diva_platform.backends.docker.engine import Engine, error_in, explain, faults
@@ -74,17 +74,22 @@ def _base(images: DockerImages, say: Say) -> Image:
 
 
 def _describe(client: DockerClient, base: Image) -> libraries.Target:
+    # The SDK's `run` follows the log, and Podman often ends that stream before a short program's line is in it.
+    container = client.containers.create(
+        base.id,
+        entrypoint=["python3", "-c", libraries.DESCRIBE],
+        network_mode="none",
+        # The engine's usual log driver may be one that cannot be read.
+        log_config=LogConfig(type="json-file"),
+    )
     try:
-        said = client.containers.run(
-            base.id,
-            entrypoint=["python3", "-c", libraries.DESCRIBE],
-            network_mode="none",
-            remove=True,
-            # The SDK returns nothing if the engine's usual log driver is another, such as `local`.
-            log_config=LogConfig(type="json-file"),
-        ).decode()
-    except (APIError, ContainerError) as error:
+        container.start()
+        failed = container.wait()["StatusCode"] != 0
+        said = container.logs(stderr=failed).decode()
+    except APIError as error:
         said = explain(error)
+    finally:
+        container.remove(force=True)
     return libraries.Target.described_as(said)
 
 

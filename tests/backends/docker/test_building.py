@@ -13,7 +13,18 @@ import pytest
 from docker.auth import AuthConfig
 
 from diva_platform.backends.docker import building
+from diva_platform.errors import PlatformFault
 from diva_platform.images import bundled, libraries
+
+
+def test_the_base_image_is_asked_for_its_python_and_one_without_is_refused(backend, engine, tiny_images):
+    """An engine that has the bundled images already would not ask."""
+    base = backend.find(backend.engine.settings.base_image)
+    assert {building._describe(backend.engine.client, base).python[:2] for _ in range(3)} == {"3."}
+    [bare] = engine.images.load(tiny_images.archive_of(*tiny_images.parts("echo no Python")))
+    with pytest.raises(PlatformFault, match=r"needs python3.*It said: .*python3"):
+        building._describe(backend.engine.client, bare)
+    engine.images.remove(bare.id)
 
 
 def test_only_changed_sources_are_built_again(backend, engine, bundled_image, tmp_path, monkeypatch):
