@@ -19,7 +19,6 @@ from diva_platform.store.blobs import StoredFile
 from diva_platform.store.database import Store
 from diva_platform.store.models import DatasetVersion, Files, Item, Split
 
-STORED = "stored"
 _TURNED_AT_ONCE = 2
 _MAX_COMPARED_ITEMS = 1000
 # This holds a camera's Exif, which has up to 64 kB, and the rest of a picture's header.
@@ -41,12 +40,12 @@ def without_tags(
     store: Store, actor: Viewer, manifest: DatasetManifest, items: Sequence[Files], newest: DatasetVersion | None
 ) -> list[Files]:
     """Each item's files, with the tagged pictures rewritten. Those that `newest` has are not read again."""
-    keep_stored = manifest.orientation == STORED
+    keep_stored = manifest.keeps_stored_pixels
     items = [{role: file.get("original", file) for role, file in one.items()} for one in items]
     files = {file["sha256"]: file for one in items for file in one.values() if turning.may_have_tag(file["name"])}
     earlier = [file for _, one in _items(store, newest) for file in one.values()] if newest and files else []
     rewritten: dict[str, StoredFile] = {}
-    if newest and keep_stored == (newest.manifest.orientation == STORED):
+    if newest and keep_stored == newest.manifest.keeps_stored_pixels:
         own = hosted_files.present(store, actor, [file["sha256"] for file in earlier if "original" in file])
         rewritten = {one["original"]["sha256"]: one for one in earlier if one["sha256"] in own and "original" in one}
     known = rewritten.keys() | {file["sha256"] for file in earlier if newest and not newest.as_stored}
@@ -71,7 +70,7 @@ def warnings(store: Store, version: DatasetVersion) -> list[str]:
     """For whoever has added it, since they name hidden files."""
     items, found = _items(store, version), []
     files = [file for _, one in items for file in one.values()]
-    keep_stored = version.manifest.orientation == STORED
+    keep_stored = version.manifest.keeps_stored_pixels
     if version.as_stored and (tagged := [file for file in files if _is_tagged(store, file)]):
         found.append(
             f"Pictures with an EXIF orientation tag: {_listed(tagged)}. An earlier release stored this dataset, so the "

@@ -190,6 +190,10 @@ class DatasetManifest:
     orientation: str | None = None
     about: About = About()
 
+    @property
+    def keeps_stored_pixels(self) -> bool:
+        return self.orientation == "stored"
+
 
 @dataclass(frozen=True)
 class Ranking:

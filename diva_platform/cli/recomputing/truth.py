@@ -92,7 +92,7 @@ class TruthFinder:
         if not turning.needs_turning(path):
             return path
         target = Path(mkdtemp(dir=self._scratch), path.name)
-        return turning.rewrite(path.name, path, target, keep_stored=manifest.orientation == "stored")
+        return turning.rewrite(path.name, path, target, keep_stored=manifest.keeps_stored_pixels)
 
 
 def _only(manifest: DatasetManifest, split: str, name: str) -> DatasetManifest:
